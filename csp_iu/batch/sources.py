@@ -13,8 +13,8 @@ from csp_iu.io.folders import (
     output_stems,
     pair_by_stem,
 )
-from csp_iu.io.formats import holding_file
 from csp_iu.io.models import is_model_file, read_network
+from csp_iu.io.paths import holding_file
 from csp_iu.io.scene_files import is_scene_file
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.tasks.labelings import Space

@@ -92,7 +92,7 @@ def sources(
 
 def check_objects(path: Path | None, inputs: int) -> None:
     if path is not None:
-        from csp_iu.io.outlines import require_format
+        from csp_iu.io.vectors.object_layers import require_format
 
         require_format(path)
         if inputs > 1:

@@ -11,7 +11,7 @@ from csp_iu.batch.job import Record
 from csp_iu.batch.sources import SpaceSource
 from csp_iu.cli.spaces import initials, key
 from csp_iu.cli.terminal import plain
-from csp_iu.io.labeling_files import BatchWriter, Speller
+from csp_iu.io.tables.labeling_rows import BatchWriter, Speller
 from csp_iu.tasks.labelings import Space
 
 

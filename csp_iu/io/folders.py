@@ -7,17 +7,16 @@ from os import PathLike
 from pathlib import Path
 
 from csp_iu.errors import InputError
-from csp_iu.io.formats import (
+from csp_iu.io.paths import (
     ANNOTATION_SUFFIXES,
-    ARRAY_SUFFIXES,
     POLYGON_SUFFIXES,
-    TIFF_SUFFIXES,
     holding_file,
     holds_annotations,
     holds_polygons,
+    reading,
 )
+from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TIFF_SUFFIXES
 from csp_iu.io.scores import TABLE_SUFFIXES
-from csp_iu.io.stored import reading
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".ppm", ".pgm")
 # Pictures for people, which lie beside the label images in an output folder.
@@ -127,7 +126,7 @@ def _masks_among(files: list[Path], given: Path) -> list[Path]:
     """Annotation tools save beside the images, so a picture with an annotation is no mask."""
     annotated = []
     for file in (file for file in files if holds_annotations(file)):
-        from csp_iu.io.annotations import annotated_masks
+        from csp_iu.io.annotations.drawing import annotated_masks
 
         try:
             annotated += annotated_masks(file) if file.is_file() else [file]

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, read_stored, source_path
-from csp_iu.io.grids import require_same_grid
-from csp_iu.io.headers import folded
-from csp_iu.io.stored import Stored, reading
+from csp_iu.io.paths import reading, source_path
+from csp_iu.io.pixels.formats import PixelSource, read_stored
+from csp_iu.io.pixels.grids import require_same_grid
+from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.tables.headers import folded
 from csp_iu.scene.features import FEATURES
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from csp_iu import limits
 from csp_iu.errors import InputError
-from csp_iu.io.stored import reading
+from csp_iu.io.paths import reading
 
 # Drawing a shape takes time in proportion to its size, even outside the image.
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6, allow_inf_nan=False)]

@@ -10,15 +10,10 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
-from csp_iu.io.formats import (
-    PixelSource,
-    holds_annotations,
-    read_stored,
-    source_path,
-    writable_suffixes,
-    write_stored,
-)
-from csp_iu.io.stored import Stored, colour_codes, first_pixel
+from csp_iu.io.paths import holds_annotations, source_path
+from csp_iu.io.pixels.formats import PixelSource, read_stored, writable_suffixes, write_stored
+from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.stored import Stored, colour_codes, first_pixel
 from csp_iu.language.knowledge import Color, KnowledgeBase
 from csp_iu.scene.raster import Georeference
 
@@ -66,17 +61,23 @@ class Mask:
         return stored
 
 
-def read_mask(source: PixelSource, kb: KnowledgeBase, *, sparse: bool = False) -> Mask:
+def read_mask(
+    source: PixelSource, kb: KnowledgeBase, *, sparse: bool = False, grid: OnGrid | None = None
+) -> Mask:
     """Read labels by value, by colour from RGB, or by name from LabelMe and COCO files.
 
     With `sparse`, what no annotation covers is ignored even if there is a label `background`.
     docs/files.md gives the rules for palettes and for overlaps.
     """
     if (path := source_path(source)) is not None and holds_annotations(path):
-        from csp_iu.io.annotations import draw_annotations
+        from csp_iu.io.annotations.drawing import draw_annotations
 
-        drawn = draw_annotations(path, kb, sparse)
-        return Mask(drawn, replace(_label_picture(drawn, kb, None), path=path), by_colour=False)
+        drawn = draw_annotations(path, kb, sparse, grid)
+        return Mask(
+            drawn,
+            replace(_label_picture(drawn, kb, grid and grid.georeference), path=path),
+            by_colour=False,
+        )
     stored = read_stored(source)
     codes, valid = stored.codes("a mask"), stored.valid()
     by_colour = stored.channels.shape[2] == 3

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, read_stored, source_path
-from csp_iu.io.headers import folded
-from csp_iu.io.stored import Stored, reading
+from csp_iu.io.paths import reading, source_path
+from csp_iu.io.pixels.formats import PixelSource, read_stored
+from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.tables.headers import folded
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.scene.raster import Georeference
 from csp_iu.scene.windows import strips
@@ -69,7 +70,7 @@ class Scores:
                 "segments; give a row for each, with the segments that they were made for",
                 self.path,
             )
-        from csp_iu.io.score_tables import as_ids
+        from csp_iu.io.tables.score_columns import as_ids
 
         with reading(self.path):
             ids = as_ids(self.ids, are_text)
@@ -89,7 +90,7 @@ def read_scores(
     path = source_path(source)
     with reading(path):
         if path is not None and path.suffix.lower() in TABLE_SUFFIXES:
-            from csp_iu.io.score_tables import read_score_table
+            from csp_iu.io.tables.score_columns import read_score_table
 
             values, ids = read_score_table(path, kb.label_names)
             return Scores(_as_probabilities(values), ids, path=path)

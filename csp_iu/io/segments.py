@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, holds_polygons, read_stored, source_path
-from csp_iu.io.grids import OnGrid
-from csp_iu.io.stored import first_pixel, reading
+from csp_iu.io.paths import holds_polygons, reading, source_path
+from csp_iu.io.pixels.formats import PixelSource, read_stored
+from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.stored import first_pixel
 from csp_iu.scene.raster import Georeference
 
 _LARGEST_EXACT_FLOAT = 2.0**53
@@ -55,7 +56,7 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
 
 
 def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:
-    from csp_iu.io.polygons import burn_polygons
+    from csp_iu.io.vectors.polygons import burn_polygons
 
     if grid is None or grid.georeference is None:
         raise InputError("polygons need a georeferenced image to lie on; give a GeoTIFF")

@@ -53,13 +53,18 @@ class Look:
 
 @dataclass(frozen=True)
 class Label:
-    """A label, with its value in index masks and its colour in pictures and RGB masks."""
+    """A label, with its value in index masks and its colour in pictures and RGB masks.
+
+    `states_value` and `states_color` are False where csp-iu chose a default.
+    """
 
     name: str
     value: int
     color: Color
     looks: tuple[Look, ...]
     source: Source
+    states_value: bool = False
+    states_color: bool = False
 
 
 @dataclass(frozen=True)

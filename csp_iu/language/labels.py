@@ -59,7 +59,11 @@ def build_labels(
             _look(document, name, look, ("labels", key, "looks", number))
             for number, look in enumerate(written_looks)
         )
-        labels.append(Label(name, value, color, looks, document.source(name, "labels", key)))
+        source, stated = (
+            document.source(name, "labels", key),
+            (entry.value is not None, name in colors),
+        )
+        labels.append(Label(name, value, color, looks, source, *stated))
     return tuple(labels)
 
 

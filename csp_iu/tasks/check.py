@@ -8,10 +8,11 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, source_path
-from csp_iu.io.grids import require_same_grid
 from csp_iu.io.images import read_image
 from csp_iu.io.masks import Mask, read_mask
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import Setting, Violation, violations
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge, used_features
@@ -60,8 +61,7 @@ def check(
     rules that speak of colours.
     """
     knowledge = load_knowledge(kb)
-    given = read_mask(mask, knowledge)
-    raster = image_under(given, image, knowledge)
+    given, raster = mask_with_image(mask, image, knowledge)
     if segments is None:
         graph = mask_objects(given.labels, knowledge.connectivity, raster)
         labels = graph.ids.astype(np.int64)
@@ -77,12 +77,15 @@ def check(
     return Check(setting, labels, violations(setting, labels))
 
 
-def image_under(mask: Mask, image: PixelSource | None, kb: KnowledgeBase) -> Raster | None:
-    if image is None:
-        return None
-    raster = read_image(image).named(kb.bands)
-    require_same_grid(raster, mask, file=source_path(image))
-    return raster
+def mask_with_image(
+    mask: PixelSource, image: PixelSource | None, kb: KnowledgeBase
+) -> tuple[Mask, Raster | None]:
+    """The image is read first, since annotations that state no size are drawn on its grid."""
+    raster = None if image is None else read_image(image).named(kb.bands)
+    given = read_mask(mask, kb, grid=raster)
+    if raster is not None:
+        require_same_grid(raster, given, file=source_path(image))
+    return given, raster
 
 
 def require_features(kb: KnowledgeBase, graph: RegionGraph) -> None:

@@ -11,7 +11,7 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.explanation import Conflict
 from csp_iu.grounding import Statement, ground
-from csp_iu.io.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, Label, check_features, load_knowledge
 from csp_iu.solvers.optimise import Engine

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, source_path
-from csp_iu.io.grids import require_same_grid
 from csp_iu.io.masks import read_mask
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.scene import Georeference
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou, truth_histogram
@@ -102,10 +103,8 @@ class _Grid(NamedTuple):
 def _read_truth(truth: PixelSource, problem: Problem) -> Ints:
     if problem.graph.shape is None:
         raise InputError("a truth mask needs pixels, and this scene has only tables")
-    mask, grid = (
-        read_mask(truth, problem.kb),
-        _Grid(problem.graph.shape, problem.setting.georeference),
-    )
+    grid = _Grid(problem.graph.shape, problem.setting.georeference)
+    mask = read_mask(truth, problem.kb, grid=grid)
     require_same_grid(grid, mask, "the scene", "the truth", source_path(truth))
     return mask.labels
 

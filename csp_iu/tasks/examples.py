@@ -8,9 +8,10 @@ import numpy as np
 
 from csp_iu.errors import InputError
 from csp_iu.io.folders import find_inputs, pair_by_stem
-from csp_iu.io.formats import PixelSource, source_path
-from csp_iu.io.grids import require_same_grid
 from csp_iu.io.masks import IGNORED, Mask, label_values, read_mask
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.language import KnowledgeBase
 from csp_iu.learning.examples import Example
 from csp_iu.tasks.accuracy import truth_histogram
@@ -34,8 +35,9 @@ def paired(images: Sources, masks: Sources) -> list[Pair]:
 
 def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
     image, truth = pair
-    scene, mask = Scene.from_image(image), read_mask(truth, kb)
+    scene = Scene.from_image(image)
     assert scene.raster is not None
+    mask = read_mask(truth, kb, grid=scene.raster)
     require_same_grid(scene.raster, mask, file=source_path(truth))
     graph = scene.regions(kb)
     histogram = truth_histogram(graph, mask.labels, len(kb.labels))

@@ -18,7 +18,7 @@ from csp_iu.explanation import (
     forcing,
     prices,
 )
-from csp_iu.io.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
 from csp_iu.tasks.pins import PinSource, Point, pixel_at

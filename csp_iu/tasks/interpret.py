@@ -4,7 +4,7 @@ from functools import partial
 
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.ranking import best_labellings
 from csp_iu.tasks.pins import PinSource

@@ -11,7 +11,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
 from csp_iu.grounding.countable import countable_network
-from csp_iu.io.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.network import Network
 from csp_iu.solvers import counting, listing
 from csp_iu.solvers.listing import Labelings

@@ -13,8 +13,8 @@ from csp_iu.errors import InputError
 from csp_iu.evidence.descriptors.backbone import load_backbone
 from csp_iu.evidence.recipe import Recipe, fit_options, recipe_of
 from csp_iu.evidence.weights import checksum, packed, read_weights
-from csp_iu.io.formats import source_path
 from csp_iu.io.output import atomic_write, protect_inputs, set_aside
+from csp_iu.io.paths import source_path
 from csp_iu.language import KnowledgeBase, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
 from csp_iu.learning import Lessons, learn_from, suits_pixels

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.outlines import require_writable, write_outlines
+from csp_iu.io.vectors.object_layers import require_writable, write_outlines
 from csp_iu.judge import Setting
 from csp_iu.scene import connected_sets
 from csp_iu.tasks.result import Interpretation

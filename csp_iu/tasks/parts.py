@@ -7,13 +7,12 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError, unknown
-from csp_iu.io.formats import PixelSource
-from csp_iu.io.masks import read_mask
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.scene.masks import mask_objects
 from csp_iu.structure import Parts, match_model
-from csp_iu.tasks.check import image_under, require_features
+from csp_iu.tasks.check import mask_with_image, require_features
 from csp_iu.tasks.problem import KnowledgeSource
 from csp_iu.tasks.result import Interpretation
 
@@ -36,8 +35,7 @@ def find_parts(
     if isinstance(labelled, Interpretation):
         objects, labels = objects_of(labelled, knowledge)
     else:
-        mask = read_mask(labelled, knowledge)
-        raster = image_under(mask, image, knowledge)
+        mask, raster = mask_with_image(labelled, image, knowledge)
         graph = mask_objects(mask.labels, knowledge.connectivity, raster)
         objects, labels = Setting(graph, knowledge, mask.georeference), graph.ids
     require_features(replace(knowledge, rules=knowledge.models[model].relations), objects.graph)

@@ -10,8 +10,9 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
 from csp_iu.grounding import Statement, restriction
-from csp_iu.io.formats import PixelSource, source_path
 from csp_iu.io.masks import read_mask
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 

@@ -9,8 +9,8 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
-from csp_iu.io.formats import PixelSource
-from csp_iu.io.grids import require_same_ground
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_ground
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge

@@ -12,7 +12,7 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.scene import RegionGraph, split
 from csp_iu.tasks.pins import Pins, PinSource

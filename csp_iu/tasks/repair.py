@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource
-from csp_iu.io.grids import require_same_ground
-from csp_iu.io.masks import Mask, read_mask
+from csp_iu.io.masks import Mask
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_ground
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import Violation, violations
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.repairing import Change, Damage, list_changes, mend_mask
 from csp_iu.solvers.solution import Status
-from csp_iu.tasks.check import CELLS, image_under, require_features
+from csp_iu.tasks.check import CELLS, mask_with_image, require_features
 from csp_iu.tasks.pins import Pins, PinSource
 from csp_iu.tasks.problem import KnowledgeSource
 
@@ -82,11 +82,11 @@ def repair(
     a mask that cannot be made valid comes back as close as it can be, as `approximate`.
     """
     knowledge = load_knowledge(kb)
-    given = read_mask(mask, knowledge)
+    given, raster = mask_with_image(mask, image, knowledge)
     damage = Damage(
         given.labels,
         knowledge,
-        image_under(given, image, knowledge),
+        raster,
         given.georeference,
         None if scores is None else _pixel_scores(scores, given, knowledge),
         _pinned_pixels(Pins.read(pins, knowledge, given.shape)),

@@ -9,9 +9,10 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.formats import PixelSource, source_path
-from csp_iu.io.grids import require_same_grid
 from csp_iu.io.images import add_layers, read_bands, read_image
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
 from csp_iu.language import KnowledgeBase

@@ -10,7 +10,7 @@ from PIL import Image
 from skimage.measure import points_in_poly
 
 from csp_iu.errors import InputError
-from csp_iu.io import annotations
+from csp_iu.io.annotations import drawing as annotations
 from csp_iu.io.folders import MASK_SUFFIXES, find_inputs, pair_by_stem
 from csp_iu.io.masks import read_mask
 from csp_iu.language import parse_knowledge

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from csp_iu.errors import InputError, LimitError, MissingExtraError
-from csp_iu.io.grids import require_same_grid
 from csp_iu.io.images import read_bands, read_image
 from csp_iu.io.masks import read_mask
+from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.io.segments import read_segments
 from csp_iu.scene import RegionGraph
 

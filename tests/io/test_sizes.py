@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 from csp_iu.errors import LimitError
-from csp_iu.io.formats import read_stored
+from csp_iu.io.pixels.formats import read_stored
 
 
 @pytest.mark.parametrize("shape", [(10**5, 10**5), (3000, 3000, 3000)])

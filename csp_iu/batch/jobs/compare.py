@@ -6,7 +6,7 @@ from pathlib import Path
 from csp_iu.batch.job import Exit, Job, Outcome
 from csp_iu.batch.sources import SceneSource
 from csp_iu.budget import progress
-from csp_iu.io.formats import holding_file
+from csp_iu.io.paths import holding_file
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.comparison import side_by_side
 from csp_iu.report.pictures import save_picture

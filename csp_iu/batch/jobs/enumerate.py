@@ -11,7 +11,7 @@ from csp_iu.batch.job import Outcome
 from csp_iu.batch.jobs.count import exit_for, space_record
 from csp_iu.batch.jobs.spaces import SpaceJob
 from csp_iu.budget import Budget, progress
-from csp_iu.io.labeling_files import BatchWriter, writing_labelings
+from csp_iu.io.tables.labeling_rows import BatchWriter, writing_labelings
 from csp_iu.solvers.listing import Labelings
 from csp_iu.tasks.labelings import Space
 

@@ -15,9 +15,10 @@ from csp_iu.io.folders import (
     output_stems,
     pair_by_stem,
 )
-from csp_iu.io.formats import holding_file, writable_suffixes, write_stored
 from csp_iu.io.masks import labels_suffix, write_labels
 from csp_iu.io.output import write_table
+from csp_iu.io.paths import holding_file
+from csp_iu.io.pixels.formats import writable_suffixes, write_stored
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.masks import changes_picture, violations_picture
 from csp_iu.report.pictures import save_picture

@@ -59,7 +59,7 @@ def command(
     from csp_iu.batch.jobs.enumerate import EnumerateJob
     from csp_iu.batch.sources import space_sources
     from csp_iu.cli.printers import Printer
-    from csp_iu.io.labeling_files import require_labelings_suffix
+    from csp_iu.io.tables.labeling_rows import require_labelings_suffix
 
     scenes = options.sources(
         [scene] if scene else None,

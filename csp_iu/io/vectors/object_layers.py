@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.geotiff import geo_library, rasterio_session
 from csp_iu.io.output import atomic_write
+from csp_iu.io.pixels.maps import geo_library, rasterio_session
 from csp_iu.scene.raster import Georeference
 
 _FORMATS: dict[str, dict[str, Any]] = {

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.geotiff import geo_library, rasterio_session, reproject
-from csp_iu.io.headers import ID_HEADERS, folded
 from csp_iu.io.json_files import read_json
+from csp_iu.io.pixels.maps import geo_library, rasterio_session, reproject
+from csp_iu.io.tables.headers import ID_HEADERS, folded
 from csp_iu.scene.raster import Georeference
 
 _STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}

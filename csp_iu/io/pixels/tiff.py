@@ -10,9 +10,9 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from csp_iu.errors import InputError, MissingExtraError
-from csp_iu.io.geotiff import read_geotiff
-from csp_iu.io.pictures import read_picture
-from csp_iu.io.stored import Stored, check_size
+from csp_iu.io.pixels.maps import read_geotiff
+from csp_iu.io.pixels.pictures import read_picture
+from csp_iu.io.pixels.stored import Stored, check_size
 
 _ORIENTATION, _GDAL_METADATA, _NODATA = 274, 42112, 42113
 _GEOREFERENCE_TAGS = (33550, 33922, 34264, 34735)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError, unknown
-from csp_iu.io.cells import as_numbers, first_line, number_column, read_cells
-from csp_iu.io.headers import ID_HEADERS, folded
+from csp_iu.io.tables.cells import as_numbers, first_line, number_column, read_cells
+from csp_iu.io.tables.headers import ID_HEADERS, folded
 
 _WHOLE_NUMBER = r"[-+]?\d{1,18}([.,]0{1,2})?\s*"
 

@@ -12,42 +12,22 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from csp_iu.errors import InputError
-from csp_iu.io.geotiff import write_geotiff
 from csp_iu.io.output import atomic_write
-from csp_iu.io.pictures import from_picture, read_picture, write_png
-from csp_iu.io.stored import Stored, check_size, reading
+from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
+from csp_iu.io.pixels.maps import write_geotiff
+from csp_iu.io.pixels.pictures import from_picture, read_picture, write_png
+from csp_iu.io.pixels.stored import Stored, check_size
 
 PixelSource: TypeAlias = str | PathLike[str] | NDArray[Any] | Image.Image
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 ARRAY_SUFFIXES = (".npy", ".npz")
-ANNOTATION_SUFFIXES = (".json",)
-POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ARRAY_STARTS = (b"\x93NUM", b"PK\3\4")
 _WORLD_FILE_SUFFIXES = (".tfw", ".pgw", ".jgw", ".wld")
 
 _log = logging.getLogger(__name__)
-
-
-def source_path(source: object) -> Path | None:
-    return Path(source) if isinstance(source, str | PathLike) else None
-
-
-def holding_file(path: Path) -> Path:
-    """The file on disk: `path` itself, or the COCO file in a path like `coco.json/photo.jpg`."""
-    holders = (each for each in path.parents if each.suffix.lower() in ANNOTATION_SUFFIXES)
-    return next((each for each in holders if each.is_file()), path)
-
-
-def holds_annotations(path: Path) -> bool:
-    return holding_file(path).suffix.lower() in ANNOTATION_SUFFIXES
-
-
-def holds_polygons(path: Path) -> bool:
-    """Whether these segments are polygons. GeoJSON often goes by `.json`."""
-    return path.suffix.lower() in (*POLYGON_SUFFIXES, ".json")
 
 
 def read_stored(source: PixelSource, *, mapped: bool = False) -> Stored:
@@ -105,7 +85,7 @@ def write_stored(path: str | PathLike[str], stored: Stored) -> None:
         elif stored.georeference is not None:
             write_geotiff(partial, stored, stored.georeference)
         else:
-            from csp_iu.io.tiff import write_tiff
+            from csp_iu.io.pixels.tiff import write_tiff
 
             write_tiff(partial, stored)
 
@@ -132,7 +112,7 @@ def _read_file(path: Path, mapped: bool) -> Stored:
     with path.open("rb") as file:
         start = file.read(4)
     if start in _TIFF_STARTS:
-        from csp_iu.io.tiff import read_tiff
+        from csp_iu.io.pixels.tiff import read_tiff
 
         return read_tiff(path)
     if start not in _ARRAY_STARTS:

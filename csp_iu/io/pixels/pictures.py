@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from csp_iu import limits
 from csp_iu.errors import InputError
-from csp_iu.io.stored import Stored
+from csp_iu.io.pixels.stored import Stored
 
 # Named, because some of Pillow's other formats are decoded by running a program.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000")

@@ -7,7 +7,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
-from csp_iu.io.geotiff import reproject
+from csp_iu.io.pixels.maps import reproject
 from csp_iu.scene.raster import Georeference
 
 _MOST_PIXELS_APART = 0.1

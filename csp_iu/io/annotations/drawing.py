@@ -10,12 +10,12 @@ from unicodedata import normalize
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
-from csp_iu.io.coco import Coco, is_coco
-from csp_iu.io.formats import holding_file
-from csp_iu.io.headers import folded
+from csp_iu.io.annotations.coco import Coco, is_coco
+from csp_iu.io.annotations.labelme import draw_labelme, is_labelme
 from csp_iu.io.json_files import read_json
-from csp_iu.io.labelme import draw_labelme, is_labelme
-from csp_iu.io.stored import reading
+from csp_iu.io.paths import holding_file, reading
+from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.tables.headers import folded
 from csp_iu.language.knowledge import KnowledgeBase
 
 _NO_LABEL = -1
@@ -30,7 +30,7 @@ def annotated_masks(file: Path) -> list[Path]:
     return [file] if is_labelme(content) else []
 
 
-def draw_annotations(path: Path, kb: KnowledgeBase, sparse: bool) -> Ints:
+def draw_annotations(path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None) -> Ints:
     """Label positions (H, W) of one mask, with -1 where there is no label."""
     # `_background_` and `__ignore__` are LabelMe's own names.
     legend = {_key(name): position for position, name in enumerate(kb.label_names)}

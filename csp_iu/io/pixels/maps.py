@@ -12,8 +12,8 @@ import numpy as np
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError, MissingExtraError
-from csp_iu.io.stored import Stored
-from csp_iu.io.windows import CACHE_BYTES, read_by_windows
+from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.pixels.windows import CACHE_BYTES, read_by_windows
 from csp_iu.scene.raster import Georeference
 
 _GEOCENTRIC = "EPSG:4978"

@@ -1,7 +1,5 @@
 """The numbers in a picture file, before they are given a meaning."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 
 from csp_iu import limits
 from csp_iu.arrays import Bools
-from csp_iu.errors import CspIuError, InputError, MissingExtraError
+from csp_iu.errors import InputError, MissingExtraError
 from csp_iu.scene.raster import Georeference, valid_in_all
 
 
@@ -103,18 +101,3 @@ def first_pixel(where: Bools) -> tuple[tuple[int, int], str]:
     """The first pixel that is True, as an index and in words."""
     row, column = divmod(int(where.argmax()), where.shape[1])
     return (row, column), f"pixel x={column}, y={row}"
-
-
-@contextmanager
-def reading(path: Path | None) -> Iterator[None]:
-    """Turn whatever goes wrong in reading `path` into an InputError that names it."""
-    try:
-        yield
-    except InputError as error:
-        error.file = error.file or path
-        raise
-    except CspIuError:
-        raise
-    except Exception as error:  # Decoders raise all sorts on a damaged file.
-        cause = getattr(error, "strerror", None) or error.__cause__ or error
-        raise InputError(f"cannot read this file: {cause}", path) from error

@@ -1,0 +1,1 @@
+"""Shapes that annotation tools save, drawn as masks."""

@@ -1,0 +1,1 @@
+"""Files of pixels, and the numbers that they store."""
