@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from csp_iu.network import ON, Cut, LazyConstraint, Switch
+from csp_iu.network import ON, Auxiliary, Cut, LazyConstraint
 
 
 class NoLoneLabel(LazyConstraint):
@@ -25,14 +25,14 @@ class NoLoneLabel(LazyConstraint):
     def cost(self, labels):
         return sum(self.price for _ in self._lone(labels))
 
-    def cuts(self, labels, switched_on, costs=None):
+    def cuts(self, labels, auxiliaries_on, costs=None):
         for variable, beside in self._lone(labels):
             literals = ((variable, ~1), *((each, 1) for each in beside))
-            switch = Switch(variable, self.price)
+            auxiliary = Auxiliary(variable, self.price)
             if self.hard:
                 yield Cut(literals)
-            elif switch not in switched_on:
-                yield Cut((*literals, (switch, ON)))
+            elif auxiliary not in auxiliaries_on:
+                yield Cut((*literals, (auxiliary, ON)))
 
     def mend(self, labels, costs):
         return [(variable, ~1) for variable, _ in self._lone(labels) if self.hard]
@@ -50,7 +50,7 @@ class Knapsack(LazyConstraint):
     def cost(self, labels):
         return 0.0 if self.sizes[labels == 1].sum() <= self.most else math.inf
 
-    def cuts(self, labels, switched_on, costs=None):
+    def cuts(self, labels, auxiliaries_on, costs=None):
         if self.cost(labels):
             literals = tuple((variable, 0b10) for variable in range(len(self.sizes)))
             yield Cut(literals, tuple((-self.sizes).tolist()), -self.most)

@@ -13,6 +13,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.context.situation import Estimate, Situation
+from csp_iu.graphs import pack_unordered
 from csp_iu.jit import kernel
 
 _ROUNDING = 1e-12
@@ -63,20 +64,14 @@ def _ruled_borders(situation: Situation) -> _Borders:
     graph, edges = situation.graph, situation.rules.edges
     borders = graph.borders
     # Regions that meet only at a corner share no border, and drop out here.
-    _, ruled, border = np.intersect1d(
-        _keys(edges.pairs), _keys(borders.pairs), assume_unique=True, return_indices=True
-    )
+    keys = pack_unordered(*edges.pairs.T), pack_unordered(*borders.pairs.T)
+    _, ruled, border = np.intersect1d(*keys, assume_unique=True, return_indices=True)
     whole = np.bincount(borders.pairs.ravel(), borders.length.repeat(2), len(graph))
     pairs, lengths = edges.pairs[ruled].astype(np.int64), borders.length[border]
     scale = 2 * edges.weights[ruled] / (lengths * (situation.depth or 1.0))
     pairs, tables = np.vstack([pairs[:, ::-1], pairs]), edges.table_index[ruled].astype(np.int64)
     shares = np.tile(lengths, 2) / whole[pairs[:, 0]]
     return _Borders(pairs, shares, np.append(tables, tables + len(edges.tables)), np.tile(scale, 2))
-
-
-def _keys(pairs: Ints) -> Ints:
-    low, high = np.sort(pairs.astype(np.int64), axis=1).T
-    return np.asarray(low << 32 | high)
 
 
 def _entries(situation: Situation) -> _Entries:

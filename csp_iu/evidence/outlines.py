@@ -26,7 +26,7 @@ def parses(graph: RegionGraph, outline: Outline, regions: Ints) -> Bools:
 @lru_cache(maxsize=64)
 def grammar_of(outline: Outline) -> "syntax.Grammar":
     """The grammar that a look names, once it is known to describe outlines."""
-    from csp_iu.grammar_reader import load_grammar
+    from csp_iu.language.grammar_files import load_grammar
 
     try:
         grammar = load_grammar(outline.grammar, outline.folder)

@@ -11,8 +11,7 @@ from csp_iu.grounding.model import Model, Statement
 from csp_iu.judge import Setting, region_rules
 from csp_iu.judge.links import Listed
 from csp_iu.judge.setting import exactly
-from csp_iu.network import Binary, LazyConstraint, Network
-from csp_iu.network.sums import ObjectSums
+from csp_iu.network import Binary, LazyConstraint, Network, ObjectSums
 
 _MOST_PAIRED_REGIONS = 400
 _SUMMED = (

@@ -11,7 +11,7 @@ from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, Setting
 from csp_iu.judge.links import Ordered
 from csp_iu.judge.region_rules import Ban, PairRule, link_of, reached, sides
-from csp_iu.network import OFF, ON, Cut, Switch, label_bits
+from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
 
 _MOST_PARTNERS = 24
 
@@ -26,7 +26,7 @@ class DistantBan(PerObjectRule[PairRule]):
         self._link = link = link_of(setting, rule)
         self._subject = label_bits(ban.subject.indices)
         self._target = label_bits(np.flatnonzero(ban.targets))
-        # Along one axis, a chain of switches ("a target reaches this far") replaces all pairs.
+        # Along one axis, a chain of auxiliaries ("a target reaches this far") replaces all pairs.
         plain = isinstance(link, Ordered) and link.keep is None and not self._subject & self._target
         self._order = link if plain and isinstance(link, Ordered) else None
         self._stops = np.unique(self._order.back) if self._order else np.zeros(0, np.int64)
@@ -37,9 +37,9 @@ class DistantBan(PerObjectRule[PairRule]):
         return Offences.of_objects(objects, np.flatnonzero(offending), str)
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
-        cuts = list(super().cuts(labels, switched_on, costs))
+        cuts = list(super().cuts(labels, auxiliaries_on, costs))
         if cuts and self._order:
             for nearer, further in pairwise(self._stops.tolist()):
                 yield Cut(((self._reaches(further), OFF), (self._reaches(nearer), ON)))
@@ -74,5 +74,5 @@ class DistantBan(PerObjectRule[PairRule]):
         regions, bits = min(ways, key=lambda way: regret(costs, labels, *way).sum())
         return [(region, bits) for region in regions.tolist()]
 
-    def _reaches(self, stop: int) -> Switch:
-        return Switch((self, stop))
+    def _reaches(self, stop: int) -> Auxiliary:
+        return Auxiliary((self, stop))

@@ -8,9 +8,10 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
+from csp_iu.graphs import breadth_first
 from csp_iu.judge import Offences, Setting, offences_against
 from csp_iu.language import LabelSet, Rule
-from csp_iu.network import OFF, ON, Cut, LazyConstraint, Literal, Switch, label_bits
+from csp_iu.network import OFF, ON, Auxiliary, Cut, LazyConstraint, Literal, label_bits
 
 _Rule = TypeVar("_Rule", bound=Rule)
 Hint = tuple[int, int]
@@ -67,6 +68,12 @@ class LazyRule(LazyConstraint, Generic[_Rule]):
             starts, regions, _ = self.setting.neighbours
             self._around[region] = regions[starts[region] : starts[region + 1]].tolist()
         return self._around[region]
+
+    def walk(self, start: int, members: Container[int]) -> Iterator[tuple[int, int]]:
+        """Breadth-first search within an object: each region, and the one it was reached from."""
+        return breadth_first(
+            start, lambda region: [each for each in self.around(region) if each in members]
+        )
 
     def layers(self, regions: Iterable[int], tolls: Floats | None = None) -> Iterator[list[int]]:
         """The regions that could join a set at one step, at two, and so on. Each seals it in."""
@@ -126,25 +133,27 @@ class LazyRule(LazyConstraint, Generic[_Rule]):
         return [list(moat) for moat in dict.fromkeys(moats)]
 
     def survival(self, regions: Sequence[int], subject: int) -> tuple[Literal, list[Cut]]:
-        """A literal that is true only when no region here has the subject's labels, unfined."""
-        survives = Switch((self, "survives", subject, *regions))
+        """A literal that is true only when no region here has the subject's labels, unpenalised."""
+        survives = Auxiliary((self, "survives", subject, *regions))
         cuts = [
-            Cut(((region, ~subject), *self.or_fined(region, subject), (survives, ON)))
+            Cut(((region, ~subject), *self.or_penalised(region, subject), (survives, ON)))
             for region in regions
         ]
         return (survives, OFF), cuts
 
-    def fine(self, region: int, subject: int) -> Switch:
+    def penalty(self, region: int, subject: int) -> Auxiliary:
         """On where a region belongs to an offending object of a soft rule's subject."""
-        return Switch((self, subject, region), self.weight * int(self.setting.graph.area[region]))
+        return Auxiliary(
+            (self, subject, region), self.weight * int(self.setting.graph.area[region])
+        )
 
-    def or_fined(self, region: int, subject: int) -> tuple[Literal, ...]:
-        return () if self.hard else ((self.fine(region, subject), ON),)
+    def or_penalised(self, region: int, subject: int) -> tuple[Literal, ...]:
+        return () if self.hard else ((self.penalty(region, subject), ON),)
 
-    def fines_spread(self, regions: Collection[int], subject: int) -> Iterator[Cut]:
-        """A fine on one region of an object is a fine on all."""
+    def penalties_spread(self, regions: Collection[int], subject: int) -> Iterator[Cut]:
+        """A penalty on one region of an object is a penalty on all."""
         members = set(regions)
         for region in regions:
-            fined = (self.fine(region, subject), OFF)
+            penalised = (self.penalty(region, subject), OFF)
             for other in members.intersection(self.around(region)):
-                yield Cut((fined, (other, ~subject), (self.fine(other, subject), ON)))
+                yield Cut((penalised, (other, ~subject), (self.penalty(other, subject), ON)))

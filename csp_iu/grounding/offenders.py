@@ -11,11 +11,11 @@ from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.judge import Setting
 from csp_iu.language import LabelSet, Rule
-from csp_iu.network import Cut, Literal, Switch
+from csp_iu.network import Auxiliary, Cut, Literal
 
 _Rule = TypeVar("_Rule", bound=Rule)
 
-# Past this many literals in all, seeds share one switch instead of each repeating every escape.
+# Past this many literals in all, seeds share one auxiliary instead of each repeating every escape.
 _MOST_REPEATED = 200
 
 
@@ -56,14 +56,14 @@ class PerObjectRule(LazyRule[_Rule]):
             yield Offender(regions.tolist(), subject, labels, tolls[subject])
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         for offender in self.offenders(labels, costs):
             if not self.hard:
-                fines = (self.fine(region, offender.subject) for region in offender.regions)
-                if all(fine in switched_on for fine in fines):
+                penalties = (self.penalty(region, offender.subject) for region in offender.regions)
+                if all(penalty in auxiliaries_on for penalty in penalties):
                     continue
-                yield from self.fines_spread(offender.regions, offender.subject)
+                yield from self.penalties_spread(offender.regions, offender.subject)
             for reason in self.reasons(offender):
                 yield from self._clauses(reason, offender.subject)
             yield from self.extra_cuts(offender)
@@ -80,8 +80,8 @@ class PerObjectRule(LazyRule[_Rule]):
             yield from (Cut((gone, *escape)) for escape in escapes)
             return
         for seed in seeds:
-            gone_or_fined = ((seed, ~subject), *self.or_fined(seed, subject))
-            yield from (Cut(gone_or_fined + escape) for escape in escapes)
+            gone_or_penalised = ((seed, ~subject), *self.or_penalised(seed, subject))
+            yield from (Cut(gone_or_penalised + escape) for escape in escapes)
 
     def for_this_shape(self, offender: Offender, escape: tuple[Literal, ...] = ()) -> Reason:
         """A reason that holds only while the object neither shrinks nor grows."""
@@ -104,11 +104,11 @@ class PerObjectRule(LazyRule[_Rule]):
                 continue
             best = moves.inherit(regions)
             best = min(best, self.rescue(moves, offender, best.price))
-            fine = np.inf if self.hard else self.weight * self.setting.graph.area[regions].sum()
-            if best.price < fine:
+            penalty = np.inf if self.hard else self.weight * self.setting.graph.area[regions].sum()
+            if best.price < penalty:
                 for region, bits in best.hints:
                     hints.setdefault(region, bits)
-            elif (abandoned := moves.abandon(regions, subject)).price < fine:
+            elif (abandoned := moves.abandon(regions, subject)).price < penalty:
                 last_resorts.append(abandoned)
         # Neighbours that are mended first may yet take in the others.
         return list(hints.items()) or [hint for move in last_resorts[::2] for hint in move.hints]

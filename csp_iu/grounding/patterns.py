@@ -12,7 +12,7 @@ from csp_iu.grounding.lazy_rule import Hint, LazyRule
 from csp_iu.judge import Setting
 from csp_iu.judge.line_rules import automaton_of, lines_of, rejections
 from csp_iu.language import Matches
-from csp_iu.network import ON, Binary, Cut, Fragment, Literal, Switch, Unary, label_bits
+from csp_iu.network import ON, Auxiliary, Binary, Cut, Fragment, Literal, Unary, label_bits
 
 _Source = TypeVar("_Source")
 
@@ -40,27 +40,27 @@ def _only(allowed: Bools) -> Floats:
 
 
 class Patterned(LazyRule[Matches]):
-    """Every line matches, or under a soft rule its route pays a fine for all its pixels."""
+    """Every line matches, or under a soft rule its route pays a penalty for all its pixels."""
 
     def __init__(self, setting: Setting, rule: Matches) -> None:
         super().__init__(setting, rule)
         self.automaton = automaton_of(setting.kb, rule)
         self.lines = lines = lines_of(setting.graph, rule)
         pixels = np.bincount(lines.route_of + 1, lines.pixels, len(lines) + 1)[1:]
-        self._fines = np.full(len(lines), math.inf) if self.hard else self.weight * pixels
+        self._penalties = np.full(len(lines), math.inf) if self.hard else self.weight * pixels
 
     def cost(self, labels: Ints) -> float:
-        return float(self._fines[self._offending(labels)].sum())
+        return float(self._penalties[self._offending(labels)].sum())
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         for route in self._offending(labels).tolist():
-            fine = Switch((self, route), float(self._fines[route]))
-            if self.hard or fine not in switched_on:
-                fined = () if self.hard else ((fine, ON),)
+            penalty = Auxiliary((self, route), float(self._penalties[route]))
+            if self.hard or penalty not in auxiliaries_on:
+                penalised = () if self.hard else ((penalty, ON),)
                 for escapes in self._reasons(self.lines.route(route), labels, costs):
-                    yield Cut(escapes + fined)
+                    yield Cut(escapes + penalised)
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         """Each offending line takes its cheapest match, and later lines build on the earlier."""
@@ -71,7 +71,7 @@ class Patterned(LazyRule[Matches]):
             chosen = syntax.cheapest_accepted(self.automaton, regrets)
             if chosen is None:
                 continue
-            if regrets[np.arange(len(regions)), chosen].sum() < self._fines[route]:
+            if regrets[np.arange(len(regions)), chosen].sum() < self._penalties[route]:
                 mended[regions] = chosen
         changed = np.flatnonzero(mended != labels).tolist()
         return [(region, 1 << int(mended[region])) for region in changed]

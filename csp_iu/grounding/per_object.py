@@ -11,7 +11,7 @@ from csp_iu.grounding.lazy_rule import Hint, any_of, bits_of
 from csp_iu.grounding.moves import Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Setting
-from csp_iu.network import OFF, ON, Cut, Switch
+from csp_iu.network import OFF, ON, Auxiliary, Cut
 from csp_iu.scene import connected_sets
 
 _MANY_REGIONS = 8
@@ -44,7 +44,7 @@ class Sized(PerObjectRule[language.Area]):
         taken = [self._area[region] for region in regions if tolls[region] > 0]
         if not native or not taken or self._limit < _MANY_REGIONS * max(taken):
             return
-        leaves, near = Switch((self, "leaves", subject, *native)), list(native)
+        leaves, near = Auxiliary((self, "leaves", subject, *native)), list(native)
         layers = list(self.layers(native, tolls))
         for depth, layer in enumerate(layers, 1):
             yield Cut(((leaves, OFF), *any_of(layer, subject)))
@@ -89,17 +89,14 @@ class Sized(PerObjectRule[language.Area]):
         for start in regions:
             if start in covered:
                 continue
-            queue, seen, area = [start], {start}, 0
-            for size, region in enumerate(queue, 1):
-                if (area := area + self._area[region]) > self._limit:
-                    covered.update(queue[:size])
-                    yield queue[:size]
+            patch, area = [], 0
+            for region, _ in self.walk(start, members):
+                patch.append(region)
+                area += self._area[region]
+                if area > self._limit:
+                    covered.update(patch)
+                    yield patch
                     break
-                fresh = [
-                    each for each in self.around(region) if each in members and each not in seen
-                ]
-                seen.update(fresh)
-                queue += fresh
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         if self.rule.threshold.at_least:

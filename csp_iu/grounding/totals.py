@@ -11,7 +11,7 @@ from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of, regret
 from csp_iu.grounding.moves import Moves
 from csp_iu.judge import Objects, Offences, Setting
 from csp_iu.judge.object_rules import MISSING_OBJECT
-from csp_iu.network import OFF, ON, Cut, Literal, Switch
+from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal
 
 _MOST_COMPARED = 1000
 
@@ -26,7 +26,7 @@ def _at_least(
     if not owner.hard:
         most_missing = least - sum(min(coefficient, 0) for coefficient in terms.values())
         for bit in range(most_missing.bit_length()):
-            terms[Switch((owner, "short", bit), price * 2**bit), ON] = 2**bit
+            terms[Auxiliary((owner, "short", bit), price * 2**bit), ON] = 2**bit
     elif least > sum(max(coefficient, 0) for coefficient in terms.values()):
         return Cut(())
     if least == 1 and min(terms.values(), default=1) >= 1:
@@ -42,7 +42,7 @@ class Coverage(LazyRule[language.Cover]):
         self._sign = 1 if rule.threshold.at_least else -1
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         if len(self.offences(labels)):
             areas = (self._sign * self.setting.graph.area).tolist()
@@ -77,7 +77,7 @@ class ObjectCount(LazyRule[language.Count]):
         return [each.tolist() for each in Offences.of_objects(objects, by_size, str).places()]
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         objects, least, most = self._objects(labels), self.rule.least, self.rule.most
         if self.hard:  # Rules that count the same objects may contradict each other outright.
@@ -89,20 +89,22 @@ class ObjectCount(LazyRule[language.Count]):
         if len(objects) < self.rule.least:
             yield from self._too_few(objects)
         elif self.rule.most is not None and len(objects) > self.rule.most:
-            unfined = []
+            unpenalised = []
             for regions in objects:
-                fines = [self.fine(region, self._subject) in switched_on for region in regions]
-                if not self.hard and not all(fines):
-                    yield from self.fines_spread(regions, self._subject)
-                if not any(fines):
-                    unfined.append(regions)
+                penalties = [
+                    self.penalty(region, self._subject) in auxiliaries_on for region in regions
+                ]
+                if not self.hard and not all(penalties):
+                    yield from self.penalties_spread(regions, self._subject)
+                if not any(penalties):
+                    unpenalised.append(regions)
             tolls = self.tolls(self.rule.subject, costs)
-            for regions in unfined[self.rule.most :]:
-                yield from self._one_too_many(regions, unfined[: self.rule.most], tolls)
+            for regions in unpenalised[self.rule.most :]:
+                yield from self._one_too_many(regions, unpenalised[: self.rule.most], tolls)
 
-    def _numbers(self, least: int) -> Switch:
+    def _numbers(self, least: int) -> Auxiliary:
         """On when the subject has at least that many objects."""
-        return Switch(("objects", self._subject, least))
+        return Auxiliary(("objects", self._subject, least))
 
     def _one_too_many(
         self, extra: list[int], kept: list[list[int]], tolls: Floats | None
@@ -128,7 +130,7 @@ class ObjectCount(LazyRule[language.Count]):
         if self.rule.least == 1:
             yield _at_least(self, dict.fromkeys(any_of(regions, subject), 1), 1, price)
             return
-        leaders = [Switch((self, "leads", region)) for region in regions]
+        leaders = [Auxiliary((self, "leads", region)) for region in regions]
         yield _at_least(self, {(leader, ON): 1 for leader in leaders}, self.rule.least, price)
         for region, leader in enumerate(leaders):
             yield Cut(((leader, OFF), (region, subject)))
@@ -143,14 +145,11 @@ class ObjectCount(LazyRule[language.Count]):
 
     def _path_to_earlier(self, start: int, members: set[int]) -> list[int]:
         """A shortest path through an object to an earlier region, without its start."""
-        queue, paths = [start], {start: list[int]()}
-        for region in queue:
+        paths: dict[int, list[int]] = {}
+        for region, parent in self.walk(start, members):
+            paths[region] = [] if region == start else [*paths[parent], region]
             if region < start:
                 break
-            for other in self.around(region):
-                if other in members and other not in paths:
-                    paths[other] = [*paths[region], other]
-                    queue.append(other)
         return paths[region]
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:

@@ -5,8 +5,8 @@ from os import PathLike
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 
-from csp_iu.grammar_reader import FORMAT, KEYS, bundled_grammars, load_grammar
 from csp_iu.io.output import atomic_write
+from csp_iu.language.grammar_files import FORMAT, KEYS, bundled_grammars, load_grammar
 from csp_iu.syntax import Grammar, Production
 
 __all__ = ["bundled_grammars", "load_grammar", "write_grammar"]

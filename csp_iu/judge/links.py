@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
 from csp_iu.measures import Features
@@ -50,7 +51,7 @@ class Listed(Link):
     def by_border(self) -> list[tuple[Ints, Floats, bool]]:
         """(pairs, lengths, mutual): the pairs listed in both orders, once each, and the rest."""
         first, second = self.pairs.T
-        mutual = np.isin(first << 32 | second, second << 32 | first)
+        mutual = np.isin(pack_pairs(first, second), pack_pairs(second, first))
         parts = ((mutual & (first < second), True), (~mutual, False))
         return [(self.pairs[kept], self.lengths[kept], both) for kept, both in parts]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.graphs import pack_unordered
 from csp_iu.scene import RegionGraph
 from csp_iu.scene.runs import Runs
 
@@ -18,11 +19,11 @@ def meeting_pixels(graph: RegionGraph, pairs: Ints) -> Ints:
     keys, pixels = [], []
     for one, other, pixel in _contacts(runs, wanted):
         kept = wanted[one] & wanted[other]
-        keys.append(_unordered(runs.region[one[kept]], runs.region[other[kept]]))
+        keys.append(pack_unordered(runs.region[one[kept]], runs.region[other[kept]]))
         pixels.append(pixel[kept])
     key, pixel = np.concatenate(keys), np.concatenate(pixels)
     order = np.lexsort((pixel, key))
-    middle = _middle_of_each(key[order], _unordered(pairs[:, 0], pairs[:, 1]))
+    middle = _middle_of_each(key[order], pack_unordered(pairs[:, 0], pairs[:, 1]))
     return np.column_stack(np.divmod(pixel[order[middle]], width))
 
 
@@ -51,11 +52,6 @@ def edge_pixels(graph: RegionGraph, regions: Ints, side: str | None) -> Ints:
     owners = graph.runs.region[np.searchsorted(graph.runs.starts, pixels, side="right") - 1]
     order = np.argsort(owners, kind="stable")
     return np.column_stack(np.divmod(pixels[order[_middle_of_each(owners[order], regions)]], width))
-
-
-def _unordered(one: Ints, other: Ints) -> Ints:
-    keys: Ints = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
-    return keys
 
 
 def _middle_of_each(keys: Ints, wanted: Ints) -> Ints:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import pack_unordered
 from csp_iu.judge.links import Link, Listed
 from csp_iu.judge.objects import Objects
 from csp_iu.judge.offences import Offences
@@ -85,8 +86,8 @@ def adjacent_pairs(setting: Setting, rule: PairRule, labels: Ints) -> Offences:
     broken = np.flatnonzero(severity)
     if rule.relation.kind == "touches":  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]
-        low, high = np.sort(link.pairs[broken], axis=1).T
-        broken = broken[np.unique(low << 32 | high, return_index=True)[1]]
+        borders = pack_unordered(*link.pairs[broken].T)
+        broken = broken[np.unique(borders, return_index=True)[1]]
     pairs, lengths = link.pairs[broken], link.lengths[broken]
 
     def describe(offence: int) -> str:

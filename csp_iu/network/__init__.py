@@ -3,14 +3,23 @@
 Costs are minimised, and `inf` forbids. No finite cost, however large, forbids anything.
 """
 
-from csp_iu.network.fragments import Binary, Fragment, Unary, assemble
-from csp_iu.network.lazy import OFF, ON, Cut, LazyConstraint, Literal, Switch, label_bits
-from csp_iu.network.model import Network
-from csp_iu.network.tables import Edges, Tables
+from csp_iu.network.cost_network import Binary, Fragment, Network, Unary, assemble
+from csp_iu.network.edges import Edges, Tables
+from csp_iu.network.lazy import (
+    OFF,
+    ON,
+    Auxiliary,
+    Cut,
+    LazyConstraint,
+    Literal,
+    ObjectSums,
+    label_bits,
+)
 
 __all__ = [
     "OFF",
     "ON",
+    "Auxiliary",
     "Binary",
     "Cut",
     "Edges",
@@ -18,7 +27,7 @@ __all__ = [
     "LazyConstraint",
     "Literal",
     "Network",
-    "Switch",
+    "ObjectSums",
     "Tables",
     "Unary",
     "assemble",

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError, LimitError
-from csp_iu.network import validation
-from csp_iu.network.tables import Edges, Tables, starts_of
+from csp_iu.graphs import starts_of
+from csp_iu.network import array_checks
+from csp_iu.network.edges import Edges, Tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class _EdgeList:
     def finish(self) -> Edges:
         rows = np.array(self._rows, np.int64).reshape(-1, 3)
         tables = Tables.of(self._tables)
-        validation.costs(tables.values, "a table")
+        array_checks.costs(tables.values, "a table")
         return Edges(rows[:, :2].copy(), rows[:, 2].copy(), np.ones(len(rows)), tables)
 
 
@@ -143,7 +144,7 @@ def pairwise_form(
     domain_sizes: ArrayLike, factors: Iterable[Factor]
 ) -> tuple[Ints, Floats, Edges, float, tuple[Hidden, ...]]:
     """The sizes, unary costs, edges, constant and hidden variables that equal some factors."""
-    sizes = validation.indices(domain_sizes, "sizes", limits.TABLE_ENTRIES.most)
+    sizes = array_checks.indices(domain_sizes, "sizes", limits.TABLE_ENTRIES.most)
     if sizes.ndim != 1 or not sizes.all():
         raise InputError("sizes must list each variable's number of labels, 1 or more")
     starts = starts_of(sizes)
@@ -162,12 +163,12 @@ def pairwise_form(
         elif scope:
             unary[starts[scope[0]] : starts[scope[0] + 1]] += table
         else:
-            constant += float(validation.costs(table, "a table"))
+            constant += float(array_checks.costs(table, "a table"))
     for edge in pairwise:
         if not hidden.absorb(*edge):
             edges.add(*edge)
     all_sizes = np.concatenate([sizes, np.array([len(each) for each in hidden.costs], np.int64)])
-    all_unary = validation.costs(np.concatenate([unary, *hidden.costs]), "a table")
+    all_unary = array_checks.costs(np.concatenate([unary, *hidden.costs]), "a table")
     return all_sizes, all_unary, edges.finish(), constant, tuple(hidden.variables)
 
 

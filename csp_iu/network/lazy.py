@@ -1,21 +1,31 @@
-"""The protocol of constraints that are too large to write out, such as rules on whole objects."""
+"""Constraints that are too large to write out as tables, such as rules on whole objects.
 
+Solvers learn them by lazy constraint generation: they propose a labelling, and the constraint
+answers with cuts, which are clauses or linear inequalities that the labelling violates.
+"""
+
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Container, Hashable, Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from csp_iu.arrays import Floats, Ints
+import numpy as np
+
+from csp_iu.arrays import Bools, Floats, Ints
+
+ANY_TALLY = (0, math.inf)
 
 
-class Switch(NamedTuple):
-    """An auxiliary Boolean that costs `price` when it is on. Equal switches are one variable."""
+class Auxiliary(NamedTuple):
+    """A Boolean variable that cuts add. It costs `price` when on. Equal ones are one variable."""
 
     key: Hashable
     price: float = 0.0
 
 
-# A variable or a switch, and the labels that make the literal true, as bits.
-Literal = tuple[int | Switch, int]
+# A variable or an auxiliary, and the labels that make the literal true, as bits.
+Literal = tuple[int | Auxiliary, int]
 OFF, ON = 0b01, 0b10
 
 
@@ -50,13 +60,13 @@ class LazyConstraint(ABC):
 
     @abstractmethod
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterable[Cut]:
-        """Cuts against a complete labelling with these switches on and all others off.
+        """Cuts against a complete labelling with these auxiliaries on and all others off.
 
-        Sound: for any labelling of finite cost, some setting of the switches satisfies every
+        Sound: for any labelling of finite cost, some setting of the auxiliaries satisfies every
         cut that can ever be returned, at a price no higher than that cost.
-        Complete: if the price of the switches that are on is below `cost(labels)`, at least one
+        Complete: if the price of the auxiliaries that are on is below `cost(labels)`, at least one
         returned cut is violated.
         `costs[variable, label]`, the unary costs, may guide the choice of cuts. They need not be
         sound for labels that cost `inf` there.
@@ -70,3 +80,57 @@ class LazyConstraint(ABC):
         `inf` for a label that is out of reach.
         """
         return ()
+
+
+def _no_pairs() -> Ints:
+    return np.zeros((0, 2), np.int64)
+
+
+@dataclass(eq=False)
+class ObjectSums(LazyConstraint):
+    """A hard lazy constraint, with the same meaning spelt out as sums.
+
+    An object is a largest set of joined variables whose labels are in one group. Each must score
+    at least `least_score`, from its variables and from their links. The tally, of objects or of
+    sizes, must be within its limits. Scores are whole numbers, or `inf` for an excused object.
+    """
+
+    original: LazyConstraint
+    groups: Ints  # (labels,), -1 for a label that forms no objects
+    joins: Ints  # (pairs, 2), in both orders
+    scores: Floats  # (variables,)
+    gains: Floats  # (own label, other label) for each unit of a link's length; one row a group
+    links: Ints = field(default_factory=_no_pairs)  # (links, 2), own variable first
+    lengths: Ints | int = 1
+    least_score: float = 0
+    sizes: Ints | None = None  # (variables,) tallied in place of objects
+    tally: tuple[int, float] = ANY_TALLY
+
+    def scope(self) -> Ints:
+        return self.original.scope()
+
+    def cost(self, labels: Ints) -> float:
+        return self.original.cost(labels)
+
+    def cuts(
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
+    ) -> Iterable[Cut]:
+        return self.original.cuts(labels, auxiliaries_on, costs)
+
+    def mend(self, labels: Ints, costs: Floats) -> Iterable[tuple[int, int]]:
+        return self.original.mend(labels, costs)
+
+    @property
+    def lasts(self) -> Ints:
+        """For each variable, the last that it is joined or linked to, or else itself."""
+        pairs, lasts = np.concatenate([self.joins, self.links]), np.arange(len(self.scores))
+        np.maximum.at(lasts, pairs.min(axis=1), pairs.max(axis=1))
+        return lasts
+
+    def harmless(self, witness: Ints) -> Bools:
+        """(variables, labels): changes to a labelling that, even together, alter no sum."""
+        harmless: Bools = self.groups == self.groups[witness, None]
+        own, other = self.links[self.groups[witness[self.links[:, 0]]] >= 0].T
+        gains = self.gains[witness[own]]
+        np.logical_and.at(harmless, other, gains == self.gains[witness[own], witness[other], None])
+        return harmless

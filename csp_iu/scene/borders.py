@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
+from csp_iu.graphs import pack_unordered, unpack_pairs
 from csp_iu.scene.runs import Runs
 from csp_iu.scene.windows import strips
 
@@ -100,9 +101,8 @@ class Borders:
 
 def distinct_pairs(one: Ints, other: Ints) -> tuple[Ints, Ints]:
     """The distinct unordered pairs, sorted, and the place of each given pair among them."""
-    codes = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
-    distinct, place = np.unique(codes, return_inverse=True)
-    return np.stack([distinct >> 32, distinct & 0xFFFFFFFF], axis=1).astype(np.int32), place
+    distinct, place = np.unique(pack_unordered(one, other), return_inverse=True)
+    return np.stack(unpack_pairs(distinct), axis=1).astype(np.int32), place
 
 
 def both_orders(pairs: Ints, forward: Ints, backward: Ints) -> tuple[Ints, Ints]:

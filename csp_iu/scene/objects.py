@@ -1,7 +1,7 @@
 """Objects: largest sets of touching regions that have something in common."""
 
 from csp_iu.arrays import Ints
-from csp_iu.scene.components import components
+from csp_iu.graphs import components
 from csp_iu.scene.graph import RegionGraph
 
 
@@ -12,4 +12,4 @@ def connected_sets(graph: RegionGraph, keys: Ints, connectivity: int = 4) -> tup
     """
     if keys.shape != (len(graph),):
         raise ValueError(f"expected a key for each of {len(graph)} regions, not {keys.shape}")
-    return components(graph.touching_pairs(connectivity), keys, keys >= 0)
+    return components(len(keys), graph.touching_pairs(connectivity), keys, keys >= 0)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import components
 from csp_iu.jit import kernel
-from csp_iu.scene.components import components
 
 
 class Stacks(NamedTuple):
@@ -62,7 +62,8 @@ class Runs:
         pairs, length = np.empty((2 * len(keys), 2), np.int32), np.empty(2 * len(keys), np.int32)
         found = _stack(starts, shape[1], pairs, length)
         stacks = Stacks(pairs[:found], length[:found])
-        return cls((shape[0], shape[1]), starts, *components(stacks.pairs, keys, present), stacks)
+        region, count = components(len(keys), stacks.pairs, keys, present)
+        return cls((shape[0], shape[1]), starts, region, count, stacks)
 
     @cached_property
     def spans(self) -> Spans:

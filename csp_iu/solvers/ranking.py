@@ -16,7 +16,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
-from csp_iu.network import Cut, LazyConstraint, Network, Switch
+from csp_iu.network import Auxiliary, Cut, LazyConstraint, Network
 from csp_iu.solvers.optimise import Engine, optimise
 from csp_iu.solvers.solution import Solution, Status
 
@@ -46,7 +46,7 @@ class _AnyOther(LazyConstraint):
         return math.inf if np.array_equal(labels, self._labels) else 0.0
 
     def cuts(
-        self, labels: Ints, switched_on: Container[Switch], costs: Floats | None = None
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         if self.cost(labels):
             yield Cut(tuple(enumerate(~(1 << label) for label in self._labels.tolist())))

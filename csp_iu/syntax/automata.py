@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
+from csp_iu.graphs import breadth_first
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +55,9 @@ class Automaton:
 
     def minimal(self) -> "Automaton":
         """Drop the unreachable states, and merge those that no labels tell apart (Moore 1956)."""
-        reachable, frontier = np.zeros_like(self.accepting), np.zeros(1, np.intp)
-        while len(frontier):
-            reachable[frontier] = True
-            frontier = np.unique(self.transitions[frontier])
-            frontier = frontier[~reachable[frontier]]
+        reachable = np.zeros_like(self.accepting)
+        for state, _ in breadth_first(0, lambda state: set(self.transitions[state].tolist())):
+            reachable[state] = True
         transitions = (reachable.cumsum() - 1)[self.transitions[reachable]]
         accepting = self.accepting[reachable]
         groups, n_groups = accepting.astype(np.int32), 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from csp_iu.network import Cut, LazyConstraint, Network, Switch
+from csp_iu.network import Auxiliary, Cut, LazyConstraint, Network
 from tests.random_networks import brute_force, random_factors
 
 TWISTS = ["plain", "ceiling", "lazy", "lazy under a ceiling"]
@@ -26,21 +26,21 @@ class AtMost(LazyConstraint):
         self.calls += 1
         return self.price if (labels[self.variables] == 0).sum() > self.most else 0.0
 
-    def cuts(self, labels, switched_on, costs=None):
+    def cuts(self, labels, auxiliaries_on, costs=None):
         zeros = [int(each) for each in self.variables if labels[each] == 0][: self.most + 1]
         clause = tuple((each, ~1) for each in zeros)
         if len(zeros) <= self.most:
             return
         if not self.hard:
-            yield Cut((*clause, (Switch(self, self.price), 0b10)))
+            yield Cut((*clause, (Auxiliary(self, self.price), 0b10)))
         elif self.style == "clause":
             yield Cut(clause)
         elif self.style == "linear":
             literals = tuple((int(each), 1) for each in self.variables)
             yield Cut(literals, (-1,) * len(literals), -self.most)
         else:
-            yield Cut((*clause, (Switch(self), 0b10)))
-            yield Cut(((Switch(self), 0b01),))
+            yield Cut((*clause, (Auxiliary(self), 0b10)))
+            yield Cut(((Auxiliary(self), 0b01),))
 
 
 def twisted_case(seed, kind, twist):
@@ -50,7 +50,10 @@ def twisted_case(seed, kind, twist):
     lazy = []
     for _ in range(rng.integers(1, 3) if "lazy" in twist else 0):
         scope = np.flatnonzero(rng.random(len(sizes)) < 0.5)
-        style, price = rng.choice(["clause", "linear", "switch"]), rng.choice([np.inf, np.inf, 1])
+        style, price = (
+            rng.choice(["clause", "linear", "auxiliary"]),
+            rng.choice([np.inf, np.inf, 1]),
+        )
         lazy.append(AtMost(scope, int(rng.integers(0, 3)), style, price))
     costs = brute_force(sizes, factors, lambda labels: sum(each.cost(labels) for each in lazy))
     network = replace(Network.from_factors(sizes, factors), lazy=tuple(lazy))

@@ -104,8 +104,10 @@ def nearest_of_labels(distances: Singles, owners: NDArray[np.bool_]) -> Singles:
     return np.column_stack([distances.min(axis=1, where=own, initial=np.inf) for own in owners])
 
 
-def softmax(scores: NDArray[Any]) -> Singles:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+def softmax(scores: NDArray[Any], least_log_odds: float | None = None) -> Singles:
+    """Probabilities by rows. SciPy's would add a tenth of a second to every start."""
+    log_odds = scores - scores.max(axis=1, keepdims=True)
+    odds = np.exp(log_odds if least_log_odds is None else np.maximum(log_odds, least_log_odds))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
 
 

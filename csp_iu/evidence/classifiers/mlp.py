@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from csp_iu.evidence.classifiers import Arrays
+from csp_iu.evidence.classifiers import Arrays, fitting
 
 _Singles = NDArray[np.float32]
 
@@ -15,6 +15,7 @@ _BATCH = 256
 _LEAST_STEPS = 300
 _WARM_UP = 0.05
 _MASK_ROWS = 4096
+_LEAST_LOG_ODDS = -30  # Smaller probabilities make subnormal gradients, which are slow.
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 # Rounding weights to this step changes no decision that matters, and lets them compress by half.
 _WEIGHT_STEP = 2.0**-8
@@ -88,5 +89,4 @@ def _activations(layers: list[_Singles], samples: _Singles) -> list[_Singles]:
     for layer in layers[:-1]:
         values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
     scores = values[-1] @ layers[-1][:-1] + layers[-1][-1]
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    return [*values, odds / odds.sum(axis=1, keepdims=True)]
+    return [*values, fitting.softmax(scores, _LEAST_LOG_ODDS)]

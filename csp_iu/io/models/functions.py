@@ -8,8 +8,8 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
+from csp_iu.graphs import starts_of
 from csp_iu.network import Network
-from csp_iu.network.tables import starts_of
 
 
 class Scaling(NamedTuple):

@@ -8,11 +8,11 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
+from csp_iu.graphs import starts_of
 from csp_iu.io.models.functions import Functions, Scaling, functions_of
 from csp_iu.io.models.tokens import Tokens, write_lines
 from csp_iu.network import Network
 from csp_iu.network.factors import SparseTable
-from csp_iu.network.tables import starts_of
 
 _LARGEST_EXACT = 2**53
 _ANY = -(2**63)

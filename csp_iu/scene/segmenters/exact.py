@@ -5,6 +5,7 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
+from csp_iu.graphs import pack_pairs
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.runs import Runs, run_starts
 from csp_iu.scene.segmenters.antialiasing import without_blends
@@ -33,7 +34,7 @@ def intersect(one: Ints, other: Ints) -> Ints:
     first, second = (
         np.unique(ids.ravel()[starts[:-1]], return_inverse=True)[1] for ids in (one, other)
     )
-    return Runs.from_keys(one.shape, starts, first.astype(np.int64) << 32 | second, None).region_map
+    return Runs.from_keys(one.shape, starts, pack_pairs(first, second), None).region_map
 
 
 def flat_zones(raster: Raster, regions: float) -> Ints | None:

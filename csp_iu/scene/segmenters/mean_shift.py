@@ -3,8 +3,8 @@
 import numpy as np
 
 from csp_iu.arrays import Ints
+from csp_iu.graphs import components
 from csp_iu.jit import kernel
-from csp_iu.scene.components import components
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.segmenters.channels import Channels
 from csp_iu.scene.segmenters.sizing import at_working_size
@@ -57,7 +57,7 @@ def _basins(found: Channels, radius: float, bandwidth: float) -> Ints:
         together = squares[..., :2].sum(axis=2) <= radius**2
         together &= squares[..., 2:].sum(axis=2) <= (_SAME_MODE * bandwidth) ** 2
         pairs.append(np.stack([ones[together], others[together]], axis=1))
-    ids, _ = components(np.concatenate(pairs), np.zeros(index.size, int), np.ones(index.size, bool))
+    ids, _ = components(index.size, np.concatenate(pairs))
     return ids.reshape(index.shape)
 
 

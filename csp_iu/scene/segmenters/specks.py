@@ -3,7 +3,7 @@
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.scene.components import components
+from csp_iu.graphs import components
 from csp_iu.scene.graph import RegionGraph
 from csp_iu.scene.segmenters.channels import Channels, as_raster
 
@@ -31,7 +31,7 @@ def merge_specks(graph: RegionGraph, least: float | Floats, pairs: Ints | None =
         both_ways = np.concatenate([pairs, pairs[:, ::-1]])
         offers = both_ways[(area < np.minimum(needed, ceiling))[both_ways[:, 0]]]
         joins = _nearest(offers, sums / area[:, None])
-        merged, count = components(joins, np.zeros(count, int), np.ones(count, bool))
+        merged, count = components(count, joins)
         group, pairs, area = merged[group], merged[pairs], np.bincount(merged, area).astype(float)
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         sums = np.stack([np.bincount(merged, band) for band in sums.T], axis=1)

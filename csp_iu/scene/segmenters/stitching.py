@@ -13,6 +13,7 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import progress
+from csp_iu.graphs import pack_pairs, unpack_pairs
 from csp_iu.scene.graph import RegionGraph
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.runs import Runs
@@ -57,8 +58,8 @@ def _lay(ids: Ints, core: Box, own: Ints, taken: int, image: Channels, size: flo
     needed = np.zeros(own.max() + 1, bool)
     needed[own[core][free[core]]] = True
     fresh = free & needed[own]
-    codes, shared = np.unique(own[~free].astype(np.int64) << 32 | ids[~free], return_counts=True)
-    clipped, earlier = codes >> 32, codes & 0xFFFFFFFF
+    codes, shared = np.unique(pack_pairs(own[~free], ids[~free]), return_counts=True)
+    clipped, earlier = unpack_pairs(codes)
     names = taken + np.arange(len(needed), dtype=np.int32)
     np.minimum.at(names, clipped[shared >= size], earlier[shared >= size])
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
+from csp_iu.graphs import components, grouped
 from csp_iu.network import Network
-from csp_iu.solvers.counting.graph import components, graph_of, independent_set, live_arcs
+from csp_iu.solvers.counting.graph import graph_of, independent_set, live_arcs
 from csp_iu.solvers.counting.layout import Layout, lay_out
 from csp_iu.solvers.counting.neighbourhoods import same_objects, scattered_changes
 from csp_iu.solvers.counting.orders import candidate_orders
@@ -131,23 +132,25 @@ class _Counter:
     def _parts(self) -> tuple[Bools, list[Ints], list[Ints]]:
         """The variables that depend on none, the parts to sweep, and the parts to list."""
         network = self._network
-        roots = components(self._graph)
+        starts, neighbours = self._graph
+        sources = np.repeat(np.arange(len(network.sizes)), np.diff(starts))
+        component, _ = components(len(network.sizes), np.column_stack([sources, neighbours]))
         is_soft = any(not each.hard for each in live_constraints(network))
         if self._search.prices.binding or is_soft:
-            whole: list[Ints] = [np.arange(len(roots))]
-            none = np.zeros(len(roots), np.bool_)
+            whole: list[Ints] = [np.arange(len(component))]
+            none = np.zeros(len(component), np.bool_)
             return (none, [], whole) if self._scopes else (none, whole, [])
-        sizes = np.bincount(roots)[roots]
-        joined = np.zeros(len(roots), np.bool_)
+        sizes = np.bincount(component)[component]
+        joined = np.zeros(len(component), np.bool_)
         for scope in self._scopes:
-            members = np.isin(roots, roots[scope])
-            roots[members] = roots[members].min(initial=len(roots))
+            members = np.isin(component, component[scope])
+            component[members] = component[members].min(initial=len(component))
             joined |= members
-        small = _groups(roots, ~joined & (sizes > 1) & (sizes <= _SMALL_COMPONENT))
-        swept = _groups(roots, ~joined & (sizes > _SMALL_COMPONENT))
+        small = _groups(component, ~joined & (sizes > 1) & (sizes <= _SMALL_COMPONENT))
+        swept = _groups(component, ~joined & (sizes > _SMALL_COMPONENT))
         for start in range(0, len(small), _COMPONENTS_A_SWEEP):
             swept.append(np.concatenate(small[start : start + _COMPONENTS_A_SWEEP]))
-        return ~joined & (sizes == 1), swept, _groups(roots, joined)
+        return ~joined & (sizes == 1), swept, _groups(component, joined)
 
     def _sweep(self, part: Ints) -> Iterator[Count]:
         """Race some orders with small tables, and give the best ever larger ones."""
@@ -221,11 +224,8 @@ def _survivors(trials: list[_Trial]) -> list[_Trial]:
     return ranked[: math.ceil(len(ranked) / 4)] if ranked[0].tally.value else ranked
 
 
-def _groups(roots: Ints, members: Bools) -> list[Ints]:
-    variables = np.flatnonzero(members)
-    variables = variables[np.argsort(roots[variables], kind="stable")]
-    groups: list[Ints] = np.split(variables, np.flatnonzero(np.diff(roots[variables])) + 1)
-    return groups if len(variables) else []
+def _groups(component: Ints, members: Bools) -> list[Ints]:
+    return grouped(np.flatnonzero(members), component[members])
 
 
 def _product(numbers: Ints) -> int:

@@ -1,21 +1,13 @@
 """Which variables still depend on each other once arc consistency holds."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.graphs import Adjacency, by_source
 from csp_iu.jit import kernel
-from csp_iu.solvers.listing.arcs import NEIGHBOUR, SUPPORTS, Arcs, by_source
+from csp_iu.solvers.listing.arcs import NEIGHBOUR, SUPPORTS, Arcs
 from csp_iu.solvers.listing.ceiling import SOFT, Prices
-
-
-class Graph(NamedTuple):
-    """Variable v's neighbours are `neighbours[starts[v] : starts[v + 1]]`."""
-
-    starts: Ints
-    neighbours: Ints
 
 
 def live_arcs(arcs: Arcs, domains: Ints) -> Arcs:
@@ -26,23 +18,16 @@ def live_arcs(arcs: Arcs, domains: Ints) -> Arcs:
     return arcs._replace(starts=starts, rows=rows)
 
 
-def graph_of(arcs: Arcs, prices: Prices) -> Graph:
+def graph_of(arcs: Arcs, prices: Prices) -> Adjacency:
     soft = prices.rows[prices.rows[:, SOFT] > 0]
     pairs = np.concatenate([arcs.rows[:, :2], soft[:, :2]])
     if len(soft):
         pairs = np.unique(pairs, axis=0)
     starts, pairs = by_source(pairs, len(arcs.starts) - 1)
-    return Graph(starts, pairs[:, NEIGHBOUR].copy())
+    return Adjacency(starts, pairs[:, NEIGHBOUR].copy())
 
 
-def components(graph: Graph) -> Ints:
-    """For each variable, the least variable of its component."""
-    roots = np.full(len(graph.starts) - 1, -1)
-    _flood(graph, roots, np.empty_like(roots))
-    return roots
-
-
-def independent_set(graph: Graph, candidates: Bools) -> Bools:
+def independent_set(graph: Adjacency, candidates: Bools) -> Bools:
     """Some of the candidates, no two of them neighbours."""
     chosen = candidates.copy()
     _thin(graph, chosen)
@@ -66,21 +51,7 @@ def _mark_live(arcs: Arcs, domains: Ints, live: Bools) -> None:
 
 
 @kernel
-def _flood(graph: Graph, roots: Ints, stack: Ints) -> None:
-    for root in range(len(roots)):
-        if roots[root] < 0:
-            roots[root], stack[0], top = root, root, 1
-            while top:
-                top -= 1
-                variable = stack[top]
-                for arc in range(graph.starts[variable], graph.starts[variable + 1]):
-                    if roots[graph.neighbours[arc]] < 0:
-                        roots[graph.neighbours[arc]], stack[top] = root, graph.neighbours[arc]
-                        top += 1
-
-
-@kernel
-def _thin(graph: Graph, chosen: Bools) -> None:
+def _thin(graph: Adjacency, chosen: Bools) -> None:
     for variable in range(len(chosen)):
         if chosen[variable]:
             for arc in range(graph.starts[variable], graph.starts[variable + 1]):

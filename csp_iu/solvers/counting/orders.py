@@ -10,9 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
+from csp_iu.graphs import Adjacency, breadth_first_order, starts_of
 from csp_iu.jit import kernel
-from csp_iu.network.tables import starts_of
-from csp_iu.solvers.counting.graph import Graph
 
 _MOST_GREEDY_TRIES = 64
 _GREEDY_EFFORT = 1_000_000  # tries times variables to the power 1.5
@@ -22,7 +21,7 @@ _NOISE = 1.5
 _DONE, _UNDONE, _TAKEN, _CANDIDATES = range(4)
 
 
-def candidate_orders(graph: Graph, variables: Ints) -> Iterator[Ints]:
+def candidate_orders(graph: Adjacency, variables: Ints) -> Iterator[Ints]:
     """Orders of some whole components, starting with the one given."""
     yield variables
     part = _induced(graph, variables)
@@ -30,15 +29,17 @@ def candidate_orders(graph: Graph, variables: Ints) -> Iterator[Ints]:
         yield variables[order]
 
 
-def _induced(graph: Graph, variables: Ints) -> Graph:
+def _induced(graph: Adjacency, variables: Ints) -> Adjacency:
     degrees = graph.starts[variables + 1] - graph.starts[variables]
     starts = starts_of(degrees)
     arcs = np.arange(starts[-1]) + np.repeat(graph.starts[variables] - starts[:-1], degrees)
     ascending = np.argsort(variables)
-    return Graph(starts, ascending[np.searchsorted(variables[ascending], graph.neighbours[arcs])])
+    return Adjacency(
+        starts, ascending[np.searchsorted(variables[ascending], graph.neighbours[arcs])]
+    )
 
 
-def _greedy_orders(graph: Graph) -> list[Ints]:
+def _greedy_orders(graph: Adjacency) -> list[Ints]:
     count = len(graph.starts) - 1
     rng = np.random.default_rng(0)
     tries = []
@@ -50,35 +51,20 @@ def _greedy_orders(graph: Graph) -> list[Ints]:
     return [order for _, order in sorted(tries, key=lambda each: each[0])[:_GREEDY_KEPT]]
 
 
-def _straight_orders(graph: Graph) -> list[Ints]:
+def _straight_orders(graph: Adjacency) -> list[Ints]:
     """Sweeps from one far-flung variable towards another, whose fronts are straight on a map."""
-    count = len(graph.starts) - 1
     distances: list[Ints] = []
     for _ in range(_LANDMARKS + 1):
         # The first source is arbitrary, and serves only to find an extreme one.
         source = int(np.min(distances[1:] or distances, axis=0).argmax()) if distances else 0
-        distances.append(np.full(count, -1))
-        _measure(graph, source, distances[-1], np.empty(count, np.int64))
+        distances.append(breadth_first_order(graph, np.array([source]))[1])
     one, *others = distances[1:]
     return [np.lexsort((one + other, one - other)) for other in others]
 
 
 @kernel
-def _measure(graph: Graph, source: int, distances: Ints, queue: Ints) -> None:
-    distances[source], queue[0], head, tail = 0, source, 0, 1
-    while head < tail:
-        variable = queue[head]
-        head += 1
-        for arc in range(graph.starts[variable], graph.starts[variable + 1]):
-            other = graph.neighbours[arc]
-            if distances[other] < 0:
-                distances[other], queue[tail] = distances[variable] + 1, other
-                tail += 1
-
-
-@kernel
 def _grow(
-    graph: Graph, seeds: Ints, noise: Floats, scratch: Ints, order: Ints, widths: Floats
+    graph: Adjacency, seeds: Ints, noise: Floats, scratch: Ints, order: Ints, widths: Floats
 ) -> None:
     """Always take the variable that adds least to the variables on both sides of the frontier."""
     done, undone = scratch[_DONE], scratch[_UNDONE]  # how many such neighbours each has

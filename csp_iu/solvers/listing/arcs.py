@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import by_source, starts_of
 from csp_iu.jit import kernel
 from csp_iu.network import Network
-from csp_iu.network.tables import starts_of
 
 # The columns of `Arcs.rows`. Label k of the source allows the neighbour's labels in the k-th
 # run of words from `masks[SUPPORTS]`. REVERSE is the same for the opposite direction.
@@ -39,12 +39,6 @@ def arcs_of(network: Network) -> Arcs:
     words = _words(network.sizes)
     owners = np.repeat(np.arange(len(words)), words)
     return Arcs(starts_of(words), owners, *by_source(rows, len(words)), masks)
-
-
-def by_source(rows: Ints, variables: int) -> tuple[Ints, Ints]:
-    """Where each variable's rows start, and the rows sorted by their first column."""
-    starts = starts_of(np.bincount(rows[:, SOURCE], minlength=variables))
-    return starts, np.ascontiguousarray(rows[np.argsort(rows[:, SOURCE], kind="stable")])
 
 
 def packed(network: Network, allowed: Bools) -> Ints:

@@ -14,10 +14,10 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget
+from csp_iu.graphs import by_source, starts_of
 from csp_iu.jit import kernel
 from csp_iu.network import Edges, Network, Tables
-from csp_iu.network.tables import starts_of
-from csp_iu.solvers.listing.arcs import NEIGHBOUR, by_source
+from csp_iu.solvers.listing.arcs import NEIGHBOUR
 
 COST, EXCESS = range(2)
 # Columns of `Prices.rows`, after SOURCE and NEIGHBOUR. A pair of labels is the entry

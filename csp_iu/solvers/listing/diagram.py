@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
-from csp_iu.network import Network
-from csp_iu.network.sums import ObjectSums
+from csp_iu.network import Network, ObjectSums
 from csp_iu.solvers.listing.arcs import NEIGHBOUR, SUPPORTS
 from csp_iu.solvers.listing.objects import START, Frontier, State
 from csp_iu.solvers.listing.search import BATCH_ENTRIES, Search, label_type, live_constraints

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from csp_iu.arrays import Ints
-from csp_iu.network.sums import ANY_TALLY, ObjectSums
-from csp_iu.solvers.listing.arcs import by_source
+from csp_iu.graphs import by_source
+from csp_iu.network.lazy import ANY_TALLY, ObjectSums
 
 # The label and the object of each variable on the frontier, each object's score, and the tally.
 State = tuple[tuple[int, ...], tuple[int, ...], tuple[float, ...], int]

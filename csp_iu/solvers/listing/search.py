@@ -9,7 +9,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
-from csp_iu.network import Cut, LazyConstraint, Network, Switch
+from csp_iu.network import Auxiliary, Cut, LazyConstraint, Network
 from csp_iu.solvers.listing import kernels
 from csp_iu.solvers.listing.arcs import arcs_of, packed, unpacked
 from csp_iu.solvers.listing.ceiling import tightened
@@ -128,12 +128,12 @@ class Search:
 
 
 def _violated_clause(cut: Cut, labels: Ints) -> _Clause | None:
-    """If a cut without switches is violated, the clause that one of its terms must rise."""
+    """If a cut without auxiliaries is violated, the clause that one of its terms must rise."""
     clause: _Clause = {}
     total = 0
     coefficients = cut.coefficients or (1,) * len(cut.literals)
     for (variable, bits), coefficient in zip(cut.literals, coefficients, strict=True):
-        if isinstance(variable, Switch):
+        if isinstance(variable, Auxiliary):
             return None
         is_true = int(bits) >> int(labels[variable]) & 1
         total += coefficient * is_true

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.network import Cut, Literal, Network, Switch
-from csp_iu.solvers.optimising.dual import Dual, live_costs, with_clauses, with_switches
+from csp_iu.network import Auxiliary, Cut, Literal, Network
+from csp_iu.solvers.optimising.dual import Dual, live_costs, with_auxiliaries, with_clauses
 
 
 @dataclass(eq=False)
@@ -27,13 +27,13 @@ class Inequality:
 
 
 class CutPool:
-    """Asks lazy constraints for cuts, and numbers their switches after the network's variables."""
+    """Asks lazy constraints for cuts, and numbers their auxiliaries after the other variables."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
         self._width = int(network.sizes.max(initial=2))
         self._every_label = (1 << self._width) - 1
-        self._switches: dict[Switch, int] = {}
+        self._auxiliaries: dict[Auxiliary, int] = {}
         self._label_sets: dict[int, int] = {}
         self._seen: set[Cut] = set()
         self.inequalities: list[Inequality] = []
@@ -42,7 +42,9 @@ class CutPool:
         """The cuts against the dual's labels that are not in the pool yet."""
         labels = dual.labels
         values = labels[len(self._network.sizes) :].tolist()
-        on = {switch for switch, value in zip(self._switches, values, strict=False) if value}
+        on = {
+            auxiliary for auxiliary, value in zip(self._auxiliaries, values, strict=False) if value
+        }
         visible = labels[: len(self._network)]
         costs = live_costs(dual, len(visible))
         found = (cut for each in self._network.lazy for cut in each.cuts(visible, on, costs))
@@ -51,11 +53,11 @@ class CutPool:
     def add(self, dual: Dual, cuts: list[Cut]) -> tuple[Dual, Ints]:
         """The dual with these cuts, and the variables that its new clauses speak of."""
         self._seen.update(cuts)
-        known = len(self._switches)
+        known = len(self._auxiliaries)
         clauses = [self._merged(cut.literals) for cut in cuts if cut.coefficients is None]
         self.inequalities += [self._inequality(cut) for cut in cuts if cut.coefficients is not None]
-        if prices := [switch.price for switch in list(self._switches)[known:]]:
-            dual = with_switches(dual, np.array(prices))
+        if prices := [auxiliary.price for auxiliary in list(self._auxiliaries)[known:]]:
+            dual = with_auxiliaries(dual, np.array(prices))
         variables = np.array([variable for clause in clauses for variable in clause], np.int64)
         if clauses:
             ids = self._label_sets
@@ -64,10 +66,12 @@ class CutPool:
             dual = with_clauses(dual, widths, variables, np.array(sets), self._unpacked(ids))
         return dual, variables
 
-    def _number(self, subject: int | Switch) -> int:
-        if not isinstance(subject, Switch):
+    def _number(self, subject: int | Auxiliary) -> int:
+        if not isinstance(subject, Auxiliary):
             return subject
-        return len(self._network.sizes) + self._switches.setdefault(subject, len(self._switches))
+        return len(self._network.sizes) + self._auxiliaries.setdefault(
+            subject, len(self._auxiliaries)
+        )
 
     def _merged(self, literals: Iterable[Literal]) -> dict[int, int]:
         """A clause with one literal a variable. An empty one gets a literal that is never true."""
@@ -75,7 +79,7 @@ class CutPool:
         for subject, bits in literals:
             variable = self._number(subject)
             clause[variable] = clause.get(variable, 0) | bits & self._every_label
-        return clause or {self._number(Switch("never")): 0}
+        return clause or {self._number(Auxiliary("never")): 0}
 
     def _inequality(self, cut: Cut) -> Inequality:
         variables = np.array([self._number(subject) for subject, _ in cut.literals], np.int64)

@@ -16,9 +16,9 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import starts_of
 from csp_iu.jit import kernel
 from csp_iu.network import Network
-from csp_iu.network.tables import starts_of
 from csp_iu.solvers.optimising.order import sweep_ranks
 
 # The columns of `Dual.arcs`. An arc is an edge as seen from one of its ends.
@@ -137,7 +137,7 @@ def _no_clauses(variables: int) -> Clauses:
     )
 
 
-def with_switches(dual: Dual, prices: Floats) -> Dual:
+def with_auxiliaries(dual: Dual, prices: Floats) -> Dual:
     """Append variables with no edges and two labels: off for nothing, and on at a price."""
     count = len(prices)
 

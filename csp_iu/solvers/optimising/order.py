@@ -7,6 +7,7 @@ earlier neighbour. Raster order is good. An order that is not gives way to bread
 import numpy as np
 
 from csp_iu.arrays import Ints
+from csp_iu.graphs import Adjacency, breadth_first_order
 from csp_iu.jit import kernel
 
 _MOST_FRESH_STARTS = 0.1
@@ -17,8 +18,9 @@ def sweep_ranks(arc_starts: Ints, arcs: Ints) -> Ints:
     count = len(arc_starts) - 1
     if _fresh_starts(arc_starts, arcs) <= _MOST_FRESH_STARTS * count:
         return np.arange(count)
-    ranks = np.full(count, -1)
-    _rank_breadth_first(arc_starts, arcs, ranks, np.empty(count, np.int64))
+    order, _ = breadth_first_order(Adjacency(arc_starts, arcs[:, 0]), np.arange(count))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(count)
     return ranks
 
 
@@ -31,18 +33,3 @@ def _fresh_starts(arc_starts: Ints, arcs: Ints) -> int:
             fresh &= arcs[arc, 0] > variable
         found += fresh
     return found
-
-
-@kernel
-def _rank_breadth_first(arc_starts: Ints, arcs: Ints, ranks: Ints, queue: Ints) -> None:
-    ranked = unseen = 0
-    for head in range(len(ranks)):
-        if head == ranked:
-            while ranks[unseen] >= 0:
-                unseen += 1
-            ranks[unseen], queue[ranked] = ranked, unseen
-            ranked += 1
-        for arc in range(arc_starts[queue[head]], arc_starts[queue[head] + 1]):
-            if ranks[arcs[arc, 0]] < 0:
-                ranks[arcs[arc, 0]], queue[ranked] = ranked, arcs[arc, 0]
-                ranked += 1

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from csp_iu import limits
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
+from csp_iu.graphs import by_source, components, grouped
 
 _DIRECTIONS = np.deg2rad(np.arange(180))
 # The share of a field's width that a cut may shave off. Each is tried when the last finds no cut.
@@ -125,12 +124,7 @@ def _courses(shapes: NDArray[np.object_], pairs: Ints, gap: float) -> NDArray[np
 
 def _connected(fields: Ints, pairs: Ints, borders: Ints) -> list[tuple[Ints, Ints]]:
     """The groups of fields that `borders` join, each with its own borders."""
-    one, other = np.searchsorted(fields, pairs[:, borders])
-    graph = coo_array((np.ones(len(borders)), (one, other)), shape=(len(fields), len(fields)))
-    n_groups, group = connected_components(graph, directed=False)
-
-    def grouped(members: Ints, groups: Ints) -> list[Ints]:
-        ends = np.bincount(groups, minlength=n_groups).cumsum()
-        return np.split(members[groups.argsort(kind="stable")], ends[:-1])
-
-    return list(zip(grouped(fields, group), grouped(borders, group[one]), strict=True))
+    ends = np.searchsorted(fields, pairs[:, borders]).T
+    group, count = components(len(fields), ends)
+    starts, rows = by_source(np.column_stack([group[ends[:, 0]], borders]), count)
+    return list(zip(grouped(fields, group), np.split(rows[:, 1], starts[1:-1]), strict=True))

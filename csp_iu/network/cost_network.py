@@ -1,20 +1,26 @@
-"""The network itself."""
+"""The cost function network, built from arrays, from factors, or from fragments.
+
+A fragment is the part of a network that one statement gives rise to, and knows that statement.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
-from csp_iu.network import validation
+from csp_iu.graphs import starts_of
+from csp_iu.network import array_checks
+from csp_iu.network.edges import Edges, Tables
 from csp_iu.network.factors import Factor, Hidden, pairwise_form
 from csp_iu.network.lazy import LazyConstraint
-from csp_iu.network.tables import Edges, starts_of
+
+_Source = TypeVar("_Source", covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,9 +55,9 @@ class Network:
         `weights[e] * tables[table_index[e], label of edges[e, 0], label of edges[e, 1]]`.
         Without `table_index` there is one table for all edges, or one for each.
         """
-        costs = validation.unary_costs(unary)
+        costs = array_checks.unary_costs(unary)
         count, labels = costs.shape
-        given = validation.edges(count, labels, edges, tables, table_index, weights)
+        given = array_checks.edges(count, labels, edges, tables, table_index, weights)
         return cls(np.full(count, labels), costs.ravel(), _fold_loops(given, costs).simplified())
 
     @classmethod
@@ -102,7 +108,7 @@ class Network:
 
     def cost(self, labels: ArrayLike) -> float:
         """The whole cost of a labelling, or `inf` if anything forbids it."""
-        chosen = validation.labelling(labels, self.sizes[: len(self)])
+        chosen = array_checks.labelling(labels, self.sizes[: len(self)])
         tuples = [hidden.label_under(chosen) for hidden in self.hidden]
         if -1 in tuples:
             return math.inf
@@ -125,3 +131,53 @@ def _fold_loops(edges: Edges, unary: Floats) -> Edges:
     np.add.at(unary, edges.pairs[loops, 0], costs)
     kept = ~loops
     return Edges(edges.pairs[kept], edges.table_index[kept], edges.weights[kept], edges.tables)
+
+
+class Unary(NamedTuple):
+    """Costs for distinct variables: a row of (L,) for all of them, or a row for each."""
+
+    variables: Ints
+    costs: Floats
+
+
+class Binary(NamedTuple):
+    """One (L, L) table on many ordered pairs, each at its own weight."""
+
+    pairs: Ints
+    table: Floats
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fragment(Generic[_Source]):
+    """The part of a network that one statement gives rise to."""
+
+    source: _Source
+    unary: tuple[Unary, ...] = ()
+    binary: tuple[Binary, ...] = ()
+    lazy: tuple[LazyConstraint, ...] = ()
+
+
+def assemble(variables: int, labels: int, fragments: Iterable[Fragment[object]]) -> Network:
+    """The network whose cost is the sum of the fragments' costs."""
+    unary = np.zeros((variables, labels))
+    lazy: list[LazyConstraint] = []
+    # Rules on one relation share its arrays, so many rules cost little more than one.
+    summed: dict[tuple[int, int], Binary] = {}
+    for fragment in fragments:
+        lazy += fragment.lazy
+        for where, costs in fragment.unary:
+            unary[where] += costs
+        for term in fragment.binary:
+            key = (id(term.pairs), id(term.weights))
+            table = term.table + summed[key].table if key in summed else term.table
+            summed[key] = term._replace(table=table)
+    terms = [term for term in summed.values() if len(term.pairs) and term.table.any()]
+    weights = [np.ones(len(term.pairs)) if term.weights is None else term.weights for term in terms]
+    edges = Edges(
+        np.concatenate([np.zeros((0, 2), np.int64), *(term.pairs for term in terms)]),
+        np.repeat(np.arange(len(terms)), [len(term.pairs) for term in terms]),
+        np.concatenate([np.zeros(0), *weights]),
+        Tables.of([term.table for term in terms]),
+    )
+    return Network(np.full(variables, labels), unary.ravel(), edges.simplified(), lazy=tuple(lazy))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError
-from csp_iu.network.tables import Edges, Tables
+from csp_iu.network.edges import Edges, Tables
 
 # Sums and products of costs must not overflow to `inf`, which would forbid.
 _LARGEST_COST = 1e100

@@ -8,14 +8,8 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import pack_unordered, starts_of, unpack_pairs
 from csp_iu.jit import kernel
-
-
-def starts_of(sizes: Ints) -> Ints:
-    """Where each of some runs starts when they lie end to end, and then where the last ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=starts[1:])
-    return starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +69,7 @@ class Edges:
         """
         if not len(self):
             return self
-        first, second = self.pairs.T
-        keys = np.minimum(first, second) << 32 | np.maximum(first, second)
+        keys = pack_unordered(*self.pairs.T)
         ordered = np.sort(keys)
         if self.weights.min() > 0 and (ordered[1:] != ordered[:-1]).all():
             return self
@@ -108,7 +101,7 @@ def _merge(edges: Edges, keys: Ints) -> Edges:
     terms = (tables.starts[table_index], transposed, factors)
     spans = (firsts_of_kind, counts[examples])
     _add_tables(tables.values, terms, spans, sums.values, sums.shapes, sums.starts)
-    pairs = np.column_stack([keys[firsts] >> 32, keys[firsts] & 0xFFFFFFFF])
+    pairs = np.column_stack(unpack_pairs(keys[firsts]))
     return Edges(pairs, kind, scale, sums)
 
 

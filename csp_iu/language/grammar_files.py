@@ -1,4 +1,4 @@
-"""Reads grammars from YAML files. It stands below `io` because looks name grammars too."""
+"""Reads grammars from YAML files, which the looks in a knowledge base may name."""
 
 import re
 from collections.abc import Iterator
