@@ -1,3 +1,4 @@
+from .assumptions import assuming as assuming
 from .errors import CspIuError as CspIuError
 from .errors import InputError as InputError
 from .io.models import read_network as read_network

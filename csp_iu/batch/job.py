@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+from csp_iu.assumptions import Assumptions, assumed, assuming
 from csp_iu.errors import CspIuError
 
 # What `--json` prints. The terminal shows nothing that is not in it.
@@ -38,8 +39,11 @@ class Outcome:
     exit: Exit
 
 
+@dataclass(frozen=True)
 class Job(ABC):
-    """One input's work."""
+    """One input's work. It carries the user's assumptions to whichever process runs it."""
+
+    assumptions: Assumptions = field(default_factory=assumed, kw_only=True)
 
     @property
     @abstractmethod
@@ -84,7 +88,8 @@ class Job(ABC):
     def run(self) -> Outcome:
         """Do the work. Bad input is an outcome like any other, so that other jobs go on."""
         try:
-            outcome = self.work()
+            with assuming(**vars(self.assumptions)):
+                outcome = self.work()
         except CspIuError as error:
             outcome = Outcome({"error": str(error)}, Exit.BAD_INPUT)
         return Outcome({"input": self.name, **outcome.record}, outcome.exit)

@@ -44,6 +44,8 @@ def _serve() -> None:
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for a reply.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    logging.getLogger().addHandler(logging.NullHandler())  # Nor does what one logs reach the user.
+    logging.captureWarnings(True)
     log = logging.getLogger("csp_iu")
     log.setLevel(logging.INFO)
     log.addHandler(QueueHandler(replies))

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from csp_iu.batch.job import Exit
-from csp_iu.cli import commands, terminal
+from csp_iu.cli import commands, options, terminal
 from csp_iu.errors import CspIuError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for module in pkgutil.iter_modules(commands.__path__):
     command = pkgutil.resolve_name(f"{commands.__name__}.{module.name}:command")
-    app.command(module.name)(command)
+    app.command(module.name)(options.with_assumptions(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -47,7 +47,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     sys.set_int_max_str_digits(0)  # Counts are exact, however long.
     try:
-        app(prog_name="csp-iu")
+        with terminal.showing_notices():
+            app(prog_name="csp-iu")
     except CspIuError as error:
         terminal.complain(str(error))
         sys.exit(Exit.BAD_INPUT)

@@ -1,11 +1,15 @@
 """Options that several commands share, and their parsing."""
 
+import inspect
 import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from csp_iu.assumptions import SCORE_KINDS, assuming
 from csp_iu.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,6 +68,44 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object for each input.")]
+
+
+_ASSUMPTIONS = {
+    "crs": Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="The CRS of maps that state none, such as EPSG:32633."),
+    ],
+    "exif": Annotated[
+        str | None,
+        typer.Option(
+            metavar="apply|ignore",
+            help="Whether masks were made on a rotated photo as it is shown, or as it is stored.",
+        ),
+    ],
+    "scores_are": Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help=f"{', '.join(SCORE_KINDS)}. Repeat it.")
+    ],
+}
+
+
+def with_assumptions(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that reads pixels the options that settle ambiguous files."""
+    signature = inspect.signature(command)
+    own = signature.parameters
+    if not own.keys() & {"masks", "scores"}:
+        return command
+    names = [name for name in _ASSUMPTIONS if name != "scores_are" or "scores" in own]
+
+    @wraps(command)
+    def assuming_command(**arguments: Any) -> None:
+        given = {name: value for name in names if (value := arguments.pop(name))}
+        with assuming(**given):
+            command(**arguments)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    added = [inspect.Parameter(n, keyword, default=None, annotation=_ASSUMPTIONS[n]) for n in names]
+    vars(assuming_command)["__signature__"] = signature.replace(parameters=[*own.values(), *added])
+    return assuming_command
 
 
 def sources(

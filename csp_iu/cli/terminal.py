@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 5.0
+_ROUTINE_NOTICES_SHOWN = 8
+_PROGRESS = "csp_iu.progress"
 _STYLES = {
     **dict.fromkeys(("optimal", "consistent", "valid"), "bold green"),
     **dict.fromkeys(("infeasible", "inconsistent", "invalid", "error"), "bold red"),
@@ -90,25 +93,68 @@ def _paused() -> Iterator[None]:
             display.start()
 
 
+class _Notices(logging.Handler):
+    """Shows each notice once. Of routine ones that recur for file after file, it shows a few."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()  # Every worker may have the same thing to say.
+        self._routine: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == _PROGRESS or (notice := record.getMessage()) in self._said:
+            return
+        self._said.add(notice)
+        alike = self._routine[record.pathname, record.lineno]
+        if record.levelno < logging.WARNING:
+            alike.append(notice)
+        if len(alike) <= _ROUTINE_NOTICES_SHOWN:
+            say(notice, stderr=True)
+
+    def summarise(self) -> None:
+        for alike in self._routine.values():
+            if rest := alike[_ROUTINE_NOTICES_SHOWN:]:
+                more = f" Likewise for {len(rest) - 1:,} more." if len(rest) > 1 else ""
+                say(rest[0] + more, stderr=True)
+
+
+@contextmanager
+def showing_notices() -> Iterator[None]:
+    """Show what csp-iu logs, and none of what the libraries under it log or warn of."""
+    notices, silence = _Notices(), logging.NullHandler()
+    with _handling(logging.getLogger("csp_iu"), notices), _handling(logging.getLogger(), silence):
+        logging.getLogger("csp_iu").setLevel(logging.INFO)
+        logging.captureWarnings(True)
+        try:
+            yield
+        finally:
+            logging.captureWarnings(False)
+            notices.summarise()
+
+
+@contextmanager
+def _handling(log: logging.Logger, handler: logging.Handler) -> Iterator[None]:
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
 class _Reporter(logging.Handler):
-    """Shows notices as lines, and progress in place or, off a terminal, now and then."""
+    """Shows progress in place or, off a terminal, now and then."""
 
     def __init__(self, total: int) -> None:
         super().__init__()
         self._total, self._done = total, 0
         self._last_line = time.monotonic()
-        self._said: set[str] = set()  # Every worker may have the same thing to say.
 
     def advance(self) -> None:
         self._done += 1
         self._show("")
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "csp_iu.progress":
-            self._show(record.getMessage())
-        elif (notice := record.getMessage()) not in self._said:
-            self._said.add(notice)
-            say(notice, stderr=True)
+        self._show(record.getMessage())
 
     def _show(self, message: str) -> None:
         text = f"{self._done}/{self._total} {message}" if self._total > 1 else message
@@ -121,12 +167,9 @@ class _Reporter(logging.Handler):
 
 @contextmanager
 def showing_progress(total: int = 1) -> Iterator[Callable[[], None]]:
-    """Show what the library logs. Yields a function to call when each input is done."""
-    reporter, log = _Reporter(total), logging.getLogger("csp_iu")
-    with ExitStack() as stack:
-        log.setLevel(logging.INFO)
-        log.addHandler(reporter)
-        stack.callback(log.removeHandler, reporter)
+    """Yields a function to call when each input is done."""
+    reporter = _Reporter(total)
+    with _handling(logging.getLogger(_PROGRESS), reporter), ExitStack() as stack:
         if sys.stderr.isatty():
             _live.append(stack.enter_context(_progress_bar(total)))
             stack.callback(_live.pop)

@@ -15,8 +15,7 @@ from csp_iu.io.paths import (
     holds_polygons,
     reading,
 )
-from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TIFF_SUFFIXES
-from csp_iu.io.scores import TABLE_SUFFIXES
+from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".ppm", ".pgm")
 # Pictures for people, which lie beside the label images in an output folder.

@@ -1,81 +1,167 @@
 """Images, from one file or from a file a band."""
 
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from math import prod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csp_iu.errors import InputError
 from csp_iu.io.paths import reading, source_path
 from csp_iu.io.pixels.formats import PixelSource, read_stored
-from csp_iu.io.pixels.grids import require_same_grid
-from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.pixels.grids import pixels_under, require_same_grid, require_same_ground
+from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.io.tables.headers import folded
 from csp_iu.scene.features import FEATURES
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
 
-_SMALLEST_PICTURE = 16
 _BAND_NAME = re.compile(r"(?!(band|layer)_?\d+$)[a-z]\w*")
+
+_log = logging.getLogger(__name__)
 
 
 def read_image(source: PixelSource) -> Raster:
-    """Read an image upright and in its own dtype. Transparent pixels are nodata."""
+    """An image as a viewer shows it. Naming its bands gives the values that it stores."""
     stored = read_stored(source)
-    stored.require_georeference()
     with reading(stored.path):
-        raster = replace(_as_raster(stored), georeference=stored.georeference)
-        return raster.named(_described_bands(stored))
+        shown, bands = _as_shown(stored), _as_bands(stored)
+        if shown is None:
+            note_left_out(stored.path, bands.valid)
+        else:
+            why = "transparent, unless `bands` names the alpha" if stored.has_alpha else "nodata"
+            note_left_out(stored.path, shown.valid, why)
+        raster = bands if shown is None else replace(shown, as_bands=bands)
+        names = _described_bands(stored)
+        return raster if names is None else raster.named(names)
 
 
 def add_layers(image: Raster, sources: Mapping[str, PixelSource]) -> Raster:
-    """The image with further named bands, such as height, from single-band files on its grid."""
-    layers = read_bands(sources)
-    name, source = next(iter(sources.items()))
-    require_same_grid(image, layers, other_name=f"band '{name}'", file=source_path(source))
-    return image.with_layers(layers)
+    """The image with further named bands, such as height, from single-band files on its ground."""
+    layers = {name: _read_band(name, source) for name, source in sources.items()}
+    return image.with_layers(_stacked(layers, sources, image, "the image"))
 
 
 def read_bands(sources: Mapping[str, PixelSource]) -> Raster:
-    """Stack single-band images under these names. A pixel that any of them lacks is nodata."""
+    """Stack single-band images under these names, on the grid of the finest."""
     if not sources:
         raise InputError("give at least one band")
-    bands = {name: read_image(source) for name, source in sources.items()}
-    first = next((name for name in bands if bands[name].georeference), next(iter(bands)))
-    for name, band in bands.items():
-        path = source_path(sources[name])
+    bands = {name: _read_band(name, source) for name, source in sources.items()}
+    finest = max(bands, key=lambda name: (prod(bands[name].shape), bool(bands[name].georeference)))
+    return _stacked(bands, sources, bands[finest], f"band '{finest}'")
+
+
+def _read_band(name: str, source: PixelSource) -> Raster:
+    stored = read_stored(source)
+    with reading(stored.path):
+        band = _as_bands(_without_colours(stored))
         if (count := band.pixels.shape[2]) != 1:
-            raise InputError(f"band '{name}' must be one band, but this has {count}", path)
-        require_same_grid(bands[first], band, f"band '{first}'", f"band '{name}'", path)
+            raise InputError(f"band '{name}' must be one band, but this has {count}")
+    note_left_out(stored.path, band.valid)
+    return band
+
+
+def _without_colours(stored: Stored) -> Stored:
+    """A grey picture that was saved as RGB, or with a palette of greys, as its levels."""
+    channels, palette, valid = stored.channels, stored.palette, stored.valid()
+    # Elsewhere a palette is only a way to show the values.
+    may_be_compressed = stored.path is not None and stored.path.suffix.lower() in (".gif", ".png")
+    if palette is not None and may_be_compressed:
+        used = palette[distinct_values(channels[..., 0], valid), :3]
+        if not np.ptp(used, axis=1).any() and len(np.unique(used)) == len(used):
+            channels = palette[:, 0][channels]
+    elif channels.shape[2] != 3 or np.ptp(channels, axis=2).any():
+        return stored
+    gaps = None if valid is None else (~valid).view(np.uint8)
+    return replace(stored, pixels=channels[..., :1], palette=None, has_alpha=False, gaps=gaps)
+
+
+def _stacked(
+    bands: Mapping[str, Raster], sources: Mapping[str, PixelSource], grid: Raster, grid_name: str
+) -> Raster:
+    """A pixel that any of the bands lacks is nodata."""
+    fitted = [
+        _resampled(band, grid, f"band '{name}'", grid_name, sources[name])
+        for name, band in bands.items()
+    ]
     return Raster(
-        np.concatenate([band.pixels for band in bands.values()], axis=2),
-        valid_in_all(*(band.valid for band in bands.values())),
+        np.concatenate([band.pixels for band in fitted], axis=2),
+        valid_in_all(*(band.valid for band in fitted)),
         tuple(bands),
-        bands[first].georeference,
+        grid.georeference or next(filter(None, (band.georeference for band in fitted)), None),
+        grid.orientation,
     )
 
 
+def _resampled(
+    band: Raster, grid: Raster, name: str, grid_name: str, source: PixelSource
+) -> Raster:
+    """The band's nearest pixels on this grid, so that no value is made up."""
+    path = source_path(source)
+    (rows, columns), (height, width) = band.shape, grid.shape
+    is_whole_multiple = rows * width == columns * height and not max(rows, height) % min(
+        rows, height
+    )
+    are_placed = band.georeference is not None and grid.georeference is not None
+    if band.shape == grid.shape or not (are_placed or is_whole_multiple):
+        require_same_grid(grid, band, grid_name, name, path)
+        return band
+    require_same_ground(grid, band, grid_name, name, path)
+    _log.info("%s: %s is resampled to the grid of %s.", path or "array", name, grid_name)
+    under = np.ix_(*pixels_under(grid, band))
+    return Raster(band.pixels[under], None if band.valid is None else band.valid[under])
+
+
 def _described_bands(stored: Stored) -> tuple[str, ...] | None:
-    """A GeoTIFF's band descriptions as names, unless they say nothing or would hide features."""
-    names = tuple(map(folded, stored.descriptions or ()))
+    """A map's band descriptions as names, unless they say nothing or would hide features."""
+    names = tuple(map(folded, stored.descriptions))
     are_usable = all(_BAND_NAME.fullmatch(name) and name not in FEATURES for name in names)
-    is_picture = len(names) == 1 or (len(names) == 3 and not set(names) & set(COLOURS))
+    is_picture = len(names) <= 1 or (len(names) == 3 and not set(names) & set(COLOURS))
     if not are_usable or is_picture or stored.has_alpha or names == COLOURS:
         return None
     return names if len(set(names)) == len(names) else None
 
 
-def _as_raster(stored: Stored) -> Raster:
-    pixels = stored.pixels
-    if stored.bare and len(pixels) in (1, 3, 4) and min(pixels.shape[1:]) > _SMALLEST_PICTURE:
-        raise InputError(
-            f"an array of shape {pixels.shape} seems to have its bands first; "
-            "put them last, with numpy.moveaxis(image, 0, -1)"
-        )
+def _as_shown(stored: Stored) -> Raster | None:
+    """The picture that a viewer shows, if that is not simply the stored values."""
     if stored.palette is not None:
-        return Raster.from_array(stored.palette[:, :3][pixels[..., 0]], stored.valid())
-    if pixels.shape[2] != 4 or pixels.dtype != np.uint8:
-        return Raster.from_array(stored.channels, stored.valid())
-    # The raster applies this alpha itself, since a knowledge base may name it as a band.
-    raster = Raster.from_array(pixels, stored.has_data())
-    return raster if stored.has_alpha else raster.named((*COLOURS, "band4"))
+        pixels = stored.palette[:, :3][stored.pixels[..., 0]]
+    elif stored.has_alpha or (stored.levels is not None and stored.scaling is None):
+        pixels = stored.as_shown(stored.channels)
+    else:
+        return None
+    return _placed(Raster.from_array(pixels, stored.valid()), stored)
+
+
+def _as_bands(stored: Stored) -> Raster:
+    """The stored values, with their scale and offset. Four channels may be four bands of data."""
+    if stored.pixels.shape[2] == 4:
+        raster = Raster.from_array(_scaled(stored.pixels, stored), stored.has_data())
+    else:
+        raster = Raster.from_array(_scaled(stored.channels, stored), stored.valid())
+    if stored.pixels.shape[2] == 4 and stored.pixels.dtype == np.uint8 and not stored.has_alpha:
+        raster = replace(raster, bands=None if stored.is_stack else (*COLOURS, "band4"))
+    return _placed(raster, stored)
+
+
+def _placed(raster: Raster, stored: Stored) -> Raster:
+    return replace(
+        raster,
+        georeference=stored.georeference,
+        orientation=stored.orientation,
+        is_stack=stored.is_stack,
+    )
+
+
+def _scaled(pixels: NDArray[Any], stored: Stored) -> NDArray[Any]:
+    if stored.scaling is None:
+        return pixels.astype(np.uint8) if pixels.dtype == bool and stored.levels else pixels
+    scales, offsets = np.transpose(stored.scaling[: pixels.shape[2]])
+    values = pixels.astype(np.promote_types(pixels.dtype, np.float32), copy=False)
+    with np.errstate(over="ignore"):  # Nodata may be the largest float.
+        values *= scales
+        values += offsets
+    return values

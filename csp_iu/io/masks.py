@@ -1,6 +1,5 @@
-"""Masks: a label for each pixel, given by value or by colour."""
+"""Masks: a label for each pixel. They are read in any form, and written back in the same."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -10,15 +9,13 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
+from csp_iu.io.legends import IGNORED, Legend, decode, value_legend
 from csp_iu.io.paths import holds_annotations, source_path
-from csp_iu.io.pixels.formats import PixelSource, read_stored, writable_suffixes, write_stored
+from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
 from csp_iu.io.pixels.grids import OnGrid
-from csp_iu.io.pixels.stored import Stored, colour_codes, first_pixel
-from csp_iu.language.knowledge import Color, KnowledgeBase
+from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
+from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.scene.raster import Georeference
-
-IGNORED = -1
-_UNKNOWN = -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +24,8 @@ class Mask:
 
     labels: Ints
     stored: Stored
-    by_colour: bool
+    legend: Legend
+    orientation: int | None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -38,77 +36,63 @@ class Mask:
         return self.stored.georeference
 
     def redrawn(self, labels: Ints, kb: KnowledgeBase) -> Stored:
-        """This mask in its own form, with new labels. Ignored pixels keep their values."""
+        """This mask in its own form, with new labels. Ignored pixels keep their values.
+
+        If that form has no code for a new label, all labels are given as their values.
+        """
         changed = (labels != self.labels) & (self.labels != IGNORED)
         positions, which = np.unique(labels[changed], return_inverse=True)
         if not positions.size:
             return self.stored
-        stored, colours = self.stored, np.array([kb.labels[i].color for i in positions])
-        if not self.by_colour:
-            values = np.array([[kb.labels[i].value] for i in positions])
-            stored = _with_room_for(stored, values[:, 0], colours)
-        elif stored.palette is None:
-            values = colours
-        else:
-            values, stored = _palette_entries(stored, stored.palette, colours)
-        pixels = stored.pixels.copy()
-        pixels[changed, : values.shape[1]] = values[which]
-        stored = replace(stored, pixels=pixels)
-        if (valid := stored.valid()) is not None and (lost := changed & ~valid).any():
-            name = kb.labels[labels[first_pixel(lost)[0]]].name
+        codes = [self.legend.codes[position] for position in positions]
+        if None in codes:
+            return _label_picture(labels, kb, self.georeference)
+        colours = np.array([kb.labels[position].color for position in positions])
+        stored, values = _with_room_for(self.stored, self.legend, np.array(codes), colours)
+        if _is_nodata(stored, values).any():
+            name = kb.labels[positions[_is_nodata(stored, values).argmax()]].name
             problem = f"'{name}' cannot be written, since its value is this mask's nodata"
             raise InputError(f"{problem}; give the mask another nodata value", stored.path)
-        return stored
+        pixels = stored.pixels.copy()
+        pixels[changed, : values.shape[1]] = values[which]
+        return replace(stored, pixels=pixels)
 
 
 def read_mask(
     source: PixelSource, kb: KnowledgeBase, *, sparse: bool = False, grid: OnGrid | None = None
 ) -> Mask:
-    """Read labels by value, by colour from RGB, or by name from LabelMe and COCO files.
+    """Read labels by value or colour from pixels, or by name from annotations.
 
     With `sparse`, what no annotation covers is ignored even if there is a label `background`.
-    docs/files.md gives the rules for palettes and for overlaps.
+    `grid` is the image's, for annotations that state no size.
     """
     if (path := source_path(source)) is not None and holds_annotations(path):
         from csp_iu.io.annotations.drawing import draw_annotations
 
         drawn = draw_annotations(path, kb, sparse, grid)
-        return Mask(
-            drawn,
-            replace(_label_picture(drawn, kb, grid and grid.georeference), path=path),
-            by_colour=False,
-        )
+        picture = _label_picture(drawn, kb, grid.georeference if grid else None)
+        return Mask(drawn, replace(picture, path=path), value_legend(kb), None)
     stored = read_stored(source)
-    codes, valid = stored.codes("a mask"), stored.valid()
-    by_colour = stored.channels.shape[2] == 3
-    if stored.palette is None:
-        labels = _look_up(codes, _colour_legend(kb) if by_colour else _value_legend(kb))
-    else:
-        used = np.zeros(len(stored.palette), bool)
-        used[codes if valid is None else codes[valid]] = True
-        entries, by_colour = _palette_labels(stored.palette, used, kb)
-        labels = entries[codes]
+    valid = stored.valid()
+    labels, legend = decode(stored, valid, kb)
     if valid is not None:
-        labels[~valid] = IGNORED
-    if (unknown := labels == _UNKNOWN).any():
-        raise InputError(_describe_unknown(stored, unknown, by_colour, kb), stored.path)
-    return Mask(labels, stored, by_colour)
+        _note_unlabelled(stored, valid, legend, kb)
+    if legend.by_colour:
+        stored = replace(stored, pixels=stored.as_shown(stored.pixels), levels=None)
+    return Mask(labels, stored, legend, stored.orientation)
 
 
-def write_mask(path: str | PathLike[str], mask: Mask, labels: Ints, kb: KnowledgeBase) -> None:
-    """Write new labels in the form of `mask`: its dtype, palette, nodata and georeference."""
-    write_stored(path, mask.redrawn(labels, kb))
-
-
-def mask_suffix(mask: Mask, kb: KnowledgeBase) -> str:
-    """The mask's own suffix if that format can hold any of the labels, else one that can."""
-    stored = mask.stored
-    stored.require_georeference()
-    if not mask.by_colour:
-        colours = np.array([label.color for label in kb.labels])
-        stored = _with_room_for(stored, np.array([label.value for label in kb.labels]), colours)
-    allowed, own = writable_suffixes(stored), stored.path.suffix.lower() if stored.path else ""
-    return own if own in allowed else allowed[0]
+def _note_unlabelled(stored: Stored, valid: Bools, legend: Legend, kb: KnowledgeBase) -> None:
+    """Nodata that hides a label's value is more often a slip than a choice."""
+    why = "nodata" if stored.palette is None and not stored.has_alpha else "transparent or nodata"
+    if legend.by_colour or stored.has_alpha:
+        note_left_out(stored.path, valid, why)
+        return
+    labels = set(legend.labels_of(distinct_values(stored.codes("a mask"), ~valid)).tolist())
+    if hidden := [kb.labels[label].name for label in sorted(labels) if label >= 0]:
+        why += f", though they have the value of {' or '.join(hidden)}"
+    if labels != {IGNORED}:
+        note_left_out(stored.path, valid, why)
 
 
 def write_labels(
@@ -155,76 +139,23 @@ def _label_picture(labels: Ints, kb: KnowledgeBase, georeference: Georeference |
     return Stored(pixels, palette=palette, nodata=int(values[-1]), georeference=georeference)
 
 
-def _value_legend(kb: KnowledgeBase) -> dict[int, int]:
-    ignored = {value: IGNORED for value in kb.ignore if isinstance(value, int)}
-    return {label.value: position for position, label in enumerate(kb.labels)} | ignored
+def _with_room_for(
+    stored: Stored, legend: Legend, codes: Ints, colours: Ints
+) -> tuple[Stored, NDArray[Any]]:
+    """What to store (k, channels) for these codes, and a form of the mask that can hold it."""
+    if not legend.by_colour:
+        return _with_values(stored, codes, colours), codes[:, None]
+    rgb = codes[:, None] >> [16, 8, 0] & 255
+    if stored.palette is not None:
+        return _with_palette_entries(stored, stored.palette, rgb)
+    if stored.channels.shape[2] == 3:
+        return stored, rgb
+    if not np.ptp(rgb, axis=1).any():
+        return stored, rgb[:, :1]
+    return replace(stored, pixels=np.dstack([stored.channels] * 2 + [stored.pixels])), rgb
 
 
-def _colour_legend(kb: KnowledgeBase) -> dict[int, int]:
-    """A colour that two labels share stands for neither."""
-    uses = Counter(label.color for label in kb.labels)
-    legend = {
-        _code(label.color): position if uses[label.color] == 1 else _UNKNOWN
-        for position, label in enumerate(kb.labels)
-    }
-    return legend | {_code(colour): IGNORED for colour in kb.ignore if isinstance(colour, tuple)}
-
-
-def _code(colour: Color) -> int:
-    return int.from_bytes(bytes(colour))
-
-
-def _look_up(codes: NDArray[Any], legend: dict[int, int]) -> NDArray[np.int16]:
-    if codes.dtype in (np.uint8, np.uint16):
-        table = _look_up(np.arange(np.iinfo(codes.dtype).max + 1), legend)
-        return np.asarray(table[codes])
-    keys, positions = np.array(sorted(legend.items())).T
-    nearest = np.searchsorted(keys[:-1], codes)
-    return np.where(keys[nearest] == codes, positions.astype(np.int16)[nearest], _UNKNOWN)
-
-
-def _palette_labels(
-    palette: NDArray[np.uint8], used: Bools, kb: KnowledgeBase
-) -> tuple[NDArray[np.int16], bool]:
-    """Each palette entry's label, and whether it came from the entry's colour.
-
-    Optimisers reorder a palette freely, so colours that are the labels' own outrank indices.
-    Most are enough: one stray colour should be an error, and not turn the reading to indices.
-    """
-    colours = colour_codes(palette)
-    by_index = _look_up(np.arange(len(palette)), _value_legend(kb))
-    by_colour = _look_up(colours, _colour_legend(kb))
-    known = used & (by_colour != _UNKNOWN)
-    strays = used & ~known & (by_index != IGNORED)
-    distinct = len(np.unique(colours[known]))
-    if distinct == known.sum() > strays.sum() and (by_colour != by_index)[known].any():
-        by_colour[(by_colour == _UNKNOWN) & (by_index == IGNORED)] = IGNORED
-        return by_colour, True
-    by_index[(by_index == _UNKNOWN) & (by_colour == IGNORED)] = IGNORED
-    return by_index, False
-
-
-def _describe_unknown(stored: Stored, unknown: Bools, by_colour: bool, kb: KnowledgeBase) -> str:
-    pixel, place = first_pixel(unknown)
-    value = stored.channels[pixel]
-    if not by_colour:
-        if not float(value[0]).is_integer():
-            return f"a mask must hold whole numbers, but {place} holds {value[0]:g}"
-        return (
-            f"the value {int(value[0])} at {place} is no label's; "
-            "give it to a label as its `value`, or list it under `ignore`"
-        )
-    colour = tuple((value if stored.palette is None else stored.palette[value[0], :3]).tolist())
-    found = f"the colour #{_code(colour):06x} {colour} at {place}"
-    if sharers := [label.name for label in kb.labels if label.color == colour]:
-        return f"{found} belongs to {' and '.join(sharers)}; give each label its own `color`"
-    return (
-        f"{found} is no label's; give it to a label as its `color`, or list it under `ignore`. "
-        "JPEG and smooth resizing blend a mask's colours"
-    )
-
-
-def _with_room_for(stored: Stored, values: Ints, colours: Ints) -> Stored:
+def _with_values(stored: Stored, values: Ints, colours: Ints) -> Stored:
     """Widen the dtype if these values need it, and colour their palette entries if unused."""
     pixels, palette = stored.pixels, stored.palette
     if (values.astype(pixels.dtype) != values).any():
@@ -238,9 +169,9 @@ def _with_room_for(stored: Stored, values: Ints, colours: Ints) -> Stored:
     return replace(stored, palette=palette)
 
 
-def _palette_entries(
+def _with_palette_entries(
     stored: Stored, palette: NDArray[np.uint8], colours: Ints
-) -> tuple[Ints, Stored]:
+) -> tuple[Stored, Ints]:
     """An entry (k, 1) for each colour: one in use that has it, or else a free one."""
     palette = palette.copy()
     is_taken = np.bincount(stored.pixels[..., 0].ravel(), minlength=len(palette)) > 0
@@ -253,4 +184,12 @@ def _palette_entries(
             raise InputError("this mask's palette is full; save it as RGB", stored.path)
         palette[choices[0], :3], is_taken[choices[0]] = colour, True
         entries.append(choices[:1])
-    return np.array(entries), replace(stored, palette=palette)
+    return replace(stored, palette=palette), np.array(entries)
+
+
+def _is_nodata(stored: Stored, values: NDArray[Any]) -> Bools:
+    """Which of these pixels (k, channels) would not count if the mask held them."""
+    is_nodata = np.asarray((values == stored.nodata).all(axis=1))
+    if stored.palette is not None:
+        is_nodata |= stored.palette[values[:, 0], 3] == 0
+    return is_nodata

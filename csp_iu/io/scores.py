@@ -1,5 +1,6 @@
 """A classifier's probabilities, for each pixel or for each region."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.io.paths import reading, source_path
-from csp_iu.io.pixels.formats import PixelSource, read_stored
-from csp_iu.io.pixels.stored import Stored
-from csp_iu.io.tables.headers import folded
+from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, read_as_stored
+from csp_iu.io.pixels.grids import Footprint, OnGrid, require_same_ground, rotation_hint
+from csp_iu.io.pixels.stored import UPRIGHT, Stored, note_left_out
+from csp_iu.io.probabilities import as_probabilities, both_classes
+from csp_iu.io.tables.headers import named_labels, near_label
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.scene.raster import Georeference
 from csp_iu.scene.windows import strips
@@ -19,10 +23,7 @@ from csp_iu.scene.windows import strips
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-
-_VALUE_SLACK = 1e-3
-_SUM_SLACK = 0.05  # Scores rounded to two decimals seldom add up exactly.
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Scores:
     ids: "pd.Series[str] | None" = None
     georeference: Georeference | None = None
     path: Path | None = None
+    orientation: int = UPRIGHT
 
     @property
     def of_pixels(self) -> bool:
@@ -83,71 +85,145 @@ class Scores:
         return self.values[rows]
 
 
-def read_scores(
-    source: PixelSource, kb: KnowledgeBase, shape: tuple[int, int] | None = None
-) -> Scores:
-    """Read scores for an image of `shape` (H, W), or for no image."""
+def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = None) -> Scores:
+    """Read scores for an image or a mask on `grid`, or for no image."""
     path = source_path(source)
+    name = str(path or "scores")
     with reading(path):
         if path is not None and path.suffix.lower() in TABLE_SUFFIXES:
             from csp_iu.io.tables.score_columns import read_score_table
 
-            values, ids = read_score_table(path, kb.label_names)
-            return Scores(_as_probabilities(values), ids, path=path)
+            values, ids = read_score_table(path, kb)
+            return Scores(as_probabilities(values, name), ids, path=path)
         if isinstance(source, np.ma.MaskedArray):  # Its mask must not depend on the axes' order.
             source = np.ma.filled(source.astype(np.float32), np.nan)
-        stored = read_stored(source, mapped=True)
-        stored.require_georeference()
+        stored = read_as_stored(source)
         if stored.bare and stored.pixels.shape[1:] == (len(kb.labels), 1) and len(kb.labels) > 1:
-            return Scores(_as_probabilities(stored.pixels[..., 0].astype(np.float64)), path=path)
-        pixels = _as_probabilities(_labels_last(stored, len(kb.labels), shape))
-        described, wanted = (
-            list(map(folded, stored.descriptions or ())),
-            list(map(folded, kb.label_names)),
+            rows = np.array(stored.pixels[..., 0], np.float64, order="C")
+            return Scores(as_probabilities(rows, name), path=path)
+        pixels = _pixel_probabilities(stored, kb, grid, name)
+        scores = Scores(pixels, None, stored.georeference, path, stored.orientation)
+        if grid is not None:
+            require_same_ground(grid, scores, "the image", "the scores")
+    note_left_out(path, ~np.isnan(pixels[..., 0]))
+    return scores
+
+
+def _pixel_probabilities(
+    stored: Stored, kb: KnowledgeBase, grid: OnGrid | None, name: str
+) -> NDArray[np.float32]:
+    """(h, w, L), with NaN at nodata. A caller's own array is always copied."""
+    channels = _named_channels(stored.descriptions, kb, name)
+    pixels = _labels_last(stored, kb, grid, are_named=channels is not None)
+    if stored.path is None:
+        values = np.array(pixels, np.float32, order="C")
+    else:
+        values = np.require(pixels, np.float32, ["C", "W"])
+    # A score of 0 is ordinary, even where a file calls that value nodata.
+    if (has_data := stored.has_data(in_any_band=stored.nodata == 0)) is not None:
+        np.copyto(values, np.nan, where=~has_data[..., None])
+    if stored.scaling is not None:
+        scales, offsets = np.transpose(stored.scaling)
+        values *= scales
+        values += offsets
+    if channels is not None:
+        return as_probabilities(_taken(values, channels), name)
+    if values.shape[2] == 1 and len(kb.labels) == 2:
+        _log.info("%s: its one band is read as the score of %s.", name, kb.labels[1].name)
+        values = both_classes(values)
+    values = as_probabilities(values, name)
+    if values.shape[2] == len(kb.labels):
+        return values
+    _log.info("%s: the channels of the values under `ignore` are not used.", name)
+    return _taken(values, [label.value for label in kb.labels])
+
+
+def _named_channels(
+    descriptions: tuple[str, ...], kb: KnowledgeBase, name: str
+) -> list[int] | None:
+    """Each label's band by its description, or None if descriptions do not speak of labels."""
+    labels = named_labels(descriptions, kb)
+    if sorted(label for label in labels if label is not None) == list(range(len(kb.labels))):
+        if unused := [
+            each or "?" for each, label in zip(descriptions, labels, strict=True) if label is None
+        ]:
+            _log.info("%s: no label has the name of the band(s) %s.", name, ", ".join(unused))
+        return [labels.index(label) for label in range(len(kb.labels))]
+    if len(descriptions) == 1 and len(kb.labels) == 2 and near_label(descriptions[0], kb) != 0:
+        return None
+    if any(near_label(each, kb) is not None for each in descriptions):
+        missing = [label.name for at, label in enumerate(kb.labels) if labels.count(at) != 1]
+        raise InputError(
+            f"its bands are named {', '.join(each or '?' for each in descriptions)}, which nearly "
+            f"matches the labels, but there is not one band for {', '.join(missing)}; "
+            "rename the bands or the labels"
         )
-        if sorted(described) == sorted(set(wanted)):
-            order = [described.index(name) for name in wanted]
-            for rows in strips(pixels.shape):
-                pixels[rows] = pixels[rows].take(order, axis=2)
-        return Scores(pixels, georeference=stored.georeference, path=path)
+    if any(descriptions):
+        pairs = (
+            f"{band} as {label}" for band, label in zip(descriptions, kb.label_names, strict=False)
+        )
+        _log.info("%s: bands are read in the order of the labels: %s.", name, ", ".join(pairs))
+    return None
 
 
-def _labels_last(stored: Stored, count: int, shape: tuple[int, int] | None) -> NDArray[np.float32]:
-    """The scores as (h, w, L), with NaN at nodata. A caller's own array is always copied."""
-    pixels = stored.pixels
-    readings = [pixels, np.moveaxis(pixels, 0, -1)] if stored.bare else [pixels]
-    readings = [reading for reading in readings if reading.shape[2] == count]
+def _labels_last(
+    stored: Stored, kb: KnowledgeBase, grid: OnGrid | None, *, are_named: bool
+) -> NDArray[Any]:
+    """The one view (h, w, channels) that fits the labels and the grid."""
+    pixels, count, kinds = stored.pixels, len(kb.labels), assumed().scores_are
+    if stored.palette is not None and pixels.shape[2] == 1:
+        pixels = stored.palette[:, :1][pixels[..., 0]]
+    views = [pixels]
+    if stored.bare and pixels.shape[2] > 1 and "labels-last" not in kinds:
+        first = np.moveaxis(pixels, 0, -1)
+        views = [first] if "labels-first" in kinds else [pixels, first]
     given = pixels.shape[:2] if pixels.shape[2] == 1 else pixels.shape
-    if not readings:
+    if not are_named:
+        exact = [view for view in views if view.shape[2] == count]
+        views = exact or [view for view in views if _can_stand_for(view.shape[2], kb)]
+    if not views:
         raise InputError(
             f"the scores have shape {given}, but {count} labels need (height, width, {count}), "
-            f"({count}, height, width) or (regions, {count})"
+            f"({count}, height, width) or (regions, {count}); the number of any further channel, "
+            "such as void, goes under `ignore`"
         )
-    if shape is not None:
-        exact = [reading for reading in readings if reading.shape[:2] == shape]
-        readings = exact or [each for each in readings if _is_reduction(each.shape, shape)]
-    if not readings:
+    if grid is not None:
+        exact = [view for view in views if view.shape[:2] == grid.shape]
+        fitting = exact or [view for view in views if _is_in_proportion(view.shape, grid.shape)]
+        if (
+            not fitting
+            and "stretched" not in kinds
+            and not (grid.georeference and stored.georeference)
+        ):
+            hint = rotation_hint(grid, Footprint(views[0].shape[:2], None, stored.orientation))
+            raise InputError(
+                f"the scores have shape {given}, but the image's (height, width) is {grid.shape}, "
+                "in other proportions"
+                + (
+                    hint
+                    or "; if the whole image was resized to them, "
+                    "with no padding or cropping, give --scores-are stretched"
+                )
+            )
+        views = fitting or views
+    if len(views) > 1 and count > 1:
         raise InputError(
-            f"the scores have shape {given}, but the image's (height, width) is {shape}; they "
-            "must have its size, or be smaller with the same proportions"
+            f"the axes of scores of shape {given} are ambiguous; give --scores-are labels-first "
+            "or --scores-are labels-last"
         )
-    if len(readings) > 1 and count > 1:
-        raise InputError(
-            f"the axes of scores of shape {given} are ambiguous: the {count} labels could be "
-            "first or last; save them as a TIFF with a band for each label"
-        )
-    if stored.path is None:
-        values = np.array(readings[0], np.float32, order="C")
-    else:
-        values = np.require(readings[0], np.float32, ["C", "W"])
-    if (has_data := stored.has_data()) is not None:
-        np.copyto(values, np.nan, where=~has_data[..., None])
-    return values
+    return views[0]
 
 
-def _is_reduction(small: tuple[int, ...], shape: tuple[int, int]) -> bool:
-    """Whether one factor shrinks both sides, give or take the rounding of each."""
-    (rows, columns), (height, width) = small[:2], shape
+def _can_stand_for(channels: int, kb: KnowledgeBase) -> bool:
+    """Whether this is a binary classifier's output, or a channel for each value, ignored or not."""
+    values = {label.value for label in kb.labels}
+    is_by_value = values <= set(range(channels)) <= {*values, *kb.ignore}
+    return is_by_value or (channels == 1 and len(values) == 2)
+
+
+def _is_in_proportion(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether one factor takes both sides to the other's, give or take the rounding of each."""
+    (rows, columns), (height, width) = sorted([shape[:2], other[:2]])
     return (
         rows < height
         and columns < width
@@ -156,21 +232,11 @@ def _is_reduction(small: tuple[int, ...], shape: tuple[int, int]) -> bool:
     )
 
 
-def _as_probabilities(values: NDArray[Any]) -> NDArray[Any]:
-    """Check scores (..., L) and tidy them in place. They may leave some probability unspent."""
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if np.isnan(low):
-        raise InputError("every score is NaN or nodata")
-    if low < -_VALUE_SLACK or high > 1 + _VALUE_SLACK:
-        raise InputError(
-            f"scores must be probabilities from 0 to 1, but these run from {low:g} to {high:g}; "
-            "logits need a softmax, and percentages or bytes a division by 100 or 255"
-        )
-    sums = np.einsum("...l->...", values)
-    if (most := np.fmax.reduce(sums, axis=None)) > 1 + _SUM_SLACK:
-        raise InputError(
-            f"scores must be probabilities, but over the labels these add up to as much as "
-            f"{most:.3g}; divide them by their sum"
-        )
-    values[np.isnan(sums)] = np.nan
-    return np.clip(values, 0, 1, out=values)
+def _taken(values: NDArray[np.float32], channels: list[int]) -> NDArray[np.float32]:
+    """These channels, in the same memory if they are only reordered."""
+    if len(channels) < values.shape[2]:
+        return values.take(channels, axis=2)
+    if channels != sorted(channels):
+        for rows in strips(values.shape):
+            values[rows] = values[rows].take(channels, axis=2)
+    return values

@@ -11,7 +11,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.paths import holds_polygons, reading, source_path
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.grids import OnGrid
-from csp_iu.io.pixels.stored import first_pixel
+from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
 from csp_iu.scene.raster import Georeference
 
 _LARGEST_EXACT_FLOAT = 2.0**53
@@ -28,6 +28,7 @@ class Segments:
     valid: Bools | None = None
     georeference: Georeference | None = None
     names: NDArray[np.str_] | None = None
+    orientation: int = UPRIGHT
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,7 +44,6 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
         with reading(path):
             return _from_polygons(path, grid)
     stored = read_stored(source)
-    stored.require_georeference()
     ids, valid = stored.codes("segments"), stored.valid()
     if ids.dtype.kind == "f":
         ids = np.where(True if valid is None else valid, ids, 0).astype(np.float64)
@@ -52,7 +52,9 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
             problem = f"segment ids must be whole numbers, but {place} holds {ids[pixel]:g}"
             raise InputError(problem, stored.path)
     dtype = ids.dtype.newbyteorder("=") if ids.dtype.kind in "iu" else np.dtype(np.int64)
-    return Segments(np.ascontiguousarray(ids, dtype), valid, stored.georeference)
+    note_left_out(stored.path, valid)
+    ids = np.ascontiguousarray(ids, dtype)
+    return Segments(ids, valid, stored.georeference, orientation=stored.orientation)
 
 
 def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:

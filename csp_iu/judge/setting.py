@@ -105,6 +105,8 @@ class Setting:
         place = self.georeference
         if place is None:
             raise _refusal(rule, "is in metres, and this input has no georeference; use px or %")
+        if place.crs is None:
+            raise _refusal(rule, "is in metres, and this map states no CRS; give one with --crs")
         if (metres := place.metres_per_unit) is None:
             raise _refusal(
                 rule,

@@ -14,7 +14,8 @@ from csp_iu.errors import InputError
 
 COLOURS = ("red", "green", "blue")
 
-_ROUNDING_SLACK = 1e-3  # Resampling leaves floats a hair outside 0..1.
+_OVERSHOOT = 0.25  # Resampling, and reflectance, leave floats somewhat outside their range.
+_DARKEST_PHOTO = 8  # Floats that stay below this are neither plainly 0..1 nor 0..255.
 _STRETCH_PERCENTILES = (2, 98)
 _STRETCH_SAMPLES = 100_000
 
@@ -37,35 +38,29 @@ class Georeference:
 class Raster:
     """Pixels (H, W, B) in their own dtype. `valid` (H, W) is False at nodata.
 
-    `bands` is None until a file or a knowledge base names them. `from_array` validates.
+    `bands` is None until a file or a knowledge base names them. Where a picture is not its stored
+    values, as with a palette or alpha, naming its bands gives `as_bands`. `orientation` is the EXIF
+    one that turned it. `is_stack` marks pages, which only names make bands. `from_array` validates.
     """
 
     pixels: NDArray[Any]
     valid: Bools | None = None
     bands: tuple[str, ...] | None = None
     georeference: Georeference | None = None
-    # Only `named` can tell RGBA from four bands of data, so RGBA keeps its other reading.
-    _four_bands: "Raster | None" = field(default=None, repr=False)
+    orientation: int = 1
+    is_stack: bool = False
+    as_bands: "Raster | None" = field(default=None, repr=False)
     # Naming an image's bands changes their scale, so an image and its layers are also kept apart.
     _parts: "tuple[Raster, Raster] | None" = field(default=None, repr=False)
 
     @classmethod
     def from_array(cls, array: ArrayLike, valid: ArrayLike | None = None) -> Self:
-        """Wrap an (H, W) or (H, W, B) array. NaN, infinity and masked values are nodata.
-
-        Four channels of uint8 are RGBA, with alpha 0 as nodata, until four bands are named.
-        """
+        """Wrap an (H, W) or (H, W, B) array. NaN and infinity are nodata."""
         pixels = _as_pixels(array)
         masks = [] if valid is None else [as_mask(valid, pixels.shape[:2])]
-        if np.ma.isMaskedArray(array):
-            masks.append(np.asarray(~np.ma.getmaskarray(array).reshape(pixels.shape).any(axis=2)))
         if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
             masks.append(finite.all(axis=2))
-        plain = cls(pixels, valid_in_all(*masks))
-        if pixels.shape[2] != 4 or pixels.dtype != np.uint8:
-            return plain
-        opaque = valid_in_all(plain.valid, pixels[..., 3] > 0)
-        return cls(np.ascontiguousarray(pixels[..., :3]), opaque, _four_bands=plain)
+        return cls(pixels, valid_in_all(*masks))
 
     def with_layers(self, layers: "Raster") -> "Raster":
         """This image, with its features as they were, followed by named bands on the same grid."""
@@ -77,6 +72,8 @@ class Raster:
             valid_in_all(self.valid, layers.valid),
             (*self.band_names, *layers.band_names),
             self.georeference or layers.georeference,
+            self.orientation,
+            self.is_stack,
             _parts=(self, layers),
         )
 
@@ -86,19 +83,24 @@ class Raster:
             image, layers = self._parts
             own = [name for name in bands if name not in layers.band_names]
             return image.named(own).with_layers(layers)
+        if not bands and self.is_stack:
+            raise InputError(
+                "the image is a stack of pages; save each as a file or, if they are the bands of "
+                "one image, name them under `bands` in the knowledge base"
+            )
         if not bands or tuple(bands) == self.bands:
             return self
         if self.bands and sorted(self.bands) == sorted(bands):
             order = [self.bands.index(name) for name in bands]
             return replace(self, pixels=self.pixels.take(order, axis=2), bands=tuple(bands))
-        if len(bands) == 4 and self._four_bands is not None:
-            return replace(self._four_bands, bands=tuple(bands), georeference=self.georeference)
+        if self.as_bands is not None and len(bands) == self.as_bands.pixels.shape[2]:
+            return self.as_bands.named(bands)
         if len(bands) != self.pixels.shape[2]:
             raise InputError(
                 f"the image has {self.pixels.shape[2]} band(s), but `bands` names {len(bands)}; "
                 "give one name for each band, in order"
             )
-        return replace(self, bands=tuple(bands))
+        return replace(self, bands=tuple(bands), is_stack=False)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -121,30 +123,25 @@ class Raster:
 
     @cached_property
     def scale(self) -> float:
-        """The factor from stored values to features: to 0..255 for a photo, else 1.
-
-        It follows from the dtype alone, so a colour means the same in every image.
-        """
+        """The factor from stored values to features: to 0..255 for a photo, else 1."""
         dtype = self.pixels.dtype
         if self.bands is not None or not self.colour_bands or dtype == np.uint8:
             return 1.0
         if dtype == np.uint16:
             return 1 / 257
-        white = 1 if dtype.kind == "f" else 255
         values = self.pixels if self.valid is None else self.pixels[self.valid]
-        low, high = (values.min(), values.max()) if values.size else (0, 0)
-        if low < -_ROUNDING_SLACK or high > white + _ROUNDING_SLACK:
+        if (white := _white(values)) is None:
             raise InputError(
-                f"the colours of a {dtype} image must lie from 0 to {white}, but these run from "
-                f"{low:g} to {high:g}; convert it to uint8, or name its `bands` in the knowledge "
-                "base to use the values as they are"
+                f"the colours of a {dtype} image must lie from 0 to "
+                f"{'1, or to ' * (dtype.kind == 'f')}255, but these run from {values.min():g} to "
+                f"{values.max():g}; name its `bands` in the knowledge base to use them as they are"
             )
         return 255 / white
 
     def display(self, step: int = 1) -> NDArray[np.uint8]:
         """An (H, W, 3) picture of every `step`-th row and column, black at nodata.
 
-        Colours in uint8 or 0..1 stay as they are, and others share one stretch, which keeps their
+        A photo's colours stay as they are, and others share one stretch, which keeps their
         hues. Bands that are not colours have unrelated ranges, so each gets its own.
         """
         colours, count = self.colour_bands, self.pixels.shape[2]
@@ -162,15 +159,28 @@ class Raster:
         return picture if valid is None else picture * valid[..., None]
 
 
+def _white(values: NDArray[Any]) -> int | None:
+    """1 or 255, whichever these colours run up to, or None if they fit neither."""
+    low, high = (float(values.min()), float(values.max())) if values.size else (0, 0)
+    if values.dtype.kind != "f":
+        return 255 if 0 <= low <= high <= 255 else None
+    if 1 + _OVERSHOOT < high < _DARKEST_PHOTO and (values != np.rint(values)).any():
+        return None
+    fitting = (
+        white for white in (1, 255) if -_OVERSHOOT <= low / white <= high / white <= 1 + _OVERSHOOT
+    )
+    return next(fitting, None) if high >= 2 or low >= -_OVERSHOOT else None
+
+
 def _stretched(
     values: NDArray[Any], valid: Bools | None, may_be_photo: bool = False
 ) -> NDArray[np.uint8]:
     sample = values.reshape(-1, *values.shape[2:]) if valid is None else values[valid]
     if not sample.size:
         return np.zeros(values.shape, np.uint8)
-    is_photo = may_be_photo and 0 <= sample.min() <= sample.max() <= 1
+    white = _white(sample) if may_be_photo else None
     sample = sample[:: 1 + len(sample) // _STRETCH_SAMPLES]
-    low, high = (0, 1) if is_photo else np.percentile(sample, _STRETCH_PERCENTILES)
+    low, high = (0, white) if white else np.percentile(sample, _STRETCH_PERCENTILES)
     if low == high:
         low, high = float(sample.min()), float(sample.max())
     levels = (np.clip(values, low, high, dtype=np.float64) - low) * (255 / (high - low or 1))

@@ -10,8 +10,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_grid
-from csp_iu.scene import Georeference
+from csp_iu.io.pixels.grids import Footprint, require_same_grid
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou, truth_histogram
 from csp_iu.tasks.approximate import METHODS, check_methods, context_options
@@ -83,7 +82,7 @@ def compare(
     check_methods(names)
     problem = prepare(scene, kb, scores)
     context_options(problem.kb)
-    positions = None if truth is None else _read_truth(truth, problem)
+    positions = None if truth is None else _read_truth(truth, scene, problem)
     histogram = None
     if positions is not None:
         histogram = truth_histogram(problem.graph, positions, len(problem.kb.labels))
@@ -95,15 +94,10 @@ def compare(
     return Comparison(problem, results, rows, positions)
 
 
-class _Grid(NamedTuple):
-    shape: tuple[int, ...]
-    georeference: Georeference | None
-
-
-def _read_truth(truth: PixelSource, problem: Problem) -> Ints:
-    if problem.graph.shape is None:
+def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> Ints:
+    if (shape := problem.graph.shape) is None:
         raise InputError("a truth mask needs pixels, and this scene has only tables")
-    grid = _Grid(problem.graph.shape, problem.setting.georeference)
+    grid = (scene and scene.footprint) or Footprint(shape, problem.setting.georeference)
     mask = read_mask(truth, problem.kb, grid=grid)
     require_same_grid(grid, mask, "the scene", "the truth", source_path(truth))
     return mask.labels

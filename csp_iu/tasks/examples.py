@@ -8,7 +8,8 @@ import numpy as np
 
 from csp_iu.errors import InputError
 from csp_iu.io.folders import find_inputs, pair_by_stem
-from csp_iu.io.masks import IGNORED, Mask, label_values, read_mask
+from csp_iu.io.legends import IGNORED
+from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.grids import require_same_grid

@@ -13,6 +13,7 @@ from csp_iu.grounding import Statement, restriction
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import OnGrid, require_same_grid
 from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 
@@ -32,14 +33,14 @@ class Pins:
         cls,
         given: PinSource | tuple[PinSource, ...] | None,
         kb: KnowledgeBase,
-        shape: tuple[int, ...] | None,
+        grid: OnGrid | None,
     ) -> Self:
         sources = given if isinstance(given, tuple) else () if given is None else (given,)
         if not sources:
             return cls(())
-        if shape is None:
+        if grid is None:
             raise InputError("pins need pixels, and this scene has only tables")
-        return cls(tuple(group for source in sources for group in _groups(source, kb, shape)))
+        return cls(tuple(group for source in sources for group in _groups(source, kb, grid)))
 
     def clashes(self, graph: RegionGraph) -> Ints | None:
         """Outlines that part the pins of each region that has unequal ones, if any has."""
@@ -79,16 +80,16 @@ def pixel_at(point: Point, shape: tuple[int, ...]) -> int:
 
 
 def _groups(
-    source: PinSource, kb: KnowledgeBase, shape: tuple[int, ...]
+    source: PinSource, kb: KnowledgeBase, grid: OnGrid
 ) -> Iterator[tuple[Source, int, Ints]]:
     if isinstance(source, Mapping):
         for point, name in source.items():
-            pixels = np.array([pixel_at(point, shape)])
+            pixels = np.array([pixel_at(point, grid.shape)])
             yield Source(f"pin {point[0]},{point[1]} to {name}"), kb.label_index(str(name)), pixels
         return
-    labels, path = read_mask(source, kb, sparse=True).labels, source_path(source)
-    if labels.shape != shape:
-        raise InputError(f"the pins have the shape {labels.shape}, but the image has {shape}", path)
+    mask, path = read_mask(source, kb, sparse=True, grid=grid), source_path(source)
+    require_same_grid(grid, mask, other_name="the pins", file=path)
+    labels = mask.labels
     for label in np.unique(labels[labels >= 0]).tolist():
         text = f"the pins of {kb.labels[label].name}"
         yield Source(text, str(path) if path else None), label, np.flatnonzero(labels == label)

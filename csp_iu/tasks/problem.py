@@ -10,7 +10,6 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_ground
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge
@@ -55,9 +54,9 @@ def prepare(
     if scene is not None and not isinstance(scene, Scene):
         raise InputError(f"expected a Scene, not {type(scene).__name__}; try Scene.from_image")
     scene, kb = scene or Scene(), load_knowledge(knowledge)
-    given = None if scores is None else read_scores(scores, kb, scene.shape)
+    given = None if scores is None else read_scores(scores, kb, scene.footprint)
     graph = _regions(scene, kb, given)
-    pinned = Pins.read(pins, kb, graph.shape)
+    pinned = Pins.read(pins, kb, scene.footprint or (given if given and given.of_pixels else None))
     if not scene.has_regions and (outlines := pinned.clashes(graph)) is not None:
         assert graph.region_map is not None
         graph = regions_within(graph.region_map, outlines, graph.raster)
@@ -88,8 +87,6 @@ def prepare_regions(
 def _regions(scene: Scene, kb: KnowledgeBase, scores: Scores | None) -> RegionGraph:
     if scores is None or not scores.of_pixels:
         return scene.regions(kb)
-    if (pixels := scene.raster or scene.segments) is not None:
-        require_same_ground(pixels, scores, "the image", "the scores", scores.path)
     if scene.has_regions:
         return scene.regions(kb)
     outlines = _outlines(scores, scene.shape or (scores.shape[0], scores.shape[1]))

@@ -44,10 +44,10 @@ def refined(
     first, kb = problem.graph, problem.kb
     if first.raster is None:
         raise InputError("refining splits regions by their colours, so it needs the image")
-    given = None if scores is None else read_scores(scores, kb, first.raster.shape)
+    given = None if scores is None else read_scores(scores, kb, first.raster)
     if given is not None and not given.of_pixels:
         given = Scores(given.for_regions(first.ids))
-    pinned = Pins.read(pins, kb, first.shape)
+    pinned = Pins.read(pins, kb, first.raster)
 
     def measured(graph: RegionGraph) -> Problem:
         # While evidence is gathered, a part's id is the row of its first region's scores.

@@ -13,7 +13,6 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
 from csp_iu.io.masks import Mask
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_ground
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import Violation, violations
 from csp_iu.language import KnowledgeBase, load_knowledge
@@ -89,7 +88,7 @@ def repair(
         raster,
         given.georeference,
         None if scores is None else _pixel_scores(scores, given, knowledge),
-        _pinned_pixels(Pins.read(pins, knowledge, given.shape)),
+        _pinned_pixels(Pins.read(pins, knowledge, given)),
     )
     require_features(knowledge, damage.setting.graph)
     budget = Budget(time_limit)
@@ -101,10 +100,9 @@ def repair(
 
 
 def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:
-    scores = read_scores(source, kb, (mask.shape[0], mask.shape[1]))
+    scores = read_scores(source, kb, mask)
     if not scores.of_pixels:
         raise InputError("a repair needs scores for each pixel, not for each region", scores.path)
-    require_same_ground(mask, scores, "the mask", "the scores", scores.path)
     return scores.values
 
 

@@ -12,7 +12,8 @@ from csp_iu.errors import InputError
 from csp_iu.io.images import add_layers, read_bands, read_image
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_grid
+from csp_iu.io.pixels.grids import Footprint, require_same_grid
+from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
 from csp_iu.language import KnowledgeBase
@@ -99,6 +100,14 @@ class Scene:
     def georeference(self) -> Georeference | None:
         places = (part.georeference for part in (self.raster, self.segments) if part is not None)
         return next(filter(None, places), None)
+
+    @property
+    def footprint(self) -> Footprint | None:
+        """The grid that the scene's other files must fit, or None without pixels."""
+        if self.shape is None:
+            return None
+        pixels = self.raster or self.segments
+        return Footprint(self.shape, self.georeference, pixels.orientation if pixels else UPRIGHT)
 
     @property
     def has_regions(self) -> bool:

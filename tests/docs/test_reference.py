@@ -14,6 +14,7 @@ from tests.docs.pages import DOCS, read, section
 
 PACKAGE = Path(csp_iu.__file__).parent
 COMMANDS = get_command(app).commands
+SHARED = {"--json", "--crs", "--exif", "--scores-are"}
 EXPORTS = re.findall(r" as (\w+)", read(PACKAGE / "__init__.pyi"))
 
 
@@ -21,7 +22,7 @@ EXPORTS = re.findall(r" as (\w+)", read(PACKAGE / "__init__.pyi"))
 def test_a_commands_usage_has_its_options(name):
     usage = section(DOCS / "cli.md", name).split("```")[1]
     options = (each for each in COMMANDS[name].params if each.param_type_name == "option")
-    expected = {min(each.opts, key=len) for each in options} - {"--json"}
+    expected = {min(each.opts, key=len) for each in options} - SHARED
     assert set(re.findall(r"(?<!\w)--?[a-z][a-z-]*", usage)) == expected
 
 

@@ -1,7 +1,6 @@
-import sys
-
 import numpy as np
 import pytest
+import rasterio
 
 from csp_iu.language import KnowledgeBase, Label, Source
 
@@ -10,7 +9,7 @@ from csp_iu.language import KnowledgeBase, Label, Source
 def make_kb():
     def make(values=(0, 1, 2), ignore=(), colours=((9, 9, 200), (200, 9, 9), (9, 200, 9))):
         rows = zip(("sky", "roof", "wall"), values, colours, strict=True)
-        labels = tuple(Label(*row, (), Source(row[0])) for row in rows)
+        labels = tuple(Label(*row, (), Source(row[0]), values != (0, 1, 2), True) for row in rows)
         return KnowledgeBase("test", labels, ignore=ignore)
 
     return make
@@ -24,7 +23,6 @@ def kb(make_kb):
 @pytest.fixture
 def geotiff(tmp_path):
     """Writes pixels (H, W) or (H, W, B) with 30 m pixels, and returns the path."""
-    rasterio = pytest.importorskip("rasterio")
 
     def write(name, pixels, crs="EPSG:32119", west=630_000, size=30, **options):
         bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
@@ -38,8 +36,3 @@ def geotiff(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def remove_geo_extra(monkeypatch):
-    return lambda: monkeypatch.setitem(sys.modules, "rasterio", None)

@@ -260,7 +260,7 @@ def test_windows_change_nothing_with_named_bands_layers_and_polygons(
     options = ("-k", "kb.yaml", "--band", "dem=dem.tif", "--segments", "fields.gpkg", "-o")
     assert run_cli("interpret", "a.tif", *options, "whole").status == 0
     monkeypatch.setattr("csp_iu.scene.windows.SIDE", 2)
-    monkeypatch.setattr("csp_iu.io.pixels.windows.MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("csp_iu.io.pixels.maps.MOST_BYTES_IN_MEMORY", 0)
     assert run_cli("interpret", "a.tif", *options, "parts").status == 0
     whole, parts = (pd.read_csv(f"{name}/a.regions.csv") for name in ("whole", "parts"))
     pd.testing.assert_frame_equal(whole, parts)

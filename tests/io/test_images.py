@@ -1,13 +1,15 @@
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
-from csp_iu.errors import InputError, LimitError, MissingExtraError
+from csp_iu import Scene, assuming, parse_knowledge
+from csp_iu.errors import InputError, LimitError
 from csp_iu.io.images import read_bands, read_image
 from csp_iu.io.masks import read_mask
 from csp_iu.io.pixels.grids import require_same_grid
@@ -15,6 +17,7 @@ from csp_iu.io.segments import read_segments
 from csp_iu.scene import RegionGraph
 
 RGB = np.random.default_rng(0).integers(1, 256, (5, 7, 3), np.uint8)
+ANY = parse_knowledge("labels: [a]")
 
 
 def png_bytes(width, height, depth, rows):
@@ -35,23 +38,71 @@ def png_bytes(width, height, depth, rows):
         ("a.TIFF", {"compression": "tiff_lzw"}),
     ],
 )
-def test_formats_agree_on_the_base_install(tmp_path, remove_geo_extra, name, options):
-    remove_geo_extra()
+def test_formats_agree(tmp_path, name, options):
     Image.fromarray(RGB).save(tmp_path / name, **options)
     assert_array_equal(read_image(tmp_path / name).pixels, RGB)
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
-def test_exif_rotation_is_applied_and_explains_a_mismatch(tmp_path, kb, name):
-    sideways = np.zeros((16, 32), np.uint8)
-    sideways[:, :16] = 255
+def save_turned(path, pixels, orientation):
     exif = Image.Exif()
-    exif[274] = 6
-    Image.fromarray(sideways).save(tmp_path / name, exif=exif)
-    image = read_image(tmp_path / name)
-    assert_allclose(image.pixels[..., 0], np.rot90(sideways, -1), atol=2)
-    with pytest.raises(InputError, match=r"\(16, 32\).*\(32, 16\).*EXIF"):
-        require_same_grid(image, read_mask(sideways * 0, kb))
+    exif[274] = orientation
+    Image.fromarray(pixels).save(path, exif=exif, lossless=True)
+    return path
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif"])
+def test_exif_turns_a_picture_as_a_viewer_does(tmp_path, name, orientation):
+    path = save_turned(tmp_path / name, RGB, orientation)
+    # Pillow turns a TIFF as it loads it, so a PNG stands in.
+    twin = path if name != "a.tif" else save_turned(tmp_path / "b.png", RGB, orientation)
+    with Image.open(twin) as picture:
+        assert_array_equal(read_image(path).pixels, ImageOps.exif_transpose(picture))
+        with assuming(exif="ignore"):
+            assert_array_equal(read_image(path).pixels, picture)
+
+
+def test_a_mask_that_fits_only_the_stored_photo_is_told_the_option(tmp_path, kb):
+    image = read_image(save_turned(tmp_path / "a.jpg", RGB, 6))
+    require_same_grid(image, read_mask(np.zeros((7, 5), int), kb))
+    with pytest.raises(InputError, match=r"\(5, 7\).*\(7, 5\).*90°.*--exif ignore"):
+        require_same_grid(image, read_mask(np.zeros((5, 7), int), kb))
+
+
+@pytest.mark.parametrize(("orientation", "width"), [(3, 6), (2, 6), (8, 4)])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("check", "mask.png", "--image", "a.png"),
+        ("interpret", "a.png", "--segments", "mask.png"),
+        ("interpret", "a.png", "--pins", "mask.png"),
+        ("interpret", "a.png", "--scores", "scores.npy"),
+        ("compare", "a.png", "--truth", "mask.png"),
+        ("evaluate", "a.png", "mask.png"),
+    ],
+)
+def test_what_fits_a_photo_either_way_up_is_not_guessed(run_cli, command, orientation, width):
+    Path("kb.yaml").write_text("labels: [sky, grass]")
+    save_turned("a.png", np.zeros((4, width, 3), np.uint8), orientation)
+    Image.new("L", (width, 4)).save("mask.png")
+    np.save("scores.npy", np.full((4, width, 2), 0.5))
+    refused = run_cli(*command, "-k", "kb.yaml")
+    assert refused.status == 2
+    assert "--exif apply" in refused.err
+    assert run_cli(*command, "-k", "kb.yaml", "--exif", "ignore").status == 0
+
+
+@pytest.mark.parametrize(("choice", "status"), [("ignore", 0), ("apply", 1)])
+def test_the_choice_of_exif_decides_which_pixels_meet(run_cli, choice, status):
+    rule = "sky touches grass only if a.blue > b.blue"
+    Path("kb.yaml").write_text(f"labels: [sky, grass]\nrules: [{rule}]")
+    for folder in ("photos", "masks"):
+        Path(folder).mkdir()
+    for name in ("a.png", "b.png"):
+        save_turned(f"photos/{name}", np.uint8([[(0, 0, 255)], [(0, 255, 0)]]), 3)
+        Image.fromarray(np.uint8([[0], [1]])).save(f"masks/{name}")
+    command = ("check", "masks", "--image", "photos", "-k", "kb.yaml", "--jobs", 2)
+    assert run_cli(*command, "--exif", choice).status == status
 
 
 @pytest.mark.parametrize(
@@ -92,7 +143,7 @@ def test_many_float_bands_with_nan(tmp_path):
     tifffile.imwrite(tmp_path / "last.tif", cube)
     tifffile.imwrite(tmp_path / "first.tif", np.moveaxis(cube, -1, 0))
     for path in tmp_path.iterdir():
-        image = read_image(path)
+        image = read_image(path).named(list("abcdef"))
         assert_array_equal(image.pixels, cube)
         assert np.argwhere(~image.valid).tolist() == [[1, 2]]
 
@@ -130,13 +181,6 @@ def test_one_grid_may_go_by_two_codes(geotiff, kb):
             require_same_grid(image, read_mask(geotiff("b.tif", zeros, **change), kb))
 
 
-def test_a_georeference_is_never_dropped(geotiff, remove_geo_extra):
-    path = geotiff("a.tif", RGB)
-    remove_geo_extra()
-    with pytest.raises(MissingExtraError, match="geo"):
-        read_image(path)
-
-
 def test_our_limit_replaces_pillows(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2)
     Image.fromarray(RGB).save(tmp_path / "a.png")
@@ -164,12 +208,92 @@ def test_damaged_files_are_named(tmp_path, content):
         read_image(tmp_path / "bad.tif")
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.jp2", "a.bmp", "a.ppm", "a.webp"])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
+    noise = np.random.default_rng(0).integers(0, 256, (90, 90, 3), np.uint8)
+    Image.fromarray(noise).save(path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match=name):
+        read_image(path)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tif"])
+def test_frames_and_pages_are_never_passed_over(tmp_path, kb, name):
+    first, *rest = (Image.new("L", (6, 5), level) for level in (0, 100, 200))
+    first.save(path := tmp_path / name, save_all=True, append_images=rest)
+    with pytest.raises(InputError, match=r"3 (frames|pages)"):
+        read_mask(path, kb)
+    with pytest.raises(InputError, match=r"frames|pages"):
+        Scene.from_image(path).regions(kb)
+
+
+def test_pages_are_bands_where_the_file_or_the_user_says_so(tmp_path):
+    pages = np.moveaxis(RGB, -1, 0)
+    tifffile.imwrite(tmp_path / "channels.tif", pages, imagej=True, metadata={"axes": "CYX"})
+    for page in pages:
+        tifffile.imwrite(tmp_path / "pages.tif", page, append=True)
+    assert_array_equal(read_image(tmp_path / "channels.tif").named(None).pixels, RGB)
+    assert_array_equal(read_image(tmp_path / "pages.tif").named(list("abc")).pixels, RGB)
+
+
+def test_a_preview_is_no_page_but_another_image_is(tmp_path):
+    for name, kind in (("preview.tif", 1), ("two.tif", 0)):
+        with tifffile.TiffWriter(tmp_path / name) as file:
+            file.write(RGB)
+            file.write(RGB[:2, :5], subfiletype=kind)
+    assert_array_equal(read_image(tmp_path / "preview.tif").pixels, RGB)
+    with pytest.raises(InputError, match="2 images"):
+        read_image(tmp_path / "two.tif")
+
+
+@pytest.mark.parametrize("bands", [1, 3, 6])
+def test_an_array_may_plainly_have_its_bands_first(bands):
+    cube = np.random.default_rng(0).random((bands, 20, 30))
+    assert_array_equal(read_image(cube).pixels, np.moveaxis(cube, 0, -1))
+
+
+@pytest.mark.parametrize("levels", [(0.2, 1), (51, 255), (-0.1, 1.1)])
+def test_a_float_photo_may_run_to_one_or_to_255(levels):
+    graph = Scene.from_image(np.float32([levels]), np.array([[0, 1]])).regions(ANY)
+    assert_allclose(graph.feature("grey"), np.multiply(levels, 1 if levels[1] > 2 else 255), 1e-6)
+
+
+@pytest.mark.parametrize("levels", [(-2.1, 2.6), (0, 1.7), (0, 4000)])
+def test_other_floats_need_their_bands_named(levels):
+    with pytest.raises(InputError, match="name its `bands`"):
+        Scene.from_image(np.float32([levels])).regions(ANY).feature("grey")
+
+
+def test_a_photo_is_what_a_viewer_shows_and_a_band_what_is_stored(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint8([[0, 55]]), photometric="miniswhite")
+    image = read_image(tmp_path / "a.tif")
+    assert image.pixels.ravel().tolist() == [255, 200]
+    assert image.named(["density"]).pixels.ravel().tolist() == [0, 55]
+
+
+def test_bands_of_mixed_resolution_meet_on_the_finest_grid(geotiff):
+    fine = np.arange(35, dtype=np.uint16).reshape(5, 7)
+    coarse = np.arange(12, dtype=np.uint16).reshape(3, 4)  # It overhangs by half a pixel.
+    files = {
+        "swir": geotiff("b11.tif", coarse, size=20, nodata=0),
+        "red": geotiff("b4.tif", fine, size=10),
+    }
+    enlarged = coarse.repeat(2, 0).repeat(2, 1)[:5, :7]
+    image = read_bands(files)
+    assert_array_equal(image.pixels, np.dstack([enlarged, fine]))
+    assert_array_equal(image.valid, enlarged > 0)
+    assert image.georeference.transform[0] == 10
+    layered = Scene.from_image(files["swir"], layers={"fine": files["red"]})
+    assert layered.raster.pixels[:2, :3, 1].tolist() == fine[1::2, 1::2].tolist()
+    with pytest.raises(InputError, match="corners lie"):
+        read_bands(files | {"swir": geotiff("far.tif", coarse, size=20, west=631_000)})
+
+
 def test_other_bad_images(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([[{}]]))
     for source, message in [
         (tmp_path / "objects.npy", "objects"),
         (tmp_path / "missing.png", "No such file"),
-        (np.zeros((3, 40, 50)), "bands first"),
         (np.zeros(5), "shape"),
     ]:
         with pytest.raises(InputError, match=message):

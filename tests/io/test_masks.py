@@ -1,17 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from csp_iu.errors import InputError, MissingExtraError
+from csp_iu.errors import InputError
 from csp_iu.io.masks import (
     label_values,
     labels_suffix,
-    mask_suffix,
     read_mask,
     write_labels,
-    write_mask,
 )
+from csp_iu.io.pixels.formats import write_stored
+from csp_iu.language import parse_knowledge
 from csp_iu.scene import Georeference
 
 SKY, ROOF, WALL, GREY = (9, 9, 200), (200, 9, 9), (9, 200, 9), (155, 155, 155)
@@ -55,11 +57,6 @@ def test_what_is_no_label_is_named(kb, source, message):
         read_mask(source, kb)
 
 
-def test_a_shared_colour_is_refused(make_kb):
-    with pytest.raises(InputError, match="sky and roof"):
-        read_mask(np.uint8([[SKY]]), make_kb(colours=(SKY, SKY, WALL)))
-
-
 @pytest.mark.parametrize(
     "values", [(0, 1, 2), (255, 7, 0), (1, 300, 2), (5, 70_000, 1), (-4, 0, 1)]
 )
@@ -67,8 +64,6 @@ def test_a_shared_colour_is_refused(make_kb):
 @pytest.mark.parametrize("crs", [None, "EPSG:32632"])
 def test_labels_read_back(tmp_path, make_kb, values, ignore, crs):
     place = crs and Georeference(crs, (10, 0, 5e5, 0, -10, 6e6), 1.0)
-    if place:
-        pytest.importorskip("rasterio")
     kb = make_kb(values, ignore)
     path = tmp_path / f"a{labels_suffix(kb, place)}"
     write_labels(path, LABELS, kb, place)
@@ -101,8 +96,7 @@ def test_a_mask_is_written_in_its_own_form(tmp_path, make_kb, picture, suffix):
     kb = make_kb(ignore=(255, GREY))
     picture.save(tmp_path / f"in{suffix}")
     mask = read_mask(tmp_path / f"in{suffix}", kb)
-    assert mask_suffix(mask, kb) == suffix
-    write_mask(tmp_path / f"out{suffix}", mask, np.array([[0, 2, -1]]), kb)
+    write_stored(tmp_path / f"out{suffix}", mask.redrawn(np.array([[0, 2, -1]]), kb))
     assert read_mask(tmp_path / f"out{suffix}", kb).labels.tolist() == [[0, 2, -1]]
     with Image.open(tmp_path / f"out{suffix}") as written:
         assert written.mode == picture.mode
@@ -118,7 +112,7 @@ def test_a_bool_mask_widens_for_a_third_label(kb):
 def test_a_float_geotiff_keeps_its_nodata_and_place(tmp_path, geotiff, kb):
     mask = read_mask(geotiff("a.tif", np.float32([[0, 1, -99999, np.nan]]), nodata=-99999), kb)
     assert mask.labels.tolist() == [[0, 1, -1, -1]]
-    write_mask(tmp_path / "b.tif", mask, np.array([[2, 1, -1, -1]]), kb)
+    write_stored(tmp_path / "b.tif", mask.redrawn(np.array([[2, 1, -1, -1]]), kb))
     written = read_mask(tmp_path / "b.tif", kb)
     assert_array_equal(written.stored.pixels[0, :, 0], np.float32([2, 1, -99999, np.nan]))
     assert (written.stored.nodata, written.georeference) == (-99999, mask.georeference)
@@ -130,11 +124,79 @@ def test_no_label_is_written_as_nodata(geotiff, kb):
         mask.redrawn(np.array([[0, 2]]), kb)
 
 
-@pytest.mark.parametrize("compress", ["none", "lzw", "deflate"])
-def test_a_geotiff_mask_needs_the_extra_only_to_be_written(geotiff, kb, remove_geo_extra, compress):
-    path = geotiff("a.tif", np.float32([[2, -99999]]), nodata=-99999, compress=compress)
-    remove_geo_extra()
-    mask = read_mask(path, kb)
-    assert mask.labels.tolist() == [[2, -1]]
-    with pytest.raises(MissingExtraError):
-        write_mask(path.with_name("b.tif"), mask, mask.labels, kb)
+THREE = "labels: [a, b, c]\n"
+COLOURED = "labels: {a: {color: black}, b: {color: green}, c: {color: gray}}\n"
+VALUED = (
+    "labels: {a: {value: 0, color: black}, b: {value: 1, color: green}, c: {value: 2, color: gray}}"
+)
+BLACK, WHITE, GREEN, GRAY = (0, 0, 0), (255, 255, 255), (0, 128, 0), (128, 128, 128)
+DEFAULTS = [label.color for label in parse_knowledge(THREE).labels]
+
+
+def greys(*levels):
+    return [(level,) * 3 for level in levels]
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "expected"),
+    [
+        # A stated value outranks a palette, unless the indices are no values at all.
+        (VALUED, paletted([[0, 2]], [BLACK, (128, 0, 0), GREEN]), [0, 2]),
+        (COLOURED, paletted([[0, 2]], [BLACK, (128, 0, 0), GREEN]), [0, 1]),
+        (VALUED, paletted([[3, 0]], [GRAY, BLACK, BLACK, GREEN]), [1, 2]),
+        # Default colours decide nothing.
+        (THREE, paletted([[0, 1, 2]], DEFAULTS[::-1]), [0, 1, 2]),
+        # A grey picture, however it is stored.
+        (THREE + "ignore: 255", np.uint8([greys(0, 2, 255)]), [0, 2, -1]),
+        (THREE, paletted([[0, 1]], greys(0, 2)), [0, 2]),
+        (THREE, paletted([[0, 1, 2]], greys(0, 128, 255)), [0, 1, 2]),
+        (THREE + "ignore: 255", paletted([[0, 1]], [BLACK, WHITE]), [0, 1]),
+        (COLOURED, np.uint8([[128, 0]]), [2, 0]),
+        # Two labels in black and white.
+        ("labels: [a, b]", np.uint8([[0, 255]]), [0, 1]),
+        ("labels: [a, b]", np.float32([[255, 255]]), [1, 1]),
+        ("labels: [a, b]", np.uint8([[WHITE, BLACK]]), [1, 0]),
+        ("labels: [a, b]\nignore: 255", np.uint8([[0, 255]]), [0, -1]),
+        ("labels: {a: 0, b: 255}", Image.fromarray(np.array([[False, True]])), [0, 1]),
+        (THREE, np.array([[[0, 1], [2, 0]]]), [0, 1, 2, 0]),
+    ],
+)
+def test_a_mask_is_read_and_written_back_by_the_legend_that_fits(tmp_path, text, source, expected):
+    kb = parse_knowledge(text)
+    mask = read_mask(source, kb)
+    assert mask.labels.ravel().tolist() == expected
+    for label in range(len(kb.labels)):
+        labels = np.where(mask.labels < 0, -1, label)
+        labels.flat[0] = mask.labels.flat[0]
+        write_stored(tmp_path / "a.tif", mask.redrawn(labels, kb))
+        assert_array_equal(read_mask(tmp_path / "a.tif", kb).labels, labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "message"),
+    [
+        (THREE, np.uint8([DEFAULTS]), "as its `color`"),
+        (THREE, np.uint8([greys(0, 7)]), "value 7"),
+        (THREE, np.uint8([[0, 255]]), "value 255"),
+        (THREE, paletted([[0, 7]], [BLACK]), "value 7"),
+        ("labels: [a, b]", np.uint8([[0, 1, 255]]), "value 255"),
+        ("labels: {a: 0, b: 1}", np.uint8([[0, 255]]), "value 255"),
+    ],
+)
+def test_a_legend_is_never_stretched_to_fit(text, source, message):
+    with pytest.raises(InputError, match=message):
+        read_mask(source, parse_knowledge(text))
+
+
+@pytest.mark.parametrize(
+    "text", ["0 1 2\n2 -1 0\n", "0,1,2\r\n2,-1,0", "0.0;1.0;2.0\n2,0;-1,0;0,0"]
+)
+def test_a_matrix_in_text_is_a_mask(tmp_path, make_kb, text):
+    (tmp_path / "a.txt").write_text(text)
+    assert_array_equal(read_mask(tmp_path / "a.txt", make_kb(ignore=(-1,))).labels, LABELS)
+
+
+def test_nodata_is_named_and_so_is_a_label_that_it_hides(run_cli, geotiff):
+    Path("kb.yaml").write_text(THREE)
+    run = run_cli("check", geotiff("a.tif", np.uint8([[0, 0, 1]]), nodata=0), "-k", "kb.yaml")
+    assert "2 of 3 pixels are left out as nodata, though they have the value of a" in run.err

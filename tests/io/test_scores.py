@@ -2,10 +2,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
+from csp_iu import assuming, parse_knowledge
 from csp_iu.errors import InputError
+from csp_iu.io.pixels.grids import Footprint
 from csp_iu.io.scores import read_scores
 
 SCORES = np.random.default_rng(0).dirichlet(np.ones(3), (6, 8)).astype(np.float32)
@@ -13,7 +16,7 @@ FIRST = np.moveaxis(SCORES, -1, 0)
 ROWS = [[0.5, 0.25, 0.25], [0, 0.1, 0.9]]
 
 
-@pytest.mark.parametrize("shape", [None, (6, 8), (24, 32), (45, 61)])
+@pytest.mark.parametrize("shape", [None, (6, 8), (24, 32), (45, 61), (3, 4)])
 def test_every_layout_gives_the_same_scores(tmp_path, geotiff, kb, shape):
     np.save(tmp_path / "last.npy", SCORES)
     np.save(tmp_path / "batch.npy", FIRST[None])
@@ -21,7 +24,7 @@ def test_every_layout_gives_the_same_scores(tmp_path, geotiff, kb, shape):
     tifffile.imwrite(tmp_path / "plain.tif", FIRST, photometric="minisblack")
     geotiff("geo.tif", SCORES)
     for path in tmp_path.iterdir():
-        assert_array_equal(read_scores(path, kb, shape).values, SCORES)
+        assert_array_equal(read_scores(path, kb, shape and Footprint(shape)).values, SCORES)
 
 
 def test_nan_and_nodata_blank_the_whole_pixel(geotiff, kb):
@@ -35,18 +38,18 @@ def test_nan_and_nodata_blank_the_whole_pixel(geotiff, kb):
     ("scores", "shape", "message"),
     [
         (np.full((3, 3, 3), 1 / 3), (3, 3), "ambiguous"),
-        (np.log(SCORES), None, "softmax"),
+        (np.where(SCORES[..., :1] > 0.5, -9999, SCORES), None, "-9999.*nodata"),
+        (SCORES * 7, None, "--scores-are weights"),
         (np.full((6, 8, 3), 0.9), None, "add up"),
         (SCORES * np.nan, None, "every score"),
         (SCORES[..., :2], None, "3 labels"),
         (SCORES, (8, 6), r"\(6, 8, 3\).*\(8, 6\)"),
-        (SCORES, (3, 4), r"\(6, 8, 3\).*\(3, 4\)"),
         (SCORES, (60, 200), "proportions"),
     ],
 )
 def test_bad_scores(kb, scores, shape, message):
     with pytest.raises(InputError, match=message):
-        read_scores(scores, kb, shape)
+        read_scores(scores, kb, shape and Footprint(shape))
 
 
 @pytest.mark.parametrize(
@@ -57,6 +60,11 @@ def test_bad_scores(kb, scores, shape, message):
         "\ufeffid;sky;roof;wall\n70;0;0,1;0,9\n3;0,5;0,25;0,25\n;;;\n",
         "id,sky,roof,wall,note\n3,0.5,0.25,0.25,x\n70,0,0.1,0.9,\n",
         ",sky,roof,wall\n0,0.5,0.25,0.25\n1,0,0.1,0.9\n",
+        ",wall,sky,roof\n70,0.9,0,0.1\n3,0.25,0.5,0.25\n",
+        ",Unnamed: 0,wall,sky,roof\n0,70,0.9,0,0.1\n1,3,0.25,0.5,0.25\n",
+        ",0,1,2\n70,0,0.1,0.9\n3,0.5,0.25,0.25\n",
+        "0,1,2\n0.5,0.25,0.25\n0,0.1,0.9\n",
+        "sep=;\r\nid;sky;roof;wall\r\n3;50%;25%;25%\r\n70;0%;10%;90%\r\n",
         "sky\troof\twall\tSegment ID\n.5\t.25\t.25\t3\n0\t1e-1\t0.9\t70",
     ],
 )
@@ -118,3 +126,69 @@ def test_a_file_of_scores_is_held_once(tmp_path, geotiff, kb):
         tracemalloc.stop()
         assert_array_equal(values, large)
         assert peak < 1.7 * large.nbytes
+
+
+@pytest.mark.parametrize(
+    ("scores", "kinds"),
+    [
+        ((SCORES * 255).astype(np.uint8), ()),
+        (np.rint(SCORES * 10_000).astype(np.int16), ()),
+        (np.rint(SCORES * 65_535).astype(np.uint16), ()),
+        (SCORES * 100, ()),
+        (np.log(SCORES), ()),
+        ((np.log(FIRST) + 2).astype(np.float16), ()),
+        (np.log(SCORES) + 20, "logits"),
+        (SCORES * np.arange(1, 9)[:, None], "weights"),
+    ],
+)
+def test_a_models_outputs_become_probabilities(kb, scores, kinds):
+    with assuming(scores_are=kinds):
+        assert_allclose(read_scores(scores, kb).values, SCORES, atol=0.005)
+
+
+def test_scaled_integers_with_nodata_zero_keep_their_zeros(geotiff, kb):
+    path = geotiff("a.tif", np.uint16([[(0, 400, 600), (0, 0, 0)]]), nodata=0)
+    assert_allclose(read_scores(path, kb).values, [[(0, 0.4, 0.6), (np.nan,) * 3]])
+
+
+@pytest.mark.parametrize("score", [[0.0, 0.8, 1.0], np.uint8([0, 204, 255]), [-30, np.log(4), 30]])
+def test_one_band_is_the_score_of_the_second_of_two_labels(score):
+    values = read_scores(np.array([score]), parse_knowledge("labels: [a, b]")).values
+    assert_allclose(values, [[(1, 0), (0.2, 0.8), (0, 1)]], atol=1e-6)
+
+
+@pytest.mark.parametrize(("values", "void"), [((0, 1, 2), 3), ((1, 2, 3), 0)])
+def test_a_channel_for_an_ignored_value_is_left_unspent(make_kb, values, void):
+    scores = np.insert(SCORES / 2, void, 0.5, axis=2)
+    assert_allclose(read_scores(scores, make_kb(values, (void,))).values, SCORES / 2)
+    with pytest.raises(InputError, match="under `ignore`"):
+        read_scores(scores, make_kb(values))
+
+
+def test_the_user_settles_what_a_shape_does_not(kb):
+    with assuming(scores_are="stretched"):
+        assert_array_equal(read_scores(FIRST, kb, Footprint((50, 20))).values, SCORES)
+    with assuming(scores_are="labels-first"):
+        assert_array_equal(read_scores(FIRST[:, :3, :3], kb).values, SCORES[:3, :3])
+
+
+@pytest.mark.parametrize(
+    ("names", "order"),
+    [
+        (("lyr.1", "lyr.2", "lyr.3"), [0, 1, 2]),
+        (("class_2", "class_0", "class_1"), [1, 2, 0]),
+        (("wall", "skies", "roof"), None),
+        (("prob_wall", "prob_sky", "prob_roof"), None),
+        (("Walls", "Himmel", "Dach"), None),
+        (("wall", "", ""), None),
+        (("wall", "wall", "sky"), None),
+    ],
+)
+def test_bands_that_nearly_name_the_labels_are_never_taken_by_position(geotiff, kb, names, order):
+    with rasterio.open(path := geotiff("a.tif", SCORES), "r+") as file:
+        file.descriptions = names
+    if order is None:
+        with pytest.raises(InputError, match="nearly matches the labels"):
+            read_scores(path, kb)
+    else:
+        assert_array_equal(read_scores(path, kb).values, SCORES[..., order])

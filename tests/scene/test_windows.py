@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import csp_iu
 from csp_iu.io.images import read_image
-from csp_iu.io.pixels import windows as reading
+from csp_iu.io.pixels import maps as reading
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import Georeference, Raster, RegionGraph, segment, windows
 from csp_iu.scene.segmenters.channels import channels, windowed_channels

@@ -140,7 +140,8 @@ class RepairJob(_MaskJob):
     def _write(self, result: Repair, changes: list[Record]) -> Iterator[Path]:
         if result.after is None or (picture := changes_picture(result)) is None:
             return
-        suffix = labels_suffix(self.kb, result.given.georeference)
+        has_control_points = result.given.stored.metadata.get("options")
+        suffix = ".tif" if has_control_points else labels_suffix(self.kb, result.given.georeference)
         labels, table, drawing = self._paths(f"labels{suffix}", "changes.csv", "changes.png")
         own_form = result.given.redrawn(result.after.mask, self.kb)
         if suffix in writable_suffixes(own_form):

@@ -95,7 +95,8 @@ def photo_pixels(raster: Raster, shape: tuple[int, int]) -> NDArray[np.uint8]:
     """(h, w, 3): a photo as RGB, black at nodata."""
     pixels = raster.pixels if raster.valid is None else raster.pixels * raster.valid[..., None]
     if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels * np.float32(raster.scale)).round().astype(np.uint8)
+        levels = np.nan_to_num(pixels * np.float32(raster.scale))
+        pixels = levels.round().clip(0, 255).astype(np.uint8)
     if (order := list(raster.colour_bands.values())) != [0, 1, 2]:
         pixels = pixels[..., order]
     return resized(pixels, shape)

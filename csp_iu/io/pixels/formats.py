@@ -1,139 +1,130 @@
 """Choosing the format: by its first bytes for a file to read, by its suffix for one to write."""
 
-import logging
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from glob import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 from PIL import Image
 
 from csp_iu.errors import InputError
 from csp_iu.io.output import atomic_write
 from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
-from csp_iu.io.pixels.maps import write_geotiff
-from csp_iu.io.pixels.pictures import from_picture, read_picture, write_png
-from csp_iu.io.pixels.stored import Stored, check_size
+from csp_iu.io.pixels.arrays import from_array, read_matrix, read_npy, read_npz, with_bands_last
+from csp_iu.io.pixels.maps import map_driver, read_map, write_map
+from csp_iu.io.pixels.pictures import from_picture, read_netpbm, read_picture, write_png
+from csp_iu.io.pixels.sidecars import TIFF_START, header_of, sidecars
+from csp_iu.io.pixels.stored import Stored
 
 PixelSource: TypeAlias = str | PathLike[str] | NDArray[Any] | Image.Image
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 ARRAY_SUFFIXES = (".npy", ".npz")
-
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_ARRAY_STARTS = (b"\x93NUM", b"PK\3\4")
-_WORLD_FILE_SUFFIXES = (".tfw", ".pgw", ".jgw", ".wld")
-
-_log = logging.getLogger(__name__)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def read_stored(source: PixelSource, *, mapped: bool = False) -> Stored:
-    """The pixels of a file, an array or an open picture.
+def _read_tiff(path: Path) -> Stored:
+    from csp_iu.io.pixels.tiff import read_tiff  # Most runs need not import tifffile.
 
-    With `mapped`, those of a `.npy` file stay on disk, read-only, for a caller that will copy them.
-    """
+    return read_tiff(path)
+
+
+# Whatever starts otherwise is a map or a matrix in text.
+_READERS: dict[bytes, Callable[[Path], Stored]] = {
+    rb"\x89PNG": partial(read_picture, plugin="Png"),
+    rb"\xff\xd8\xff": partial(read_picture, plugin="Jpeg"),
+    rb"GIF8[79]a": partial(read_picture, plugin="Gif"),
+    rb"RIFF....WEBP": partial(read_picture, plugin="WebP"),
+    rb"BM....\0\0\0\0": partial(read_picture, plugin="Bmp"),
+    rb"P[14f]\s": partial(read_picture, plugin="Ppm"),
+    rb"P[2356]\s": read_netpbm,
+    TIFF_START: _read_tiff,
+    rb"\x93NUMPY": read_npy,
+    rb"PK\x03\x04": read_npz,
+}
+
+
+def read_stored(source: PixelSource) -> Stored:
+    """The pixels of a file, an array or an open picture, with their bands last."""
+    stored = with_bands_last(read_as_stored(source))
+    if stored.bare and stored.path is not None:  # The file may change, so it is let go.
+        return replace(stored, pixels=np.require(stored.pixels, requirements="W"))
+    return stored
+
+
+def read_as_stored(source: PixelSource) -> Stored:
+    """`read_stored`, but a plain array keeps its axes, and one in a `.npy` file stays on disk."""
     path = source_path(source)
     with reading(path):
         if isinstance(source, Image.Image):
             return from_picture(source)
-        if path is None:
-            return from_array(source)
-        stored = _read_file(path, mapped)
-    if stored.georeference is None and not stored.georeference_unread:
-        _warn_of_world_file(path)
-    return stored
-
-
-def from_array(source: Any, path: Path | None = None) -> Stored:
-    try:
-        array = np.asarray(source)
-    except ValueError:
-        raise InputError("the rows of this array differ in length", path) from None
-    if array.dtype.kind not in "buif":
-        raise InputError(f"expected an array of real numbers, not of {array.dtype}", path)
-    if array.ndim == 4 and len(array) == 1:  # A network's batch of one.
-        array = array[0]
-    if array.ndim not in (2, 3) or not array.size:
-        raise InputError(
-            "expected a shape of (height, width) or (height, width, channels), with at least "
-            f"one pixel, but this has shape {array.shape}",
-            path,
-        )
-    pixels, covered = np.atleast_3d(array), None
-    if np.ma.isMaskedArray(source):
-        covered = np.asarray(~np.ma.getmaskarray(source).reshape(pixels.shape).any(axis=2))
-    is_rgba = pixels.shape[2] == 4 and pixels.dtype == np.uint8
-    return Stored(pixels, path, has_alpha=is_rgba, covered=covered, bare=True)
+        return from_array(source) if path is None else replace(_read_file(path), path=path)
 
 
 def write_stored(path: str | PathLike[str], stored: Stored) -> None:
     """Write a PNG, a TIFF (a GeoTIFF where there is a georeference) or a `.npy` file."""
-    stored.require_georeference()
     suffix = Path(path).suffix.lower()
     if suffix not in (allowed := writable_suffixes(stored)):
         raise InputError(f"these labels need a file that ends in {' or '.join(allowed)}", path)
-    with atomic_write(path) as partial:
+    with atomic_write(path) as temporary:
         if suffix == ".png":
-            write_png(partial, stored)
+            write_png(temporary, stored)
         elif suffix == ".npy":
-            with partial.open("wb") as file:
+            with temporary.open("wb") as file:
                 pixels = stored.pixels
                 np.save(file, pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-        elif stored.georeference is not None:
-            write_geotiff(partial, stored, stored.georeference)
         else:
-            from csp_iu.io.pixels.tiff import write_tiff
-
-            write_tiff(partial, stored)
+            write_map(temporary, stored)
 
 
 def writable_suffixes(stored: Stored) -> tuple[str, ...]:
     """The suffixes of the formats that lose nothing of `stored`, the usual one first."""
-    pixels = stored.pixels
-    if stored.georeference is not None:
+    pixels, nodata = stored.pixels, stored.nodata
+    if stored.georeference is not None or stored.metadata.get("options"):
         return TIFF_SUFFIXES
-    if isinstance(stored.nodata, tuple):
+    if isinstance(nodata, tuple):
         return (".png",)
     is_grey = pixels.shape[2] == 1 and stored.palette is None
     fits_png = pixels.dtype == np.uint8 or (is_grey and pixels.dtype in (np.uint16, bool))
-    fits_png &= not isinstance(stored.nodata, float)
+    # A PNG has no mask, and its one transparent value must be one that it can hold.
+    fits_png &= stored.has_data() is None if nodata is None else nodata in range(65536)
     arrays = (".npy",) if stored.bare else ()
     return (".png", *TIFF_SUFFIXES, *arrays) if fits_png else (*TIFF_SUFFIXES, *arrays)
 
 
-def _read_file(path: Path, mapped: bool) -> Stored:
+def _read_file(path: Path) -> Stored:
     if holds_annotations(path) or holds_polygons(path):
         raise InputError(
             "expected pixels here; annotations serve only as masks, and polygons only as --segments"
         )
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start in _TIFF_STARTS:
-        from csp_iu.io.pixels.tiff import read_tiff
-
-        return read_tiff(path)
-    if start not in _ARRAY_STARTS:
-        return read_picture(path)
-    # Mapping the file checks its header against its size before any memory is taken.
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if not isinstance(loaded, np.ndarray):
-        with loaded as archive:
-            if len(archive) != 1:
-                raise InputError(f"expected one array, but found {', '.join(archive) or 'none'}")
-            with archive.zip.open(archive.zip.namelist()[0]) as member:
-                is_first_version = npy.read_magic(member) == (1, 0)
-                read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-                shape, _, dtype = read(member)
-            check_size(shape, dtype.itemsize)
-            loaded = archive[archive.files[0]]
-    check_size(loaded.shape, loaded.itemsize)
-    stored = from_array(loaded, path)
-    return stored if mapped else replace(stored, pixels=np.require(stored.pixels, requirements="W"))
+    if path.suffix.lower() == ".hdr":
+        path = _described_by(path)
+    header = header_of(path)
+    for start, read in _READERS.items():
+        if re.match(start, header, re.DOTALL):
+            return read(path)
+    if (driver := map_driver(path)) is not None:
+        return read_map(path, driver)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return read_matrix(path)
+    raise InputError(
+        "not an image, or not in a format that can be read; use PNG, JPEG, TIFF or .npy"
+    )
 
 
-def _warn_of_world_file(path: Path) -> None:
-    if any(path.with_suffix(suffix).exists() for suffix in _WORLD_FILE_SUFFIXES):
-        _log.warning("%s: world files are not read; use a GeoTIFF to keep its georeference.", path)
+def _described_by(header: Path) -> Path:
+    """The raw file of which this is the ENVI or ESRI header."""
+    header.stat()
+    others = [each for each in header.parent.glob(f"{escape(header.stem)}*") if each != header]
+    candidates = [each for each in others if each.is_file() and header in sidecars(each)]
+    raw = set(candidates).difference(*map(sidecars, candidates))
+    raw = {each for each in raw if map_driver(each) in ("ENVI", "EHdr")}
+    if len(raw) != 1:
+        raise InputError("this is only a header; give the file of pixels that it describes")
+    return raw.pop()

@@ -1,51 +1,92 @@
-"""The formats that Pillow reads and writes: PNG, JPEG, WebP, BMP, GIF and others."""
+"""Everyday pictures: PNG, JPEG, WebP, BMP, GIF and Netpbm, upright as their EXIF says."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
 
 from csp_iu import limits
+from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.pixels.maps import read_map
+from csp_iu.io.pixels.sidecars import has_sidecars
+from csp_iu.io.pixels.stored import UPRIGHT, Stored, check_size, full_palette
 
-# Named, because some of Pillow's other formats are decoded by running a program.
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000")
 _PLAIN_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
-_LOW_BYTES = {"RGB;16B": "RGB;16L", "RGBA;16B": "RGBA;16L"}
+# For each EXIF orientation: whether to swap rows and columns, and the axes to reverse after that.
+_TURNS = {
+    2: (False, (1,)),
+    3: (False, (0, 1)),
+    4: (False, (0,)),
+    5: (True, ()),
+    6: (True, (1,)),
+    7: (True, (0, 1)),
+    8: (True, (0,)),
+}
 
 
-def read_picture(path: Path) -> Stored:
-    with _opened(path) as picture:
-        layout = picture.tile[0].args if picture.format == "PNG" else None
-        stored = replace(from_picture(picture), path=path)
-    if layout not in _LOW_BYTES:
-        return stored
-    # Pillow keeps the high byte of 16-bit colour. Swapping the byte order yields the other.
-    with _opened(path) as picture:
-        picture.tile = [tile._replace(args=_LOW_BYTES[str(layout)]) for tile in picture.tile]
-        low_bytes = from_picture(picture).pixels
-    return replace(stored, pixels=stored.pixels.astype(np.uint16) << 8 | low_bytes)
+def read_picture(path: Path, plugin: str) -> Stored:
+    """Read a picture in the format of one of Pillow's plugins, such as `Jpeg`.
+
+    GDAL decodes a PNG, whose depths it keeps, and any picture that sidecars make a map.
+    """
+    # `Image.open` would apply Pillow's limit on pixels, which is far below ours.
+    with resolve_name(f"PIL.{plugin}ImagePlugin:{plugin}ImageFile")(path) as picture:
+        if plugin != "Png" and (plugin == "Ppm" or not has_sidecars(path)):
+            return from_picture(picture)
+        _require_one_frame(picture)
+        stored = read_map(path, picture.format)
+        return stored if stored.georeference else upright(stored, _orientation(picture))
 
 
 def from_picture(picture: Image.Image) -> Stored:
-    """The pixels of an open picture, turned upright as its EXIF orientation says."""
     limits.PIXELS.check(picture.width * picture.height)
-    picture = ImageOps.exif_transpose(picture)
+    _require_one_frame(picture)
+    picture.load()
+    orientation = _orientation(picture)
     if picture.mode not in _PLAIN_MODES:
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    pixels = np.atleast_3d(np.asarray(picture))
-    if picture.mode != "P":
-        has_alpha = picture.mode in ("LA", "RGBA")
-        return Stored(pixels, has_alpha=has_alpha, nodata=picture.info.get("transparency"))
-    picture.apply_transparency()
-    entries = np.array(picture.getpalette("RGBA") or (), np.uint8).reshape(-1, 4)
-    palette = np.full((256, 4), (0, 0, 0, 255), np.uint8)
-    palette[: len(entries)] = entries
-    return Stored(pixels, palette=palette)
+    stored = Stored(np.atleast_3d(np.asarray(picture)), has_alpha=picture.mode in ("LA", "RGBA"))
+    if picture.mode == "1":
+        stored = replace(stored, levels=(0, 1))
+    elif picture.mode == "P":
+        picture = picture.copy()
+        picture.apply_transparency()
+        entries = np.reshape(picture.getpalette("RGBA") or (), (-1, 4))
+        stored = replace(stored, palette=full_palette(entries, stored.pixels.dtype))
+    elif (colour := picture.info.get("transparency")) is not None:
+        gaps = (stored.pixels == colour).all(axis=2) * np.uint8(stored.pixels.shape[2])
+        stored = replace(stored, nodata=colour, gaps=gaps)
+    return upright(stored, orientation)
+
+
+def read_netpbm(path: Path) -> Stored:
+    """Pillow would stretch the values from the file's own maximum to 255."""
+    from netpbmfile import NetpbmFile
+
+    with NetpbmFile(path) as file:
+        check_size(file.shape, file.dtype.itemsize)
+        if file.frames > 1:
+            raise InputError(f"this holds {file.frames} frames; save each as a file")
+        levels = None if file.maxval in (255, 65535) else (0, file.maxval)
+        return Stored(file.asarray().reshape(file.height, file.width, -1), levels=levels)
+
+
+def upright(stored: Stored, orientation: int) -> Stored:
+    """The pixels as a viewer shows them, unless the user has said to ignore EXIF."""
+    if orientation not in _TURNS or assumed().exif == "ignore":
+        return stored
+    is_transposed, reversed_axes = _TURNS[orientation]
+
+    def turned(array: NDArray[Any]) -> NDArray[Any]:
+        return np.flip(array.swapaxes(0, 1) if is_transposed else array, reversed_axes)
+
+    gaps = None if stored.gaps is None else turned(stored.gaps)
+    return replace(stored, pixels=turned(stored.pixels), gaps=gaps, orientation=int(orientation))
 
 
 def write_png(path: Path, stored: Stored) -> None:
@@ -56,21 +97,17 @@ def write_png(path: Path, stored: Stored) -> None:
         if not (stored.palette[:, 3] == 255).all():
             picture.info["transparency"] = stored.palette[:, 3].tobytes()
     elif stored.nodata is not None:
-        picture.info["transparency"] = stored.nodata
+        colour = tuple(map(int, np.broadcast_to(stored.nodata, pixels.shape[2])))
+        picture.info["transparency"] = colour if len(colour) > 1 else colour[0]
     picture.save(path, "PNG", compress_level=3)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
-    """Open a picture under our limit on pixels, in place of Pillow's far lower one."""
-    pillows_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        # Given a name, Pillow maps the file into memory, and scrambles a rotated TIFF.
-        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as picture:
-            yield picture
-    except UnidentifiedImageError:
-        raise InputError(
-            "not an image, or not in a format that can be read; use PNG, JPEG, TIFF or .npy"
-        ) from None
-    finally:
-        Image.MAX_IMAGE_PIXELS = pillows_limit
+def _orientation(picture: Image.Image) -> int:
+    # The PNG plugin's own method decodes every pixel first.
+    return int(Image.Image.getexif(picture).get(ExifTags.Base.Orientation) or UPRIGHT)
+
+
+def _require_one_frame(picture: Image.Image) -> None:
+    """A camera's JPEG (MPO) may carry a preview, which is no frame of the scene."""
+    if picture.format != "MPO" and (count := getattr(picture, "n_frames", 1)) > 1:
+        raise InputError(f"this holds {count} frames; save each as a file")

@@ -1,6 +1,8 @@
-"""The numbers in a picture file, before they are given a meaning."""
+"""The numbers in a file of pixels, before they are given a meaning."""
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -9,50 +11,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu import limits
-from csp_iu.arrays import Bools
-from csp_iu.errors import InputError, MissingExtraError
+from csp_iu.arrays import Bools, Ints
+from csp_iu.errors import InputError
 from csp_iu.scene.raster import Georeference, valid_in_all
+
+UPRIGHT = 1  # The EXIF orientation of pixels that are stored as they are shown.
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """Pixels (H, W, C), upright and in their own dtype, with what the file says about them.
+    """Pixels (H, W, C) with the values that their file stores, and what it says about them.
 
-    `palette` is (entries, 4) RGBA. `nodata` holds for every channel, or gives one value for each.
-    `covered` is a GeoTIFF's internal mask. `bare` marks a plain array, whose axes nothing names.
-    `georeference_unread` marks a GeoTIFF that was read without the geo extra. `descriptions`
-    are a GeoTIFF's, if every band has one.
+    | field | meaning |
+    | --- | --- |
+    | palette | (entries, 4) RGBA |
+    | levels | the values shown as black and as white, if not the ends of the dtype |
+    | nodata | the value that the file declares, or a transparent colour |
+    | gaps | (H, W): how many bands lack a value at each pixel |
+    | scaling | each band's scale and offset, from stored values to physical ones |
+    | descriptions | each band's name, or an empty one |
+    | metadata | what else a map says, for writing it back |
+    | orientation | the EXIF orientation that turned these pixels upright |
+    | bare | a plain array, whose axes nothing names |
+    | is_stack | the channels are pages, which may be bands, slices or dates |
     """
 
     pixels: NDArray[Any]
     path: Path | None = None
     palette: NDArray[np.uint8] | None = None
+    levels: tuple[int, int] | None = None
     has_alpha: bool = False
     nodata: float | tuple[int, ...] | None = None
-    covered: Bools | None = None
+    gaps: Ints | None = None
+    scaling: tuple[tuple[float, float], ...] | None = None
     georeference: Georeference | None = None
-    georeference_unread: bool = False
+    descriptions: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    orientation: int = UPRIGHT
     bare: bool = False
-    descriptions: tuple[str, ...] | None = None
+    is_stack: bool = False
 
     @property
     def channels(self) -> NDArray[Any]:
         """The pixels without their alpha."""
         return self.pixels[..., :-1] if self.has_alpha else self.pixels
 
-    def has_data(self) -> Bools | None:
+    def has_data(self, *, in_any_band: bool = False) -> Bools | None:
         """False where the file declares nodata, other than by transparency."""
-        if self.nodata is None:
-            return valid_in_all(self.covered)
-        lacking = self.channels == self.nodata
-        # Where nodata is also an ordinary value, such as a colour's 0, one channel proves nothing.
-        is_ordinary = (
-            isinstance(self.nodata, tuple)
-            or self.pixels.dtype == np.uint8
-            or (self.pixels.dtype.kind == "f" and 0 <= self.nodata <= 1)
+        if self.gaps is None:
+            return None
+        # Where nodata is also an ordinary value, such as a colour's 0, one band proves nothing.
+        is_fraction = isinstance(self.nodata, float) and 0 <= self.nodata <= 1
+        is_ordinary = self.pixels.dtype == np.uint8 or (
+            is_fraction and self.pixels.dtype.kind == "f"
         )
-        missing = lacking.all(axis=2) if is_ordinary else lacking.any(axis=2)
-        return valid_in_all(self.covered, ~missing)
+        if in_any_band or is_ordinary:
+            return valid_in_all(self.gaps < self.channels.shape[2])
+        return valid_in_all(self.gaps == 0)
 
     def valid(self) -> Bools | None:
         """False at nodata, NaN and fully transparent pixels. None when there are none."""
@@ -65,24 +82,38 @@ class Stored:
             masks.append(~np.isnan(self.pixels).any(axis=2))
         return valid_in_all(*masks)
 
-    def require_georeference(self) -> None:
-        """Refuse to go on where the result would lose its place on the ground."""
-        if self.georeference_unread:
-            raise MissingExtraError(f"{self.path}: keeping a GeoTIFF's georeference", "geo")
+    def as_shown(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Some of these pixels' values, from 0 for black to the dtype's top for white."""
+        if self.levels is None:
+            return values
+        black, white = self.levels
+        dtype = np.uint8 if max(self.levels) <= 255 else np.uint16
+        shares = np.clip((values.astype(np.float32) - black) / (white - black), 0, 1)
+        return np.asarray(np.rint(shares * np.iinfo(dtype).max), dtype)
 
     def codes(self, what: str) -> NDArray[Any]:
         """One number a pixel, (H, W): its value, or for RGB its colour as 0xRRGGBB."""
         channels = self.channels
         if channels.shape[2] == 1:
             return channels[..., 0]
+        if self.is_stack:
+            problem = f"this is a stack of {channels.shape[2]} pages, but {what} must be one page"
+            raise InputError(f"{problem}; save each as a file", self.path)
         is_rgb = channels.shape[2] == 3 and channels.dtype.kind in "iu"
-        if not is_rgb or channels.min() < 0 or channels.max() > 255:
-            raise InputError(
-                f"{what} must have one channel, or be 8-bit RGB, but this is {channels.dtype} "
-                f"of shape {channels.shape}",
-                self.path,
-            )
-        return colour_codes(channels)
+        if is_rgb and channels.min() >= 0 and channels.max() <= 255:
+            return colour_codes(channels)
+        raise InputError(
+            f"{what} must have one channel, or be 8-bit RGB, but this is {channels.dtype} "
+            f"of shape {channels.shape}",
+            self.path,
+        )
+
+
+def note_left_out(path: Path | None, valid: Bools | None, why: str = "nodata") -> None:
+    """Say how many of a file's pixels are not used."""
+    if path is not None and valid is not None and (count := np.count_nonzero(~valid)):
+        counts = f"{count:,} of {valid.size:,}"
+        _log.info("%s: %s pixels are left out as %s.", path, counts, why)
 
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
@@ -91,10 +122,32 @@ def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
     limits.PIXEL_BYTES.check(prod(shape) * item_bytes)
 
 
+def levels_of(bits: int, *, white_is_zero: bool = False) -> tuple[int, int] | None:
+    """`Stored.levels` for unsigned samples of this depth."""
+    top = 2**bits - 1
+    if bits > 16 or (bits in (8, 16) and not white_is_zero):
+        return None
+    return (top, 0) if white_is_zero else (0, top)
+
+
+def full_palette(entries: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.uint8]:
+    """RGB or RGBA entries as RGBA, followed by opaque black for the rest of the dtype's values."""
+    size = 256 if dtype.itemsize == 1 else 65536
+    palette = np.full((size, 4), (0, 0, 0, 255), np.uint8)
+    palette[: len(entries), : entries.shape[1]] = entries[:size]
+    return palette
+
+
 def colour_codes(colours: NDArray[Any]) -> NDArray[np.int32]:
     """Colours (..., 3 or 4) as 0xRRGGBB."""
     red, green, blue = (colours[..., channel].astype(np.int32) for channel in range(3))
     return red << 16 | green << 8 | blue
+
+
+def distinct_values(codes: NDArray[Any], valid: Bools | None) -> NDArray[Any]:
+    """The values of the valid pixels, in order. Only the first of each run needs sorting."""
+    flat = codes.ravel() if valid is None else codes[valid]
+    return np.unique(np.concatenate([flat[:1], flat[1:][flat[1:] != flat[:-1]]]))
 
 
 def first_pixel(where: Bools) -> tuple[tuple[int, int], str]:

@@ -1,97 +1,121 @@
-"""TIFF files, as far as the base install reads and writes them."""
+"""TIFF files that are not maps, through tifffile: scans, microscopy and saved arrays."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from csp_iu.errors import InputError, MissingExtraError
-from csp_iu.io.pixels.maps import read_geotiff
-from csp_iu.io.pixels.pictures import read_picture
-from csp_iu.io.pixels.stored import Stored, check_size
+from csp_iu.errors import InputError
+from csp_iu.io.pixels.maps import read_map
+from csp_iu.io.pixels.pictures import upright
+from csp_iu.io.pixels.sidecars import has_sidecars
+from csp_iu.io.pixels.stored import UPRIGHT, Stored, check_size, full_palette, levels_of
 
-_ORIENTATION, _GDAL_METADATA, _NODATA = 274, 42112, 42113
-_GEOREFERENCE_TAGS = (33550, 33922, 34264, 34735)
-_PLAIN_COLOURS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+# GeoTIFF's scale, tie points, transformation and keys; GDAL's metadata and nodata; RPCs.
+_MAP_TAGS = (33550, 33922, 34264, 34735, 42112, 42113, 50844)
 _ALPHAS = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
+_COLOUR_SPACES = {
+    PHOTOMETRIC.SEPARATED: "CMYK",
+    PHOTOMETRIC.YCBCR: "YCbCr",
+    PHOTOMETRIC.CIELAB: "LAB",
+}
+_SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")  # What a scanner saves beside a slide.
+
+_log = logging.getLogger(__name__)
 
 
 def read_tiff(path: Path) -> Stored:
-    """Read with the lightest library that loses nothing."""
-    with tifffile.TiffFile(path) as file:
+    with _opened(path) as file:
         page = file.pages.first
         item_bytes = 1 if page.dtype is None else page.dtype.itemsize
-        check_size((page.imagelength, page.imagewidth, page.samplesperpixel), item_bytes)
         check_size((page.tilelength, page.tilewidth, page.samplesperpixel), item_bytes)
-        is_georeferenced = any(tag in page.tags for tag in _GEOREFERENCE_TAGS)
-        has_rasterio = find_spec("rasterio") is not None
-        has_band_names = 'role="description"' in page.tags.valueof(_GDAL_METADATA, "")
-        if (is_georeferenced or has_band_names) and has_rasterio:
-            return read_geotiff(path)
-        if _tifffile_decodes(page):
-            stored = _read_series(file)
-        elif _pillow_decodes(page) and len(file.series[0]) == 1:
-            stored = read_picture(path)
-        elif has_rasterio and len(file.series[0]) == 1:
-            return read_geotiff(path)
-        else:
-            raise MissingExtraError(f"{path}: a TIFF with this compression", "geo")
-        nodata = page.tags.valueof(_NODATA)
-    return replace(
-        stored,
-        path=path,
-        nodata=None if nodata is None else float(nodata),
-        georeference_unread=is_georeferenced,
-    )
+        is_map = any(tag in page.tags for tag in _MAP_TAGS)
+        if is_map or any(series.keyframe.is_mask for series in file.series):
+            return read_map(path, "GTiff")
+        # A sidecar may be only the statistics that a GIS left beside a stack.
+        if has_sidecars(path) and len(file.series[0]) == len(_images(file)) == 1:
+            return read_map(path, "GTiff")
+        stored = _with_colours(_read_pages(_images(file)), page)
+        return upright(stored, page.tags.valueof(ExifTags.Base.Orientation, UPRIGHT))
 
 
-def write_tiff(path: Path, stored: Stored) -> None:
+@contextmanager
+def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    """tifffile logs each oddity that it copes with. Only pages that it lost concern the user."""
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        if "page offset" in record.getMessage():
+            _log.warning("%s ends early; any later pages are lost.", path)
+        return False
+
+    tifffile.logger().addFilter(is_shown)
+    try:
+        with tifffile.TiffFile(path) as file:
+            yield file
+    finally:
+        tifffile.logger().removeFilter(is_shown)
+
+
+def _images(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
+    """The file's series of pages, but for previews."""
+    images = [
+        series
+        for series in file.series
+        if not series.keyframe.is_reduced and series.name not in _SLIDE_EXTRAS
+    ]
+    return images or file.series[:1]
+
+
+def _read_pages(images: list[tifffile.TiffPageSeries]) -> Stored:
+    first = images[0]
+    if any(series.shape != first.shape for series in images):
+        raise InputError(f"this holds {len(images)} images of different sizes; save each as a file")
+    # I is an axis of pages, C of channels, S of samples, and Q one that the file does not name.
+    sizes = zip("I" + first.axes, (len(images), *first.shape), strict=True)
+    kept = [(axis, size) for axis, size in sizes if size > 1 or axis in "YX"]
+    axes, shape = "".join(axis for axis, _ in kept), tuple(size for _, size in kept)
+    if len(shape) > 3:
+        raise InputError(f"this is a stack of images, of shape {shape}; save each as a file")
+    check_size(shape, first.dtype.itemsize)
+    arrays = [series.asarray() for series in images]
+    pixels = np.atleast_3d((arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape))
+    # An array that was saved as it stood has its bands last, unless its first axis is shortest.
+    if axes.startswith("Y") or (axes[0] == "Q" and shape[0] >= min(shape[1:])):
+        return Stored(pixels)
+    return Stored(np.moveaxis(pixels, 0, -1), is_stack=axes[0] not in "CS")
+
+
+def _with_colours(stored: Stored, page: tifffile.TiffPage) -> Stored:
     pixels = stored.pixels
-    options: dict[str, Any] = {"photometric": "rgb" if pixels.shape[2] > 2 else "minisblack"}
-    # Few programs open a 16-bit TIFF that has a colour table.
-    if stored.palette is not None and pixels.dtype == np.uint8:
-        options = {"photometric": "palette", "colormap": stored.palette[:, :3].T * np.uint16(257)}
-    if stored.has_alpha:
-        options["extrasamples"] = ["unassalpha"]
-    if stored.nodata is not None:
-        options["extratags"] = [(_NODATA, "s", 0, f"{stored.nodata:.17g}", True)]
-    samples = pixels[..., 0] if pixels.shape[2] == 1 else pixels
-    tifffile.imwrite(path, samples, compression="zlib", metadata=None, **options)
-
-
-def _tifffile_decodes(page: tifffile.TiffPage) -> bool:
-    return (
-        page.compression in tifffile.TIFF.DECOMPRESSORS
-        and page.predictor in (1, 2)
-        and page.bitspersample in (1, 8, 16, 32, 64)
-        and (page.photometric in _PLAIN_COLOURS or page.bitspersample == 1)
-        and page.tags.valueof(_ORIENTATION, 1) == 1
+    # Decoding a JPEG has already turned YCbCr to RGB.
+    is_rgb = page.photometric == PHOTOMETRIC.YCBCR and page.compression in (
+        COMPRESSION.JPEG,
+        COMPRESSION.OJPEG,
     )
-
-
-def _pillow_decodes(page: tifffile.TiffPage) -> bool:
-    if page.samplesperpixel == 1:
-        return str(page.dtype) in ("bool", "uint8", "uint16", "int16", "int32", "float32")
-    is_colour = page.photometric != PHOTOMETRIC.MINISBLACK and page.dtype == np.uint8
-    return is_colour and (not page.extrasamples or page.extrasamples in _ALPHAS)
-
-
-def _read_series(file: tifffile.TiffFile) -> Stored:
-    page, series = file.pages.first, file.series[0]
-    axes, shape = series.axes, series.shape
-    if len(axes) > 3 or set(axes) & set("ZT"):
-        raise InputError(f"this is a stack of images, of shape {shape}; give one image")
-    check_size(shape, series.dtype.itemsize)
-    pixels = np.atleast_3d(series.asarray())
-    # Q is an axis with no name: an array was saved as it stood, and its bands are its short end.
-    if len(axes) == 3 and axes.endswith("YX") and (axes[0] != "Q" or shape[0] < shape[2]):
-        pixels = np.moveaxis(pixels, 0, -1)
-    palette = None
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+    if page.photometric in _COLOUR_SPACES and not is_rgb:
+        return Stored(_as_rgb(pixels, _COLOUR_SPACES[PHOTOMETRIC(page.photometric)]))
+    stored = replace(stored, has_alpha=page.extrasamples in _ALPHAS)
+    if page.colormap is not None and page.photometric == PHOTOMETRIC.PALETTE:
+        # Some programs store 8-bit colours in the table's 16 bits.
         colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        palette = np.insert(colours, 3, 255, axis=1).astype(np.uint8)
-    return Stored(pixels, palette=palette, has_alpha=page.extrasamples in _ALPHAS)
+        pixels = pixels.astype(np.uint8) if pixels.dtype == bool else pixels
+        return replace(stored, pixels=pixels, palette=full_palette(colours, pixels.dtype))
+    if pixels.dtype.kind not in "bu":
+        return stored
+    white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE
+    return replace(stored, levels=levels_of(page.bitspersample, white_is_zero=white_is_zero))
+
+
+def _as_rgb(pixels: NDArray[Any], mode: str) -> NDArray[np.uint8]:
+    channels = pixels[..., : Image.getmodebands(mode)]
+    high_bytes = (channels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
+    picture = Image.frombytes(mode, pixels.shape[1::-1], high_bytes.tobytes())
+    return np.asarray(picture.convert("RGB"))

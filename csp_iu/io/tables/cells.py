@@ -1,5 +1,6 @@
 """The cells of a CSV file, as spreadsheets save it."""
 
+import re
 from io import StringIO
 from pathlib import Path
 
@@ -16,10 +17,15 @@ def read_cells(path: Path) -> pd.DataFrame:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as CSV UTF-8") from None
-    if not (content := text.lstrip("\n")).strip(" \n\t,;"):
+    declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)  # Excel's own first line.
+    content = text[declared.end() if declared else 0 :].lstrip("\n")
+    if not content.strip(" \n\t,;"):
         raise InputError("the table is empty")
-    # Commas come last, since beside another separator they are decimal commas.
-    separator = next((mark for mark in "\t;|" if mark in content.partition("\n")[0]), ",")
+    # Commas come late, since beside another separator they are decimal commas.
+    marks = (mark for mark in "\t;|," if mark in content.partition("\n")[0])
+    separator = (
+        declared[1] if declared else next(marks, r"\s+" if path.suffix.lower() == ".txt" else ",")
+    )
     try:
         cells = pd.read_csv(
             StringIO(content),
@@ -35,7 +41,7 @@ def read_cells(path: Path) -> pd.DataFrame:
             "the rows do not match the first line; remove any title above the header, and check "
             f"the separators and quotes ({str(error).rpartition(': ')[2].strip()})"
         ) from None
-    cells.index += 1 + len(text) - len(content)
+    cells.index += 1 + text.count("\n") - content.count("\n")
     filled = cells != ""
     return cells.loc[filled.any(axis=1), filled.any(axis=0)]
 

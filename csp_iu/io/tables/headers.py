@@ -1,8 +1,57 @@
-"""How the names of columns are compared."""
+"""How the names of columns and bands are compared."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from unicodedata import normalize
+
+from csp_iu.language.knowledge import KnowledgeBase
 
 ID_HEADERS = ("id", "region", "region_id", "segment", "segment_id")
+
+_VALUE_AS_NAME = re.compile(r"(?:class_?)?(-?\d{1,10})")
+_NEARLY = 0.75  # The share of letters in common that makes one name a misspelling of another.
 
 
 def folded(name: str) -> str:
     """A name in lower case, with underscores for spaces."""
-    return "_".join(name.casefold().split())
+    return "_".join(normalize("NFC", name).casefold().split())
+
+
+def named_labels(names: Sequence[str], kb: KnowledgeBase) -> list[int | None]:
+    """The label that each name is, or else whose value it is, if the names cover all values."""
+    by_name = {folded(label.name): position for position, label in enumerate(kb.labels)}
+    exact = {label.name: position for position, label in enumerate(kb.labels)}
+    labels = [exact.get(name, by_name.get(folded(name))) for name in names]
+    matches = (_VALUE_AS_NAME.fullmatch(folded(name)) for name in names)
+    numbers = [int(match[1]) if match else None for match in matches]
+    by_value = {label.value: position for position, label in enumerate(kb.labels)}
+    if set(labels) <= {None} and by_value.keys() <= set(numbers):
+        return [None if number is None else by_value.get(number) for number in numbers]
+    return labels
+
+
+def near_label(name: str, kb: KnowledgeBase) -> int | None:
+    """A label that this name holds, abbreviates or misspells."""
+    if re.fullmatch(r"(band|b|layer|lyr|channel|class)?[\W_]*\d*", name.casefold()):
+        return None
+    words = _words(name)
+    for position, label in enumerate(kb.labels):
+        own = _words(label.name)
+        if set(own) <= set(words) or get_close_matches(
+            "".join(own), ["".join(words), *words], 1, _NEARLY
+        ):
+            return position
+        if any(_begins(word, part) for word in words for part in own):
+            return position
+    return None
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(name))
+
+
+def _begins(one: str, other: str) -> bool:
+    """Whether either word is the start of the other, and more than an initial or two."""
+    short, long = sorted([one, other], key=len)
+    return len(short) >= 3 and long.startswith(short)

@@ -1,0 +1,175 @@
+"""Which label each value or colour in a mask stands for."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csp_iu.arrays import Bools, Ints
+from csp_iu.errors import InputError
+from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, first_pixel
+from csp_iu.language.knowledge import KnowledgeBase
+
+IGNORED = -1
+_UNKNOWN = -2
+_GREY = 0x010101  # Times a level, the code of that grey.
+_WHITE = 255 * _GREY
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Each label's code: a value or, `by_colour`, a colour as 0xRRGGBB. None where it has none."""
+
+    codes: tuple[int | None, ...]
+    ignored: tuple[int, ...]
+    by_colour: bool = False
+
+    def labels_of(self, codes: NDArray[Any]) -> NDArray[np.int16]:
+        table = {code: label for label, code in enumerate(self.codes) if code is not None}
+        table |= dict.fromkeys(self.ignored, IGNORED)
+        return np.array([table.get(code, _UNKNOWN) for code in codes.tolist()], np.int16)
+
+    def as_greys(self) -> "Legend":
+        """These values, in a file that stores a grey picture's colours."""
+        greys = (
+            code * _GREY if code is not None and 0 <= code <= 255 else None for code in self.codes
+        )
+        ignored = (code * _GREY for code in self.ignored if 0 <= code <= 255)
+        return Legend(tuple(greys), tuple(ignored), by_colour=True)
+
+
+def value_legend(kb: KnowledgeBase) -> Legend:
+    ignored = (each for each in kb.ignore if isinstance(each, int))
+    return Legend(tuple(label.value for label in kb.labels), tuple(ignored))
+
+
+def colour_legend(kb: KnowledgeBase) -> Legend:
+    """A default colour is only for pictures, and never decides a label."""
+    codes = (int.from_bytes(label.color) if label.states_color else None for label in kb.labels)
+    ignored = (int.from_bytes(each) for each in kb.ignore if isinstance(each, tuple))
+    return Legend(tuple(codes), tuple(ignored), by_colour=True)
+
+
+def decode(stored: Stored, valid: Bools | None, kb: KnowledgeBase) -> tuple[Ints, Legend]:
+    """Label positions (H, W), and the first legend that accounts for every valid pixel."""
+    codes = stored.codes("a mask")
+    codes = codes.astype(np.uint8) if codes.dtype == bool else codes
+    used = distinct_values(codes, valid)
+    readings = list(_Entries(stored, used, kb).readings())
+    complete = [each for each in readings if _UNKNOWN not in each[1]]
+    legend, labels = (complete or readings)[0]
+    positions = _look_up(codes, used, labels)
+    if valid is not None:
+        positions[~valid] = IGNORED
+    if not complete:
+        problem = _describe_unknown(stored, positions == _UNKNOWN, legend, kb)
+        raise InputError(problem, stored.path)
+    return positions, legend
+
+
+_Reading = tuple[Legend, NDArray[np.int16]]
+
+
+class _Entries:
+    """The distinct values or colours of one mask, and the ways in which they may be read."""
+
+    def __init__(self, stored: Stored, used: NDArray[Any], kb: KnowledgeBase) -> None:
+        self._stored, self._used, self._kb = stored, used, kb
+        self._by_value, self._by_colour = value_legend(kb), colour_legend(kb)
+        self._values_are_stated = any(label.states_value for label in kb.labels)
+
+    def readings(self) -> Iterator[_Reading]:
+        """Legends in order of authority, each with the labels that it gives the entries."""
+        stored, used = self._stored, self._used
+        if stored.palette is not None:
+            yield from self._palette_readings(colour_codes(stored.palette[used]))
+        elif stored.channels.shape[2] == 3:
+            readings = list(self._colour_readings(used))
+            # A grey mask that cannot be read is best told which of its values is unknown.
+            is_grey = not (used % _GREY).any() and not any(self._by_colour.codes)
+            yield from readings[1:] + readings[:1] if is_grey else readings
+        else:
+            for legend in self._value_legends():
+                yield legend, legend.labels_of(used)
+            if used.dtype.kind == "u" and (shown := stored.as_shown(used)).dtype == np.uint8:
+                # An optimiser may have cut the depth. A stray value must not pass for ignored.
+                readings = list(self._colour_readings(shown.astype(np.int64) * _GREY))
+                yield from (
+                    each for each in readings if not stored.levels or IGNORED not in each[1]
+                )
+
+    def _value_legends(self) -> Iterator[Legend]:
+        yield self._by_value
+        if len(self._kb.labels) == 2 and not self._values_are_stated:
+            yield Legend((0, 255), self._by_value.ignored)
+
+    def _colour_readings(self, colours: Ints) -> Iterator[_Reading]:
+        for legend in (self._by_colour, *(each.as_greys() for each in self._value_legends())):
+            yield legend, legend.labels_of(colours)
+
+    def _palette_readings(self, colours: Ints) -> Iterator[_Reading]:
+        """Programs that compress a picture reorder its palette, so colours may outrank indices."""
+        by_index = self._by_value.labels_of(self._used)
+        by_colour, *by_level = self._colour_readings(colours)
+        coloured, grey = by_colour[1], by_level[0][1]
+        # An entry may be ignored by its index or by its colour.
+        by_index[(by_index == _UNKNOWN) & (coloured == IGNORED)] = IGNORED
+        coloured[(coloured == _UNKNOWN) & (by_index == IGNORED)] = IGNORED
+        are_distinct = len(np.unique(colours)) == len(colours)
+        # Black and white are anyone's choice for showing two classes, and prove nothing.
+        is_grey_picture = _UNKNOWN not in grey and not np.isin(colours, (0, _WHITE)).all()
+        if are_distinct and is_grey_picture and (grey != by_index).any():
+            yield by_level[0]
+        if self._has_the_labels_colours(colours, coloured) and (coloured != by_index).any():
+            if not self._values_are_stated:
+                yield by_colour  # Alone, so that one stray colour is an error.
+                return
+            if _UNKNOWN not in by_index:
+                name = self._stored.path or "mask"
+                _log.warning("%s: its indices and colours disagree; `value` decides.", name)
+        for legend in self._value_legends():
+            yield legend, by_index if legend is self._by_value else legend.labels_of(self._used)
+        if are_distinct:
+            yield from (
+                each
+                for each in (by_colour, *by_level)
+                if IGNORED not in each[1][by_index == _UNKNOWN]
+            )
+
+    def _has_the_labels_colours(self, colours: Ints, labels: NDArray[np.int16]) -> bool:
+        """Whether most entries have a label's colour or an ignored one, and no two the same."""
+        known = colours[self._by_colour.labels_of(colours) != _UNKNOWN]
+        return len(np.unique(known)) == len(known) > int((labels == _UNKNOWN).sum())
+
+
+def _look_up(codes: NDArray[Any], used: NDArray[Any], labels: NDArray[np.int16]) -> Ints:
+    """Each pixel's label. One whose code is not among `used` gets any."""
+    if codes.dtype.kind == "u" and codes.itemsize <= 2:
+        table = np.zeros(256**codes.itemsize, np.int16)
+        table[used] = labels
+        return np.asarray(table[codes])
+    return np.asarray(np.append(labels, np.int16(IGNORED))[np.searchsorted(used, codes)])
+
+
+def _describe_unknown(stored: Stored, unknown: Bools, legend: Legend, kb: KnowledgeBase) -> str:
+    pixel, place = first_pixel(unknown)
+    value = stored.channels[pixel]
+    is_jpeg = stored.path is not None and stored.path.suffix.lower() in (".jpg", ".jpeg")
+    cause = ". JPEG blends a mask's values; save it as PNG" if is_jpeg else ""
+    if legend != colour_legend(kb):
+        if not float(value[0]).is_integer():
+            return f"a mask must hold whole numbers, but {place} holds {value[0]:g}"
+        return (
+            f"the value {int(value[0])} at {place} is no label's; "
+            f"give it to a label as its `value`, or list it under `ignore`{cause}"
+        )
+    colour = tuple((value if stored.palette is None else stored.palette[value[0], :3]).tolist())
+    return (
+        f"the colour #{bytes(colour).hex()} {colour} at {place} is no label's; "
+        f"give it to a label as its `color`, or list it under `ignore`{cause}"
+    )

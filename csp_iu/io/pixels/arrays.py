@@ -1,0 +1,87 @@
+"""Plain arrays: in memory, in NumPy's files, or as a matrix in text."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from csp_iu.errors import InputError
+from csp_iu.io.pixels.stored import Stored, check_size
+
+_MOST_BANDS_FIRST = 16  # No picture is this few rows high, and has more bands than that.
+
+_log = logging.getLogger(__name__)
+
+
+def from_array(source: Any) -> Stored:
+    try:
+        array = np.asarray(source)
+    except ValueError:
+        raise InputError("the rows of this array differ in length") from None
+    if array.dtype.kind not in "buif":
+        raise InputError(f"expected an array of real numbers, not of {array.dtype}")
+    while array.ndim > 3 and len(array) == 1:  # A network's batch of one.
+        array = array[0]
+    if array.ndim not in (2, 3) or not array.size:
+        raise InputError(
+            "expected a shape of (height, width) or (height, width, channels), with at least "
+            f"one pixel, but this has shape {array.shape}"
+        )
+    pixels = np.atleast_3d(array)
+    is_rgba = pixels.shape[2] == 4 and pixels.dtype == np.uint8
+    stored = Stored(pixels, has_alpha=is_rgba, bare=True)
+    if not np.ma.isMaskedArray(source):
+        return stored
+    masked = np.ma.getmaskarray(source).reshape(pixels.shape)
+    lacking = masked.any(axis=0 if _has_bands_first(stored) else 2)
+    return replace(stored, gaps=np.where(lacking, np.uint16(max(pixels.shape[::2])), np.uint16(0)))
+
+
+def with_bands_last(stored: Stored) -> Stored:
+    """A plain array as (H, W, B), if it is plainly (B, H, W) as PyTorch and rasterio have it."""
+    if not _has_bands_first(stored):
+        return stored
+    if len(stored.pixels) > 1:
+        shape = stored.pixels.shape
+        _log.info(
+            "%s: the shape %s is read as (bands, height, width).", stored.path or "array", shape
+        )
+    return replace(stored, pixels=np.moveaxis(stored.pixels, 0, -1))
+
+
+def read_npy(path: Path) -> Stored:
+    """The pixels stay on disk, read-only. Mapping checks the header against the file's size."""
+    array = np.load(path, mmap_mode="r", allow_pickle=False)
+    check_size(array.shape, array.itemsize)
+    return from_array(array)
+
+
+def read_npz(path: Path) -> Stored:
+    with np.load(path, allow_pickle=False) as archive:
+        if len(archive) != 1:
+            raise InputError(f"expected one array, but found {', '.join(archive) or 'none'}")
+        with archive.zip.open(archive.zip.namelist()[0]) as member:
+            is_first_version = npy.read_magic(member) == (1, 0)
+            read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            shape, _, dtype = read(member)
+        check_size(shape, dtype.itemsize)
+        return from_array(archive[archive.files[0]])
+
+
+def read_matrix(path: Path) -> Stored:
+    """A line of numbers for each row of pixels."""
+    from csp_iu.io.tables.cells import number_column, read_cells
+
+    numbers = [number_column(cells, "a pixel") for _, cells in read_cells(path).items()]
+    matrix = np.column_stack(numbers)
+    is_whole = (np.abs(matrix) < 2**53).all() and (matrix == np.rint(matrix)).all()
+    return from_array(matrix.astype(np.int64) if is_whole else matrix)
+
+
+def _has_bands_first(stored: Stored) -> bool:
+    first, middle, last = stored.pixels.shape
+    is_single = first == 1 and middle > 1 and last not in (1, 3, 4)
+    return stored.bare and (is_single or first <= _MOST_BANDS_FIRST < min(middle, last))
