@@ -38,9 +38,16 @@ class Tables:
     def __getitem__(self, index: int) -> Floats:
         return self.values[self.starts[index] : self.starts[index + 1]].reshape(self.shapes[index])
 
-    def any_of_each(self, marked: Bools) -> Bools:
-        """For each table, whether any of its values is marked."""
-        return np.logical_or.reduceat(marked, self.starts[:-1])
+    @property
+    def hard(self) -> Bools:
+        """For each table, whether it forbids a pair."""
+        return np.logical_or.reduceat(self.values == np.inf, self.starts[:-1])
+
+    @property
+    def soft(self) -> Bools:
+        """For each table, whether it has a finite cost other than zero."""
+        costly = np.isfinite(self.values) & (self.values != 0)
+        return np.logical_or.reduceat(costly, self.starts[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +69,16 @@ class Edges:
         values: Floats = self.tables.values[self.tables.starts[self.table_index] + entries]
         return self.weights * values
 
+    def unshared(self) -> "Edges":
+        """The same costs with a new table for each edge, and weights of 1."""
+        shapes = self.tables.shapes[self.table_index]
+        lengths = shapes[:, 0] * shapes[:, 1]
+        starts = starts_of(lengths)
+        shifts = np.repeat(self.tables.starts[self.table_index] - starts[:-1], lengths)
+        values = self.tables.values[np.arange(starts[-1]) + shifts]
+        tables = Tables(values * np.repeat(self.weights, lengths), shapes, starts)
+        return Edges(self.pairs, np.arange(len(self)), np.ones(len(self)), tables)
+
     def simplified(self) -> "Edges":
         """The same costs with one edge a pair of variables, and positive weights.
 
@@ -79,8 +96,7 @@ class Edges:
 def _merge(edges: Edges, keys: Ints) -> Edges:
     """Sum the edges of each pair. Sums that differ only by a factor share a table."""
     tables = edges.tables
-    is_soft = tables.any_of_each(np.isfinite(tables.values) & (tables.values != 0))
-    soft = is_soft[edges.table_index]
+    soft = tables.soft[edges.table_index]
     order = np.argsort(keys * 2 + ~soft, kind="stable")
     keys, soft, weights = keys[order], soft[order], edges.weights[order]
     table_index = edges.table_index[order]

@@ -7,12 +7,14 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError, unknown
 from csp_iu.network import Network
-from csp_iu.solvers.optimising.precision import without_prohibitive_costs
+from csp_iu.solvers.optimising.incumbent import Incumbent, without_prohibitive_costs
 from csp_iu.solvers.optimising.search import Search
-from csp_iu.solvers.optimising.standing import Standing
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status
 
 Engine = Literal["native", "cpsat"]
+
+# A relative rounding error this far inside the tolerance cannot change a status.
+_HARMLESS_ERROR = 1e-3 * TOLERANCE
 
 
 def solve(
@@ -44,18 +46,22 @@ def optimise(
         return Solution(Status.INFEASIBLE, math.inf, math.inf, None)
     start = budget.elapsed
     search: Search | None = Search(network, budget)
-    standings: list[Standing] = []
+    incumbents: list[Incumbent] = []
     interrupted = False
     try:
         while search is not None:
-            standings.append(standing := search.standing)
-            standing.offer(known)
-            search.run_cpsat() if engine == "cpsat" else search.run()
-            known, search = standing.labels, None if budget.spent else _finer_search(standing)
+            incumbents.append(search.incumbent)
+            search.incumbent.offer(known)
+            if engine == "cpsat":
+                search.run_cpsat()
+            else:
+                search.run()
+            known = search.incumbent.labels
+            search = None if budget.spent else _finer_search(search.incumbent)
     except KeyboardInterrupt:
         interrupted = True
-    best = min(reversed(standings), key=lambda each: each.cost)
-    bound = min(max(each.bound for each in standings), best.cost)
+    best = min(reversed(incumbents), key=lambda each: each.cost)
+    bound = min(max(each.bound for each in incumbents), best.cost)
     status = _status(best, bound, stopped=interrupted or budget.spent)
     return Solution(
         status,
@@ -64,22 +70,22 @@ def optimise(
         best.labels,
         budget.elapsed - start,
         interrupted,
-        sum(each.cpsat_calls for each in standings),
+        sum(each.cpsat_calls for each in incumbents),
     )
 
 
-def _finer_search(standing: Standing) -> Search | None:
+def _finer_search(incumbent: Incumbent) -> Search | None:
     """A search to follow one whose rounding error was too large, if it could do better."""
-    ceiling, error = min(standing.cost, standing.network.cutoff), standing.precision.error
-    if error <= 1e-3 * TOLERANCE * max(1.0, abs(ceiling)) or standing.bound == math.inf:
+    ceiling, error = min(incumbent.cost, incumbent.network.cutoff), incumbent.precision.error
+    if error <= _HARMLESS_ERROR * max(1.0, abs(ceiling)) or incumbent.bound == math.inf:
         return None
-    finer = Search(without_prohibitive_costs(standing.network, ceiling), standing.budget)
-    return finer if finer.standing.precision.error < error / 2 else None
+    finer = Search(without_prohibitive_costs(incumbent.network, ceiling), incumbent.budget)
+    return finer if finer.incumbent.precision.error < error / 2 else None
 
 
-def _status(standing: Standing, bound: float, *, stopped: bool) -> Status:
-    if standing.labels is None:
-        proved = standing.refuted or bound >= standing.network.cutoff
+def _status(incumbent: Incumbent, bound: float, *, stopped: bool) -> Status:
+    if incumbent.labels is None:
+        proved = incumbent.refuted or bound >= incumbent.network.cutoff
         return Status.INFEASIBLE if proved else Status.UNKNOWN
-    narrow = standing.cost - bound <= TOLERANCE * max(1.0, abs(standing.cost))
-    return Status.OPTIMAL if narrow and (standing.closed or not stopped) else Status.FEASIBLE
+    narrow = incumbent.cost - bound <= TOLERANCE * max(1.0, abs(incumbent.cost))
+    return Status.OPTIMAL if narrow and (incumbent.closed or not stopped) else Status.FEASIBLE

@@ -17,7 +17,7 @@ from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
 from csp_iu.network import Network
-from csp_iu.solvers.listing.labelings import Labelings
+from csp_iu.solvers.listing import Labelings
 from csp_iu.solvers.optimise import optimise
 
 MISSING = -1

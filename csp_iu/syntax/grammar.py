@@ -1,5 +1,6 @@
-"""Context-free grammars, with or without probabilities, as validated and frozen data."""
+"""Context-free grammars, with or without probabilities, and random strings from them."""
 
+import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,9 @@ from csp_iu.errors import InputError, unknown
 Text = str | Sequence[str]
 
 _ROUNDING = 0.0101  # Admits three productions written as 0.33 each.
+
+# A random derivation may never end, so it is cut short, and drawn again so many times.
+_STEPS_PER_SYMBOL, _ATTEMPTS = 20, 1_000
 
 
 @dataclass(frozen=True)
@@ -165,3 +169,47 @@ def split_symbols(text: str, terminals: Iterable[str]) -> list[str]:
 def join_symbols(symbols: Iterable[str], terminals: Iterable[str]) -> str:
     """The inverse of `split_symbols`."""
     return (" " if any(len(terminal) > 1 for terminal in terminals) else "").join(symbols)
+
+
+def generate(
+    grammar: Grammar,
+    class_name: str | None = None,
+    count: int = 1,
+    *,
+    seed: int = 0,
+    max_length: int = 200,
+) -> list[str]:
+    """Draw strings of a class, by default the first.
+
+    Without probabilities, alternatives are equally likely. A derivation that outgrows
+    `max_length` symbols is drawn again, since many grammars may never stop.
+    """
+    class_name = grammar.classes[0] if class_name is None else class_name
+    grammar.check_class(class_name)
+    limits.STRING_SYMBOLS.check(max_length)
+    rights, weights = defaultdict(list), defaultdict(list)
+    for position in grammar.usable:
+        production = grammar.productions[position]
+        rights[production.left].append(production.right)
+        weights[production.left].append(grammar.probabilities[position])
+    generator = random.Random(seed)
+
+    def draw() -> str:
+        for _ in range(_ATTEMPTS):
+            symbols: list[str] = []
+            pending = [class_name]
+            for _ in range(_STEPS_PER_SYMBOL * max_length + len(grammar.productions)):
+                if (symbol := pending.pop()) in rights:
+                    pending += generator.choices(rights[symbol], weights[symbol])[0][::-1]
+                else:
+                    symbols.append(symbol)
+                if len(symbols) > max_length:
+                    break
+                if not pending:
+                    return join_symbols(symbols, grammar.terminals)
+        raise InputError(
+            f"'{class_name}' gave no string of at most {max_length} symbols "
+            f"in {_ATTEMPTS:,} attempts; raise max_length"
+        )
+
+    return [draw() for _ in range(count)]

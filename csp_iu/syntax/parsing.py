@@ -1,17 +1,97 @@
-"""Which classes of a grammar accept a string, and how."""
+"""Which classes of a grammar accept a string, and by which trees.
+
+Nothing here recurses, since a tree can be as deep as its string is long.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from decimal import Context, Decimal
+
+import numpy as np
 
 from csp_iu import limits
 from csp_iu.errors import unknown
-from csp_iu.syntax.chart import fill_chart, viable_prefix
-from csp_iu.syntax.grammar import Grammar, Text, join_symbols
-from csp_iu.syntax.pairs import in_pairs
-from csp_iu.syntax.trees import Tree, best_tree
+from csp_iu.syntax.chart import (
+    EMPTY,
+    HELPER,
+    BinaryGrammar,
+    Chart,
+    binarised,
+    fill_chart,
+    viable_prefix,
+)
+from csp_iu.syntax.grammar import Grammar, Production, Text, join_symbols
 
-_CONTEXT_SHOWN = 20
+_CONTEXT_SHOWN = 20  # symbols before a mistake, in its message
+
+
+@dataclass(eq=False, repr=False)
+class Tree:
+    """A symbol that derives `string[start:end]`. A terminal has no production."""
+
+    symbol: str
+    start: int
+    end: int
+    production: Production | None = None
+    children: list["Tree"] = field(default_factory=list)
+
+    def walk(self) -> Iterator[tuple[int, "Tree"]]:
+        """Every node with its depth, parents first and from left to right."""
+        stack = [(0, self)]
+        while stack:
+            depth, node = stack.pop()
+            yield depth, node
+            stack += [(depth + 1, child) for child in reversed(node.children)]
+
+    def bracketed(self) -> str:
+        """The tree on one line, as in `(<arm> b (<arm> a))`."""
+        words, open_nodes = [], 0
+        for depth, node in self.walk():
+            words.append(")" * (open_nodes - depth))
+            words.append(f" (<{node.symbol}>" if node.production else f" {node.symbol}")
+            open_nodes = depth + bool(node.production)
+        return "".join(words).lstrip() + ")" * open_nodes
+
+    def __str__(self) -> str:
+        """An indented outline, a node a line."""
+        return "\n".join(
+            "  " * depth + (f"<{node.symbol}>" if node.production else node.symbol)
+            for depth, node in self.walk()
+        )
+
+    def __repr__(self) -> str:
+        return f"Tree({self.bracketed()!r})"
+
+
+def _best_tree(
+    grammar: BinaryGrammar, productions: tuple[Production, ...], chart: Chart, root: int
+) -> tuple[Tree, list[int]]:
+    """The best tree of an accepted string, and the positions of the productions that it uses."""
+    names = {number: name for name, number in grammar.index.items()}
+    parent, first, second, weight = grammar.rules
+    roots: list[Tree] = []
+    used: list[int] = []
+    stack = [(root, 0, chart.by_start.shape[2] - 1, roots)]
+    while stack:
+        symbol, start, end, siblings = stack.pop()
+        if symbol == EMPTY:
+            continue
+        if not len(own := np.flatnonzero(parent == symbol)):
+            siblings.append(Tree(names[symbol], start, end))
+            continue
+        heads = chart.by_start[first[own], start, : end - start + 1]
+        tails = chart.by_end[second[own], end, end - start :: -1]
+        choice, split = divmod(int((heads + tails + weight[own, None]).argmax()), end - start + 1)
+        rule = own[choice]
+        if (position := int(grammar.production[rule])) != HELPER:
+            used.append(position)
+            limits.TREE_NODES.check(len(used))
+            siblings.append(Tree(names[symbol], start, end, productions[position]))
+            siblings = siblings[-1].children
+        stack.append((second[rule], start + split, end, siblings))
+        stack.append((first[rule], start, start + split, siblings))
+    return roots[0], used
 
 
 @dataclass(frozen=True)
@@ -74,21 +154,21 @@ def parse(grammar: Grammar, text: Text) -> Parse:
     """Parse text, or a sequence of terminals, as each of the grammar's classes."""
     symbols = grammar.symbols(text)
     terminals = masked(grammar, symbols)
-    pairs = in_pairs(grammar, summed=False)
-    chart = fill_chart(pairs, terminals)
-    roots = {name: pairs.index[name] for name in grammar.classes}
+    binary = binarised(grammar, summed=False)
+    chart = fill_chart(binary, terminals)
+    roots = {name: binary.index[name] for name in grammar.classes}
     trees = {
-        name: best_tree(pairs, grammar.productions, chart, root)
+        name: _best_tree(binary, grammar.productions, chart, root)
         for name, root in roots.items()
         if chart.by_start[root, 0, -1] > -math.inf
     }
     if not trees:
-        reached = viable_prefix(pairs, chart, terminals, list(roots.values()))
+        reached = viable_prefix(binary, chart, terminals, list(roots.values()))
         return Parse(tuple(symbols), {}, reached, _problem(grammar, symbols, reached))
     derivations = {name: Derivation(tree) for name, (tree, _) in trees.items()}
     if grammar.stochastic:
         del chart  # The next one is as large.
-        totals = fill_chart(in_pairs(grammar, summed=True), terminals).by_start[:, 0, -1]
+        totals = fill_chart(binarised(grammar, summed=True), terminals).by_start[:, 0, -1]
         derivations = {}
         for name in sorted(trees, key=lambda name: -totals[roots[name]]):
             tree, used = trees[name]
@@ -100,9 +180,9 @@ def parse(grammar: Grammar, text: Text) -> Parse:
 def accepts_any_rotation(grammar: Grammar, class_name: str, text: Text) -> bool:
     """Whether the class accepts a closed outline, read from any of its starting points."""
     grammar.check_class(class_name)
-    pairs = in_pairs(grammar, summed=False)
-    chart = fill_chart(pairs, masked(grammar, grammar.symbols(text)), closed=True)
-    return bool(chart.by_start[pairs.index[class_name], :, -1].max() > -math.inf)
+    binary = binarised(grammar, summed=False)
+    chart = fill_chart(binary, masked(grammar, grammar.symbols(text)), closed=True)
+    return bool(chart.by_start[binary.index[class_name], :, -1].max() > -math.inf)
 
 
 def masked(grammar: Grammar, symbols: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from ortools.sat.python import cp_model
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError
 from csp_iu.network import Network
-from csp_iu.solvers.listing import ENGINES, Labelings, possible_labels, search
+from csp_iu.solvers.listing import ENGINES, Labelings, ordered_search, possible_labels
 from tests.random_networks import KINDS
 from tests.solvers.enumeration_cases import (
     TWISTS,
@@ -88,8 +88,8 @@ def test_cp_sat_agrees(twist):
 @pytest.mark.parametrize("cramped", [False, True])
 def test_backjumping_loses_nothing(cramped, monkeypatch):
     if cramped:
-        monkeypatch.setattr(search, "_CLAUSE_WORDS", 0)
-        monkeypatch.setattr(search, "_SLICE_EFFORT", 50)
+        monkeypatch.setattr(ordered_search, "_CLAUSE_WORDS", 0)
+        monkeypatch.setattr(ordered_search, "_SLICE_EFFORT", 50)
     for seed in range(30):
         network = tight_network(seed)
         expected = sorted(listed(network, engine="python-constraint"))

@@ -7,7 +7,7 @@ import pytest
 from csp_iu import InputError, Network, solve
 from csp_iu.budget import Budget
 from csp_iu.solvers import ranking
-from csp_iu.solvers.optimising import cpsat, exact, sweeps
+from csp_iu.solvers.optimising import branch_and_bound, cpsat, message_passing
 from tests.lazy_examples import random_lazy
 from tests.random_networks import KINDS, brute_force, random_case, random_factors
 
@@ -15,7 +15,7 @@ from tests.random_networks import KINDS, brute_force, random_case, random_factor
 @pytest.fixture(params=["native", "cpsat core", "cpsat"])
 def engine(request, monkeypatch):
     if request.param == "cpsat core":
-        monkeypatch.setattr(exact, "BRANCHING_WORK", 0)
+        monkeypatch.setattr(branch_and_bound, "BRANCHING_WORK", 0)
     return "cpsat" if request.param == "cpsat" else "native"
 
 
@@ -67,7 +67,7 @@ def spin_glass(seed, side, field=0.3):
 
 
 def test_frustrated_cycles_reach_the_cpsat_core(monkeypatch):
-    monkeypatch.setattr(exact, "BRANCHING_WORK", 0)
+    monkeypatch.setattr(branch_and_bound, "BRANCHING_WORK", 0)
     network = Network.from_arrays(np.zeros((3, 2)), [[0, 1], [1, 2], [0, 2]], 1.5 * np.eye(2))
     solution = solve(network)
     assert (solution.status, solution.cost, solution.cpsat_calls) == ("optimal", 1.5, 1)
@@ -101,14 +101,14 @@ def test_no_time_gives_a_labelling_and_a_true_bound():
 @pytest.mark.parametrize("calls", [1, 3, 8, 30, 60])
 def test_ctrl_c_keeps_the_best_labelling_and_a_true_bound(calls, monkeypatch):
     network = spin_glass(0, 8)
-    best, sweep, left = solve(network), sweeps.sweep, iter(range(calls))
+    best, sweep, left = solve(network), message_passing.sweep, iter(range(calls))
 
     def interrupted_sweep(*arguments):
         if next(left, None) is None:
             raise KeyboardInterrupt
         return sweep(*arguments)
 
-    monkeypatch.setattr(sweeps, "sweep", interrupted_sweep)
+    monkeypatch.setattr(message_passing, "sweep", interrupted_sweep)
     stopped = solve(network)
     assert (stopped.status, stopped.interrupted) == ("feasible", True)
     assert stopped.bound <= best.cost <= stopped.cost == network.cost(stopped.labels)
@@ -200,6 +200,6 @@ def test_ctrl_c_just_after_the_proof_is_not_swallowed(monkeypatch):
 def test_a_huge_core_is_narrowed_by_ascent_before_exact_search(monkeypatch):
     network = spin_glass(1, 14, field=0.6)
     expected = solve(network).cost
-    monkeypatch.setattr("csp_iu.solvers.optimising.search._HUGE_PIECE", 5)
+    monkeypatch.setattr("csp_iu.solvers.optimising.search._HUGE_COMPONENT", 5)
     solution = solve(network)
     assert (solution.status, solution.cost) == ("optimal", pytest.approx(expected))

@@ -8,9 +8,9 @@ from csp_iu import Scene, load_knowledge
 from csp_iu.budget import Budget
 from csp_iu.judge import violations
 from csp_iu.solvers.counting import counter
-from csp_iu.solvers.counting.neighbourhoods import scattered_changes
+from csp_iu.solvers.counting.counter import scattered_changes
 from csp_iu.solvers.listing import diagram
-from csp_iu.solvers.listing.search import Search
+from csp_iu.solvers.listing.ordered_search import OrderedSearch
 from csp_iu.tasks.labelings import Space, count, labelings
 from csp_iu.tasks.problem import prepare
 
@@ -51,7 +51,7 @@ def test_the_diagram_holds_what_the_judge_passes(tmp_path, rules, connectivity):
     candidates = itertools.product(range(3), repeat=6)
     expected = [each for each in candidates if not violations(problem.setting, np.array(each))]
     network = Space.of_problem(problem).network
-    found = diagram.diagram_of(Search(network, Budget()), Budget())
+    found = diagram.diagram_of(OrderedSearch(network, Budget()), Budget())
     assert found.count() == len(expected)
     batch = np.empty((3**6, 6), np.uint8)
     assert list(map(tuple, batch[: found.write(0, batch)])) == expected
@@ -94,4 +94,4 @@ def test_scattered_changes_rise_towards_the_count(tmp_path):
 def test_search_learns_from_every_broken_rule(tmp_path):
     rules = ["at least 2 b", "every a has area <= 1"]
     network = Space.of_problem(prepare(Scene.grid(40, 1), knowledge(tmp_path, rules))).network
-    assert Search(network, Budget()).first(Budget(20)).tolist() == [0, 1] * 20
+    assert OrderedSearch(network, Budget()).first(Budget(20)).tolist() == [0, 1] * 20

@@ -1,7 +1,7 @@
-"""Orders of the variables that keep the frontier between done and undone narrow.
+"""The constraint graph, and orders of its variables that keep the frontier narrow.
 
-Width alone misleads when hard constraints leave few states, so several unlike orders are
-offered, and the counter races them.
+The frontier lies between the variables that are done and the rest. Its width alone misleads when
+hard constraints leave few states, so several unlike orders are offered, and the counter races them.
 """
 
 import itertools
@@ -9,16 +9,43 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
-from csp_iu.graphs import Adjacency, breadth_first_order, starts_of
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import Adjacency, breadth_first_order, by_source, starts_of
 from csp_iu.jit import kernel
+from csp_iu.solvers.listing.arcs import NEIGHBOUR, Arcs
+from csp_iu.solvers.listing.ceiling import SOFT, Prices
 
-_MOST_GREEDY_TRIES = 64
-_GREEDY_EFFORT = 1_000_000  # tries times variables to the power 1.5
-_GREEDY_KEPT = 3
-_LANDMARKS = 4
-_NOISE = 1.5
-_DONE, _UNDONE, _TAKEN, _CANDIDATES = range(4)
+# Greedy orders are tried within an effort, which is tries times variables to the power 1.5.
+_MOST_GREEDY_TRIES, _GREEDY_EFFORT = 64, 1_000_000
+_GREEDY_KEPT = 3  # Racing an order costs far more than making one.
+_NOISE = 1.5  # in variables of width: enough to break ties and to overturn a difference of one
+_LANDMARKS = 4  # as a map has corners
+_DONE, _UNDONE, _TAKEN, _CANDIDATES = range(4)  # rows of scratch space
+
+
+def graph_of(arcs: Arcs, prices: Prices) -> Adjacency:
+    """Which variables still depend on each other, by a hard arc or by a cost that is summed."""
+    soft = prices.rows[prices.rows[:, SOFT] > 0]
+    pairs = np.concatenate([arcs.rows[:, :2], soft[:, :2]])
+    if len(soft):
+        pairs = np.unique(pairs, axis=0)
+    starts, pairs = by_source(pairs, len(arcs.starts) - 1)
+    return Adjacency(starts, pairs[:, NEIGHBOUR].copy())
+
+
+def independent_set(graph: Adjacency, candidates: Bools) -> Bools:
+    """Some of the candidates, no two of them neighbours."""
+    chosen = candidates.copy()
+    _thin(graph, chosen)
+    return chosen
+
+
+@kernel
+def _thin(graph: Adjacency, chosen: Bools) -> None:
+    for variable in range(len(chosen)):
+        if chosen[variable]:
+            for arc in range(graph.starts[variable], graph.starts[variable + 1]):
+                chosen[graph.neighbours[arc]] = False
 
 
 def candidate_orders(graph: Adjacency, variables: Ints) -> Iterator[Ints]:

@@ -6,6 +6,7 @@ A domain is a run of int64 words, in which label k is bit `k % 64` of word `k //
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import by_source, starts_of
@@ -29,7 +30,7 @@ class Arcs(NamedTuple):
 
 def arcs_of(network: Network) -> Arcs:
     edges, tables = network.edges, network.edges.tables
-    hard = tables.any_of_each(tables.values == np.inf)[edges.table_index]
+    hard = tables.hard[edges.table_index]
     pairs, table_index = edges.pairs[hard], edges.table_index[hard]
     mask_starts = starts_of((tables.shapes * _words(tables.shapes[:, ::-1])).ravel())
     masks = np.zeros(mask_starts[-1], np.int64)
@@ -39,6 +40,14 @@ def arcs_of(network: Network) -> Arcs:
     words = _words(network.sizes)
     owners = np.repeat(np.arange(len(words)), words)
     return Arcs(starts_of(words), owners, *by_source(rows, len(words)), masks)
+
+
+def live_arcs(arcs: Arcs, domains: Ints) -> Arcs:
+    """The arcs that forbid some pair of the labels that are left."""
+    live = np.zeros(len(arcs.rows), np.bool_)
+    _mark_live(arcs, domains, live)
+    starts, rows = by_source(arcs.rows[live], len(arcs.starts) - 1)
+    return arcs._replace(starts=starts, rows=rows)
 
 
 def packed(network: Network, allowed: Bools) -> Ints:
@@ -62,6 +71,22 @@ def _words(sizes: Ints) -> Ints:
 def _bit_places(network: Network) -> Ints:
     gaps = 64 * starts_of(_words(network.sizes)) - network.starts
     return np.arange(len(network.unary)) + np.repeat(gaps[:-1], network.sizes)
+
+
+@kernel
+def _mark_live(arcs: Arcs, domains: Ints, live: Bools) -> None:
+    words = arcs.word_starts
+    for word in range(len(domains)):
+        variable = arcs.owners[word]
+        for arc in range(arcs.starts[variable], arcs.starts[variable + 1]):
+            other, bits = arcs.rows[arc, NEIGHBOUR], domains[word]
+            width = words[other + 1] - words[other]
+            while bits:
+                label = (word - words[variable]) * 64 + trailing_zeros(bits)
+                for part in range(width):
+                    supports = arcs.masks[arcs.rows[arc, SUPPORTS] + label * width + part]
+                    live[arc] |= domains[words[other] + part] & ~supports != 0
+                bits &= bits - 1
 
 
 @kernel

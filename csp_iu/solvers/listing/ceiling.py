@@ -3,6 +3,9 @@
 Every cost is kept twice. COST is the network's own, and decides. EXCESS is the same function
 after sequential message passing (Kolmogorov, 2006), less its lower bound. No excess is negative,
 so a partial labelling whose excess passes the slack has no completion under the ceiling.
+
+The optimiser's kernels are not used for this. They keep messages apart from shared tables, whereas
+search needs tables with the messages added in, and the costs pushed to the earliest variables.
 """
 
 import math
@@ -14,9 +17,9 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget
-from csp_iu.graphs import by_source, starts_of
+from csp_iu.graphs import by_source
 from csp_iu.jit import kernel
-from csp_iu.network import Edges, Network, Tables
+from csp_iu.network import Edges, Network
 from csp_iu.solvers.listing.arcs import NEIGHBOUR
 
 COST, EXCESS = range(2)
@@ -24,7 +27,8 @@ COST, EXCESS = range(2)
 # ORIGIN + own label * OWN_STEP + other label * OTHER_STEP. SOFT marks a finite cost other than 0.
 ORIGIN, OWN_STEP, OTHER_STEP, SOFT = range(2, 6)
 
-_MOST_ROUNDS = 40
+# Message passing stops after so many rounds, or one that takes less than this share off the slack.
+_MOST_ROUNDS, _STALL = 40, 1e-4
 _ROUNDING = 1e-12  # of the sum of the costs' magnitudes
 
 
@@ -54,7 +58,9 @@ def tightened(network: Network, budget: Budget) -> tuple[Network, Prices]:
     """
     if network.ceiling == math.inf or _most(network) < network.cutoff:
         return network, _FREE
-    edges = _unshared(network.edges)
+    shapes = network.edges.tables.shapes[network.edges.table_index]
+    limits.TABLE_ENTRIES.check(int(shapes.prod(axis=1).sum()))
+    edges = network.edges.unshared()
     unary, pairwise = network.unary.copy(), edges.tables.values
     network = replace(network, unary=unary, edges=edges)
     starts, rows = by_source(_rows(edges), len(network.sizes))
@@ -93,22 +99,9 @@ def _sum_of_largest(network: Network, unary: Floats, pairwise: Floats) -> float:
     return float(largest(unary, network.starts).sum() + of_edges.sum())
 
 
-def _unshared(edges: Edges) -> Edges:
-    """The same costs with a table for each edge, and weights of 1."""
-    shapes = edges.tables.shapes[edges.table_index]
-    lengths = shapes[:, 0] * shapes[:, 1]
-    starts = starts_of(lengths)
-    limits.TABLE_ENTRIES.check(int(starts[-1]))
-    shifts = np.repeat(edges.tables.starts[edges.table_index] - starts[:-1], lengths)
-    values = edges.tables.values[np.arange(starts[-1]) + shifts] * np.repeat(edges.weights, lengths)
-    own = np.arange(len(edges))
-    return Edges(edges.pairs, own, np.ones(len(edges)), Tables(values, shapes, starts))
-
-
 def _rows(edges: Edges) -> Ints:
     tables, ones = edges.tables, np.ones(len(edges), np.int64)
-    soft = tables.any_of_each(np.isfinite(tables.values) & (tables.values != 0))
-    origins, columns = tables.starts[:-1], tables.shapes[:, 1]
+    origins, columns, soft = tables.starts[:-1], tables.shapes[:, 1], tables.soft
     forward = np.column_stack([edges.pairs, origins, columns, ones, soft])
     backward = np.column_stack([edges.pairs[:, ::-1], origins, ones, columns, soft])
     return np.concatenate([forward, backward])
@@ -123,7 +116,7 @@ def _raise_bound(prices: Prices, slack: float, rounds: int, budget: Budget) -> f
         before = slack
         for direction in (1, -1):
             slack -= _sweep(prices, slack, direction, 1.0)
-        if before - slack < 1e-4 * slack:
+        if before - slack < _STALL * slack:
             break
     # Costs end on the earliest variables that can hold them, where search meets them soonest.
     return slack - _sweep(prices, slack, -1, 0.0) if rounds and slack > 0 else slack

@@ -1,4 +1,9 @@
-"""A decision diagram of the labellings under rules on objects, which spares judging each one."""
+"""A decision diagram of the labellings under rules on objects, which spares judging each one.
+
+It is built by frontier-based search (Kawahara, Inoue, Iwashita and Minato, 2017). The frontier is
+the labelled variables that still have an unlabelled neighbour. All that matters of the labels so
+far is which unfinished objects they form there, and what each of those has scored.
+"""
 
 import math
 from dataclasses import dataclass
@@ -10,17 +15,102 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
+from csp_iu.graphs import by_source
 from csp_iu.network import Network, ObjectSums
+from csp_iu.network.lazy import ANY_TALLY
 from csp_iu.solvers.listing.arcs import NEIGHBOUR, SUPPORTS
-from csp_iu.solvers.listing.objects import START, Frontier, State
-from csp_iu.solvers.listing.search import BATCH_ENTRIES, Search, label_type, live_constraints
+from csp_iu.solvers.listing.ordered_search import (
+    OrderedSearch,
+    live_constraints,
+)
 
+# The label and the object of each variable on the frontier, each object's score, and the tally.
+State = tuple[tuple[int, ...], tuple[int, ...], tuple[float, ...], int]
+START: State = ((), (), (), 0)
+
+# Past these sizes a diagram would take hundreds of megabytes, and search is used instead.
 _MOST_LAYER_WORDS = 1 << 23
 _MOST_BRANCHES = 1 << 24
 _MOST_RULE_STATES = 400_000
+_MOVES_A_SLICE = 1024  # between looks at the budget
 _MOST_RANK = 1 << 55  # Nobody lists so many, and 64 times as many fit a word.
-_SEARCH_FIRST_SECONDS = 0.1
-_BUILDING_SECONDS = 5.0
+
+
+class Frontier:
+    """Follows one rule through the variables in order."""
+
+    def __init__(self, rule: ObjectSums) -> None:
+        self._rule = rule
+        self._groups, self._gains = rule.groups.tolist(), rule.gains.tolist()
+        effects = np.column_stack([rule.groups, rule.gains.T])
+        _, firsts, kinds = np.unique(effects, return_index=True, return_inverse=True, axis=0)
+        self.stand_ins: Ints = firsts[kinds.ravel()]  # the first label that is just like each
+        self._lasts = rule.lasts.tolist()
+        joins = rule.joins[rule.joins[:, 0] > rule.joins[:, 1]]
+        self._join_starts, self._joins = by_source(joins, len(rule.scores))
+        lengths = np.broadcast_to(rule.lengths, len(rule.links))
+        links = np.column_stack([rule.links.max(axis=1), rule.links, lengths])
+        self._link_starts, self._all_links = by_source(links, len(rule.scores))
+        steps = np.append(rule.scores, rule.gains)
+        self._rises, self._falls = bool((steps[steps < np.inf] > 0).any()), bool((steps < 0).any())
+        self._excuses = bool(np.isinf(steps).any())
+        self._open: list[int] = []
+
+    def move_to(self, variable: int) -> None:
+        """Get ready to label the next variable."""
+        rule, variables = self._rule, [*self._open, variable]
+        place = {each: index for index, each in enumerate(variables)}
+        joins = self._joins[self._join_starts[variable] : self._join_starts[variable + 1]]
+        self._joined = [place[other] for _, other in joins.tolist()]
+        links = self._all_links[self._link_starts[variable] : self._link_starts[variable + 1]]
+        self._links = [(place[own], place[other], size) for _, own, other, size in links.tolist()]
+        self._score = float(rule.scores[variable])
+        self._size = 0 if rule.sizes is None else int(rule.sizes[variable])
+        self._open = [each for each in variables if self._lasts[each] > variable]
+        self._kept = [place[each] for each in self._open]
+        self._is_last = variable == len(rule.scores) - 1
+
+    def after(self, state: State, label: int) -> State | None:
+        """The state once the variable has a label, or None if the rule is then broken."""
+        labels, objects, scores, tally = (*state[0], label), [*state[1], -1], [*state[2]], state[3]
+        groups, least = self._groups, self._rule.least_score
+        living = set(range(len(scores)))
+        if groups[label] >= 0:
+            merged = {objects[at] for at in self._joined if groups[labels[at]] == groups[label]}
+            objects = [len(scores) if each in merged else each for each in objects]
+            objects[-1] = len(scores)
+            living = living - merged | {len(scores)}
+            scores.append(self._score + sum([scores[each] for each in merged]))
+            tally += self._size
+        for own, other, length in self._links:
+            if objects[own] >= 0:
+                scores[objects[own]] += length * self._gains[labels[own]][labels[other]]
+        kept = [objects[at] for at in self._kept]
+        for each in living:
+            score = scores[each]
+            if each not in kept:
+                if score < least:
+                    return None
+                tally += self._rule.sizes is None
+            elif score >= least and not self._falls:
+                scores[each] = math.inf
+            elif score < least and not self._rises:
+                if not self._excuses:
+                    return None
+                scores[each] = least - 1
+        fewest, most = self._rule.tally
+        if tally > most or (self._is_last and tally < fewest):
+            return None
+        if self._rule.tally == ANY_TALLY:  # Objects that are safe need not be told apart.
+            safe = [each for each in kept if each >= 0 and scores[each] == math.inf]
+            kept = [safe[0] if each in safe else each for each in kept]
+        numbers = {each: n for n, each in enumerate(dict.fromkeys(x for x in kept if x >= 0))}
+        return (
+            tuple([labels[at] for at in self._kept]),
+            tuple([numbers.get(each, -1) for each in kept]),
+            tuple([scores[each] for each in numbers]),
+            min(tally, fewest) if most == math.inf else tally,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +155,7 @@ def object_sums(network: Network) -> list[ObjectSums]:
     return rules if is_all else []
 
 
-def diagram_of(search: Search, budget: Budget) -> Diagram | None:
+def diagram_of(search: OrderedSearch, budget: Budget) -> Diagram | None:
     """None if the network has no such diagram, or it would take too much time or memory.
 
     A node is a state of each rule, and what the labels so far leave of the later domains.
@@ -117,7 +207,7 @@ def _step(
     numbers: dict[State, int] = {}
     targets = []
     for index, move in enumerate(moves.tolist()):
-        if not index % 1024 and (budget.spent or len(numbers) > _MOST_RULE_STATES):
+        if not index % _MOVES_A_SLICE and (budget.spent or len(numbers) > _MOST_RULE_STATES):
             return None
         state = frontier.after(states[move // size], move % size)
         targets.append(-1 if state is None else numbers.setdefault(state, len(numbers)))
@@ -129,30 +219,3 @@ def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
     keys = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
     _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
     return rows[firsts], numbers
-
-
-class Listing:
-    """Search, so that the first labellings come at once, and go on from a diagram if one fits."""
-
-    def __init__(self, network: Network, budget: Budget) -> None:
-        self._search, self._budget = Search(network, budget), budget
-        self._searching = Budget(_SEARCH_FIRST_SECONDS)
-        self._given = 0
-        self.finished = self._search.finished
-
-    @cached_property
-    def _diagram(self) -> Diagram | None:
-        return diagram_of(self._search, Budget(min(_BUILDING_SECONDS, self._budget.remaining / 2)))
-
-    def next_batch(self, most: int) -> Ints:
-        if self._searching.spent and self._diagram:
-            variables = len(self._search.network)
-            rows = min(most, 1 + BATCH_ENTRIES // variables)
-            batch: Ints = np.empty((rows, variables), label_type(self._search.network))
-            batch = batch[: self._diagram.write(self._given, batch)]
-            self.finished = len(batch) < rows
-        else:
-            batch = self._search.next_batch(most)
-            self.finished = self._search.finished
-        self._given += len(batch)
-        return batch

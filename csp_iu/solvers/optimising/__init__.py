@@ -1,5 +1,5 @@
-"""The machinery behind `solvers.optimise`. docs/solver.md gives the method; `search` drives it.
+"""The machinery behind `solvers.optimise`. Start at `search`, which gives the algorithm.
 
-Nothing here kills a label or raises a bound except by proof, against a cutoff that only a labelling
-priced in full can lower.
+Nothing here prunes a label or raises a bound except by proof, against a cutoff that only a
+labelling priced in full can lower.
 """

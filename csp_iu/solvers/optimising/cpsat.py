@@ -1,18 +1,19 @@
-"""Hand a part to CP-SAT, with the labels that are still alive."""
+"""A subproblem as a CP-SAT model, whose linear relaxation is about as tight as the dual's."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
 from ortools.sat.python import cp_model
 
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.solvers.optimising.ascent import Ascent
-from csp_iu.solvers.optimising.cpsat_model import PartModel
-from csp_iu.solvers.optimising.cuts import Inequality
+from csp_iu.solvers.optimising.cut_pool import Inequality
+from csp_iu.solvers.optimising.dual import LABEL_SET, NEIGHBOUR, VARIABLE, WEIGHT
 
 # With these, CP-SAT starts from the same LP as dual ascent, and its runs repeat exactly.
 # Presolve gains nothing here, and has given wrong optima on large coefficients.
@@ -26,16 +27,21 @@ TUNING = {
     "symmetry_level": 0,
     "catch_sigint_signal": False,
 }
+# A gap of this many times the precision asked for is put down to a coarse unit of cost.
 _LOOSE = 5
 _SECONDS_BETWEEN_REPORTS = 1.0
 
+_LARGEST_TOTAL = 2.0**52  # CP-SAT reports its bound as a double, which is exact up to here.
+# Where one in this many pairs has a table's highest cost, they share a Boolean.
+_SHARED_ONE_IN = 3
 
-def solve_part(
+
+def solve_subproblem(
     ascent: Ascent, inequalities: Sequence[Inequality], precision: float, budget: Budget
 ) -> None:
-    """Raise the ascent's bound to within `precision` of the part's optimum, if time allows.
+    """Raise the ascent's bound to within `precision` of the optimum, if time allows.
 
-    The part's dual must stand as the ascent's last sweep left it, or never have been swept.
+    The dual must stand as the ascent's last sweep left it, or never have been swept.
     """
     before = math.inf
     while not ascent.closed and not budget.spent:
@@ -49,7 +55,7 @@ def solve_part(
 def _solve_once(
     ascent: Ascent, inequalities: Sequence[Inequality], precision: float, budget: Budget
 ) -> None:
-    model = PartModel(ascent)
+    model = _Model(ascent)
     if not model.build(inequalities, budget):
         return
     unit = model.set_objective(precision)
@@ -61,7 +67,7 @@ def _solve_once(
         running = thread.submit(solver.solve, model.cp_model)
         try:
             while wait([running], _SECONDS_BETWEEN_REPORTS).not_done:
-                progress.info("CP-SAT on %s variables", f"{len(ascent.part.members):,}")
+                progress.info("CP-SAT on %s variables", f"{len(ascent.subproblem.members):,}")
         finally:
             while not running.done():
                 solver.stop_search()
@@ -70,14 +76,182 @@ def _solve_once(
 
 
 def _read_answer(
-    ascent: Ascent, model: PartModel, solver: cp_model.CpSolver, status: Any, unit: float
+    ascent: Ascent, model: "_Model", solver: cp_model.CpSolver, status: Any, unit: float
 ) -> None:
     if status == cp_model.MODEL_INVALID:
         raise RuntimeError(f"CP-SAT refused a model: {solver.solution_info()}")
     if status == cp_model.INFEASIBLE:
-        ascent.proved = math.inf
+        ascent.search_bound = math.inf
         return
     if status != cp_model.UNKNOWN:
         ascent.offer(*model.decode(np.array(solver.response_proto.solution, np.bool_)))
     # Costs were rounded down, so CP-SAT's bound is a bound on the true cost.
-    ascent.proved = max(ascent.proved, model.offset + unit * solver.best_objective_bound)
+    ascent.search_bound = max(
+        ascent.search_bound, model.offset + unit * solver.best_objective_bound
+    )
+
+
+class _Model:
+    """A Boolean for each live label and each pair that matters, tied to their variables' labels."""
+
+    def __init__(self, ascent: Ascent) -> None:
+        self.cp_model = cp_model.CpModel()
+        self.offset = ascent.dual_bound
+        self._cutoff = ascent.cutoff
+        self._dual, self._subproblem = ascent.subproblem.dual, ascent.subproblem
+        self._members = set(self._subproblem.members.tolist())
+        self._costs: list[float] = []
+        self._labels: dict[int, Ints] = {}
+        self._booleans: dict[int, Ints] = {}
+
+    def build(self, inequalities: Sequence[Inequality], budget: Budget) -> bool:
+        """Returns False if time ran out."""
+        members = self._subproblem.members.tolist()
+        for step in (self._add_variable, self._add_edges):
+            for variable in members:
+                if budget.spent:
+                    return False
+                step(variable)
+        for clause in self._subproblem.clauses.tolist():
+            self._add_clause(clause)
+        for inequality in inequalities:
+            self._add_inequality(inequality)
+        for booleans in self._booleans.values() if inequalities else ():
+            least = min((self._costs[each] for each in booleans), default=0.0)
+            self.offset += least
+            for each in booleans:
+                self._costs[each] -= least
+        return True
+
+    def set_objective(self, precision: float) -> float:
+        """Round costs down to whole multiples of a unit, and return that unit."""
+        costs = np.minimum(self._costs, np.ceil(2 * max(self._cutoff - self.offset, precision)))
+        exact = (costs == np.round(costs)).all()
+        terms = len(self.cp_model.proto.constraints)
+        unit = max(1.0 if exact else precision / terms, costs.sum() / _LARGEST_TOTAL)
+        objective = self.cp_model.proto.objective
+        objective.vars.extend(range(len(costs)))
+        objective.coeffs.extend(np.floor(costs / unit).astype(np.int64).tolist())
+        if self._cutoff < math.inf:
+            objective.domain.extend(
+                (0, int(np.clip(np.ceil((self._cutoff - self.offset) / unit), 0, _LARGEST_TOTAL)))
+            )
+        return float(unit)
+
+    def decode(self, values: Bools) -> tuple[float, Ints]:
+        """The unrounded cost of a solution, and its labels."""
+        labels = [self._labels[each][values[ids].argmax()] for each, ids in self._booleans.items()]
+        return self.offset + float(np.array(self._costs)[values].sum()), np.array(labels)
+
+    def _new_booleans(self, costs: Floats) -> Ints:
+        first = len(self._costs)
+        self._costs += costs.tolist()
+        for _ in range(len(costs)):
+            self.cp_model.proto.variables.add().domain.extend((0, 1))
+        return np.arange(first, len(self._costs))
+
+    def _new_choice(self, costs: Floats) -> tuple[Bools, Ints]:
+        """Which of some alternatives are allowed, and a Boolean for each that is."""
+        allowed = costs < np.inf
+        least = costs.min() if allowed.any() else 0.0
+        self.offset += least
+        return allowed, self._new_booleans(costs[allowed] - least)
+
+    def _exactly_one(self, booleans: Iterable[int]) -> None:
+        self.cp_model.proto.constraints.add().exactly_one.literals.extend(booleans)
+
+    def _at_most_one(self, booleans: Iterable[int]) -> None:
+        self.cp_model.proto.constraints.add().at_most_one.literals.extend(booleans)
+
+    def _live(self, variable: int) -> Ints:
+        start = self._dual.starts[variable]
+        return self._dual.domain[start : start + self._dual.live[variable]].astype(np.int64)
+
+    def _messages(self, variable: int) -> Floats:
+        """The variable's messages, as (arcs, labels)."""
+        dual = self._dual
+        size = dual.starts[variable + 1] - dual.starts[variable]
+        start, stop = dual.message_starts[variable : variable + 2]
+        return dual.messages[start:stop].reshape(-1, size)
+
+    def _add_variable(self, variable: int) -> None:
+        """Only the edges that leave the subproblem keep the variable's messages."""
+        dual, labels = self._dual, self._live(variable)
+        others = dual.arcs[dual.arc_starts[variable] : dual.arc_starts[variable + 1], NEIGHBOUR]
+        leaving = [other not in self._members for other in others.tolist()]
+        sent = self._messages(variable)[leaving][:, labels].sum(axis=0)
+        costs = dual.unary[dual.starts[variable] + labels] - sent - dual.local_bounds[variable]
+        allowed, booleans = self._new_choice(costs)
+        self._labels[variable], self._booleans[variable] = labels[allowed], booleans
+        self._exactly_one(booleans.tolist())
+
+    def _add_edges(self, variable: int) -> None:
+        dual, rows = self._dual, self._labels[variable]
+        for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
+            other, _, table, row_step, column_step, _ = dual.arcs[arc].tolist()
+            if other < variable and other in self._members:
+                entries = table + rows[:, None] * row_step + self._labels[other] * column_step
+                costs = dual.arc_costs[arc, WEIGHT] * dual.tables[entries]
+                self._add_table(self._booleans[variable], self._booleans[other], costs)
+
+    def _add_table(self, rows: Ints, columns: Ints, costs: Floats) -> None:
+        """If many pairs are at the table's highest cost, one Boolean stands for them all."""
+        forbidden = costs == np.inf
+        highest = costs.max(where=~forbidden, initial=-np.inf)
+        at_highest = np.count_nonzero(costs == highest)
+        has_rest = _SHARED_ONE_IN * at_highest >= np.count_nonzero(~forbidden) > 0
+        listed = costs < (highest if has_rest else np.inf)
+        _, booleans = self._new_choice(np.append(costs[listed], highest if has_rest else np.inf))
+        pairs = np.full(costs.shape, -1)
+        pairs[listed] = booleans[: len(booleans) - has_rest]
+        if has_rest:
+            self._exactly_one(booleans.tolist())
+        for own, others, lines, barred in (
+            (rows, columns, pairs, forbidden),
+            (columns, rows, pairs.T, forbidden.T),
+        ):
+            for label, line, bars in zip(own.tolist(), lines.tolist(), barred, strict=True):
+                chosen = [pair for pair in line if pair >= 0]
+                if not has_rest:
+                    self._exactly_one([~label, *chosen])
+                    continue
+                if chosen:
+                    self._at_most_one([~label, *chosen])
+                if bars.any():
+                    self._at_most_one([label, *others[bars].tolist()])
+
+    def _add_clause(self, clause: int) -> None:
+        clauses = self._dual.clauses
+        booleans: list[int] = []
+        escape = math.inf
+        for literal in range(clauses.starts[clause], clauses.starts[clause + 1]):
+            variable = clauses.literals[literal, VARIABLE]
+            if variable in self._labels:
+                label_set = clauses.label_sets[clauses.literals[literal, LABEL_SET]]
+                booleans += self._booleans[variable][label_set[self._labels[variable]]].tolist()
+            else:
+                escape = min(escape, max(clauses.multipliers[literal], 0.0))
+        self.offset -= max(clauses.multipliers[clauses.cheapest[clause, 0]], 0.0)
+        if escape == 0:
+            return
+        if escape < math.inf:
+            booleans += self._new_booleans(np.array([escape])).tolist()
+        self.cp_model.proto.constraints.add().bool_or.literals.extend(booleans)
+
+    def _add_inequality(self, inequality: Inequality) -> None:
+        """Its variables outside the subproblem must be down to one label."""
+        linear, least = self.cp_model.proto.constraints.add().linear, inequality.least
+        totals: dict[int, int] = {}
+        terms = (inequality.variables.tolist(), inequality.label_sets, inequality.coefficients)
+        for variable, label_set, coefficient in zip(*terms, strict=True):
+            if variable not in self._labels:
+                least -= int(coefficient * label_set[self._dual.labels[variable]])
+                continue
+            for boolean in self._booleans[variable][label_set[self._labels[variable]]].tolist():
+                totals[boolean] = totals.get(boolean, 0) + int(coefficient)
+        for boolean, total in totals.items():  # Give back what the multiplier took.
+            self._costs[boolean] += inequality.multiplier * total
+        self.offset -= inequality.multiplier * least
+        linear.vars.extend(totals.keys())
+        linear.coeffs.extend(totals.values())
+        linear.domain.extend((least, cp_model.INT_MAX))

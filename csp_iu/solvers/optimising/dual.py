@@ -1,13 +1,17 @@
 """The dual of a network's LP relaxation, as the arrays that kernels work on.
 
-Variables lend cost to the edges and clauses that they take part in, which changes no labelling's
-total. Once every variable has been visited, no edge costs less than zero on live labels. The
-floors of the variables and of the clauses then sum to a lower bound, and what a labelling costs
-above that bound, its *excess*, is a sum of non-negative local terms.
+A message moves cost between a variable and one of its edges or clauses, which changes no
+labelling's total (a reparametrisation). With the messages counted in:
 
-An edge (u, v) costs `weight * table[a, b] + held[u's side][a] + held[v's side][b]`. A clause costs
-`lean` for each true literal that leans above zero and `-lean` for each false one that leans below.
-A variable costs its unary cost less all that it has lent.
+- An edge (u, v) costs `weight * table[a, b] + u's message[a] + v's message[b]`.
+- A clause has a multiplier for each literal. A positive one is paid if the literal is true, and
+  the size of a negative one if it is false.
+- A variable costs its unary cost less all its messages.
+
+The least that a variable or a clause can cost is its *local bound*. Once every variable has been
+visited, no edge costs less than zero on live labels, so the local bounds sum to a lower bound on
+the network. What a labelling costs above that, its *excess*, is a sum of reduced costs, of which
+none is negative.
 """
 
 from typing import NamedTuple
@@ -16,13 +20,13 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.graphs import starts_of
+from csp_iu.graphs import Adjacency, breadth_first_order, starts_of
 from csp_iu.jit import kernel
 from csp_iu.network import Network
-from csp_iu.solvers.optimising.order import sweep_ranks
 
-# The columns of `Dual.arcs`. An arc is an edge as seen from one of its ends.
-NEIGHBOUR, THEIR_HELD, TABLE, OWN_STEP, THEIR_STEP, PROJECTION = range(6)
+# The columns of `Dual.arcs`. An arc is an edge as seen from one of its ends. A pair of labels is
+# the entry TABLE + own label * OWN_STEP + their label * THEIR_STEP of `Dual.tables`.
+NEIGHBOUR, THEIR_MESSAGES, TABLE, OWN_STEP, THEIR_STEP, PROJECTION = range(6)
 # The columns of `Dual.arc_costs`. LEAST_CHANGE is the least cost of two unequal labels.
 WEIGHT, LEAST_CHANGE = range(2)
 # The columns of `Clauses.literals`.
@@ -30,6 +34,9 @@ VARIABLE, CLAUSE, LABEL_SET = range(3)
 
 # Unsigned, which spares every read in a kernel the test for a negative index.
 _INDEX = np.uint32
+
+# The share of variables with no earlier neighbour, past which the given order is a poor one.
+_MOST_FRESH_STARTS = 0.1
 
 
 class Clauses(NamedTuple):
@@ -40,8 +47,8 @@ class Clauses(NamedTuple):
     label_sets: Bools  # (sets, labels): the labels that make a literal true
     variable_starts: Ints  # (variables + 1,) into `by_variable`
     by_variable: Ints  # (literals,)
-    lean: Floats  # (literals + 1,)
-    cheapest: Ints  # (clauses, 2): the two literals that lean least
+    multipliers: Floats  # (literals + 1,)
+    cheapest: Ints  # (clauses, 2): the two literals with the lowest multipliers
 
 
 class Dual(NamedTuple):
@@ -55,12 +62,12 @@ class Dual(NamedTuple):
     tables: Floats
     projections: Ints  # from PROJECTION, if not 0: the label that each hidden label agrees with
     rank: Ints  # (variables,) the place of each in the order of sweeps
-    held_starts: Ints  # (variables + 1,) into `held`, which has a run of labels for each arc
-    held: Floats  # `inf` for dead labels
+    message_starts: Ints  # (variables + 1,) into `messages`, which has a run for each arc
+    messages: Floats  # `inf` for pruned labels
     domain: Ints  # each variable's labels, the live ones first
     live: Ints  # (variables,) how many
     settled: Bools  # (variables,) down to one label, with nothing left to collect
-    floor: Floats  # (variables,) the least that each costs
+    local_bounds: Floats  # (variables,) the least that each can cost
     labels: Ints  # (variables,) the latest rounding
     blame: Floats  # (variables,) the excess of that rounding around each variable
     active: Bools  # (variables,) scratch: the variables being swept
@@ -69,12 +76,12 @@ class Dual(NamedTuple):
 
 
 def dual_of(network: Network) -> Dual:
-    """The dual in which nothing has been lent."""
+    """The dual in which every message is zero."""
     sizes, edges = network.sizes, network.edges
     count = len(sizes)
     degrees = np.bincount(edges.pairs.ravel(), minlength=count)
-    held_starts = starts_of(degrees * sizes)
-    limits.MESSAGES.check(int(held_starts[-1]))
+    message_starts = starts_of(degrees * sizes)
+    limits.MESSAGES.check(int(message_starts[-1]))
     projections, projection_starts = _projections(network)
     dual = Dual(
         starts=network.starts.astype(_INDEX),
@@ -85,12 +92,12 @@ def dual_of(network: Network) -> Dual:
         tables=edges.tables.values,
         projections=projections,
         rank=np.arange(count),
-        held_starts=held_starts.astype(_INDEX),
-        held=np.zeros(held_starts[-1]),
+        message_starts=message_starts.astype(_INDEX),
+        messages=np.zeros(message_starts[-1]),
         domain=np.empty(len(network.unary), _INDEX),
         live=sizes.astype(_INDEX),
         settled=np.zeros(count, np.bool_),
-        floor=np.zeros(count),
+        local_bounds=np.zeros(count),
         labels=np.zeros(count, np.int64),
         blame=np.zeros(count),
         active=np.zeros(count, np.bool_),
@@ -108,7 +115,7 @@ def dual_of(network: Network) -> Dual:
     )
     _link(dual, edges.pairs, tables, np.zeros(count, np.int64))
     # Hidden variables stay last, where rounding can always give them a label that fits.
-    return dual if network.hidden else dual._replace(rank=sweep_ranks(dual.arc_starts, dual.arcs))
+    return dual if network.hidden else dual._replace(rank=_sweep_ranks(dual.arc_starts, dual.arcs))
 
 
 def _projections(network: Network) -> tuple[Ints, Ints]:
@@ -132,7 +139,7 @@ def _no_clauses(variables: int) -> Clauses:
         label_sets=np.zeros((0, 0), np.bool_),
         variable_starts=np.zeros(variables + 1, np.int64),
         by_variable=np.zeros(0, np.int64),
-        lean=np.array([np.inf]),
+        multipliers=np.array([np.inf]),
         cheapest=np.zeros((0, 2), np.int64),
     )
 
@@ -149,11 +156,11 @@ def with_auxiliaries(dual: Dual, prices: Floats) -> Dual:
         unary=np.append(dual.unary, np.column_stack([np.zeros(count), prices])),
         arc_starts=repeated(dual.arc_starts),
         rank=np.append(dual.rank, len(dual.rank) + np.arange(count)),
-        held_starts=repeated(dual.held_starts),
+        message_starts=repeated(dual.message_starts),
         domain=np.append(dual.domain, np.arange(2 * count, dtype=_INDEX) % 2),
         live=np.append(dual.live, np.full(count, 2, _INDEX)),
         settled=np.pad(dual.settled, (0, count)),
-        floor=np.pad(dual.floor, (0, count)),
+        local_bounds=np.pad(dual.local_bounds, (0, count)),
         labels=np.pad(dual.labels, (0, count)),
         blame=np.pad(dual.blame, (0, count)),
         active=np.pad(dual.active, (0, count)),
@@ -176,20 +183,22 @@ def with_clauses(dual: Dual, widths: Ints, variables: Ints, sets: Ints, label_se
         label_sets=label_sets,
         variable_starts=starts_of(np.bincount(literals[:-1, VARIABLE], minlength=len(dual.live))),
         by_variable=np.argsort(literals[:-1, VARIABLE], kind="stable"),
-        lean=np.concatenate([old.lean[:-1], np.zeros(len(added)), old.lean[-1:]]),
+        multipliers=np.concatenate(
+            [old.multipliers[:-1], np.zeros(len(added)), old.multipliers[-1:]]
+        ),
         cheapest=np.concatenate([old.cheapest, cheapest]),
     )
     return dual._replace(clauses=clauses)
 
 
-def floors(dual: Dual) -> float:
+def sum_of_local_bounds(dual: Dual) -> float:
     """The lower bound, less the network's constant."""
-    of_clauses = np.maximum(dual.clauses.lean[dual.clauses.cheapest[:, 0]], 0)
-    return float(dual.floor.sum() + of_clauses.sum())
+    of_clauses = np.maximum(dual.clauses.multipliers[dual.clauses.cheapest[:, 0]], 0)
+    return float(dual.local_bounds.sum() + of_clauses.sum())
 
 
 def live_costs(dual: Dual, variables: int, labels: Ints | None = None, most: float = 0.0) -> Floats:
-    """(variables, labels): the unary costs of the first variables, with `inf` for dead labels.
+    """(variables, labels): the unary costs of the first variables, with `inf` for pruned labels.
 
     Given their `labels`, each edge among them adds what it would cost, up to `most`.
     """
@@ -230,6 +239,7 @@ def _find_least_changes(values: Floats, starts: Ints, shapes: Ints, least: Float
 def _link(
     dual: Dual, pairs: Ints, tables: tuple[Ints, Floats, Ints, Floats, Ints], used: Ints
 ) -> None:
+    """Fill in the domains and the arcs. `used` counts each variable's arcs so far."""
     table_index, weights, table_starts, least_change, projection_starts = tables
     for variable in range(len(used)):
         for label in range(dual.live[variable]):
@@ -240,7 +250,9 @@ def _link(
             own, other = pairs[edge, end], pairs[edge, 1 - end]
             arc = dual.arc_starts[own] + used[own]
             dual.arcs[arc, NEIGHBOUR] = other
-            dual.arcs[arc, THEIR_HELD] = dual.held_starts[other] + used[other] * dual.live[other]
+            dual.arcs[arc, THEIR_MESSAGES] = (
+                dual.message_starts[other] + used[other] * dual.live[other]
+            )
             dual.arcs[arc, TABLE] = table_starts[table_index[edge]]
             dual.arcs[arc, OWN_STEP] = 1 if end else columns
             dual.arcs[arc, THEIR_STEP] = columns if end else 1
@@ -249,3 +261,29 @@ def _link(
             dual.arc_costs[arc, LEAST_CHANGE] = weights[edge] * least_change[table_index[edge]]
         used[pairs[edge, 0]] += 1
         used[pairs[edge, 1]] += 1
+
+
+def _sweep_ranks(arc_starts: Ints, arcs: Ints) -> Ints:
+    """Each variable's place in the order of sweeps.
+
+    A sweep carries news only along paths that run forwards, so a good order has few variables with
+    no earlier neighbour. Raster order is good. One that is not gives way to breadth-first order.
+    """
+    count = len(arc_starts) - 1
+    if _fresh_starts(arc_starts, arcs) <= _MOST_FRESH_STARTS * count:
+        return np.arange(count)
+    order, _ = breadth_first_order(Adjacency(arc_starts, arcs[:, NEIGHBOUR]), np.arange(count))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(count)
+    return ranks
+
+
+@kernel
+def _fresh_starts(arc_starts: Ints, arcs: Ints) -> int:
+    found = 0
+    for variable in range(len(arc_starts) - 1):
+        fresh = arc_starts[variable] < arc_starts[variable + 1]
+        for arc in range(arc_starts[variable], arc_starts[variable + 1]):
+            fresh &= arcs[arc, NEIGHBOUR] > variable
+        found += fresh
+    return found

@@ -1,4 +1,7 @@
-"""From a labelling that lazy constraints refuse to a nearby one that they accept."""
+"""Primal heuristics: from a labelling that lazy constraints refuse to one that they accept.
+
+They only propose. The incumbent prices what they return, so no proof rests on them.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,11 +10,11 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.network import Network
+from csp_iu.solvers.optimising.combilp import dilated, patches
 from csp_iu.solvers.optimising.dual import Dual, live_costs
-from csp_iu.solvers.optimising.pieces import patches, widened
 
-_MOST_STEPS = 40
-_MOST_CROSSINGS = 6
+# Hints can go round in circles, so both heuristics give up after so many rounds.
+_MOST_STEPS, _MOST_CROSSINGS = 40, 6
 # In changed variables: what it costs to ignore the latest hints, and the earlier ones.
 _NEW_HINT, _OLD_HINT = 1000, 30
 
@@ -28,7 +31,7 @@ def mend(
     count, width = costs.shape
     exists = np.arange(width) < network.sizes[:count, None]
     hidden = network.unary[network.starts[count] :]
-    standing, discouraged = np.zeros(costs.shape, np.bool_), np.zeros(costs.shape)
+    earlier, discouraged = np.zeros(costs.shape, np.bool_), np.zeros(costs.shape)
     for step in range(_MOST_STEPS):
         moved = labels[:, None] != np.arange(width)
         hints = _hints(
@@ -37,10 +40,10 @@ def mend(
         if not hints and (step or replace(network, lazy=()).cost(labels) < np.inf):
             break
         against = _excluded(hints, costs.shape)
-        standing = np.where(against.any(axis=1, keepdims=True), against, standing)
+        earlier = np.where(against.any(axis=1, keepdims=True), against, earlier)
         # Going back on advice gets dearer each time, which breaks cycles.
         discouraged += change * against
-        priced = costs + change * (moved + _OLD_HINT * standing + _NEW_HINT * against)
+        priced = costs + change * (moved + _OLD_HINT * earlier + _NEW_HINT * against)
         unary = np.concatenate([priced[exists], hidden])
         if (found := minimise(replace(network, unary=unary, lazy=(), ceiling=np.inf))) is None:
             break
@@ -49,7 +52,7 @@ def mend(
 
 
 def crossed(network: Network, dual: Dual, best: Ints, other: Ints) -> Ints:
-    """`best`, with those patches of `other` that are cheaper and that no hint objects to.
+    """Crossover: `best`, with those patches of `other` that are cheaper and draw no hint.
 
     A patch is a set of variables at which the two differ, joined by edges and clauses.
     """
@@ -65,7 +68,7 @@ def crossed(network: Network, dual: Dual, best: Ints, other: Ints) -> Ints:
         labels = np.where(taken[patch], other, best)
         marks = np.zeros_like(differs)
         marks[[variable for variable, _ in _hints(network, labels, costs)]] = True
-        doubtful = patch[widened(dual, marks, through_clauses=True)[: len(best)]]
+        doubtful = patch[dilated(dual, marks, through_clauses=True)[: len(best)]]
         if not taken[doubtful].any():
             break
         taken[doubtful] = False

@@ -1,232 +1,279 @@
-"""The search for a proved optimum: dual ascent, then cuts and exact search where needed."""
+"""The search for a proved optimum: dual ascent, lazy cuts, and exact search on what is left.
+
+1. **Dual ascent** (TRW-S) raises the bound of the LP relaxation and rounds to a labelling. Labels
+   whose reduced cost exceeds the gap to the incumbent are pruned. Most networks end here.
+2. **Lazy constraint generation.** Lazy constraints give cuts against that labelling, and ascent
+   resumes around the cuts. Now and then a primal heuristic mends the labelling into an incumbent.
+3. **Exact search on the core** (CombiLP). When no cut is violated, a gap can remain only where the
+   labelling breaks complementary slackness. Those variables, which *disagree* with the dual, form
+   the core. Its components are solved by branch and bound or CP-SAT, and it grows until none
+   disagrees. The labelling is then optimal under the cuts so far: either it violates no new cut,
+   and is the optimum, or step 2 resumes.
+
+The search may stop at any moment, so three invariants keep every claim true:
+
+- Only `Incumbent.offer`, which prices a labelling in full, may lower the cutoff that labels are
+  pruned by. Without lazy constraints the dual's own price is full, and ascent may use that.
+- Every bound comes from a relaxation, never from a subproblem whose surroundings are fixed.
+- A component's gain holds only for the messages that it was solved under, so gains are invalidated
+  before an ascent near them.
+"""
 
 import itertools
 import math
-from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
 from csp_iu.network import Network
-from csp_iu.solvers.optimising import sweeps
-from csp_iu.solvers.optimising.ascent import Ascent
-from csp_iu.solvers.optimising.cuts import CutPool, Inequality
-from csp_iu.solvers.optimising.dual import dual_of, floors
-from csp_iu.solvers.optimising.exact import call_cpsat, solve_piece
+from csp_iu.solvers.optimising import message_passing
+from csp_iu.solvers.optimising.ascent import MOST_SWEEPS, Ascent, Subproblem
+from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_component
+from csp_iu.solvers.optimising.combilp import Core, dilated, patches
+from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
+from csp_iu.solvers.optimising.dual import dual_of, sum_of_local_bounds
+from csp_iu.solvers.optimising.incumbent import Incumbent, nearest_zero
 from csp_iu.solvers.optimising.mending import crossed, mend
-from csp_iu.solvers.optimising.multipliers import bracket, set_multiplier
-from csp_iu.solvers.optimising.part import Part
-from csp_iu.solvers.optimising.pieces import Core, patches, widened
-from csp_iu.solvers.optimising.standing import Standing, nearest_zero
 
-_MOST_SWEEPS = 5000
+# Ascent gives way to cuts or exact search once two sweeps close less than this share of the gap.
 _STALL = 0.1
-_HUGE_PIECE, _NARROWING_SWEEPS, _MOST_SETBACKS = 1000, 10, 3
-_HELD_A_VARIABLE = 100
+# Mending solves whole networks, so it waits until there have been this many times as many rounds.
 _MEND_SPACING = 1.5
+# In variables: exact search on a component larger than this is dearer than more ascent.
+_HUGE_COMPONENT = 1000
+# The size of an ordinary variable's messages. One with more, such as a hidden one, counts as more.
+_MESSAGES_A_VARIABLE = 100
+# Shrinking the core goes in short rounds, so that each covers only what still disagrees. A round
+# is idle if it takes less than a share off both the core and the gap, and a few such end it.
+_SWEEPS_A_ROUND, _LEAST_PROGRESS, _MOST_IDLE_ROUNDS = 10, 0.02, 3
+# The first guess at a Lagrange multiplier moves no cost by more than this share of the largest.
 _FIRST_MULTIPLIER = 0.02
 
 
 class Search:
-    """One run of the optimiser. Its results are in `standing`."""
+    """One run of the optimiser. Its results are in `incumbent`."""
 
     def __init__(self, network: Network, budget: Budget) -> None:
         self.network = network
-        self.standing = Standing(network, budget)
-        self._precision = self.standing.precision
+        self.incumbent = Incumbent(network, budget)
+        self._precision = self.incumbent.precision
         self._budget = budget
         self._dual = dual_of(network)
+        self._dual_bound = network.constant  # without the core's gains
         self._pool = CutPool(network)
         self._core = Core(len(network.sizes))
-        self._rounds, self._next_mend = 0, 0.0
-        self._floor = network.constant  # the bound that the dual gives, without the core's gains
-
-    @property
-    def _tolerance(self) -> float:
-        return self._precision.tolerance(nearest_zero(self._floor, self.standing.cutoff))
+        self._cut_rounds = 0
+        self._next_mend = 0.0  # the round of cuts at which mending is due
 
     def run(self) -> None:
-        self._climb(np.arange(len(self._dual.live)), first=True)
-        while not self.standing.is_over():
-            if not self._learn():
-                self._narrow()
-                if self.standing.is_over():
-                    return
-                self._solve_core()
-                self._next_mend = 0
-                if self.standing.is_over() or not self._learn():
-                    return
+        """Search until the gap is closed or time is up."""
+        self._ascend_everywhere()
+        while not self.incumbent.is_over():
+            if self._add_cuts():
+                continue
+            self._shrink_core()
+            if self.incumbent.is_over():
+                return
+            self._solve_core()
+            self._next_mend = 0  # An optimum of the relaxation is the best start for mending.
+            if self.incumbent.is_over() or not self._add_cuts():
+                return
 
     def run_cpsat(self) -> None:
-        """Give CP-SAT the whole network, and again whenever there are new cuts."""
-        while not self.standing.is_over():
-            part = Part(self._dual, np.arange(len(self._dual.live)))
-            ascent = Ascent(part, self._floor, self.standing.cutoff, 0.0)
+        """In place of `run`: give CP-SAT the whole network, and again after each round of cuts."""
+        while not self.incumbent.is_over():
+            ascent = self._new_ascent(np.arange(self._variables), step=0.0)
             try:
-                call_cpsat(ascent, self._pool.inequalities, self._tolerance, self.standing)
+                call_cpsat(ascent, self._pool.inequalities, self._tolerance, self.incumbent)
             finally:
-                self.standing.prove(ascent.bound)
-                if ascent.labels is not None:
-                    self._dual.labels[part.members] = ascent.labels
-                    self.standing.offer(self._dual.labels)
+                self._keep_results(ascent, self._dual.labels)
             if ascent.labels is None or not (cuts := self._pool.separate(self._dual)):
                 return
             self._dual, _ = self._pool.add(self._dual, cuts)
 
-    def _climb(self, members: Ints, *, first: bool = False, patiently: bool = False) -> None:
-        dual = self._dual
-        ascent = Ascent(Part(dual, members), self._floor, self.standing.cutoff, -math.inf)
-        try:
-            if first:
-                ascent.sweep(prune=False)
-            if first and not self.network.lazy:
-                ascent.step = self._precision.step(nearest_zero(ascent.floor, ascent.cost))
+    @property
+    def _variables(self) -> int:
+        """How many variables the dual has, auxiliary ones included."""
+        return len(self._dual.live)
+
+    @property
+    def _tolerance(self) -> float:
+        return self._precision.tolerance(nearest_zero(self._dual_bound, self.incumbent.cutoff))
+
+    # Dual ascent
+
+    def _ascend_everywhere(self) -> None:
+        with self._ascending(np.arange(self._variables)) as ascent:
+            ascent.sweep(prune=False)  # The bound is not valid until every variable is visited.
+            if not self.network.lazy:  # The ascent prices in full, so it may lower its cutoff.
+                ascent.step = self._precision.step(nearest_zero(ascent.dual_bound, ascent.cost))
                 ascent.cutoff = min(ascent.cutoff, ascent.cost - ascent.step)
-            most_sweeps, stall = (_NARROWING_SWEEPS, 0.0) if patiently else (_MOST_SWEEPS, _STALL)
+            ascent.climb(MOST_SWEEPS, _STALL, self._budget)
+
+    def _ascend_on(self, marks: Bools, most_sweeps: int, stall: float) -> None:
+        self._core.invalidate(self._dual, marks)
+        with self._ascending(np.flatnonzero(marks)) as ascent:
             ascent.climb(most_sweeps, stall, self._budget)
+
+    @contextmanager
+    def _ascending(self, members: Ints) -> Iterator[Ascent]:
+        """An ascent for the caller to climb. Its results are kept, even on Ctrl-C."""
+        dual, ascent = self._dual, self._new_ascent(members, step=-math.inf)
+        try:
+            yield ascent
             if not ascent.closed:
                 ascent.sweep(spread=True)
         finally:
-            self.standing.prove(ascent.bound)
-            if ascent.labels is not None:
-                labels = dual.labels if self.network.lazy else dual.labels.copy()
-                labels[ascent.part.members] = ascent.labels
-                self.standing.offer(labels)
+            # Cuts are sought against the best rounding, and the core is found from the latest.
+            self._keep_results(ascent, dual.labels if self.network.lazy else dual.labels.copy())
         # The ascent priced its labelling with other rounding errors, and pruned by that price.
-        self.standing.cutoff = min(self.standing.cutoff, ascent.cutoff)
+        self.incumbent.cutoff = min(self.incumbent.cutoff, ascent.cutoff)
         if not ascent.closed:
-            self._floor = self.network.constant + floors(dual)
-            self._floor += sum(each.multiplier * each.least for each in self._pool.inequalities)
+            lagrangian = sum(each.multiplier * each.least for each in self._pool.inequalities)
+            self._dual_bound = self.network.constant + sum_of_local_bounds(dual) + lagrangian
 
-    def _learn(self) -> bool:
-        """Add the cuts against the current labels, if there are any, and climb around them."""
+    def _new_ascent(self, members: Ints, step: float) -> Ascent:
+        subproblem = Subproblem(self._dual, members)
+        return Ascent(subproblem, self._dual_bound, self.incumbent.cutoff, step)
+
+    def _keep_results(self, ascent: Ascent, labels: Ints) -> None:
+        """Record an ascent's bound, write its best rounding into `labels`, and offer those."""
+        self.incumbent.prove(ascent.bound)
+        if ascent.labels is not None:
+            labels[ascent.subproblem.members] = ascent.labels
+            self.incumbent.offer(labels)
+
+    # Lazy constraint generation
+
+    def _add_cuts(self) -> bool:
+        """Add the cuts against the dual's labelling and ascend around them. False if none."""
         if not self.network.lazy or not (cuts := self._pool.separate(self._dual)):
             return False
-        self._rounds += 1
-        if self._rounds >= self._next_mend:
-            self._next_mend = _MEND_SPACING * self._rounds
+        self._cut_rounds += 1
+        if self._cut_rounds >= self._next_mend:
+            self._next_mend = _MEND_SPACING * self._cut_rounds
             self._mend()
-        self._dual, variables = self._pool.add(self._dual, cuts)
-        self._core.extend_to(len(self._dual.live))
-        marks = np.zeros(len(self._dual.live), np.bool_)
-        marks[variables] = True
-        marks = widened(self._dual, widened(self._dual, marks, through_clauses=True))
-        self._core.forget(self._dual, marks)
-        self._climb(np.flatnonzero(marks))
+        self._dual, in_clauses = self._pool.add(self._dual, cuts)
+        self._core.extend_to(self._variables)
+        marks = np.zeros(self._variables, np.bool_)
+        marks[in_clauses] = True
+        nearby = dilated(self._dual, dilated(self._dual, marks, through_clauses=True))
+        self._ascend_on(nearby, MOST_SWEEPS, _STALL)
         return True
 
     def _mend(self) -> None:
-        def minimise(network: Network) -> Ints | None:
-            search = Search(network, self._budget)
-            if not self._budget.spent:
-                search.run()
-            return search.standing.labels
+        """Offer a mended copy of the dual's labelling, and its crossover with the incumbent."""
+        incumbent, earlier = self.incumbent, self.incumbent.labels
+        change = 4 * self._precision.largest + 1  # more than a label and a few edges can save
+        mended = mend(self.network, self._dual, change, self._minimise)
+        incumbent.offer(mended)
+        if earlier is not None and incumbent.labels is not None and not self.network.hidden:
+            worse = mended if incumbent.labels is earlier else earlier
+            incumbent.offer(crossed(self.network, self._dual, incumbent.labels, worse))
 
-        mended = mend(self.network, self._dual, 4 * self._precision.largest + 1, minimise)
-        earlier = self.standing.labels
-        self.standing.offer(mended)
-        if earlier is not None and self.standing.labels is not None and not self.network.hidden:
-            other = mended if self.standing.labels is earlier else earlier
-            self.standing.offer(crossed(self.network, self._dual, self.standing.labels, other))
+    def _minimise(self, network: Network) -> Ints | None:
+        """The best labelling of another network, within this search's budget."""
+        search = Search(network, self._budget)
+        if not self._budget.spent:
+            search.run()
+        return search.incumbent.labels
 
-    def _narrow(self) -> None:
-        """Climb around the disagreements for as long as they would make one huge piece."""
-        if max(len(self._dual.live), len(self._dual.held) / _HELD_A_VARIABLE) <= _HUGE_PIECE:
-            return
-        # A variable with very many labels, such as a hidden one, weighs as much as several.
-        weights = np.maximum(np.diff(self._dual.held_starts) / _HELD_A_VARIABLE, 1)
-        fewest, setbacks, floor = math.inf, 0, -math.inf
-        while setbacks < _MOST_SETBACKS and not self.standing.is_over():
-            marks = widened(self._dual, widened(self._dual, self._disagreements()))
-            if np.bincount(patches(self._dual, marks), weights * marks).max() <= _HUGE_PIECE:
-                return
-            marked, rise, floor = int(marks.sum()), self._floor - floor, self._floor
-            setbacks += marked > 0.98 * fewest and rise < 0.02 * (self.standing.cutoff - floor)
-            fewest = min(fewest, marked)
-            marks = widened(self._dual, marks)
-            self._core.forget(self._dual, marks)
-            self._climb(np.flatnonzero(marks), patiently=True)
-
-    def _solve_core(self) -> None:
-        """Make the dual's labels an optimum of the network under the cuts so far."""
-        core = self._core
-        for attempt in itertools.count():
-            broken = self._enforce_broken()
-            if broken and self.standing.is_over():
-                return
-            dual, marks = self._dual, self._disagreements()
-            if attempt and not (broken or marks.any()):
-                return
-            for _ in range(1 + attempt // 2):
-                marks = widened(dual, marks, through_clauses=attempt > 0)
-            core.include(marks)
-            enforced = [each for each in self._pool.inequalities if each.enforced]
-            pieces = core.unsolved_pieces(dual, [each.variables for each in enforced])
-            by_first_variable = defaultdict(list)
-            for each in enforced:
-                by_first_variable[each.variables[0]].append(each)
-            bound = self._floor + core.gain
-            try:
-                for piece in pieces:
-                    held = [
-                        each
-                        for first in piece.tolist()
-                        for each in by_first_variable.get(first, ())
-                    ]
-                    bound += self._solve_piece(piece, held, bound)
-                    self.standing.prove(bound)
-                    if self.standing.closed or self._budget.spent:
-                        break
-            finally:
-                self.standing.offer(dual.labels)
-            if self.standing.is_over():
-                return
-
-    def _enforce_broken(self) -> bool:
-        """Bring the variables of each newly broken inequality into the core."""
+    def _enforce_broken_inequalities(self) -> bool:
+        """Bring the variables of newly broken inequalities into the core. False if none."""
         waiting = (each for each in self._pool.inequalities if not each.enforced)
         broken = [each for each in waiting if not each.holds(self._dual.labels)]
-        marks = np.zeros(len(self._dual.live), np.bool_)
+        marks = np.zeros(self._variables, np.bool_)
         for inequality in broken:
+            # One over most variables would make the core everything, unless ascent prunes first.
             if 2 * len(inequality.variables) > len(self.network):
-                self._price(inequality)
+                self._dualise(inequality)
             inequality.enforced = True
             marks[inequality.variables] |= ~self._dual.settled[inequality.variables]
             marks[inequality.variables[0]] = True
         self._core.include(marks)
         return bool(broken)
 
+    def _dualise(self, inequality: Inequality) -> None:
+        """Lagrangian relaxation: bisect for the least multiplier whose rounding obeys a cut."""
+        self._dual = self._dual._replace(unary=self._dual.unary.copy())  # The network's is frozen.
+
+        def is_obeyed_under(multiplier: float) -> bool:
+            if self.incumbent.is_over():
+                return True
+            self._dual_bound += (multiplier - inequality.multiplier) * inequality.least
+            set_multiplier(self._dual, inequality, multiplier)
+            self._ascend_everywhere()
+            return self.incumbent.closed or inequality.holds(self._dual.labels)
+
+        self._core.invalidate(self._dual, np.ones(self._variables, np.bool_))
+        guess = _FIRST_MULTIPLIER * self._precision.largest / np.abs(inequality.coefficients).max()
+        too_small, enough = bracket(guess, is_obeyed_under)
+        if not is_obeyed_under(too_small):
+            self._mend()  # A labelling that only just fails often mends into the best.
+        is_obeyed_under(enough)
+
+    # Exact search on the core
+
     def _disagreements(self) -> Bools:
-        dual, precision = self._dual, self._precision
-        marks = np.zeros(len(dual.live), np.bool_)
-        noise = max(precision.noise, self._tolerance / precision.terms)
-        sweeps.mark_disagreements(dual, self._core.members, noise, marks)
+        """The variables outside the core at which the labelling costs more than the bound."""
+        marks = np.zeros(self._variables, np.bool_)
+        noise = max(self._precision.noise, self._tolerance / self._precision.terms)
+        message_passing.mark_disagreements(self._dual, self._core.members, noise, marks)
         return marks
 
-    def _price(self, inequality: Inequality) -> None:
-        """Find a multiplier for an inequality that spans the network."""
-        dual = self._dual = self._dual._replace(unary=self._dual.unary.copy())
-        everything = np.ones(len(dual.live), np.bool_)
+    def _shrink_core(self) -> None:
+        """Ascend around the disagreements for as long as they would form a huge component."""
+        dual = self._dual
+        if max(self._variables, len(dual.messages) / _MESSAGES_A_VARIABLE) <= _HUGE_COMPONENT:
+            return
+        weights = np.maximum(np.diff(dual.message_starts) / _MESSAGES_A_VARIABLE, 1)
+        smallest, last_bound, idle_rounds = math.inf, -math.inf, 0
+        while idle_rounds < _MOST_IDLE_ROUNDS and not self.incumbent.is_over():
+            marks = dilated(dual, self._disagreements(), steps=2)
+            if np.bincount(patches(dual, marks), weights * marks).max() <= _HUGE_COMPONENT:
+                return
+            size, gap = int(marks.sum()), self.incumbent.cutoff - self._dual_bound
+            no_smaller = size > (1 - _LEAST_PROGRESS) * smallest
+            no_tighter = self._dual_bound - last_bound < _LEAST_PROGRESS * gap
+            if no_smaller and no_tighter:
+                idle_rounds += 1
+            smallest, last_bound = min(smallest, size), self._dual_bound
+            self._ascend_on(dilated(dual, marks), _SWEEPS_A_ROUND, stall=0.0)
 
-        def is_enough(multiplier: float) -> bool:
-            if self.standing.is_over():
-                return True
-            self._floor += (multiplier - inequality.multiplier) * inequality.least
-            set_multiplier(dual, inequality, multiplier)
-            self._climb(np.flatnonzero(everything), first=True)
-            return self.standing.closed or inequality.holds(dual.labels)
+    def _solve_core(self) -> None:
+        """Grow and solve the core until the labelling is optimal under the cuts so far."""
+        for attempt in itertools.count():
+            broken = self._enforce_broken_inequalities()
+            if broken and self.incumbent.is_over():
+                return
+            marks = self._disagreements()
+            if attempt > 0 and not broken and not marks.any():
+                return
+            # Each attempt solves components anew, so the margin widens to keep attempts few.
+            margin = 1 + attempt // 2
+            self._core.include(dilated(self._dual, marks, margin, through_clauses=attempt > 0))
+            self._solve_components()
+            if self.incumbent.is_over():
+                return
 
-        self._core.forget(dual, everything)
-        guess = _FIRST_MULTIPLIER * self._precision.largest / np.abs(inequality.coefficients).max()
-        too_small, enough = bracket(guess, is_enough)
-        if not is_enough(too_small):
-            self._mend()
-        is_enough(enough)
-
-    def _solve_piece(self, members: Ints, inequalities: list[Inequality], bound: float) -> float:
-        tolerance = self._tolerance * len(members) / len(self._dual.live)
-        part, allowance = Part(self._dual, members), self.standing.cutoff - bound
-        gain = solve_piece(part, inequalities, allowance, tolerance, self.standing)
-        self._core.record(members, gain)
-        return gain
+    def _solve_components(self) -> None:
+        """Solve each component of the core that has changed, and add its gain to the bound."""
+        incumbent = self.incumbent
+        enforced = [each for each in self._pool.inequalities if each.enforced]
+        unsolved = self._core.unsolved(self._dual, enforced)
+        bound = self._dual_bound + self._core.gain
+        try:
+            for members, inequalities in unsolved:
+                subproblem, gap = Subproblem(self._dual, members), incumbent.cutoff - bound
+                tolerance = self._tolerance * len(members) / self._variables
+                gain = solve_component(subproblem, inequalities, gap, tolerance, incumbent)
+                self._core.record(members, gain)
+                bound += gain
+                incumbent.prove(bound)
+                if incumbent.closed or self._budget.spent:
+                    break
+        finally:
+            incumbent.offer(self._dual.labels)

@@ -8,15 +8,14 @@ import numpy as np
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
-from csp_iu.syntax.chart import expected_uses, fill_chart
+from csp_iu.syntax.chart import HELPER, binarised, expected_uses, fill_chart
 from csp_iu.syntax.grammar import Grammar, Production, Text, split_symbols
-from csp_iu.syntax.pairs import HELPER, in_pairs
 from csp_iu.syntax.parsing import masked, parse
 
 # How often each string occurs, with the classes that it may belong to.
 _Sample = Counter[tuple[tuple[str, ...], tuple[str, ...]]]
 
-_TOLERANCE = 1e-7
+_TOLERANCE = 1e-7  # Fitting has converged when no probability changes by this much.
 
 
 def learn_probabilities(
@@ -99,17 +98,17 @@ def _sample(grammar: Grammar, examples: Iterable[Text] | Mapping[str, Iterable[T
 
 
 def _expected_counts(grammar: Grammar, sample: _Sample) -> Floats:
-    pairs = in_pairs(grammar, summed=True)
-    uses = np.zeros(len(pairs.production))
+    binary = binarised(grammar, summed=True)
+    uses = np.zeros(len(binary.production))
     for (symbols, classes), times in sample.items():
-        chart = fill_chart(pairs, masked(grammar, list(symbols)))
-        roots = [pairs.index[name] for name in classes]
+        chart = fill_chart(binary, masked(grammar, list(symbols)))
+        roots = [binary.index[name] for name in classes]
         if chart.by_start[roots, 0, -1].max() == -np.inf:
             problem = parse(replace(grammar, classes=classes), symbols).problem
             example = " ".join(symbols)
             raise InputError(f"the example '{example}' is no {' or '.join(classes)}: {problem}")
-        uses += times * expected_uses(pairs, chart, roots)
+        uses += times * expected_uses(binary, chart, roots)
     counts = np.zeros(len(grammar.productions))
-    own = pairs.production != HELPER
-    counts[pairs.production[own]] = uses[own]
+    own = binary.production != HELPER
+    counts[binary.production[own]] = uses[own]
     return counts

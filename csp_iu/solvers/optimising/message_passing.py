@@ -1,10 +1,10 @@
-"""Kernels of sequential reweighted message passing (Kolmogorov, TRW-S and SRMP), with clauses.
+"""Kernels of sequential reweighted message passing (Kolmogorov's TRW-S and SRMP), with clauses.
 
-A visit to a variable collects what its edges and clauses can spare, kills the labels that cannot
-beat the cutoff, picks a label, and lends the rest onward. A label with no support costs `inf` and
-dies, so sweeps maintain arc consistency too.
+A visit to a variable collects messages from its edges and clauses, prunes the labels that cannot
+beat the cutoff, rounds to a label, and sends messages onward. A label with no support costs `inf`
+and is pruned, so sweeps maintain arc consistency too. `dual` defines the terms and the arrays.
 
-Sweeps may cover only some variables, the *active* ones. An edge or clause that reaches outside
+A sweep may cover only some variables, the *active* ones. An edge or clause that reaches outside
 them then counts at the least it could cost, so that their problem is a relaxation.
 """
 
@@ -20,7 +20,7 @@ from csp_iu.solvers.optimising.dual import (
     OWN_STEP,
     PROJECTION,
     TABLE,
-    THEIR_HELD,
+    THEIR_MESSAGES,
     THEIR_STEP,
     VARIABLE,
     WEIGHT,
@@ -28,12 +28,14 @@ from csp_iu.solvers.optimising.dual import (
     Dual,
 )
 
-# Rows of `Dual.scratch`, indexed by position among the visited variable's live labels.
+# Rows of `Dual.scratch`, by position among the visited variable's live labels: each one's
+# min-marginal, and what rounding to it would add beside the variables already rounded.
 _BELIEF, _CHOICE = 0, 1
-# A lean too small to change a sum. It tells the other literals that the clause is taken care of.
+# A multiplier too small to change a sum, which tells the other literals that the clause is met.
 _SATISFIED = -1e-300
 # Rounding would rather break a hard constraint at one place than lose track of all the others.
 _BROKEN = 1e150
+# Past this many literals, rounding looks only at the cheapest, to keep a visit short.
 _WIDE_CLAUSE = 64
 
 
@@ -45,8 +47,8 @@ def _is_later(dual: Dual, other: int, variable: int, direction: int) -> bool:
 @inlined
 def _collect_edge(dual: Dual, variable: int, arc: int, own: int) -> None:
     """Take from an edge all that each of the variable's labels must pay there."""
-    held, tables, domain = dual.held, dual.tables, dual.domain
-    other, theirs = dual.arcs[arc, NEIGHBOUR], dual.arcs[arc, THEIR_HELD]
+    messages, tables, domain = dual.messages, dual.tables, dual.domain
+    other, theirs = dual.arcs[arc, NEIGHBOUR], dual.arcs[arc, THEIR_MESSAGES]
     own_step, their_step = dual.arcs[arc, OWN_STEP], dual.arcs[arc, THEIR_STEP]
     table, weight = dual.arcs[arc, TABLE], dual.arc_costs[arc, WEIGHT]
     start, other_start = dual.starts[variable], dual.starts[other]
@@ -54,8 +56,8 @@ def _collect_edge(dual: Dual, variable: int, arc: int, own: int) -> None:
 
     favourite, lowest = domain[other_start], np.inf
     for index in range(other_start, other_start + dual.live[other]):
-        if held[theirs + domain[index]] < lowest:
-            favourite, lowest = domain[index], held[theirs + domain[index]]
+        if messages[theirs + domain[index]] < lowest:
+            favourite, lowest = domain[index], messages[theirs + domain[index]]
     # The neighbour's favourite and the equal label settle most entries, and all of a Potts table.
     highest = -np.inf
     for index in range(start, start + dual.live[variable]):
@@ -63,45 +65,45 @@ def _collect_edge(dual: Dual, variable: int, arc: int, own: int) -> None:
         cost = lowest + weight * tables[table + label * own_step + favourite * their_step]
         if square:
             same = tables[table + label * (own_step + their_step)]
-            cost = min(cost, held[theirs + label] + weight * same)
-        held[own + label] = -cost
+            cost = min(cost, messages[theirs + label] + weight * same)
+        messages[own + label] = -cost
         highest = max(highest, cost)
     for other_index in range(other_start, other_start + dual.live[other]):
         rival = domain[other_index]
-        lent = held[theirs + rival]
-        if lent + dual.arc_costs[arc, LEAST_CHANGE] < highest and rival != favourite:
+        message = messages[theirs + rival]
+        if message + dual.arc_costs[arc, LEAST_CHANGE] < highest and rival != favourite:
             highest = -np.inf
             for index in range(start, start + dual.live[variable]):
                 label = domain[index]
-                cost = lent + weight * tables[table + label * own_step + rival * their_step]
-                cost = min(cost, -held[own + label])
-                held[own + label] = -cost
+                cost = message + weight * tables[table + label * own_step + rival * their_step]
+                cost = min(cost, -messages[own + label])
+                messages[own + label] = -cost
                 highest = max(highest, cost)
 
 
 @inlined
 def _collect_agreement(dual: Dual, variable: int, arc: int, own: int) -> None:
     """`_collect_edge` between a hidden variable and one of its scope, in a step for each tuple."""
-    held, domain, start = dual.held, dual.domain, dual.starts[variable]
-    other, theirs = dual.arcs[arc, NEIGHBOUR], dual.arcs[arc, THEIR_HELD]
+    messages, domain, start = dual.messages, dual.domain, dual.starts[variable]
+    other, theirs = dual.arcs[arc, NEIGHBOUR], dual.arcs[arc, THEIR_MESSAGES]
     projection, is_hidden = dual.arcs[arc, PROJECTION], variable > other
     for index in range(start, start + dual.live[variable]):
         label = domain[index]
-        held[own + label] = (
-            -held[theirs + dual.projections[projection + label]] if is_hidden else -np.inf
+        messages[own + label] = (
+            -messages[theirs + dual.projections[projection + label]] if is_hidden else -np.inf
         )
     if not is_hidden:
         for index in range(dual.starts[other], dual.starts[other] + dual.live[other]):
             entry = own + dual.projections[projection + domain[index]]
-            held[entry] = max(held[entry], -held[theirs + domain[index]])
+            messages[entry] = max(messages[entry], -messages[theirs + domain[index]])
 
 
 @inlined
 def _edge_cost(dual: Dual, arc: int, own: int, label: int, other_label: int) -> float:
     entry = label * dual.arcs[arc, OWN_STEP] + other_label * dual.arcs[arc, THEIR_STEP]
-    theirs = dual.arcs[arc, THEIR_HELD]
+    theirs = dual.arcs[arc, THEIR_MESSAGES]
     cost = dual.arc_costs[arc, WEIGHT] * dual.tables[dual.arcs[arc, TABLE] + entry]
-    return float(cost + dual.held[own + label] + dual.held[theirs + other_label])
+    return float(cost + dual.messages[own + label] + dual.messages[theirs + other_label])
 
 
 @inlined
@@ -110,39 +112,39 @@ def _is_true(clauses: Clauses, literal: int, label: int) -> bool:
 
 
 @inlined
-def _lent_to_clause(clauses: Clauses, literal: int, label: int) -> float:
-    lean: float = clauses.lean[literal]
-    return max(lean if _is_true(clauses, literal, label) else -lean, 0.0)
+def _clause_message(clauses: Clauses, literal: int, label: int) -> float:
+    multiplier: float = clauses.multipliers[literal]
+    return max(multiplier if _is_true(clauses, literal, label) else -multiplier, 0.0)
 
 
 @inlined
 def _rival(clauses: Clauses, literal: int) -> int:
-    """The other literal of the clause that leans least."""
+    """Of the other literals of the clause, the one with the lowest multiplier."""
     clause = clauses.literals[literal, CLAUSE]
     return int(clauses.cheapest[clause, 1 if clauses.cheapest[clause, 0] == literal else 0])
 
 
 @inlined
-def _set_lean(clauses: Clauses, literal: int, value: float) -> float:
-    """Change a literal's lean, and return the rise in its clause's floor. `_rank` must follow."""
-    rival = clauses.lean[_rival(clauses, literal)]
-    before = max(min(clauses.lean[literal], rival), 0.0)
-    clauses.lean[literal] = value
+def _set_multiplier(clauses: Clauses, literal: int, value: float) -> float:
+    """Returns the rise in the clause's local bound. `_rank` must follow."""
+    rival = clauses.multipliers[_rival(clauses, literal)]
+    before = max(min(clauses.multipliers[literal], rival), 0.0)
+    clauses.multipliers[literal] = value
     return float(max(min(value, rival), 0.0) - before)
 
 
 @inlined
 def _rank(clauses: Clauses, literal: int) -> None:
     """Bring a clause's two cheapest literals up to date, reading all only if one has changed."""
-    lean, clause = clauses.lean, clauses.literals[literal, CLAUSE]
+    multipliers, clause = clauses.multipliers, clauses.literals[literal, CLAUSE]
     first, second = clauses.cheapest[clause, 0], clauses.cheapest[clause, 1]
     start, stop = literal, literal + 1
     if literal in (first, second):
         start, stop, first, second = clauses.starts[clause], clauses.starts[clause + 1], -1, -1
     for other in range(start, stop):
-        if lean[other] <= lean[first]:
+        if multipliers[other] <= multipliers[first]:
             first, second = other, first
-        elif lean[other] <= lean[second]:
+        elif multipliers[other] <= multipliers[second]:
             second = other
     clauses.cheapest[clause, 0], clauses.cheapest[clause, 1] = first, second
 
@@ -160,7 +162,7 @@ def _cost_of_leaving(dual: Dual, literal: int, direction: int) -> float:
     for other in range(start, stop):
         owner = clauses.literals[other, VARIABLE]
         if not dual.active[owner] or _is_later(dual, owner, variable, direction):
-            cost = min(cost, max(clauses.lean[other], 0.0))
+            cost = min(cost, max(clauses.multipliers[other], 0.0))
         elif other != literal and _is_true(clauses, other, dual.labels[owner]):
             return 0.0
     return cost
@@ -168,16 +170,16 @@ def _cost_of_leaving(dual: Dual, literal: int, direction: int) -> float:
 
 @inlined
 def _collect_clause(dual: Dual, variable: int, literal: int, direction: int) -> float:
-    """Take from a clause all that it can spare, and return the rise in its floor."""
+    """Take from a clause all that it can spare, and return the rise in its local bound."""
     clauses, start, count = dual.clauses, dual.starts[variable], dual.live[variable]
     true_labels = 0
     for index in range(count):
         true_labels += _is_true(clauses, literal, dual.domain[start + index])
     if true_labels == 0:
-        return _set_lean(clauses, literal, np.inf)
+        return _set_multiplier(clauses, literal, np.inf)
     if true_labels == count:
-        return _set_lean(clauses, literal, _SATISFIED)
-    otherwise = max(clauses.lean[_rival(clauses, literal)], 0.0)
+        return _set_multiplier(clauses, literal, _SATISFIED)
+    otherwise = max(clauses.multipliers[_rival(clauses, literal)], 0.0)
     leaving = _cost_of_leaving(dual, literal, direction)
     for index in range(count):
         if not _is_true(clauses, literal, dual.domain[start + index]):
@@ -187,18 +189,21 @@ def _collect_clause(dual: Dual, variable: int, literal: int, direction: int) -> 
         elif otherwise < np.inf:
             dual.scratch[_BELIEF, index] -= otherwise
             dual.scratch[_CHOICE, index] += otherwise
-    return _set_lean(clauses, literal, otherwise if otherwise < np.inf else _SATISFIED)
+    return _set_multiplier(clauses, literal, otherwise if otherwise < np.inf else _SATISFIED)
 
 
 @inlined
 def _is_open(clauses: Clauses, literal: int) -> bool:
     """Whether a clause still has a say in this literal."""
-    return bool(0 <= clauses.lean[literal] < np.inf and clauses.lean[_rival(clauses, literal)] >= 0)
+    return bool(
+        0 <= clauses.multipliers[literal] < np.inf
+        and clauses.multipliers[_rival(clauses, literal)] >= 0
+    )
 
 
 @inlined
-def _lend_to_clause(dual: Dual, variable: int, literal: int, share: float) -> float:
-    """Lend a share of the variable's preference, and return the rise in the clause's floor."""
+def _send_to_clause(dual: Dual, variable: int, literal: int, share: float) -> float:
+    """Send a share of the variable's preference. Returns the rise in the clause's local bound."""
     clauses, start = dual.clauses, dual.starts[variable]
     if_true = if_false = np.inf
     for index in range(dual.live[variable]):
@@ -206,27 +211,27 @@ def _lend_to_clause(dual: Dual, variable: int, literal: int, share: float) -> fl
             if_true = min(if_true, dual.scratch[_BELIEF, index])
         else:
             if_false = min(if_false, dual.scratch[_BELIEF, index])
-    lean = clauses.lean[literal]
-    if if_true < if_false and (lean == 0 or if_false == np.inf):
-        return _set_lean(clauses, literal, _SATISFIED)
-    return _set_lean(clauses, literal, lean + share * (if_true - if_false))
+    multiplier = clauses.multipliers[literal]
+    if if_true < if_false and (multiplier == 0 or if_false == np.inf):
+        return _set_multiplier(clauses, literal, _SATISFIED)
+    return _set_multiplier(clauses, literal, multiplier + share * (if_true - if_false))
 
 
 @inlined
-def _kill(dual: Dual, variable: int, index: int) -> None:
-    """Kill the label at a position among the live ones. The last live label takes its place."""
+def _prune(dual: Dual, variable: int, index: int) -> None:
+    """Prune the label at a position among the live ones. The last live label takes its place."""
     start, size = dual.starts[variable], dual.starts[variable + 1] - dual.starts[variable]
     dual.live[variable] -= 1
     last, label = start + dual.live[variable], dual.domain[start + index]
     dual.domain[start + index], dual.domain[last] = dual.domain[last], label
-    for own in range(dual.held_starts[variable], dual.held_starts[variable + 1], size):
-        dual.held[own + label] = np.inf
+    for own in range(dual.message_starts[variable], dual.message_starts[variable + 1], size):
+        dual.messages[own + label] = np.inf
 
 
 @inlined
 def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: float) -> float:
-    """Return the rise in the bound. A label dies if it would raise the bound by `allowance`."""
-    clauses, domain, held, scratch = dual.clauses, dual.domain, dual.held, dual.scratch
+    """Return the rise in the bound. A label is pruned if it would raise that by `allowance`."""
+    clauses, domain, messages, scratch = dual.clauses, dual.domain, dual.messages, dual.scratch
     start, count = dual.starts[variable], dual.live[variable]
     size = dual.starts[variable + 1] - start
     for index in range(count):
@@ -234,7 +239,7 @@ def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: f
         scratch[_CHOICE, index] = 0.0
 
     ahead = behind = 0
-    own = dual.held_starts[variable]
+    own = dual.message_starts[variable]
     for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
         other = dual.arcs[arc, NEIGHBOUR]
         later = _is_later(dual, other, variable, direction)
@@ -249,61 +254,61 @@ def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: f
         rounded = undecided and not (later and dual.active[other])
         for index in range(count):
             label = domain[start + index]
-            scratch[_BELIEF, index] -= held[own + label]
+            scratch[_BELIEF, index] -= messages[own + label]
             if rounded:
                 cost = _edge_cost(dual, arc, own, label, dual.labels[other])
                 scratch[_CHOICE, index] += min(cost, _BROKEN)
         own += size
 
-    rise, open_clauses = -dual.floor[variable], 0
+    rise, open_clauses = -dual.local_bounds[variable], 0
     first, stop = clauses.variable_starts[variable], clauses.variable_starts[variable + 1]
     for position in range(first, stop):
         rise += _collect_clause(dual, variable, clauses.by_variable[position], direction)
         open_clauses += _is_open(clauses, clauses.by_variable[position])
 
-    floor = best = np.inf
+    least = best = np.inf
     for index in range(count - 1, -1, -1):
         belief = scratch[_BELIEF, index]
         if rise + belief < allowance:
-            floor = min(floor, belief)
+            least = min(least, belief)
             if belief + scratch[_CHOICE, index] <= best:
                 best = belief + scratch[_CHOICE, index]
                 dual.labels[variable] = domain[start + index]
         else:
-            _kill(dual, variable, index)
+            _prune(dual, variable, index)
             scratch[_BELIEF, index] = scratch[_BELIEF, dual.live[variable]]
-    if floor == np.inf:
+    if least == np.inf:
         return np.inf
-    dual.floor[variable], dual.settled[variable] = floor, count == 1
+    dual.local_bounds[variable], dual.settled[variable] = least, count == 1
     count = dual.live[variable]
 
     share = 1.0 / max(max(ahead, behind) + open_clauses, 1)
-    own = dual.held_starts[variable]
+    own = dual.message_starts[variable]
     for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
         other = dual.arcs[arc, NEIGHBOUR]
         later = dual.active[other] and _is_later(dual, other, variable, direction)
         if dual.live[other] > 1 and (later or spread):
             for index in range(count):
-                held[own + domain[start + index]] += share * (scratch[_BELIEF, index] - floor)
+                messages[own + domain[start + index]] += share * (scratch[_BELIEF, index] - least)
         own += size
     for position in range(first, stop):
         if _is_open(clauses, clauses.by_variable[position]):
-            # Whatever the clause's floor loses here, the variable's gains.
-            lost = -_lend_to_clause(dual, variable, clauses.by_variable[position], share)
-            dual.floor[variable] += lost
+            # Whatever the clause's local bound loses here, the variable's gains.
+            lost = -_send_to_clause(dual, variable, clauses.by_variable[position], share)
+            dual.local_bounds[variable] += lost
         _rank(clauses, clauses.by_variable[position])
-    return float(rise + floor)
+    return float(rise + least)
 
 
 @inlined
 def _variable_excess(dual: Dual, variable: int) -> float:
     clauses, label = dual.clauses, dual.labels[variable]
     size = dual.starts[variable + 1] - dual.starts[variable]
-    excess: float = dual.unary[dual.starts[variable] + label] - dual.floor[variable]
-    for own in range(dual.held_starts[variable], dual.held_starts[variable + 1], size):
-        excess -= dual.held[own + label]
+    excess: float = dual.unary[dual.starts[variable] + label] - dual.local_bounds[variable]
+    for own in range(dual.message_starts[variable], dual.message_starts[variable + 1], size):
+        excess -= dual.messages[own + label]
     for position in range(clauses.variable_starts[variable], clauses.variable_starts[variable + 1]):
-        excess -= _lent_to_clause(clauses, clauses.by_variable[position], label)
+        excess -= _clause_message(clauses, clauses.by_variable[position], label)
     return excess
 
 
@@ -311,19 +316,19 @@ def _variable_excess(dual: Dual, variable: int) -> float:
 def _clause_excess(dual: Dual, clause: int) -> float:
     """The excess of a clause in the relaxation. Its active variables are blamed for it."""
     clauses = dual.clauses
-    excess, unmet = -max(clauses.lean[clauses.cheapest[clause, 0]], 0.0), np.inf
+    excess, unmet = -max(clauses.multipliers[clauses.cheapest[clause, 0]], 0.0), np.inf
     for literal in range(clauses.starts[clause], clauses.starts[clause + 1]):
         variable = clauses.literals[literal, VARIABLE]
         if dual.active[variable]:
-            excess += _lent_to_clause(clauses, literal, dual.labels[variable])
+            excess += _clause_message(clauses, literal, dual.labels[variable])
             if _is_true(clauses, literal, dual.labels[variable]):
                 unmet = 0.0
         else:
-            unmet = min(unmet, max(clauses.lean[literal], 0.0))
+            unmet = min(unmet, max(clauses.multipliers[literal], 0.0))
     excess += unmet
     if excess > 0:
         for literal in range(clauses.starts[clause], clauses.starts[clause + 1]):
-            if clauses.lean[literal] < np.inf:
+            if clauses.multipliers[literal] < np.inf:
                 dual.blame[clauses.literals[literal, VARIABLE]] += min(excess, _BROKEN)
     return float(excess)
 
@@ -340,7 +345,7 @@ def _excess(dual: Dual, members: Ints, member_clauses: Ints) -> float:
         excess = _variable_excess(dual, variable)
         total += excess
         dual.blame[variable] += excess
-        own, size = dual.held_starts[variable], dual.starts[variable + 1] - dual.starts[variable]
+        own, size = dual.message_starts[variable], dual.starts[variable + 1] - dual.starts[variable]
         for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
             other = dual.arcs[arc, NEIGHBOUR]
             if dual.active[other] and (other < variable or dual.settled[other]):
@@ -360,7 +365,7 @@ def sweep(
 ) -> tuple[float, float]:
     """Visit variables, in order or reversed. Returns the bound's rise and the rounding's excess.
 
-    With `spread`, each variable lends to all its edges, not only to those ahead, which leaves
+    With `spread`, each variable sends to all its edges, not only to those ahead, which leaves
     slack where a later sweep over other variables will find it; the excess is then not measured.
     """
     for variable in members:
@@ -381,12 +386,12 @@ def sweep(
 
 @kernel
 def restrict(dual: Dual, variables: Ints, labels: Ints, keep: bool) -> None:
-    """Kill each variable's labels but the given one, or that one alone. None loses its last."""
+    """Prune each variable's labels but the given one, or that one alone. None loses its last."""
     for position, variable in enumerate(variables):
         for index in range(dual.live[variable] - 1, -1, -1):
             is_given = dual.domain[dual.starts[variable] + index] == labels[position]
             if is_given != keep and dual.live[variable] > 1:
-                _kill(dual, variable, index)
+                _prune(dual, variable, index)
 
 
 @kernel
@@ -397,7 +402,7 @@ def mark_disagreements(dual: Dual, core: Bools, noise: float, marks: Bools) -> N
         if core[variable] or dual.settled[variable]:
             continue
         worst = _variable_excess(dual, variable)
-        own, size = dual.held_starts[variable], dual.starts[variable + 1] - dual.starts[variable]
+        own, size = dual.message_starts[variable], dual.starts[variable + 1] - dual.starts[variable]
         start = dual.starts[variable]
         for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
             other = dual.arcs[arc, NEIGHBOUR]
@@ -425,12 +430,12 @@ def _mark_clause(dual: Dual, clause: int, core: Bools, noise: float, marks: Bool
         met |= is_true
         met_in_core |= is_true and core[variable]
         if not core[variable]:
-            paid += _lent_to_clause(clauses, literal, dual.labels[variable])
-            escape = min(escape, max(clauses.lean[literal], 0.0))
+            paid += _clause_message(clauses, literal, dual.labels[variable])
+            escape = min(escape, max(clauses.multipliers[literal], 0.0))
     if met and paid <= noise + (0.0 if met_in_core else escape):
         return
     for literal in range(clauses.starts[clause], clauses.starts[clause + 1]):
         variable = clauses.literals[literal, VARIABLE]
-        pays = _lent_to_clause(clauses, literal, dual.labels[variable]) > 0
-        if not core[variable] and (pays or clauses.lean[literal] <= 2 * escape + noise):
+        pays = _clause_message(clauses, literal, dual.labels[variable]) > 0
+        if not core[variable] and (pays or clauses.multipliers[literal] <= 2 * escape + noise):
             marks[variable] |= not dual.settled[variable]

@@ -10,15 +10,15 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
 from csp_iu.network import Auxiliary, Cut, LazyConstraint, Network
-from csp_iu.solvers.listing import kernels
+from csp_iu.solvers.listing import backjumping
 from csp_iu.solvers.listing.arcs import arcs_of, packed, unpacked
+from csp_iu.solvers.listing.backjumping import FINISHED, PHASE, STORED, TOP, State
 from csp_iu.solvers.listing.ceiling import tightened
-from csp_iu.solvers.listing.kernels import FINISHED, PHASE, STORED, TOP, State
 
-_SLICE_EFFORT = 4_000_000
-_SLICE_SECONDS = 0.02
-BATCH_ENTRIES = 1 << 20
-_CLAUSE_WORDS = 1 << 21
+# A slice is the work between looks at the budget: in the kernel's steps, and in time.
+_SLICE_EFFORT, _SLICE_SECONDS = 4_000_000, 0.02
+BATCH_ENTRIES = 1 << 20  # labels in a batch of labellings, which keeps it to a few megabytes
+_CLAUSE_WORDS = 1 << 21  # 16 MB for learnt clauses, which are all forgotten when it is full
 
 # For each variable, the labels that satisfy the clause, as bits.
 _Clause = dict[int, int]
@@ -34,7 +34,7 @@ def live_constraints(network: Network) -> tuple[LazyConstraint, ...]:
     return tuple(each for each in network.lazy if each.hard or network.ceiling < math.inf)
 
 
-class Search:
+class OrderedSearch:
     """The network's arc-consistent form, and a position among its labellings."""
 
     def __init__(self, network: Network, budget: Budget) -> None:
@@ -44,7 +44,7 @@ class Search:
         self.state = _fresh_state(network, packed(network, hardened.allowed))
         self._lazy = live_constraints(network)
         self._type = label_type(network)
-        consistent = kernels.propagate_all(self.arcs, self.state)
+        consistent = backjumping.propagate_all(self.arcs, self.state)
         self.state.roots[:] = self.state.domains
         self.state.registers[TOP] = 0
         left = np.bitwise_or.reduceat(self.state.roots, self.arcs.word_starts[:-1])
@@ -82,7 +82,7 @@ class Search:
         return self.state.labels.astype(np.int64)
 
     def _advance(self, batch: Ints) -> int:
-        return kernels.advance(self.arcs, self.prices, self.state, batch, _SLICE_EFFORT)
+        return backjumping.advance(self.arcs, self.prices, self.state, batch, _SLICE_EFFORT)
 
     @cached_property
     def _costs(self) -> Floats:
@@ -121,10 +121,10 @@ class Search:
                 for part, word in enumerate(range(starts[variable], starts[variable + 1]))
             ]
             words = np.array(literals, np.uint64).view(np.int64).ravel()
-            kernels.make_room(self.state, 2 + len(words))
+            backjumping.make_room(self.state, 2 + len(words))
             start = int(self.state.registers[STORED]) + 2
             self.state.clauses[start : start + len(words)] = words
-            kernels.file_clause(self.state, max(clause), start + len(words))
+            backjumping.file_clause(self.state, max(clause), start + len(words))
 
 
 def _violated_clause(cut: Cut, labels: Ints) -> _Clause | None:
@@ -149,7 +149,7 @@ def _any_change(variables: Iterable[int], labels: Ints) -> _Clause:
 def _fresh_state(network: Network, domains: Ints) -> State:
     variables, labels = len(network.sizes), len(network.unary)
     return State(
-        registers=np.zeros(kernels.WORK + 1, np.int64),
+        registers=np.zeros(backjumping.WORK + 1, np.int64),
         domains=domains,
         roots=domains.copy(),
         needed=np.zeros_like(domains),

@@ -1,9 +1,10 @@
-"""Counting by dynamic programming along one order of the variables.
+"""Counting by dynamic programming along one order of the variables, a layer for each.
 
 A state is what the variables done so far leave of the others' domains, so partial labellings
 with the same consequences merge, however their labels differ. Only reachable states exist.
 A layer is rows of int64: the key; under a ceiling, the cost (part of the key) and the excess;
 and how many partial labellings the state stands for, in limbs of 62 bits, lowest first.
+A layer that outgrows its table drops states, as in beam search, which leaves a lower bound.
 """
 
 import math
@@ -15,21 +16,110 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget
 from csp_iu.jit import inlined, kernel
-from csp_iu.solvers.counting.layout import Layout
 from csp_iu.solvers.listing.arcs import NEIGHBOUR, SUPPORTS, Arcs
 from csp_iu.solvers.listing.ceiling import COST, EXCESS, ORIGIN, OTHER_STEP, OWN_STEP, SOFT, Prices
 
-LAYER_WORDS = 1 << 25
+LAYER_WORDS = 1 << 25  # 256 MB, for each of two layers
 
 _STEP, _CURSOR, _SOURCES, _TARGETS, _LIMBS, _NEXT_LIMBS, _SHED, _SCALE = range(8)  # registers
 _BUCKETS, _CHECKS, _LOSSES = range(8, 11)
 _WORD, _MASK, _IS_LAST = range(3)  # columns of the checks
 _LIMB_BITS = 62
 _TOP_LIMB_BITS = 16  # A step multiplies a number by less than 2 ** 46, so none overflows.
-_INEXACT_LIMBS = 3
+_INEXACT_LIMBS = 3  # of leading digits, which are all that a lower bound needs
+# States are ranked by a histogram of the logarithms of their weights, which spares a sort.
 _GRADES, _GRADES_A_BIT = 1024, 16
-_MOST_GROWTH = 8
-_SLICE_EFFORT = 3_000_000
+_MOST_GROWTH = 8  # of a layer in one step, before it is truncated
+_SLICE_EFFORT = 3_000_000  # words handled between looks at the budget
+
+
+class Layout(NamedTuple):
+    """A state's key is a row of slots, each holding one word of a domain while it matters.
+
+    That is from the step of a variable's first neighbour to its own step or, under a ceiling,
+    to that of the last neighbour whose cost depends on it. A free slot has every bit set.
+    """
+
+    order: Ints  # (steps,)
+    steps: Ints  # (variables,) each variable's place in the order
+    lasts: Ints  # (variables,) the last step at which each matters
+    domains: Ints  # (words,)
+    slots: Ints  # (words,) the bit of the key at which each word of a domain starts
+    ahead: Floats  # (steps + 1,) the most that the steps from each one on can cost
+    slot_bits: int
+    key_words: int
+    most_labels: int
+
+
+def lay_out(arcs: Arcs, prices: Prices, domains: Ints, sizes: Ints, order: Ints) -> Layout:
+    steps = np.empty(len(sizes), np.int64)
+    steps[order] = np.arange(len(order))
+    most_labels = int(sizes[order].max())
+    layout = Layout(
+        order=order,
+        steps=steps,
+        lasts=steps.copy(),
+        domains=domains,
+        slots=np.full(len(domains), -1),
+        ahead=np.zeros(len(order) + 1),
+        slot_bits=min(most_labels, 64),
+        key_words=0,
+        most_labels=most_labels,
+    )
+    if prices.binding:
+        _look_ahead(prices, layout)
+    slots = _allot(arcs, prices, layout, np.empty(len(domains), np.int64))
+    return layout._replace(key_words=-(-slots // (64 // layout.slot_bits)))
+
+
+@inlined
+def _largest(values: Floats, first: int, end: int) -> float:
+    largest = -np.inf
+    for entry in range(first, end):
+        largest = max(largest, values[entry]) if values[entry] < np.inf else largest
+    return largest
+
+
+@kernel
+def _look_ahead(prices: Prices, layout: Layout) -> None:
+    labels, rows = prices.label_starts, prices.rows
+    for step in range(len(layout.order) - 1, -1, -1):
+        variable = layout.order[step]
+        most = _largest(prices.unary[COST], labels[variable], labels[variable + 1])
+        for arc in range(prices.starts[variable], prices.starts[variable + 1]):
+            other = rows[arc, NEIGHBOUR]
+            if rows[arc, SOFT] and layout.steps[other] < step:
+                layout.lasts[other] = max(layout.lasts[other], step)
+                entries = labels[variable + 1] - labels[variable]
+                entries *= labels[other + 1] - labels[other]
+                origin = rows[arc, ORIGIN]
+                most += _largest(prices.pairwise[COST], origin, origin + entries)
+        layout.ahead[step] = layout.ahead[step + 1] + most
+
+
+@kernel
+def _allot(arcs: Arcs, prices: Prices, layout: Layout, spare: Ints) -> int:
+    """Give slots out and take them back, step by step. Returns how many are needed."""
+    words, in_a_word, used, spares = arcs.word_starts, 64 // layout.slot_bits, 0, 0
+    for step, variable in enumerate(layout.order):
+        for arc in range(arcs.starts[variable] - 1, arcs.starts[variable + 1]):
+            other = variable if arc < arcs.starts[variable] else arcs.rows[arc, NEIGHBOUR]
+            for word in range(words[other], words[other + 1]):
+                if layout.slots[word] < 0 and spares:
+                    spares -= 1
+                    layout.slots[word] = spare[spares]
+                elif layout.slots[word] < 0:
+                    layout.slots[word] = used // in_a_word * 64
+                    layout.slots[word] += used % in_a_word * layout.slot_bits
+                    used += 1
+        first = prices.starts[variable] if len(prices.cutoffs) else 0
+        for arc in range(first - 1, prices.starts[variable + 1] if len(prices.cutoffs) else 0):
+            other = variable if arc < first else prices.rows[arc, NEIGHBOUR]
+            if (arc < first or prices.rows[arc, SOFT]) and layout.lasts[other] == step:
+                for word in range(words[other], words[other + 1]):
+                    spare[spares] = layout.slots[word]
+                    spares += 1
+    return used
 
 
 class Tally(NamedTuple):

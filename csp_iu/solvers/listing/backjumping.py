@@ -24,7 +24,7 @@ MARK, VARIABLE, LABEL = range(3)  # columns of the choices
 CHOSEN, ASSUMED, CLAUSE = -1, -2, -3
 REPAIRED, REFUTED, UNDECIDED = range(3)  # what came of a repair
 
-_CLAUSES_CONSULTED = 256  # the newest of a variable's
+_CLAUSES_CONSULTED = 256  # Only a variable's newest, so that a step's work is bounded.
 
 
 class State(NamedTuple):
@@ -354,13 +354,13 @@ def _try(arcs: Arcs, state: State, variable: int, label: int) -> bool:
 
 
 @kernel
-def repair(arcs: Arcs, state: State, witness: Ints, wishes: Ints, outcomes: Ints) -> None:
+def repair(arcs: Arcs, state: State, witness: Ints, wanted: Ints, outcomes: Ints) -> None:
     """For each (variable, label), relabel just those others that lose their label in `witness`.
 
     The changes are written to `state.labels`.
     """
-    for wish in range(len(wishes)):
-        outcome = REPAIRED if _try(arcs, state, wishes[wish, 0], wishes[wish, 1]) else REFUTED
+    for trial in range(len(wanted)):
+        outcome = REPAIRED if _try(arcs, state, wanted[trial, 0], wanted[trial, 1]) else REFUTED
         entry = 0
         while outcome == REPAIRED and entry < state.registers[TOP]:
             variable = arcs.owners[state.trail[entry, WORD]]
@@ -372,5 +372,5 @@ def repair(arcs: Arcs, state: State, witness: Ints, wishes: Ints, outcomes: Ints
                     if _try(arcs, state, variable, label):
                         outcome = REPAIRED
                         break
-        outcomes[wish] = outcome
+        outcomes[trial] = outcome
         _undo(state, 0)

@@ -1,6 +1,11 @@
-"""The cuts that lazy constraints have given so far."""
+"""The cuts that lazy constraints have given so far.
 
-from collections.abc import Iterable
+Clauses join the dual. Linear inequalities are left to CP-SAT, and dual ascent feels them through
+Lagrange multipliers: one of λ ≥ 0 takes λ × (left side − right side) off every labelling's cost.
+A labelling that obeys the inequality gets no dearer, so the dual's bound still holds.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +14,15 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.network import Auxiliary, Cut, Literal, Network
 from csp_iu.solvers.optimising.dual import Dual, live_costs, with_auxiliaries, with_clauses
 
+# Each trial of a multiplier is an ascent on the whole network. These find one of up to 2,048
+# times the first guess, to a part in a thousand.
+_MOST_DOUBLINGS = 12
+_BISECTIONS = 10
+
 
 @dataclass(eq=False)
 class Inequality:
-    """A cut that is no clause. Only CP-SAT enforces these, once one has been broken."""
+    """A linear cut. It is `enforced` in exact search from the time that a labelling breaks it."""
 
     variables: Ints
     label_sets: Bools  # (literals, labels)
@@ -90,3 +100,30 @@ class CutPool:
         length = (self._width + 7) // 8
         packed = np.frombuffer(b"".join(bits.to_bytes(length, "little") for bits in sets), np.uint8)
         return np.unpackbits(packed, bitorder="little").reshape(-1, 8 * length).astype(np.bool_)
+
+
+def set_multiplier(dual: Dual, inequality: Inequality, multiplier: float) -> None:
+    """Change a multiplier. The local bounds of its variables are void until their next visit."""
+    variables = inequality.variables
+    sizes = dual.starts[variables + 1] - dual.starts[variables]
+    exists = np.arange(inequality.label_sets.shape[1]) < sizes[:, None]
+    literals, labels = np.nonzero(inequality.label_sets & exists)
+    change = (inequality.multiplier - multiplier) * inequality.coefficients[literals]
+    np.add.at(dual.unary, dual.starts[variables[literals]] + labels, change)
+    dual.settled[variables] = False
+    inequality.multiplier = multiplier
+
+
+def bracket(guess: float, is_enough: Callable[[float], bool]) -> tuple[float, float]:
+    """Two close multipliers, the one too small and the other enough; zeros if none is enough."""
+    low, high = 0.0, guess
+    for _ in range(_MOST_DOUBLINGS):
+        if is_enough(high):
+            break
+        low, high = high, 2 * high
+    else:
+        return 0.0, 0.0
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if is_enough(middle) else (middle, high)
+    return low, high
