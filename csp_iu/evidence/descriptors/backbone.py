@@ -12,6 +12,7 @@ DEFAULT_BACKBONE = "facebook/dinov2-small"
 
 _PIXELS_A_TOKEN = 11
 _MOST_TOKENS = 1_400
+_TRAINING_WEIGHTS = {"embeddings.mask_token"}  # Features do not depend on these.
 _IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 _IMAGENET_SPREAD = np.array([58.395, 57.12, 57.375], np.float32)
 
@@ -46,11 +47,33 @@ def load_backbone(name: str) -> Any:
     except ImportError:
         raise MissingExtraError("a pretrained backbone", "neural") from None
     logging.disable_progress_bar()
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(logging.CRITICAL)
     try:
-        network = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        # Mismatched sizes are let through only so that they are listed, and refused below.
+        network, report = AutoModel.from_pretrained(
+            name,
+            use_safetensors=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+        )
     except Exception as error:  # The hub, safetensors and transformers each have their own.
         reason = str(error).partition("\n")[0]
         raise InputError(f"cannot load the backbone '{name}': {reason}") from None
+    finally:
+        logging.set_verbosity(verbosity)
     if not (kind := network.config.model_type).startswith("dinov2"):
         raise InputError(f"the backbone must be a DINOv2 model, but '{name}' is a {kind} model")
+    _require_weights(name, report)
     return network.to(torch.float32).eval()
+
+
+def _require_weights(name: str, report: dict[str, Any]) -> None:
+    """transformers puts random numbers in place of the weights that it cannot load."""
+    resized = (key if isinstance(key, str) else key[0] for key in report["mismatched_keys"])
+    if unloaded := sorted({*report["missing_keys"], *resized} - _TRAINING_WEIGHTS):
+        raise InputError(
+            f"cannot load the backbone '{name}': {len(unloaded)} of its weights, such as "
+            f"{unloaded[0]}, are missing or of another size than its config.json says"
+        )
