@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from csp_iu.errors import InputError
@@ -10,6 +11,7 @@ from csp_iu.io.folders import (
     SCORE_SUFFIXES,
     SEGMENT_SUFFIXES,
     find_inputs,
+    note_passed_over,
     output_stems,
     pair_by_stem,
 )
@@ -149,14 +151,14 @@ def scene_sources(
             return leads
         return pair_by_stem(leads, partners, suffixes)
 
-    columns = zip(
-        leads,
-        output_stems(leads),
+    partners = (
         paired(segments, SEGMENT_SUFFIXES),
         paired(scores, SCORE_SUFFIXES),
         paired(pin_mask, MASK_SUFFIXES),
-        strict=True,
     )
+    used = chain(leads, (bands or {}).values(), *partners)
+    note_passed_over([*images, segments, scores, pin_mask], used)
+    columns = zip(leads, output_stems(leads), *partners, strict=True)
     shared = SceneSource("", "", bands=bands or {}, grid=grid, points=points or {})
     return [
         replace(

@@ -1,35 +1,53 @@
-"""Finding inputs in folders, pairing them by stem, and naming their outputs."""
+"""Finding inputs in folders, pairing them with their partners, and naming their outputs."""
 
+import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import count
 from os import PathLike
 from pathlib import Path
 
 from csp_iu.errors import InputError
+from csp_iu.io.number_files import is_matrix, is_yolo
+from csp_iu.io.pairing import paired_by_name
 from csp_iu.io.paths import (
-    ANNOTATION_SUFFIXES,
+    CLASS_LISTS,
     POLYGON_SUFFIXES,
     holding_file,
-    holds_annotations,
     holds_polygons,
+    member_name,
     reading,
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".ppm", ".pgm")
-# Pictures for people, which lie beside the label images in an output folder.
-_OUR_PICTURES = (
-    *(
-        f".{kind}.png"
-        for kind in ("overlay", "changes", "violations", "conflict", "compare", "explain")
-    ),
-    ".thumbnail.jpg",
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+_NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
+_ENVI_SUFFIXES = (".bsq", ".bil", ".bip", ".dat", ".envi")
+_MAP_SUFFIXES = (*TIFF_SUFFIXES, ".jp2", ".j2k", ".vrt", ".img", ".asc", *_ENVI_SUFFIXES)
+IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_MAP_SUFFIXES, *ARRAY_SUFFIXES)
+MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
+SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES, ".json")
+SCORE_SUFFIXES = (*ARRAY_SUFFIXES, *_MAP_SUFFIXES, *TABLE_SUFFIXES)
+
+# What csp-iu writes for people, beside the label images.
+_OUR_FILES = re.compile(
+    r".*\.((overlay|changes|violations|conflict|compare|explain|witnesses)\.png"
+    r"|thumbnail\.jpg|report\.html|(regions|changes)\.csv)|index\.html|csp-iu-(earlier|out)"
 )
-IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *TIFF_SUFFIXES, *ARRAY_SUFFIXES)
-MASK_SUFFIXES = (*IMAGE_SUFFIXES, *ANNOTATION_SUFFIXES)
-SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES)
-SCORE_SUFFIXES = (*ARRAY_SUFFIXES, *TIFF_SUFFIXES, *TABLE_SUFFIXES)
+_OUR_LABELS = re.compile(r"(.*?)(\.top\d+)?\.labels\.(png|tif)")
+_HIDDEN = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
+_NOTES = (*CLASS_LISTS, "notes.txt", "readme.txt")
+# World files, GDAL's and ENVI's sidecars, the parts of a Shapefile, and SQLite's journals.
+_SIDECAR = re.compile(
+    r"(.*?)(\.((tf|pg|jg|j2|bp|gf|bl|tiff?|jpe?g|png|bmp|jp2)w|wld|tab|aux|aux\.xml|ovr|msk"
+    r"|hdr|prj|ige|rrd|stx|shx|dbf|cpg|qix|sbn|sbx|qmd|qml)|-wal|-shm)",
+    re.IGNORECASE,
+)
+_MOST_NAMES_SHOWN = 10
+
+_log = logging.getLogger(__name__)
 
 
 def find_inputs(
@@ -43,11 +61,14 @@ def find_inputs(
     for path in map(Path, paths):
         with reading(path):
             holding_file(path).stat()
-            files = _files_in(path, suffixes) if path.is_dir() else [path]
-            if ".json" in suffixes:
-                files = _masks_among(files, path)
+            if path.is_dir():
+                files = _files_in(path, suffixes)
+            elif suffixes == MASK_SUFFIXES and path.suffix.lower() == ".json":
+                files = _masks_in(path) or [path]
+            else:
+                files = [path]
         for file in files:
-            found.setdefault(file.parent.resolve() / file.name, file)
+            found.setdefault(_identity(file), file)
     return list(found.values())
 
 
@@ -56,36 +77,45 @@ def pair_by_stem(
     partners: str | PathLike[str],
     suffixes: Collection[str] = MASK_SUFFIXES,
 ) -> list[Path]:
-    """Each input's partner: the one file given, or the one of its stem in a folder or COCO file.
+    """Each input's partner: the one file given, or the one of its name in a folder or COCO file.
 
-    Failing that, `STEM.labels.png` and the like pair with `STEM`. One file of polygons may serve
-    many inputs, since each takes the part that it covers.
+    One file of polygons may serve many inputs as segments, since each takes the part it covers.
     """
     files = find_inputs([partners], suffixes)
-    if files == [Path(partners)]:
-        if len(inputs) > 1 and not (".gpkg" in suffixes and holds_polygons(files[0])):
-            problem = f"one file cannot serve {len(inputs)} inputs; give a folder, paired by stem"
-            raise InputError(problem, partners)
-        return files * len(inputs)
-    by_stem, by_plain_stem = defaultdict(list), defaultdict(list)
-    for file in files:
-        by_stem[file.stem].append(file)
-        by_plain_stem[_plain_stem(file)].append(file)
-    paired: dict[Path, Path] = {}
-    for path in inputs:
-        matches = _others(by_stem[path.stem], path) or _others(
-            by_plain_stem[_plain_stem(path)], path
-        )
-        if not matches:
-            raise InputError(f"no file here has the stem of {path.name}", partners)
-        if len(matches) > 1:
-            names = " and ".join(match.name for match in matches)
-            raise InputError(f"{names} each pair with {path.name}; keep only one", partners)
-        if matches[0] in paired:
-            problem = f"this pairs with both {paired[matches[0]]} and {path}; run them separately"
-            raise InputError(problem, matches[0])
-        paired[matches[0]] = path
-    return list(paired)
+    if files != [Path(partners)]:
+        return paired_by_name(inputs, files, Path(partners))
+    if len(inputs) > 1 and not (suffixes == SEGMENT_SUFFIXES and holds_polygons(files[0])):
+        problem = f"one file cannot serve {len(inputs)} inputs; give a folder, paired by stem"
+        raise InputError(problem, partners)
+    return files * len(inputs)
+
+
+def note_passed_over(
+    given: Iterable[str | PathLike[str] | None], used: Iterable[Path | None]
+) -> None:
+    """Name what a run does not use in each folder or COCO file that it was given.
+
+    Call this once, with inputs and partners alike, since they may share a folder.
+    """
+    held = defaultdict(set)
+    for path in filter(None, used):
+        held[holding_file(path)].add(member_name(path))
+    files = set(map(_identity, held))
+    unused = {
+        _identity(file): [name for name in map(member_name, _masks_in(file)) if name not in names]
+        for file, names in held.items()
+        if file.suffix.lower() == ".json" and None not in names
+    }
+    for place in {Path(each).resolve(): Path(each) for each in filter(None, given)}.values():
+        if place.is_dir():
+            folder = place.resolve()
+            inside = {file for file in files if file.parent == folder}
+            names = _unused_in(place, inside)
+            names += [f"{file.name}/{name}" for file in inside for name in unused.get(file, ())]
+        else:
+            names = list(map(str, unused.get(_identity(place), ())))
+        if names:
+            _log.warning("%s: passed over %s.", place, _listed(names))
 
 
 def output_stems(inputs: Sequence[Path]) -> list[str]:
@@ -108,42 +138,93 @@ def output_stems(inputs: Sequence[Path]) -> list[str]:
 
 
 def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    files = sorted(
-        file
-        for file in folder.iterdir()
-        if file.suffix.lower() in suffixes
-        and not file.name.startswith(".")
-        and not file.name.endswith(_OUR_PICTURES)
-        and not file.is_dir()
-    )
+    entries = _entries(folder)
+    with_header = {entry.stem for entry in entries if entry.suffix.lower() == ".hdr"}
+    files = [
+        entry
+        for entry in entries
+        if (entry.suffix.lower() in suffixes or entry.name in with_header) and not entry.is_dir()
+    ]
+    if suffixes == MASK_SUFFIXES:
+        files = _masks_among(files)
+    elif suffixes == SEGMENT_SUFFIXES:
+        files = [file for file in files if file.suffix.lower() != ".json" or _is_geojson(file)]
     if not files:
-        raise InputError(f"no file in this folder ends in {', '.join(suffixes)}", folder)
+        held = f"it holds {_listed(_unused_in(folder, set()))}" if entries else "it is empty"
+        raise InputError(f"no file directly in this folder can be used here; {held}", folder)
     return files
 
 
-def _masks_among(files: list[Path], given: Path) -> list[Path]:
-    """Annotation tools save beside the images, so a picture with an annotation is no mask."""
-    annotated = []
-    for file in (file for file in files if holds_annotations(file)):
-        from csp_iu.io.annotations.drawing import annotated_masks
-
-        try:
-            annotated += annotated_masks(file) if file.is_file() else [file]
-        except InputError:
-            if file == given:
-                raise
-            annotated.append(file)  # It is reported when it is read, and the others go on.
-    stems = {mask.stem for mask in annotated}
-    pictures = [file for file in files if not holds_annotations(file) and file.stem not in stems]
-    if not (masks := sorted([*annotated, *pictures])):
-        raise InputError("found no mask, and no LabelMe or COCO annotations")
-    return masks
+def _entries(folder: Path) -> list[Path]:
+    entries = (entry for entry in folder.iterdir() if not _HIDDEN.fullmatch(entry.name))
+    return sorted(entry for entry in entries if not _OUR_FILES.fullmatch(entry.name))
 
 
-def _plain_stem(path: Path) -> str:
-    return path.stem.casefold().removesuffix(".labels")
+def _labelled_stem(file: Path) -> str | None:
+    match = _OUR_LABELS.fullmatch(file.name)
+    return match[1] if match else None
 
 
-def _others(files: list[Path], path: Path) -> list[Path]:
-    """Partners may share the inputs' folder, but an input is not its own partner."""
-    return [file for file in files if not (file.exists() and path.exists() and file.samefile(path))]
+def _masks_among(files: list[Path]) -> list[Path]:
+    """Annotation tools save beside the images, and an annotation's image is no mask."""
+    from csp_iu.io.annotations.drawing import annotated_image
+
+    annotated: dict[Path, Path | None] = {}
+    pictures = []
+    for file in files:
+        suffix = file.suffix.lower()
+        if suffix == ".json":
+            try:
+                annotated |= {mask: annotated_image(mask) for mask in _masks_in(file)}
+            except InputError:
+                annotated[file] = None  # It is reported when it is read, and the others go on.
+        elif file.name.lower() in _NOTES:
+            continue
+        elif suffix == ".geojson" or (suffix == ".txt" and is_yolo(file)):
+            annotated[file] = None
+        elif suffix not in TABLE_SUFFIXES or is_matrix(file):
+            pictures.append(file)
+    images = {_identity(image) for image in annotated.values() if image is not None}
+    stems = {mask.stem for mask, image in annotated.items() if image is None}
+    kept = [each for each in pictures if each.stem not in stems and _identity(each) not in images]
+    return sorted([*annotated, *kept])
+
+
+def _masks_in(file: Path) -> list[Path]:
+    from csp_iu.io.annotations.drawing import annotated_masks
+
+    return annotated_masks(file)
+
+
+def _is_geojson(file: Path) -> bool:
+    from csp_iu.io.json_files import read_json
+    from csp_iu.io.vectors.layers import is_geojson
+
+    with suppress(InputError):
+        return is_geojson(read_json(file))
+    return False
+
+
+def _unused_in(folder: Path, used: set[Path]) -> list[str]:
+    names = {file.name for file in used}
+    owners = names | {file.stem for file in used}
+    if any(file.suffix.lower() == ".txt" for file in used):
+        names.update(CLASS_LISTS)
+    unused = []
+    for entry in _entries(folder):
+        is_sidecar = (match := _SIDECAR.fullmatch(entry.name)) and match[1] in owners
+        if not (entry.name in names or is_sidecar or _labelled_stem(entry) in owners):
+            unused.append(f"{entry.name}/" if entry.is_dir() else entry.name)
+    return unused
+
+
+def _listed(names: list[str]) -> str:
+    """A few names. Those of a rare kind come first, so that a thousand photos do not hide them."""
+    kinds = Counter(Path(name).suffix for name in names)
+    shown = sorted(names, key=lambda name: kinds[Path(name).suffix])[:_MOST_NAMES_SHOWN]
+    more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
+    return ", ".join(sorted(shown)) + more
+
+
+def _identity(path: Path) -> Path:
+    return path.parent.resolve() / path.name

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from csp_iu import limits
 from csp_iu.errors import InputError
@@ -12,23 +12,22 @@ from csp_iu.io.paths import reading
 
 # Drawing a shape takes time in proportion to its size, even outside the image.
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6, allow_inf_nan=False)]
-Side = Annotated[int, Field(gt=0)]
+# Programs write null, 0 or -1 for a side that they do not know.
+Side = Annotated[int | None, AfterValidator(lambda side: side if side and side > 0 else None)]
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """The file's object, or an empty one if it holds something else."""
+def read_json(path: Path) -> Any:
     with reading(path):
         limits.JSON_BYTES.check(path.stat().st_size)
         try:
-            document = json.loads(path.read_text(encoding="utf-8-sig"))
+            return json.loads(path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise InputError("this is not UTF-8 text; save it as UTF-8") from None
         except json.JSONDecodeError as error:
             problem = f"this is not valid JSON: {error.msg} (column {error.colno})"
             raise InputError(problem, line=error.lineno) from None
-    return document if isinstance(document, dict) else {}
 
 
 def validated(model: type[_Model], value: object, what: str) -> _Model:

@@ -6,9 +6,14 @@ from os import PathLike
 from pathlib import Path
 
 from csp_iu.errors import CspIuError, InputError
+from csp_iu.io.number_files import is_yolo
 
-ANNOTATION_SUFFIXES = (".json",)
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
+# The files in which YOLO data sets name their classes.
+CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "data.yaml", "data.yml")
+
+_HOLDER_SUFFIXES = (".json", ".gpkg")
+_QGIS_LAYER = "|layername="
 
 
 def source_path(source: object) -> Path | None:
@@ -16,18 +21,31 @@ def source_path(source: object) -> Path | None:
 
 
 def holding_file(path: Path) -> Path:
-    """The file on disk: `path` itself, or the COCO file in a path like `coco.json/photo.jpg`."""
-    holders = (each for each in path.parents if each.suffix.lower() in ANNOTATION_SUFFIXES)
+    """The file on disk: `path` itself, or the start of `coco.json/a.jpg` or `fields.gpkg/crops`."""
+    parents = _with_slash(path).parents
+    holders = (each for each in parents if each.suffix.lower() in _HOLDER_SUFFIXES)
     return next((each for each in holders if each.is_file()), path)
 
 
+def member_name(path: Path) -> str | None:
+    """The image or layer that `path` names within its holding file, if it names one."""
+    file = holding_file(path)
+    return None if file == path else _with_slash(path).relative_to(file).as_posix()
+
+
 def holds_annotations(path: Path) -> bool:
-    return holding_file(path).suffix.lower() in ANNOTATION_SUFFIXES
+    """Whether this mask is given as shapes, and not as pixels."""
+    return holds_polygons(path) or (path.suffix.lower() == ".txt" and is_yolo(path))
 
 
 def holds_polygons(path: Path) -> bool:
     """Whether these segments are polygons. GeoJSON often goes by `.json`."""
-    return path.suffix.lower() in (*POLYGON_SUFFIXES, ".json")
+    return holding_file(path).suffix.lower() in (*POLYGON_SUFFIXES, ".json")
+
+
+def _with_slash(path: Path) -> Path:
+    """QGIS writes `fields.gpkg/crops` as `fields.gpkg|layername=crops`."""
+    return Path(str(path).replace(_QGIS_LAYER, "/"))
 
 
 @contextmanager

@@ -60,9 +60,9 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
 def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:
     from csp_iu.io.vectors.polygons import burn_polygons
 
-    if grid is None or grid.georeference is None:
-        raise InputError("polygons need a georeferenced image to lie on; give a GeoTIFF")
-    features, ids = burn_polygons(path, grid.shape, grid.georeference)
+    if grid is None:
+        raise InputError("polygons need an image to lie on; give the image too")
+    features, ids = burn_polygons(path, grid)
     if ids.dtype.kind == "U":
         return Segments(features, features >= 0, grid.georeference, ids)
     return Segments(ids[features], features >= 0, grid.georeference)

@@ -66,7 +66,7 @@ def check(
         graph = mask_objects(given.labels, knowledge.connectivity, raster)
         labels = graph.ids.astype(np.int64)
     else:
-        cut = read_segments(segments, given if given.georeference else raster)
+        cut = read_segments(segments, given if given.georeference or raster is None else raster)
         require_same_grid(given, cut, "the mask", "the segments", source_path(segments))
         # Pixels in no segment are still labelled, so they make regions of their own.
         ids = cut.ids if cut.valid is None else intersect(cut.ids, cut.valid.view(np.uint8))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from csp_iu.errors import InputError
-from csp_iu.io.folders import find_inputs, pair_by_stem
+from csp_iu.io.folders import find_inputs, note_passed_over, pair_by_stem
 from csp_iu.io.legends import IGNORED
 from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.paths import source_path
@@ -27,10 +27,11 @@ def paired(images: Sources, masks: Sources) -> list[Pair]:
     """A folder of masks pairs by stem, and a list by position."""
     given = _listed(images)
     if isinstance(masks, str | PathLike) and all(isinstance(each, Path) for each in given):
-        files = [Path(each) for each in given if isinstance(each, Path)]
-        return list(zip(files, pair_by_stem(files, masks), strict=True))
-    if len(partners := _listed(masks)) != len(given) or not given:
+        files = [each for each in given if isinstance(each, Path)]
+        partners: list[PixelSource] = [*pair_by_stem(files, masks)]
+    elif len(partners := _listed(masks)) != len(given) or not given:
         raise InputError(f"there are {len(given)} image(s) and {len(partners)} mask(s)")
+    note_passed_over(map(source_path, (images, masks)), map(source_path, given + partners))
     return list(zip(given, partners, strict=True))
 
 

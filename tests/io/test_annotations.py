@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
-from skimage.measure import points_in_poly
+from PIL import Image, ImageDraw
+from pycocotools import mask as coco_mask
 
 from csp_iu.errors import InputError
 from csp_iu.io.annotations import drawing as annotations
 from csp_iu.io.folders import MASK_SUFFIXES, find_inputs, pair_by_stem
+from csp_iu.io.images import read_image
 from csp_iu.io.masks import read_mask
 from csp_iu.language import parse_knowledge
 
@@ -68,17 +69,48 @@ def test_later_labelme_shapes_cover_earlier_ones(save, kb):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_coco_polygon_has_the_pixels_whose_centres_it_holds(save, kb, seed):
-    corners = np.random.default_rng(seed).uniform(-4, 20, (3 + seed, 2))
-    mask = read_mask(save(coco({"segmentation": [corners.ravel().tolist()]})), kb)
-    centres = np.indices((HEIGHT, WIDTH))[::-1].reshape(2, -1).T + 0.5
-    assert_array_equal(mask.labels.ravel() == 1, points_in_poly(centres, corners))
+def test_labelme_shapes_have_the_pixels_of_one_drawing(save, kb, seed):
+    random = np.random.default_rng(seed)
+    canvas, shapes = Image.new("I", (90, 70), -1), []
+    pen = ImageDraw.Draw(canvas)
+    for label, kind in enumerate(("polygon", "linestrip", "rotation")):
+        points = list(map(tuple, random.uniform(-20, 60) + random.uniform(0, 50, (4, 2))))
+        shapes.append((kb.label_names[label], kind, points))
+        pen.line(points, label, 10) if kind == "linestrip" else pen.polygon(points, label, label)
+    document = labelme(*shapes) | {"imageHeight": 70, "imageWidth": 90}
+    assert_array_equal(read_mask(save(document), kb).labels, canvas)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("seed", range(20))
+def test_coco_shapes_have_the_pixels_that_pycocotools_gives(save, kb, seed):
+    random = np.random.default_rng(seed)
+    rings = (random.uniform(-6, 12) + random.uniform(0, 12, (2, 6 + 2 * seed))).round(1).tolist()
+    polygons = coco_mask.merge(coco_mask.frPyObjects(rings, HEIGHT, WIDTH))
+    noise = coco_mask.encode(np.asfortranarray(random.random((HEIGHT, WIDTH)) < seed / 19, "u1"))
+    as_text = noise | {"counts": noise["counts"].decode()}
+    for name, segmentation, runs in (("a.json", rings, polygons), ("b.json", as_text, noise)):
+        mask = read_mask(save(coco({"segmentation": segmentation}), name), kb)
+        assert_array_equal(mask.labels == 1, coco_mask.decode(runs))
+
+
+def test_a_small_shape_takes_little_memory_on_a_large_image(save, kb):
+    document = coco({"bbox": [20_000, 10_000, 3, 2]})
+    document["images"][0] |= {"height": 30_000, "width": 30_000}
+    (shape,) = annotations.read_drawing(save(document), kb, None).shapes
+    assert shape.pixels.window == (slice(10_000, 10_002), slice(20_000, 20_003))
+    assert shape.pixels.inside.tolist() == [[True] * 3] * 2
 
 
 @pytest.mark.parametrize(
     "entry",
     [
         {"bbox": [3, 1, 2, 4]},
+        {"bbox": [2, 2, 4, 2], "segmentation": [], "attributes": {"rotation": 90.0}},
+        {"bbox": [2, 2, 4, 2], "rotation": -270},
+        {"bbox": [3, 1, 5, 1, 5, 5, 3, 5]},
+        {"segmentation": [3, 1, 5, 1, 5, 5, 3, 5], "image_id": "0", "category_id": 7.0},
+        {"segmentation": [[8, 8, 3, 3], [3, 1, 5, 1, 5, 5, 3, 5], [9, 9]]},
         {"bbox": [3, 1, 2, 4], "segmentation": []},
         {"segmentation": [[3, 1, 5, 1, 5, 3, 3, 3], [3, 2, 5, 2, 5, 5, 3, 5]]},
         {"segmentation": {"size": [HEIGHT, WIDTH], "counts": [37, 4, 8, 4, 139]}},
@@ -102,17 +134,21 @@ def test_background_takes_what_is_left_but_not_in_pins(save):
     ("document", "message"),
     [
         (labelme(("rooof", "point", [[1, 1]])), "did you mean 'roof'"),
-        (labelme(("roof", "polygon", [[1, 1]])), "shape 1 .* 1 point"),
+        (labelme(("roof", "circle", [[1, 1]])), "shape 1 .* 1 point"),
         (labelme(("roof", "cuboid", [[1, 1]])), "unknown shape type"),
         (labelme(("roof", "point", [[1, 1e30]])), r"shapes\[0\].points"),
         (labelme() | {"imageHeight": 10**9}, "too many pixels"),
-        ({"shapes": []}, "imageHeight"),
+        ({"shapes": []}, "--image"),
         ([1], "neither LabelMe"),
         (coco({"category_id": 1, "bbox": [0, 0, 1, 1]}), "unknown label 'x'"),
         (coco({"category_id": 2}), "no category"),
-        (coco({"image_id": 5}), "no image"),
         (coco({}), "no `segmentation`"),
-        (coco({"segmentation": [[1, 2, 3, 4]]}), "three points"),
+        (coco({"segmentation": [[1, 2, 3, 4, 5]]}), "odd count"),
+        (coco({"segmentation": [[0, 0, 1e6, 1e6] * 9]}), "too many pixels along"),
+        (coco({"bbox": [1, 2, 3, 4, 0.5]}), "angle"),
+        (coco({"bbox": [1, 2, 3, 4], "angle": 0.5}), "angle"),
+        (coco({"segmentation": {"size": [HEIGHT, WIDTH], "counts": "U14"}}), "add up"),
+        (coco({"segmentation": {"size": [HEIGHT, WIDTH], "counts": "U1480S"}}), "add up"),
         (coco({"segmentation": {"size": [WIDTH, HEIGHT], "counts": [192]}}), "`size`"),
         (coco({"segmentation": {"size": [HEIGHT, WIDTH], "counts": [10**15]}}), "add up"),
         (coco({"segmentation": {"size": [HEIGHT, WIDTH], "counts": "é"}}), "add up"),
@@ -123,6 +159,69 @@ def test_background_takes_what_is_left_but_not_in_pins(save):
 def test_bad_annotations(save, kb, document, message):
     with pytest.raises(InputError, match=f"a.json: .*{message}"):
         read_mask(save(document), kb)
+
+
+def test_a_box_turns_clockwise(save, kb):
+    labels = read_mask(
+        save(coco({"bbox": [0, 5, 12, 2], "attributes": {"rotation": 45}})), kb
+    ).labels
+    assert (labels[3, 3], labels[8, 8], labels[3, 8]) == (1, 1, -1)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        coco({"segmentation": [[1, 2, 6, 7]], "bbox": [1, 2, 5, 5]}),
+        labelme(("roof", "polygon", [[1, 2], [6, 7]])),
+        labelme(("roof", "polygon", [[1, 2], [6, 7], [1, 2]])),
+        labelme(("roof", "polygon", [])),
+    ],
+)
+def test_a_ring_of_two_points_is_passed_over_and_named(save, kb, caplog, document):
+    assert (read_mask(save(document), kb).labels == -1).all()
+    assert "1 shape(s) hold no pixel" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("key", "entry", "message"),
+    [
+        ("images", {"id": 5, "file_name": "b.jpg", "height": 3, "width": 3}, "same `id`"),
+        ("images", {"id": 1, "file_name": "c.jpg", "height": 3, "width": 3}, "same `id`"),
+        ("images", {"id": 5, "file_name": "c.jpg", "height": None, "width": None}, "--image"),
+        ("images", {"id": 5, "file_name": "c.jpg", "height": "tall", "width": 3}, "height"),
+        ("images", None, "entry"),
+        ("categories", {"id": 9, "name": "sky"}, "several categories"),
+        ("annotations", {"image_id": 1, "category_id": 7, "bbox": "none"}, "bbox"),
+        ("annotations", {"image_id": 44}, "passed over 1 annotation(s)"),
+        ("annotations", None, "passed over 1 annotation(s)"),
+    ],
+)
+def test_one_bad_coco_entry_spoils_no_other_image(save, run_cli, caplog, key, entry, message):
+    Path("kb.yaml").write_text(WITH_BACKGROUND)
+    wall = {"image_id": 1, "category_id": 9, "bbox": [0, 0, 2, 2]}
+    document = coco({"bbox": [0, 0, 2, 2]}, wall, names=("a.jpg", "b.jpg"))
+    document[key].append(entry)
+    run = run_cli("check", save(document), "-k", "kb.yaml", "--json", "--jobs", 1)
+    assert run.records[0]["status"] == "invalid"
+    assert message in run.out + caplog.text
+
+
+def test_a_missing_size_is_that_of_the_upright_photo(save, kb, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (HEIGHT, WIDTH)).save(photo := tmp_path / "photo.jpg", exif=exif)
+    unsized = coco(names=("old\\photo.jpg",))
+    unsized["images"][0] |= {"height": 0, "width": None}
+    for number, document in enumerate(
+        [
+            {"shapes": [], "imagePath": "photo.jpg", "imageData": None},
+            {"shapes": [], "imagePath": "C:\\old\\photo.jpg", "imageHeight": -1, "imageWidth": -1},
+            {"shapes": [], "imageData": base64.b64encode(photo.read_bytes()).decode()},
+            unsized,
+        ]
+    ):
+        assert read_mask(save(document, f"{number}.json"), kb).shape == (HEIGHT, WIDTH)
+    assert read_mask(save({"shapes": []}), kb, grid=read_image(np.zeros((5, 7)))).shape == (5, 7)
 
 
 def test_a_coco_file_pairs_by_stem_and_is_parsed_once(save, kb, monkeypatch):

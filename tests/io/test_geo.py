@@ -87,7 +87,8 @@ def test_polygons_that_cannot_be_used(tmp_path, geotiff, ponds):
     for name, message in {
         "endless.geojson": "not a finite number",
         "null.geojson": "is damaged",
-        "two.gpkg": "found fields, lakes",
+        "two.gpkg": r"found fields, lakes; name one, as in .*two.gpkg.fields",
+        "two.gpkg/lake": "did you mean 'lakes'",
         "far.gpkg": "no polygon covers",
         "lines.geojson": "LineString, not a polygon",
         "text.gpkg": "not a .gpkg file",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from csp_iu.batch.job import Exit, Job, Outcome, Record, finite
@@ -12,6 +13,7 @@ from csp_iu.io.folders import (
     SCORE_SUFFIXES,
     SEGMENT_SUFFIXES,
     find_inputs,
+    note_passed_over,
     output_stems,
     pair_by_stem,
 )
@@ -51,6 +53,7 @@ def mask_sources(masks: Sequence[Path], **partners: Path | None) -> list[MaskSou
         for name, given in partners.items()
         if given is not None
     }
+    note_passed_over([*masks, *partners.values()], chain(paths, *paired.values()))
     return [
         MaskSource(path, stem, {name: files[index] for name, files in paired.items()})
         for index, (path, stem) in enumerate(zip(paths, output_stems(paths), strict=True))

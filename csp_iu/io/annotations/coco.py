@@ -1,110 +1,116 @@
-"""COCO's annotations of many images, each drawn on demand."""
+"""COCO's annotations of many images. Each image is checked only when it is drawn."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import PureWindowsPath
-from typing import Any, NamedTuple, Self
+import logging
+from collections import Counter, defaultdict
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from csp_iu import limits
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
+from csp_iu.io.annotations.run_lengths import box_corners, polygon_pixels, run_pixels
+from csp_iu.io.annotations.shapes import Drawing, Patch, Shape, Size, smallest_on_top
+from csp_iu.io.annotations.sizes import image_size, named_image
 from csp_iu.io.json_files import Coordinate, Side, validated
+from csp_iu.io.pixels.grids import OnGrid
 
-_MOST_DIGITS_A_RUN = 8
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+_log = logging.getLogger(__name__)
 
 
-class _Image(_Entry):
-    id: str
-    file_name: str
-    height: Side
-    width: Side
+class _Contents(BaseModel):
+    images: list[Any]
+    categories: list[Any]
+    annotations: list[Any]
 
 
-class _Category(_Entry):
-    id: str
-    name: str
+class _Image(BaseModel):
+    id: int | str
+    file_name: str | None = None
+    height: Side = None
+    width: Side = None
 
 
-class _Contents(_Entry):
-    images: list[_Image]
-    categories: list[_Category]
-    annotations: list[dict[str, Any]]
-
-
-class _RunLengths(_Entry):
+class _RunLengths(BaseModel):
     size: tuple[int, int]
     counts: list[int] | str
 
 
-class _Annotation(_Entry):
-    category_id: str
-    segmentation: list[list[Coordinate]] | _RunLengths | None = None
+class _Annotation(BaseModel):
+    category_id: int | str
+    segmentation: list[list[Coordinate]] | list[Coordinate] | _RunLengths | None = None
     bbox: list[Coordinate] | None = None
+    rotation: Coordinate | None = Field(
+        None, validation_alias=AliasChoices(AliasPath("attributes", "rotation"), "rotation")
+    )
+    angle: Any = Field(
+        None, validation_alias=AliasChoices(AliasPath("attributes", "angle"), "angle", "theta")
+    )
 
 
-class _Patch(NamedTuple):
-    window: tuple[slice, slice]
-    inside: Bools
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and "images" in document and "annotations" in document
 
 
-def is_coco(document: dict[str, Any]) -> bool:
-    return "images" in document and "annotations" in document
-
-
-@dataclass(frozen=True)
 class Coco:
-    """`images` is keyed by `file_name`, as a relative path with forward slashes."""
+    """An index of a COCO file. `images` holds its entries by `file_name`, as a relative path."""
 
-    images: dict[str, _Image]
-    categories: dict[str, str]
-    annotations: dict[str, list[dict[str, Any]]]
-
-    @classmethod
-    def from_document(cls, document: dict[str, Any]) -> Self:
+    def __init__(self, document: dict[str, Any], file: Path) -> None:
         contents = validated(_Contents, document, "this COCO file")
-        images = {_relative(image.file_name): image for image in contents.images}
-        categories = {category.id: category.name for category in contents.categories}
-        annotations: dict[str, list[dict[str, Any]]] = {each.id: [] for each in contents.images}
-        if not images:
+        if not contents.images:
             raise InputError("this COCO file lists no image")
-        if min(len(images), len(annotations)) < len(contents.images):
-            raise InputError("two images here have the same `id` or `file_name`")
-        if len(categories) < len(contents.categories):
-            raise InputError("two categories here have the same `id`")
+        self._file = file
+        self.images: dict[str, list[Any]] = {}
+        for number, image in enumerate(contents.images, 1):
+            name = _relative(_text(image, "file_name")) or f"image-{number}"
+            if image not in (namesakes := self.images.setdefault(name, [])):
+                namesakes.append(image)
+        self._uses = Counter(_text(each, "id") for same in self.images.values() for each in same)
+        self._categories = defaultdict(set)
+        for category in contents.categories:
+            self._categories[_text(category, "id")].add(_text(category, "name"))
+        self._annotations = defaultdict(list)
         for annotation in contents.annotations:
-            if (image_id := str(annotation.get("image_id"))) not in annotations:
-                raise InputError(f"an annotation has the `image_id` {image_id}, but no image has")
-            annotations[image_id].append(annotation)
-        return cls(images, categories, annotations)
+            self._annotations[_text(annotation, "image_id")].append(annotation)
+        if orphans := [key for key in self._annotations if key not in self._uses]:
+            count = sum(len(self._annotations[key]) for key in orphans)
+            message = "%s: passed over %d annotation(s) whose `image_id`, such as %s, no image has."
+            _log.warning(message, file, count, orphans[0] or "null")
 
-    def draw(self, name: str, label_of: Callable[[str], int], blank: int) -> Ints:
-        """One image's labels (H, W). COCO has no drawing order, so the smaller shape is on top."""
-        image = self.images[name]
-        shape = image.height, image.width
-        limits.PIXELS.check(image.height * image.width)
-        labels = np.full(shape, blank, np.int16)
-        area_on_top = np.full(shape, np.iinfo(np.int32).max, np.int32)
-        for entry in self.annotations[image.id]:
-            what = f"annotation {entry['id']}" if "id" in entry else "an annotation"
-            if "segments_info" in entry:
-                raise InputError("panoptic COCO is not read; give instances, or label images")
-            annotation = validated(_Annotation, entry, what)
-            if (category := self.categories.get(annotation.category_id)) is None:
-                problem = f"{what} has the `category_id` {annotation.category_id}"
-                raise InputError(f"{problem}, but no category has")
-            label, patches = label_of(category), _patches(annotation, shape, what)
-            area = sum(np.count_nonzero(patch.inside) for patch in patches)
-            for window, inside in patches:
-                wins = inside & (area <= area_on_top[window])
-                labels[window][wins], area_on_top[window][wins] = label, area
-        return labels
+    def image_file(self, name: str) -> Path | None:
+        return named_image(self._file, _text(self.images[name][0], "file_name"))
+
+    def drawing(self, name: str, grid: OnGrid | None) -> Drawing:
+        image = validated(_Image, self.images[name][0], "this image's entry")
+        if len(self.images[name]) > 1 or self._uses[str(image.id)] > 1:
+            raise InputError("another image here has the same `id` or `file_name`")
+        size = image_size(image.height, image.width, grid, self.image_file(name))
+        entries = enumerate(self._annotations[str(image.id)], 1)
+        return Drawing(size, smallest_on_top(self._shape(*each, size) for each in entries))
+
+    def _shape(self, number: int, entry: dict[str, Any], size: Size) -> Shape:
+        if "segments_info" in entry:
+            raise InputError("panoptic COCO is not read; give instances, or label images")
+        what = f"annotation {entry.get('id', number)}"
+        annotation = validated(_Annotation, entry, what)
+        if len(names := self._categories[str(annotation.category_id)]) != 1:
+            owners = "several categories have" if names else "no category has"
+            raise InputError(
+                f"{what} has the `category_id` {annotation.category_id}, which {owners}"
+            )
+        try:
+            return Shape(min(names), what, _pixels(annotation, size))
+        except InputError as error:
+            raise InputError(f"in {what}: {error.problem}") from None
+
+
+def _text(entry: Any, key: str) -> str:
+    """A member of an entry that may be damaged. The ids 1, 1.0 and "1" are the same."""
+    value = entry.get(key) if isinstance(entry, dict) else None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
 
 
 def _relative(file_name: str) -> str:
@@ -112,67 +118,31 @@ def _relative(file_name: str) -> str:
     return "/".join(part for part in path.parts if part not in (path.anchor, ".."))
 
 
-def _patches(annotation: _Annotation, shape: tuple[int, int], what: str) -> list[_Patch]:
+def _pixels(annotation: _Annotation, size: Size) -> Patch:
     segmentation = annotation.segmentation
     if isinstance(segmentation, _RunLengths):
-        return [_from_runs(segmentation, shape, what)]
-    if not (outlines := [outline for outline in segmentation or () if outline]):
-        if len(box := annotation.bbox or []) != 4:
-            raise InputError(f"{what} has no `segmentation`, and no `bbox` of four numbers")
-        left, top, right, bottom = box[0], box[1], box[0] + box[2], box[1] + box[3]
-        outlines = [[left, top, right, top, right, bottom, left, bottom]]
-    if any(len(outline) % 2 or len(outline) < 6 for outline in outlines):
-        raise InputError(f"a polygon of {what} must be x, y, x, y, ... with three points or more")
-    return [_from_polygon(np.reshape(outline, (-1, 2)), shape) for outline in outlines]
+        if segmentation.size != size:
+            raise InputError(f"its `size` is {segmentation.size}, but its image's is {size}")
+        return run_pixels(segmentation.counts, size)
+    rings: list[Any] = segmentation or []
+    if rings and not isinstance(rings[0], list):
+        rings = [rings]
+    if not any(rings):
+        return polygon_pixels([_box(annotation)], size)
+    if any(len(ring) % 2 for ring in rings):
+        raise InputError("a polygon must be x, y, x, y, ..., but one has an odd count of numbers")
+    return polygon_pixels([np.reshape(ring, (-1, 2)) for ring in rings], size)
 
 
-def _from_polygon(corners: Floats, shape: tuple[int, int]) -> _Patch:
-    """The pixels whose centres have an odd number of the polygon's sides to their left."""
-    x, y = (corners - 0.5).T
-    rows = np.ceil(y).clip(0, shape[0]).astype(np.int64)
-    columns = np.ceil(x).clip(0, shape[1]).astype(np.int64)
-    top, bottom, left, right = rows.min(), rows.max(), columns.min(), columns.max()
-    following = np.roll(np.arange(len(x)), -1)
-    heights = np.abs(rows[following] - rows)
-    start = np.repeat(np.arange(len(x)), heights)
-    end = following[start]
-    row = np.minimum(rows[start], rows[end]) + _positions_in_groups(heights)
-    crossing = x[start] + (row - y[start]) * (x[end] - x[start]) / (y[end] - y[start])
-    column = np.ceil(crossing).clip(left, right).astype(np.int64)
-    flips = np.zeros((bottom - top, right - left + 1), bool)
-    np.logical_xor.at(flips, (row - top, column - left), True)
-    inside = np.logical_xor.accumulate(flips, axis=1)[:, :-1]
-    return _Patch((slice(top, bottom), slice(left, right)), inside)
-
-
-def _from_runs(runs: _RunLengths, shape: tuple[int, int], what: str) -> _Patch:
-    """Runs go down the columns, and the first is outside."""
-    if runs.size != shape:
-        raise InputError(f"the `size` of {what} is {runs.size}, but that of its image is {shape}")
-    counts = _decompressed(runs.counts).tolist() if isinstance(runs.counts, str) else runs.counts
-    if sum(counts) != shape[0] * shape[1] or min(counts) < 0:
-        raise InputError(f"the `counts` of {what} are not run lengths that add up to its image")
-    inside = np.repeat(np.arange(len(counts)) % 2 == 1, counts)
-    return _Patch((slice(None), slice(None)), inside.reshape(shape, order="F"))
-
-
-def _decompressed(text: str) -> Ints:
-    """The runs in a string, or none if it is damaged.
-
-    A character holds five bits of a signed number, lowest first, and a sixth if more follow.
-    From the fourth onwards, a number is the difference from the run two before.
-    """
-    digits = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - ord("0")
-    ends = np.flatnonzero(digits < 32)
-    lengths = np.diff(ends, prepend=-1)
-    is_whole = ends.size and ends[-1] == len(digits) - 1 and lengths.max() <= _MOST_DIGITS_A_RUN
-    if not is_whole or digits.min() < 0 or digits.max() > 63:
-        return np.zeros(0, np.int64)
-    runs = np.add.reduceat((digits & 31) << 5 * _positions_in_groups(lengths), ends + 1 - lengths)
-    runs -= (digits[ends] >> 4) << 5 * lengths
-    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
-    return np.asarray(runs)
-
-
-def _positions_in_groups(sizes: Ints) -> Ints:
-    return np.asarray(np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes))
+def _box(annotation: _Annotation) -> Floats:
+    box = np.array(annotation.bbox or [])
+    if len(box) == 8:
+        return box.reshape(4, 2)
+    if len(box) == 5 or (annotation.angle and annotation.rotation is None):
+        raise InputError(
+            "programs differ on what a box's angle means; give its corners as `segmentation`, or "
+            "left, top, width and height with `attributes.rotation` in degrees clockwise"
+        )
+    if len(box) != 4:
+        raise InputError("it has no `segmentation`, and no `bbox` of four numbers")
+    return box_corners(box[:2] + box[2:] / 2, box[2:], annotation.rotation or 0)

@@ -1,9 +1,10 @@
-"""LabelMe and COCO files as masks.
+"""Annotation files as masks: which format a file is in, and which labels its names mean.
 
 A COCO file acts as a folder: `instances.json/photo.jpg` is the mask that it gives that image.
 """
 
-from functools import lru_cache, partial
+import logging
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -11,69 +12,109 @@ from unicodedata import normalize
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.io.annotations.coco import Coco, is_coco
-from csp_iu.io.annotations.labelme import draw_labelme, is_labelme
+from csp_iu.io.annotations.features import layer_drawing
+from csp_iu.io.annotations.labelme import is_labelme, labelme_drawing
+from csp_iu.io.annotations.shapes import Drawing
+from csp_iu.io.annotations.sizes import named_image
+from csp_iu.io.annotations.yolo import yolo_drawing
 from csp_iu.io.json_files import read_json
-from csp_iu.io.paths import holding_file, reading
+from csp_iu.io.paths import holding_file, member_name, reading
 from csp_iu.io.pixels.grids import OnGrid
 from csp_iu.io.tables.headers import folded
+from csp_iu.io.vectors.layers import geojson_layer, is_geojson, read_layer
 from csp_iu.language.knowledge import KnowledgeBase
 
 _NO_LABEL = -1
 _FILES_KEPT = 4
 
+_log = logging.getLogger(__name__)
+
 
 def annotated_masks(file: Path) -> list[Path]:
-    """The masks in a JSON file: itself for LabelMe, one an image for COCO, and otherwise none."""
+    """The masks in a JSON file: one an image for COCO, itself for LabelMe or GeoJSON, or none."""
     content = _read(file)
     if isinstance(content, Coco):
         return [file / name for name in content.images]
-    return [file] if is_labelme(content) else []
+    # An empty list is as likely to be any other JSON.
+    return [file] if content and (is_labelme(content) or is_geojson(content)) else []
+
+
+def annotated_image(mask: Path) -> Path | None:
+    """The image that a mask in a JSON file names, whether or not it is there."""
+    content = _read(file := holding_file(mask))
+    if isinstance(content, Coco):
+        return content.image_file(_image_name(content, mask, file)) or mask
+    if is_labelme(content) and isinstance(name := content.get("imagePath"), str) and name:
+        return named_image(file, name) or file / name
+    return None
 
 
 def draw_annotations(path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None) -> Ints:
     """Label positions (H, W) of one mask, with -1 where there is no label."""
-    # `_background_` and `__ignore__` are LabelMe's own names.
-    legend = {_key(name): position for position, name in enumerate(kb.label_names)}
-    background = legend.get("background", _NO_LABEL)
-    legend = {"_background_": background, "__ignore__": _NO_LABEL} | legend
-    label_of, blank = partial(_label_of, legend, kb), _NO_LABEL if sparse else background
-    content = _read(file := holding_file(path))
+    legend = _legend(kb)
     with reading(path):
-        if isinstance(content, Coco):
-            return content.draw(_image_name(content, path, file), label_of, blank)
-        if is_labelme(content):
-            return draw_labelme(content, label_of, blank)
-        raise InputError(
-            "this is neither LabelMe, which has `shapes`, nor COCO, which has `images` and "
-            "`annotations`"
-        )
+        drawing = read_drawing(path, kb, grid)
+        labels = [_label_of(shape.label, legend, kb) for shape in drawing.shapes]
+    if lost := [shape for shape in drawing.shapes if not shape.pixels.area]:
+        message = "%s: %d shape(s) hold no pixel; the first is %s ('%s')."
+        _log.warning(message, path, len(lost), lost[0].id, lost[0].label)
+    return drawing.painted(labels, _NO_LABEL if sparse else legend["_background_"])
 
 
-def _read(file: Path) -> Coco | dict[str, Any]:
+def read_drawing(path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
+    """The shapes of one image, in whichever format."""
+    file = holding_file(path)
+    if file.suffix.lower() == ".txt":
+        return yolo_drawing(file, kb, grid)
+    if file.suffix.lower() != ".json":
+        return layer_drawing(read_layer(path), path, grid)
+    content = _read(file)
+    if isinstance(content, Coco):
+        return content.drawing(_image_name(content, path, file), grid)
+    if is_labelme(content):
+        return labelme_drawing(content, file, grid)
+    if is_geojson(content):
+        return layer_drawing(geojson_layer(content), path, grid)
+    raise InputError(
+        "this is neither LabelMe, which has `shapes`, nor COCO, which has `images` and "
+        "`annotations`, nor GeoJSON; export the annotations as one of these"
+    )
+
+
+def _read(file: Path) -> Any:
     with reading(file):
         status = file.stat()
         return _parsed(file, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(_FILES_KEPT)
-def _parsed(file: Path, version: tuple[int, ...]) -> Coco | dict[str, Any]:
+def _parsed(file: Path, version: tuple[int, ...]) -> Any:
     """`version` only keeps a file that has changed from being served from the cache."""
     document = read_json(file)
-    return Coco.from_document(document) if is_coco(document) else document
+    return Coco(document, file) if is_coco(document) else document
 
 
 def _image_name(coco: Coco, path: Path, file: Path) -> str:
-    if path == file:
+    if (name := member_name(path)) is None:
         first = next(iter(coco.images))
         if (count := len(coco.images)) > 1:
             raise InputError(f"this holds {count:,} masks; name one, such as {file / first}")
         return first
-    if (name := path.relative_to(file).as_posix()) not in coco.images:
+    if name not in coco.images:
         raise InputError(unknown("image", name, coco.images), file)
     return name
 
 
-def _label_of(legend: dict[str, int], kb: KnowledgeBase, name: str) -> int:
+def _legend(kb: KnowledgeBase) -> dict[str, int]:
+    """Label positions by folded name, and by stated value for files that number their classes."""
+    names = {_key(name): position for position, name in enumerate(kb.label_names)}
+    values = {str(each.value): at for at, each in enumerate(kb.labels) if each.states_value}
+    # These are LabelMe's own names, and QuPath's.
+    own = {"_background_": names.get("background", _NO_LABEL)}
+    return own | dict.fromkeys(("__ignore__", "ignore*"), _NO_LABEL) | values | names
+
+
+def _label_of(name: str, legend: dict[str, int], kb: KnowledgeBase) -> int:
     if name in kb.label_names:
         return kb.label_index(name)
     if _key(name) not in legend:

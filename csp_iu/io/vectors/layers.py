@@ -1,0 +1,173 @@
+"""Reading a layer of polygons from GeoJSON, a GeoPackage or a Shapefile."""
+
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csp_iu.arrays import Floats
+from csp_iu.errors import InputError, unknown
+from csp_iu.io.json_files import read_json
+from csp_iu.io.paths import holding_file, member_name
+from csp_iu.io.pixels.maps import geo_library
+from csp_iu.io.tables.headers import folded
+
+WGS_84 = "EPSG:4326"
+
+_STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_WKB_TYPES = {1: "Point", 2: "LineString", 3: "Polygon"}
+_WKB_COLLECTIONS = range(4, 8)
+
+Polygon = list[Floats]  # Rings (n, 2): the outline, then its holes.
+
+
+class Feature(NamedTuple):
+    """`fields` has folded names. `other` is the type of any part that is not a polygon."""
+
+    number: int
+    fields: dict[str, Any]
+    polygons: list[Polygon]
+    other: str | None
+
+
+class Layer(NamedTuple):
+    """`crs` is None if the file states none. GeoJSON should then be in WGS 84, but often is not."""
+
+    features: list[Feature]
+    crs: str | None
+    is_geojson: bool
+
+
+def read_layer(path: Path) -> Layer:
+    file = holding_file(path)
+    if file.suffix.lower() in _STARTS:
+        return _read_with_gdal(file, member_name(path))
+    return geojson_layer(read_json(path))
+
+
+def is_geojson(document: Any) -> bool:
+    """QuPath also saves a bare list of features."""
+    if isinstance(document, list):
+        return all(isinstance(each, dict) and "geometry" in each for each in document)
+    kinds = ("FeatureCollection", "Feature", "Polygon", "MultiPolygon", "GeometryCollection")
+    return isinstance(document, dict) and document.get("type") in kinds
+
+
+def geojson_layer(document: Any) -> Layer:
+    """GDAL is not used here, since it follows a link in a file's `crs`."""
+    if not is_geojson(document):
+        raise InputError("expected GeoJSON with a FeatureCollection of polygons")
+    if isinstance(document, list):
+        document = {"features": document}
+    features, planes = [], set()
+    for number, entry in enumerate(document.get("features", [document])):
+        try:
+            geometry = entry.get("geometry", entry if "type" in entry else None) or {}
+            properties = {folded(k): v for k, v in (entry.get("properties") or {}).items()}
+            features.append(
+                _feature(number, {"id": entry.get("id")} | properties, _parts(geometry))
+            )
+            planes.add(tuple(geometry.get("plane", {}).get(axis, 0) for axis in "zt"))
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the geometry of `features[{number}]` is damaged: {error}") from None
+    if len(planes) > 1:
+        raise InputError("these shapes lie on several planes of a stack; export one plane")
+    return Layer(features, _geojson_crs(document.get("crs")), is_geojson=True)
+
+
+def _parts(geometry: dict[str, Any]) -> Iterator[Polygon | str]:
+    """Each polygon of a geometry, and the type of each other part."""
+    kind = geometry.get("type")
+    if kind == "GeometryCollection":
+        for member in geometry["geometries"]:
+            yield from _parts(member)
+    elif kind in ("Polygon", "MultiPolygon"):
+        coordinates = geometry["coordinates"]
+        for rings in [coordinates] if kind == "Polygon" else coordinates:
+            yield [np.array([(float(x), float(y)) for x, y, *_ in ring]) for ring in rings]
+    elif kind not in (None, "Feature"):
+        yield str(kind)
+
+
+def _feature(number: int, fields: dict[str, Any], parts: Iterable[Polygon | str]) -> Feature:
+    """A ring of two points or fewer holds nothing, and is left out."""
+    polygons, other = [], None
+    for part in parts:
+        if isinstance(part, str):
+            other = part
+        elif not all(np.isfinite(ring).all() for ring in part):
+            raise InputError(f"feature {number} has a coordinate that is not a finite number")
+        elif part and _encloses(part[0]):
+            polygons.append([part[0], *filter(_encloses, part[1:])])
+    return Feature(number, fields, polygons, other)
+
+
+def _encloses(ring: Floats) -> bool:
+    return len(set(map(tuple, ring.tolist()))) > 2
+
+
+def _geojson_crs(member: Any) -> str | None:
+    """RFC 7946 has no `crs` member, but GIS programs still write one."""
+    if member is None:
+        return None
+    if (name := str(member.get("properties", {}).get("name"))).endswith("CRS84"):
+        return WGS_84
+    if code := re.search(r"EPSG\b.*?(\d+)$", name, re.IGNORECASE):
+        return f"EPSG:{code[1]}"
+    raise InputError("its `crs` names no EPSG code; save it in WGS 84, or as a GeoPackage")
+
+
+def _read_with_gdal(file: Path, name: str | None) -> Layer:
+    # GDAL picks a driver by content, and some drivers open whatever addresses a file names.
+    start = _STARTS[file.suffix.lower()]
+    with file.open("rb") as stream:
+        if stream.read(len(start)) != start:
+            raise InputError(f"this is not a {file.suffix} file, whatever its name says")
+    pyogrio = geo_library("pyogrio")
+    layers = pyogrio.list_layers(file.absolute())
+    names = [each for each, kind in layers if kind and re.search("Polygon|Surface|Unknown", kind)]
+    if not names:
+        raise InputError("this file has no layer of polygons")
+    if name is None and len(names) > 1:
+        found = f"expected one layer of polygons, but found {', '.join(names)}"
+        raise InputError(f"{found}; name one, as in {file / names[0]}")
+    if name is not None and name not in names:
+        raise InputError(unknown("layer of polygons", name, names), file)
+    about, numbers, shapes, columns = pyogrio.raw.read(
+        file.absolute(), layer=name or names[0], force_2d=True, return_fids=True
+    )
+    headers = [folded(header) for header in about["fields"]]
+    rows = zip(numbers.tolist(), shapes, *(column.tolist() for column in columns), strict=True)
+    features = [
+        _feature(number, dict(zip(headers, row, strict=True)), _wkb_parts(BytesIO(wkb or b"")))
+        for number, wkb, *row in rows
+    ]
+    # A GeoPackage must name a CRS, and so has stand-ins for none.
+    crs = None if "Undefined " in (about["crs"] or "") else about["crs"]
+    return Layer(features, crs, is_geojson=False)
+
+
+def _wkb_parts(stream: BytesIO) -> Iterator[Polygon | str]:
+    """`_parts` for well-known binary. Shapely would lose a whole feature for one short ring."""
+    if not (mark := stream.read(1)):
+        return
+    order = "<" if mark == b"\1" else ">"
+
+    def integer() -> int:
+        return int(struct.unpack(f"{order}I", stream.read(4))[0])
+
+    def points(count: int) -> Floats:
+        return np.frombuffer(stream.read(16 * count), f"{order}f8").reshape(-1, 2)
+
+    if (kind := integer()) in _WKB_COLLECTIONS:
+        for _ in range(integer()):
+            yield from _wkb_parts(stream)
+    elif (name := _WKB_TYPES.get(kind, "surface")) == "Polygon":
+        yield [points(integer()) for _ in range(integer())]
+    else:
+        points(1 if name == "Point" else integer())
+        yield name

@@ -1,0 +1,118 @@
+"""Taking polygons from their own coordinates to an image's columns and rows."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from csp_iu.arrays import Floats
+from csp_iu.errors import InputError
+from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.maps import reproject
+from csp_iu.io.vectors.layers import WGS_84, Feature, Layer, Polygon
+from csp_iu.scene.raster import Georeference
+
+_QUPATH_FIELDS = {"objecttype", "object_type", "islocked"}
+
+_log = logging.getLogger(__name__)
+
+
+class _Reading(NamedTuple):
+    """What the coordinates may mean: the points (n, 2) on the image, and what to tell the user."""
+
+    points: Floats
+    notice: str | None = None
+    in_pixels: bool = False
+
+
+def placed(layer: Layer, grid: OnGrid, path: Path) -> list[Feature]:
+    """The features in columns and rows, by the first reading that puts one on the image."""
+    rings = [ring for each in layer.features for polygon in each.polygons for ring in polygon]
+    if not rings:
+        return layer.features
+    ends = np.cumsum([len(ring) for ring in rings])
+    for reading in _readings(np.concatenate(rings), layer, grid.georeference):
+        if not np.isfinite(reading.points).all():
+            continue
+        moved = iter(np.split(reading.points, ends))
+        features = [
+            each._replace(polygons=[[next(moved) for _ in polygon] for polygon in each.polygons])
+            for each in layer.features
+        ]
+        # Degrees that are taken for pixels may fall on the image, but only as specks.
+        least = 1 if reading.in_pixels else 0
+        if any(meets(each, grid.shape) and area(each) >= least for each in features):
+            if reading.notice:
+                _log.warning("%s: %s.", path, reading.notice)
+            return features
+    if grid.georeference is None:
+        hint = "if they are in map coordinates, give a georeferenced image"
+    else:
+        hint = f"is their CRS {layer.crs or WGS_84}?"
+    raise InputError(f"no polygon covers a pixel of the image; {hint}")
+
+
+def outline_points(feature: Feature) -> Floats:
+    return np.concatenate([polygon[0] for polygon in feature.polygons])
+
+
+def meets(feature: Feature, shape: tuple[int, ...]) -> bool:
+    """Whether a placed feature's bounding box overlaps the image."""
+    if not feature.polygons:
+        return False
+    points = outline_points(feature)
+    return bool((points.max(axis=0) > 0).all() and (points.min(axis=0) < shape[::-1]).all())
+
+
+def area(feature: Feature) -> float:
+    # Equal polygons should stay equal, whatever rounding their placing brought.
+    return round(sum(map(_polygon_area, feature.polygons)), 6)
+
+
+def _polygon_area(polygon: Polygon) -> float:
+    offsets = (ring - ring[0] for ring in polygon)
+    outline, *holes = (
+        abs(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 for x, y in map(np.transpose, offsets)
+    )
+    return float(outline - sum(holes))
+
+
+def _readings(points: Floats, layer: Layer, place: Georeference | None) -> Iterator[_Reading]:
+    """What the coordinates may mean, the likeliest first."""
+    if place is None:
+        if layer.crs is not None:
+            raise InputError(
+                "polygons with a CRS need a georeferenced image to lie on; give a GeoTIFF, or "
+                "save them with no CRS if they are in pixels"
+            )
+        if points[:, 1].mean() < 0:
+            notice = "its y is negative, so it is taken as QGIS draws on a plain image"
+            yield _Reading(points * (1, -1), notice, in_pixels=True)
+        else:
+            yield _Reading(points, in_pixels=True)
+    elif layer.crs is not None and place.crs is not None:
+        if not np.isfinite(moved := _on_image(points, layer.crs, place)).all():
+            raise InputError(
+                f"these coordinates cannot be taken from {layer.crs} to the image's CRS; correct "
+                "the file's CRS, or clip it to the image"
+            )
+        yield _Reading(moved)
+    elif any(_QUPATH_FIELDS & feature.fields.keys() for feature in layer.features):
+        yield _Reading(points, in_pixels=True)
+    else:
+        if layer.is_geojson and place.crs is not None:
+            yield _Reading(_on_image(points, WGS_84, place))
+        notice = "without both CRSs, its coordinates are taken as the image's"
+        yield _Reading(_on_image(points, place.crs, place), notice)
+        if layer.crs is None:
+            notice = "it misses the image as a map, so its coordinates are taken as pixels"
+            yield _Reading(points, notice, in_pixels=True)
+
+
+def _on_image(points: Floats, crs: str | None, place: Georeference) -> Floats:
+    if crs and place.crs and crs != place.crs:
+        points = reproject(points.T, crs, place.crs).T
+    a, b, c, d, e, f = place.transform
+    return np.asarray(np.linalg.solve([[a, b], [d, e]], (points - (c, f)).T).T)
