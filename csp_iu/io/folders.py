@@ -21,6 +21,7 @@ from csp_iu.io.paths import (
     reading,
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
+from csp_iu.io.pixels.sidecars import sidecars
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
@@ -39,12 +40,7 @@ _OUR_FILES = re.compile(
 _OUR_LABELS = re.compile(r"(.*?)(\.top\d+)?\.labels\.(png|tif)")
 _HIDDEN = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _NOTES = (*CLASS_LISTS, "notes.txt", "readme.txt")
-# World files, GDAL's and ENVI's sidecars, the parts of a Shapefile, and SQLite's journals.
-_SIDECAR = re.compile(
-    r"(.*?)(\.((tf|pg|jg|j2|bp|gf|bl|tiff?|jpe?g|png|bmp|jp2)w|wld|tab|aux|aux\.xml|ovr|msk"
-    r"|hdr|prj|ige|rrd|stx|shx|dbf|cpg|qix|sbn|sbx|qmd|qml)|-wal|-shm)",
-    re.IGNORECASE,
-)
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd")
 _MOST_NAMES_SHOWN = 10
 
 _log = logging.getLogger(__name__)
@@ -206,16 +202,22 @@ def _is_geojson(file: Path) -> bool:
 
 
 def _unused_in(folder: Path, used: set[Path]) -> list[str]:
-    names = {file.name for file in used}
-    owners = names | {file.stem for file in used}
-    if any(file.suffix.lower() == ".txt" for file in used):
-        names.update(CLASS_LISTS)
-    unused = []
-    for entry in _entries(folder):
-        is_sidecar = (match := _SIDECAR.fullmatch(entry.name)) and match[1] in owners
-        if not (entry.name in names or is_sidecar or _labelled_stem(entry) in owners):
-            unused.append(f"{entry.name}/" if entry.is_dir() else entry.name)
-    return unused
+    """The names in a folder, but for those of the files in use and of what belongs to them."""
+    names, stems = {file.name for file in used}, {file.stem for file in used}
+    others = [entry for entry in _entries(folder) if entry.name not in names]
+    starts = {entry.name.partition(".")[0] for entry in others}
+    for file in used:
+        if file.name.partition(".")[0] in starts:
+            names.update(each.name for each in sidecars(file))
+        if file.suffix.lower() == ".shp":
+            names.update(file.stem + suffix for suffix in _SHAPEFILE_PARTS)
+        elif file.suffix.lower() == ".txt":
+            names.update(CLASS_LISTS)
+    return [
+        f"{entry.name}/" if entry.is_dir() else entry.name
+        for entry in others
+        if entry.name not in names and _labelled_stem(entry) not in stems
+    ]
 
 
 def _listed(names: list[str]) -> str:
