@@ -64,20 +64,22 @@ def as_probabilities(scores: NDArray[Any], name: str) -> NDArray[Any]:
 
 
 def both_classes(second: NDArray[Any]) -> NDArray[Any]:
-    """Scores (..., 2) from the one output (..., 1) of a binary classifier."""
+    """Probabilities (..., 2) from the one output (..., 1) of a binary classifier."""
     low, high = np.fmin.reduce(second, axis=None), np.fmax.reduce(second, axis=None)
-    if "logits" in assumed().scores_are or low < -_OVERSHOOT:
-        return np.concatenate([np.zeros_like(second), second], axis=-1)
-    if high <= 1 + _SUM_SLACK:
-        return np.concatenate([1 - second, second], axis=-1)
+    is_varied = np.max(second, where=second < 0, initial=low) > low  # Nodata would be one value.
+    if "logits" in assumed().scores_are or (low < -_OVERSHOOT and is_varied):
+        from scipy.special import expit
+
+        return np.concatenate([expit(-second), expit(second)], axis=-1)
     # With no sum to go by, only a score that is sure of itself shows the scale.
     totals = [total for total in _TOTALS if (1 - _SUM_SLACK) * total <= high <= total]
-    if not totals:
+    totals = [1] if high <= 1 + _SUM_SLACK else totals
+    if not totals or low < -_OVERSHOOT:
         raise InputError(
             f"this one band of scores runs from {low:g} to {high:g}; divide it so that 1 is "
             "certainty, or give --scores-are logits"
         )
-    return np.concatenate([totals[0] - second, second], axis=-1)
+    return np.clip(np.concatenate([totals[0] - second, second], axis=-1) / totals[0], 0, 1)
 
 
 def _total(rows: NDArray[Any], sums: NDArray[Any], low: float) -> int | None:

@@ -130,7 +130,7 @@ def _pixel_probabilities(
         return as_probabilities(_taken(values, channels), name)
     if values.shape[2] == 1 and len(kb.labels) == 2:
         _log.info("%s: its one band is read as the score of %s.", name, kb.labels[1].name)
-        values = both_classes(values)
+        return both_classes(values)
     values = as_probabilities(values, name)
     if values.shape[2] == len(kb.labels):
         return values

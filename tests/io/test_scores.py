@@ -151,10 +151,12 @@ def test_scaled_integers_with_nodata_zero_keep_their_zeros(geotiff, kb):
     assert_allclose(read_scores(path, kb).values, [[(0, 0.4, 0.6), (np.nan,) * 3]])
 
 
-@pytest.mark.parametrize("score", [[0.0, 0.8, 1.0], np.uint8([0, 204, 255]), [-30, np.log(4), 30]])
+@pytest.mark.parametrize(
+    "score", [[0, 0.8, 1, 0], np.uint8([0, 204, 255, 0]), [-30, np.log(4), 30, -20]]
+)
 def test_one_band_is_the_score_of_the_second_of_two_labels(score):
     values = read_scores(np.array([score]), parse_knowledge("labels: [a, b]")).values
-    assert_allclose(values, [[(1, 0), (0.2, 0.8), (0, 1)]], atol=1e-6)
+    assert_allclose(values, [[(1, 0), (0.2, 0.8), (0, 1), (1, 0)]], atol=1e-6)
 
 
 @pytest.mark.parametrize(("values", "void"), [((0, 1, 2), 3), ((1, 2, 3), 0)])

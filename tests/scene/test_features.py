@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from csp_iu.errors import InputError
+from csp_iu.io.images import read_image
 from csp_iu.scene import FEATURES, Raster, RegionGraph
 
 
 def one_region(array, bands=None):
-    raster = Raster.from_array(array).named(bands)
+    raster = read_image(array).named(bands)
     return RegionGraph.from_segments(np.zeros(raster.shape, int), raster)
 
 
@@ -84,7 +85,7 @@ def test_linearity_tells_rectangles_from_discs_at_any_angle(degrees):
     [
         (lambda: one_region([[0]]).feature("satration"), "did you mean 'saturation'"),
         (lambda: RegionGraph.grid(2, 2).feature("hue"), "needs the image"),
-        (lambda: one_region([[200.0]]).feature("red"), "must lie from 0 to 1"),
+        (lambda: one_region([[2000.0]]).feature("red"), "must lie from 0 to 1, or to 255"),
         (lambda: one_region([[0]], ["red", "nir"]), "1 band"),
         (lambda: one_region(np.zeros((0, 4))), "at least one pixel"),
         (lambda: one_region([["a"]]), "real numbers"),

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import rasterio
 from scipy import ndimage
 
 import csp_iu
@@ -103,7 +104,6 @@ def test_a_photo_has_the_texture_of_its_small_copy_and_a_map_has_its_own(monkeyp
 
 @pytest.mark.parametrize("most_bytes", [0, 10**9])
 def test_a_geotiff_read_by_windows_has_its_pixels(tmp_path, monkeypatch, most_bytes):
-    rasterio = pytest.importorskip("rasterio")
     pixels, path = clouds(70, 50, 5).astype(np.uint16), tmp_path / "map.tif"
     place = (MAP.crs, rasterio.Affine(2, 0, 0, 0, -2, 0))
     tiles = {"tiled": True, "blockxsize": 16, "blockysize": 16}
