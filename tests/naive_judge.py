@@ -1,327 +1,285 @@
-"""The meaning of every sentence, pixel by pixel, and random scenes and sentences to try it on.
+"""The meaning of every sentence, worked out from pixels in any number of dimensions.
 
-Nothing here shares code with the product. A sentence is its text and a function that gives the
-sizes of its offences under a labelling.
+Nothing here shares code with the product. Arrays are (height, width) or (depth, height, width).
+Each rule is a function of a `Picture` and of many labellings at once, (labellings, regions), and
+gives their `Offences`. Subjects and targets are sets of labels.
 """
 
-import itertools
-import math
-from fractions import Fraction
-from functools import cache
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
-NAMES = ["a1", "b1", "c1"]
-SETS = {"a1": {0}, "b1": {1}, "c1": {2}, "ab": {0, 1}, "b1 or c1": {1, 2}}
-STEPS = {"above": (1, 0), "below": (-1, 0), "left of": (0, 1), "right of": (0, -1)}
-DEPTH = 2
-HEADER = f"""
-labels: [a1, b1, c1]
-groups: {{ab: [a1, b1]}}
-relations:
-  beside: touches and a.area <= b.area
-  overlooks: anywhere above and a.x < b.x
-  nears: within 2 px of and a.area > b.area
-border_depth: {DEPTH}
-"""
-ADJACENT = [
-    "touches",
-    "beside",
-    *(f"{how} {way}" for how in ("directly", "mostly") for way in STEPS),
-]
-DISTANT = ["within 2 px of", "overlooks", "nears", *(f"anywhere {way}" for way in STEPS)]
-EDGES = ["edge", "top edge", "bottom edge", "left edge", "right edge"]
+# The axis of each direction, and the sign of a step from a to b when a lies that way from b.
+DIRECTIONS = {
+    "above": (-2, 1),
+    "below": (-2, -1),
+    "left of": (-1, 1),
+    "right of": (-1, -1),
+    "in front of": (-3, 1),
+    "behind": (-3, -1),
+}
+# The axis of each edge, and its place on that axis.
+EDGES = {
+    "top edge": (-2, 0),
+    "bottom edge": (-2, -1),
+    "left edge": (-1, 0),
+    "right edge": (-1, -1),
+    "front edge": (-3, 0),
+    "back edge": (-3, -1),
+}
+LINES = {"row": -1, "column": -2}
+TIE_ORDER = (-2, -1, -3)  # `mostly` prefers the vertical axis, then the horizontal.
+IN_METRES = {"m": 1, "mm": 1e-3, "m2": 1, "ha": 1e4, "mm3": 1e-9, "ml": 1e-6}
+BORDER_DEPTH = 2
+DIGITS = 9  # Amounts that agree to this many decimals of a cell are equal.
 
 
-def random_regions(rng, most=6):
-    """A small map of regions numbered in raster order, with -1 for ignored pixels."""
-    while True:
-        shape = rng.integers(1, 6, 2)
-        ids = rng.integers(0, 3, shape) * (rng.random(shape) < rng.uniform(0.2, 1))
-        if shape.min() > 2 and rng.random() < 0.5:  # Rings, so that some regions are inner.
-            ids[1:-1, 1:-1] += 3
-            ids[0], ids[:, 0], ids[:, -1], ids[-1] = 0, 0, 0, rng.integers(2)
-        ignored = rng.random(shape) < rng.choice([0, 0.1])
-        pieces = np.zeros(shape, int)
-        for value in np.unique(ids):
-            found, _ = ndimage.label((ids == value) & ~ignored)
-            pieces[found > 0] = found[found > 0] + pieces.max()
-        order = [piece for piece in dict.fromkeys(pieces.ravel()) if piece]
-        if 1 <= len(order) <= most:
-            return np.vectorize(lambda piece, order=order: order.index(piece) if piece else -1)(
-                pieces
-            )
+@dataclass(frozen=True)
+class Geometry:
+    """How an array lies in the world."""
+
+    spacing: tuple[float, ...]  # metres from one cell to the next, for each axis
+    reversed: tuple[bool, ...] = ()  # for each axis: a south-up map is (True, False)
+    cell_sizes: np.ndarray | None = None  # broadcast to the array; by default the spacings' product
+
+
+class Relation(NamedTuple):
+    """(regions, regions) tables. A distant relation has no border, and so no lengths."""
+
+    holds: np.ndarray
+    lengths: np.ndarray | None
+    is_mutual: bool = False  # whether both orders of a pair are one offence
+
+    def where(self, condition):
+        return self._replace(holds=self.holds & condition)
+
+
+class Bound(NamedTuple):
+    sign: str  # ">=" or "<="
+    value: float
+    unit: str  # "px", "%" or a key of IN_METRES
+
+    def missed_by(self, amount, limit):
+        excess = limit - amount if self.sign == ">=" else amount - limit
+        return np.maximum(np.round(excess, DIGITS), 0)
+
+
+class Offences(NamedTuple):
+    """For each labelling. An offence at a corner breaks a rule, but has no size."""
+
+    broken: np.ndarray
+    size: np.ndarray  # in cells
+    culprits: np.ndarray  # (labellings, regions): those with a part in an offence
+
+
+def _pairs(left, right):
+    """The product of Boolean matrices."""
+    return left.astype(np.float32) @ right.astype(np.float32) > 0
+
+
+def _among(labels, label_set):
+    return np.isin(labels, list(label_set))
 
 
 class Picture:
-    def __init__(self, regions, connectivity):
-        self.regions, self.connectivity = regions, connectivity
+    """Regions numbered from 0, with -1 for ignored cells. Reversed axes are turned round first."""
+
+    def __init__(self, regions, connectivity, geometry=None):
+        geometry = geometry or Geometry((1,) * regions.ndim)
+        sizes = np.prod(geometry.spacing) if geometry.cell_sizes is None else geometry.cell_sizes
+        turned = tuple(np.flatnonzero(geometry.reversed))
+        self.regions = np.flip(regions, turned)
+        self.spacing = np.array(geometry.spacing)
         self.count = regions.max() + 1
-        self.pixels = [list(map(tuple, np.argwhere(regions == r))) for r in range(self.count)]
-        self.total = sum(map(len, self.pixels))
-        self.related = cache(self._related)
-        self.border = cache(lambda a, b: sum(self.contacts(a, b, way) for way in STEPS))
 
-    def area(self, regions):
-        return sum(len(self.pixels[region]) for region in regions)
+        self._cells = np.argwhere(np.ones(regions.shape))
+        self._owns = self.regions.ravel() == np.arange(self.count)[:, None]  # (regions, cells)
+        self._steps = self._cells[None, :] - self._cells[:, None]  # (from, to, axes)
+        self._faces = np.abs(self._steps).sum(axis=2) == 1
+        corners_too = np.abs(self._steps).max(axis=2) == 1
+        meet = self._faces if connectivity in (4, 6) else corners_too
 
-    def x(self, region):
-        return Fraction(int(sum(x for _, x in self.pixels[region])), len(self.pixels[region]))
+        self.area = self._owns.sum(axis=1)
+        self.size = self._owns @ np.flip(np.broadcast_to(sizes, regions.shape), turned).ravel()
+        self.x = self._owns @ self._cells[:, -1] / self.area
+        self.border = self._count_pairs(self._faces)
+        self.touching = self._count_pairs(meet) > 0
+        by_ignored = meet[:, self.regions.ravel() < 0].any(axis=1)
+        self.exposed = (self.edge_length("edge") > 0) | (self._owns @ by_ignored)
 
-    def contacts(self, a, b, way):
-        down, right = STEPS[way]
-        return sum((y + down, x + right) in self.pixels[b] for y, x in self.pixels[a])
+    def _count_pairs(self, of_cells):
+        """For each two different regions, how many pairs of their cells are marked."""
+        counts = self._owns @ of_cells.astype(int) @ self._owns.T
+        np.fill_diagonal(counts, 0)
+        return counts
 
-    def _related(self, a, relation, b):
-        """None, or the length of border that the relation has."""
-        pairs = list(itertools.product(self.pixels[a], self.pixels[b]))
-        distance = min(math.dist(p, q) for p, q in pairs)
-        how, _, way = relation.partition(" ")
-        if a == b:
-            return None
-        if how == "directly":
-            return self.contacts(a, b, way) or None
-        if how == "mostly":
-            net = {w: self.contacts(a, b, w) for w in STEPS}
-            down, right = net["above"] - net["below"], net["left of"] - net["right of"]
-            vector = (np.sign(down), 0) if abs(down) >= abs(right) else (0, np.sign(right))
-            holds = vector == STEPS[way]
-        elif how == "anywhere":
-            holds = any(np.dot(np.subtract(q, p), STEPS[way]) > 0 for p, q in pairs)
-        elif how == "overlooks":
-            holds = self.related(a, "anywhere above", b) is not None and self.x(a) < self.x(b)
-        elif how in ("within", "nears"):
-            holds = distance <= 2 and (how == "within" or self.area([a]) > self.area([b]))
-        else:
-            holds = distance <= (1 if self.connectivity == 4 else 1.5)
-            holds &= how == "touches" or self.area([a]) <= self.area([b])
-        return self.border(a, b) if holds else None
+    def _contacts(self, axis, sign):
+        return self._count_pairs(self._faces & (self._steps[..., axis] == sign))
 
-    def on_edge(self, region, edge):
-        height, width = self.regions.shape
-        sides = [(y == 0, y == height - 1, x == 0, x == width - 1) for y, x in self.pixels[region]]
-        counts = np.sum(sides, axis=0)
-        return counts.sum() if edge == "edge" else counts[EDGES.index(edge) - 1]
-
-    def neighbours(self, regions):
-        others = set(range(self.count)) - set(regions)
-        return {
-            b for b in others if any(self.related(a, "touches", b) is not None for a in regions)
-        }
-
-    def inner(self, regions):
-        reach = 1 if self.connectivity == 4 else 1.5
-        ignored = np.argwhere(self.regions < 0)
-        near = (math.dist(p, q) <= reach for r in regions for p in self.pixels[r] for q in ignored)
-        return not any(self.on_edge(region, "edge") for region in regions) and not any(near)
-
-    def objects(self, labels, subject):
-        left, found = {r for r in range(self.count) if labels[r] in subject}, []
-        while left:
-            grown = {min(left)}
-            while more := self.neighbours(grown) & left:
-                grown |= more
-            found.append(grown)
-            left -= grown
-        return found
-
-    def pair_offences(self, labels, relation, severity, subjects):
-        """`severity(a, b)` is that of an ordered pair of regions in the relation."""
-        worst = {}
-        for a, b in itertools.permutations(range(self.count), 2):
-            if self.related(a, relation, b) is not None and severity(a, b):
-                key = (min(a, b), max(a, b)) if relation in ("touches", "beside") else (a, b)
-                worst[key] = max(worst.get(key, 0), severity(a, b))
-        if relation in ADJACENT:
-            return [
-                level * DEPTH * self.related_length(key, relation) for key, level in worst.items()
-            ]
-        objects = [each for subject in subjects for each in self.objects(labels, subject)]
-        levels = [
-            max((v for (a, _), v in worst.items() if a in each), default=0) for each in objects
+    def edge_length(self, edge):
+        """The faces that each region has on an edge, or with "edge" on any."""
+        sides = EDGES.values() if edge == "edge" else [EDGES[edge]]
+        on_sides = [
+            self.regions.take(end, axis).ravel()
+            for axis, end in sides
+            if -axis <= self.regions.ndim
         ]
-        return [
-            level * self.area(each) for each, level in zip(objects, levels, strict=True) if level
-        ]
+        owners = np.concatenate(on_sides)
+        return np.bincount(owners[owners >= 0], minlength=self.count)
 
-    def related_length(self, pair, relation):
-        a, b = pair
-        return (
-            self.related(a, relation, b) if relation.startswith("directly") else self.border(a, b)
-        )
+    def relation(self, words):
+        """Such as "touches", "mostly above" or "within 30 m of"."""
+        kind, _, rest = words.partition(" ")
+        if kind == "touches":
+            return Relation(self.touching, self.border, is_mutual=True)
+        if kind == "within":
+            reach, unit, _ = rest.split()
+            steps = self._steps if unit == "px" else self._steps * self.spacing / IN_METRES[unit]
+            near = np.round(np.linalg.norm(steps, axis=2), DIGITS) <= float(reach)
+            return Relation(self._count_pairs(near) > 0, None)
+        axis, sign = DIRECTIONS[rest]
+        if kind == "directly":
+            return Relation(self._contacts(axis, sign) > 0, self._contacts(axis, sign))
+        if kind == "anywhere":
+            return Relation(self._count_pairs(self._steps[..., axis] * sign > 0) > 0, None)
+        assert kind == "mostly", words
+        axes = TIE_ORDER[: self.regions.ndim]
+        normal = np.array([self._contacts(each, 1) - self._contacts(each, -1) for each in axes])
+        is_longest = np.abs(normal).argmax(axis=0) == axes.index(axis)
+        return Relation(is_longest & (normal[axes.index(axis)] * sign > 0), self.border)
 
-
-def _pick(rng, choices):
-    return list(choices)[rng.integers(len(choices))]
-
-
-def _pair_sentence(rng, form, relations):
-    relation, a, b = _pick(rng, relations), _pick(rng, SETS), _pick(rng, SETS)
-    text, broken = {
-        "never": (f"{a} never {relation} {b}", lambda p, y, i, j: y in SETS[b]),
-        "only": (f"{a} only {relation} {b}", lambda p, y, i, j: y not in SETS[a] | SETS[b]),
-        "only if": (
-            f"{a} {relation} {b} only if a.area > b.area",
-            lambda p, y, i, j: y in SETS[b] and p.area([i]) <= p.area([j]),
-        ),
-    }[form]
-
-    def offences(p, x):
-        def severity(i, j):
-            return x[i] in SETS[a] and broken(p, x[j], i, j)
-
-        return p.pair_offences(x, relation, severity, [SETS[a]])
-
-    return text, offences
-
-
-def _each_object(subjects, broken):
-    def offences(p, x):
-        return [p.area(o) for each in subjects for o in p.objects(x, each) if broken(p, x, o)]
-
-    return offences
+    def cells_missed(self, bound, members):
+        """By how many cells of mean size each set of regions, (..., regions), misses a bound."""
+        if bound.unit in IN_METRES:
+            cell = self.size.sum() / self.area.sum()
+            limit = bound.value * IN_METRES[bound.unit]
+            return bound.missed_by(members @ self.size / cell, limit / cell)
+        limit = bound.value * self.area.sum() / 100 if bound.unit == "%" else bound.value
+        return bound.missed_by(members @ self.area, limit)
 
 
-def _every(rng, a):
-    text, subjects = _pick(
-        rng, [(a, [SETS[a]]), ("object", [{0}, {1}, {2}]), ("object except b1", [{0}, {2}])]
-    )
-    return (
-        (f"every inner {text}", subjects, True)
-        if rng.random() < 0.3
-        else (f"every {text}", subjects, False)
-    )
+class Objects:
+    """The objects of some subjects. Each is filed under its first region, and other rows are empty.
+
+    `members` and `neighbours` are (labellings, objects, regions); the rest (labellings, objects).
+    """
+
+    def __init__(self, picture, labels, *subjects):
+        itself = np.eye(picture.count, dtype=bool)
+        held = [_among(labels, subject) for subject in subjects]
+        alike = np.any([each[:, :, None] & each[:, None, :] for each in held], axis=0)
+        joined = alike & (picture.touching | itself)
+        for _ in range(int(picture.count).bit_length()):  # Each squaring doubles the paths.
+            joined = _pairs(joined, joined)
+        self.exists = np.any(held, axis=0) & (joined.argmax(axis=2) == np.arange(picture.count))
+        self.members = joined & self.exists[:, :, None]
+        self.neighbours = _pairs(self.members, picture.touching) & ~self.members
+        self.area = self.members @ picture.area
+        self.inner = self.exists & ~(self.members @ picture.exposed)
+
+    def inside(self, regions):
+        """Whether each object has neighbours, all of them among these (labellings, regions)."""
+        strangers = self.neighbours & ~regions[:, None, :]
+        return self.neighbours.any(axis=2) & ~strangers.any(axis=2)
+
+    def offences(self, severity):
+        """Each object offends by its area, times its severity from 0 to 1."""
+        offends = self.exists & (severity > 0)
+        culprits = (self.members & offends[:, :, None]).any(axis=1)
+        return Offences(offends.any(axis=1), (severity * self.area).sum(axis=1), culprits)
 
 
-def _threshold(rng, units):
-    sign, unit = _pick(rng, [">=", "<="]), _pick(rng, units)
-    value = _pick(rng, [0, 10, 25, 40, 50, 75, 100]) if unit == "%" else int(rng.integers(0, 9))
-
-    def shortfall(amount, whole):
-        limit = Fraction(value * whole, 100) if unit == "%" else value
-        return max(limit - amount if sign == ">=" else amount - limit, 0)
-
-    return f"{sign} {value}{unit}", shortfall
-
-
-def random_sentence(rng, form):
-    a, b, edge = _pick(rng, SETS), _pick(rng, SETS), _pick(rng, EDGES)
-    subject, target = SETS[a], SETS[b]
-    relations = DISTANT if form.startswith("distant") else ADJACENT
-    form = form.removeprefix("distant ")
-
-    def inside(p, x, o):
-        return bool(p.neighbours(o)) and all(x[r] in target for r in p.neighbours(o))
-
-    if form in ("never", "only", "only if"):
-        return _pair_sentence(rng, form, relations)
-    if form in ("never at edge", "only at edge"):
-        never = form == "never at edge"
-        return f"{a} never touches {edge}" if never else f"only {a} touches {edge}", lambda p, x: [
-            DEPTH * p.on_edge(r, edge)
-            for r in range(p.count)
-            if p.on_edge(r, edge) and (x[r] in subject) == never
-        ]
-    if form == "always":
-        relation = _pick(rng, relations)
-
-        def alone(p, x, o):
-            others = [r for r in range(p.count) if r not in o and x[r] in target]
-            return all(p.related(i, relation, j) is None for i in o for j in others)
-
-        return f"{a} always {relation} {b}", _each_object([subject], alone)
-    if form == "count":
-        number, how = int(rng.integers(0, 4)), _pick(rng, ["at least", "at most", "exactly"])
-
-        def miscounted(p, x):
-            areas = sorted(map(p.area, p.objects(x, subject)), reverse=True)
-            if len(areas) < number and how != "at most":
-                return [(number - len(areas)) * p.total / 100]
-            return [sum(areas[number:])] if len(areas) > number and how != "at least" else []
-
-        return f"{how} {number} {a}", miscounted
-    if form == "cover":
-        text, shortfall = _threshold(rng, ["", "%"])
-
-        def uncovered(p, x):
-            missing = shortfall(p.area(r for r in range(p.count) if x[r] in subject), p.total)
-            return [math.ceil(missing)] if missing else []
-
-        return f"{a} covers {text}", uncovered
-    if form in ("area", "border"):
-        every, subjects, inner = _every(rng, a)
-        text, shortfall = _threshold(rng, ["", "%"] if form == "area" else ["%"])
-
-        def mismeasured(p, x, o):
-            if inner and not p.inner(o):
-                return False
-            if form == "area":
-                return shortfall(p.area(o), p.total)
-            borders = [(p.border(i, j), x[j] in target) for i in o for j in p.neighbours(o)]
-            return shortfall(sum(n for n, on in borders if on), sum(n for n, _ in borders) or 1)
-
-        measure = "area" if form == "area" else f"border with {b}"
-        return f"{every} has {measure} {text}", _each_object(subjects, mismeasured)
-    text, broken = {
-        "always at edge": (
-            f"always touches {edge}",
-            lambda p, x, o: not any(p.on_edge(r, edge) for r in o),
-        ),
-        "always inside": (f"always inside {b}", lambda p, x, o: not inside(p, x, o)),
-        "never inside": (f"never inside {b}", lambda p, x, o: p.inner(o) and inside(p, x, o)),
-        "contains": (
-            f"always contains {b}",
-            lambda p, x, o: (
-                not any(p.inner(q) and p.neighbours(q) <= o for q in p.objects(x, target))
-            ),
-        ),
-    }[form]
-    return f"{a} {text}", _each_object([subject], broken)
+def banned_pairs(picture, labels, relation, severities, subjects):
+    """`never`, `only`, `only if` and matrices. `severities` has an entry for each two labels."""
+    severity = severities[labels[:, :, None], labels[:, None, :]] * relation.holds
+    if relation.lengths is None:
+        objects = Objects(picture, labels, *subjects)
+        worst = (objects.members * severity.max(axis=2)[:, None, :]).max(axis=2)
+        offences = objects.offences(worst)
+        return offences._replace(culprits=offences.culprits | severity.any(axis=1))
+    if relation.is_mutual:
+        severity = np.triu(np.maximum(severity, severity.swapaxes(1, 2)))
+    culprits = severity.any(axis=1) | severity.any(axis=2)
+    size = BORDER_DEPTH * (severity * relation.lengths).sum(axis=(1, 2))
+    return Offences(culprits.any(axis=1), size, culprits)
 
 
-def random_matrix(rng, relations, hard):
-    relation, entries = _pick(rng, relations), rng.choice([-1, 0, 0.5, 1, 1], (2, 2))
-    row = {0: 1, 2: 0}
-
-    def offences(p, x):
-        def severity(i, j):
-            entry = entries[row[x[i]], row[x[j]]] if x[i] in row and x[j] in row else 1
-            return entry == -1 if hard else (1 - entry) / 2
-
-        return p.pair_offences(x, relation, severity, [{0}, {2}])
-
-    return f"relation: {relation}, labels: [c1, a1], matrix: {entries.tolist()}", offences
+def never_at_edge(picture, labels, subject, edge):
+    lengths = _among(labels, subject) * picture.edge_length(edge)
+    return Offences(lengths.any(axis=1), BORDER_DEPTH * lengths.sum(axis=1), lengths > 0)
 
 
-PAIR_FORMS = ["never", "only", "only if", "always", "matrix"]
-FORMS = [
-    *PAIR_FORMS,
-    *(f"distant {form}" for form in PAIR_FORMS),
-    *("never at edge", "only at edge", "always at edge", "always inside", "never inside"),
-    *("contains", "count", "cover", "area", "border"),
-]
+def always(picture, labels, subject, relation, target):
+    objects = Objects(picture, labels, subject)
+    partners = _pairs(objects.members, relation.holds) & ~objects.members
+    return objects.offences(~(partners & _among(labels, target)[:, None, :]).any(axis=2))
 
 
-def random_knowledge(rng, forms, soft_share, connectivity):
-    """The text of a knowledge base, and the cost of its rules on a picture under a labelling."""
-    sections, priced = {"rules": [], "compatibility": []}, []
-    for form in forms:
-        weight = float(_pick(rng, [0.3, 1, 2.5])) if rng.random() < soft_share else None
-        if form.endswith("matrix"):
-            relations = DISTANT if form.startswith("distant") else ADJACENT
-            section, (entry, offences) = "compatibility", random_matrix(rng, relations, not weight)
-        else:
-            text, offences = random_sentence(rng, form)
-            section, entry = "rules", f"rule: '{text}'"
-        sections[section].append(f"{{{entry}, weight: {weight}}}" if weight else f"{{{entry}}}")
-        priced.append((weight, offences))
+def always_at_edge(picture, labels, subject, edge):
+    objects = Objects(picture, labels, subject)
+    return objects.offences(objects.members @ picture.edge_length(edge) == 0)
 
-    def cost(picture, labels):
-        found = [(weight, offences(picture, labels)) for weight, offences in priced]
-        if any(sizes for weight, sizes in found if weight is None):
-            return math.inf
-        return sum(weight * sum(sizes) for weight, sizes in found if weight)
 
-    lists = "".join(f"{name}: [{', '.join(entries)}]\n" for name, entries in sections.items())
-    return f"{HEADER}connectivity: {connectivity}\n{lists}", cost
+def always_inside(picture, labels, subject, target):
+    objects = Objects(picture, labels, subject)
+    return objects.offences(~objects.inside(_among(labels, target)))
+
+
+def never_inside(picture, labels, subject, target):
+    objects = Objects(picture, labels, subject)
+    return objects.offences(objects.inner & objects.inside(_among(labels, target)))
+
+
+def contains(picture, labels, subject, target):
+    objects, contents = Objects(picture, labels, subject), Objects(picture, labels, target)
+    leaks = _pairs(~objects.members, contents.neighbours.swapaxes(1, 2))
+    return objects.offences(~(contents.inner[:, None, :] & ~leaks).any(axis=2))
+
+
+def area(picture, labels, subjects, bound, inner=False):
+    objects = Objects(picture, labels, *subjects)
+    judged = objects.inner if inner else objects.exists
+    return objects.offences(judged & (picture.cells_missed(bound, objects.members) > 0))
+
+
+def border_share(picture, labels, subjects, target, bound, inner=False):
+    objects = Objects(picture, labels, *subjects)
+    lengths = objects.members @ picture.border.astype(float) * objects.neighbours
+    on_target = (lengths * _among(labels, target)[:, None, :]).sum(axis=2)
+    percent = 100 * on_target / np.maximum(lengths.sum(axis=2), 1)
+    judged = objects.inner if inner else objects.exists
+    return objects.offences(judged & (bound.missed_by(percent, bound.value) > 0))
+
+
+def count(picture, labels, subject, least, most):
+    """`most` is None where there is no limit."""
+    objects = Objects(picture, labels, subject)
+    missing = np.maximum(least - objects.exists.sum(axis=1), 0)
+    size = missing * picture.area.sum() / 100
+    if most is not None:
+        largest_first = -np.sort(-objects.area, axis=1)
+        size += largest_first[:, most:].sum(axis=1)
+    return Offences(size > 0, size, _among(labels, subject) & (size > 0)[:, None])
+
+
+def cover(picture, labels, subject, bound):
+    members = _among(labels, subject)
+    size = np.ceil(picture.cells_missed(bound, members))
+    return Offences(size > 0, size, members & (size > 0)[:, None])
+
+
+def matches(picture, labels, line, pattern):
+    """`pattern` is a regular expression over the digits of a row's or a column's labels."""
+    along = np.moveaxis(picture.regions, LINES[line], -1)
+    size, culprits = np.zeros(len(labels)), np.zeros(labels.shape, bool)
+    for cells in along.reshape(-1, along.shape[-1]):
+        regions = cells[cells >= 0]
+        if len(regions):
+            digits = np.ascontiguousarray(labels[:, regions] + ord("0"), np.uint8)
+            words, word_of = np.unique(digits.view(f"S{len(regions)}").ravel(), return_inverse=True)
+            fails = np.array([not re.fullmatch(pattern, word.decode()) for word in words])[word_of]
+            size += fails * len(regions)
+            culprits[np.ix_(fails, regions)] = True
+    return Offences(size > 0, size, culprits)

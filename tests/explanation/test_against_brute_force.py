@@ -13,7 +13,7 @@ from csp_iu.judge import Setting, violations
 from csp_iu.language import Source, parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
-from tests.naive_judge import FORMS, random_knowledge, random_regions
+from tests.random_rules import FORMS, random_knowledge, random_regions
 
 LABELS = np.arange(3)
 
@@ -24,7 +24,7 @@ class Case:
     def __init__(self, seed, rules, soft_share):
         rng = np.random.default_rng(seed)
         regions = random_regions(rng, most=4)
-        text, _ = random_knowledge(rng, rng.choice(FORMS, rules), soft_share, 4)
+        text = random_knowledge(rng, rng.choice(FORMS, rules), soft_share, 4).text
         graph = RegionGraph.from_segments(regions, valid=regions >= 0)
         setting = Setting(graph, parse_knowledge(text + "\nsmoothing: 0.2\n"))
         evidence = rng.random((len(graph), 3)) * 2 * graph.area[:, None]

@@ -3,7 +3,7 @@ import numpy as np
 from csp_iu.judge import Setting, violations
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
-from tests.naive_judge import random_regions
+from tests.random_rules import random_regions
 
 EVERY_CONTACT = "labels: [a]\nconnectivity: 8\nrules: [a never touches a, a never touches edge]"
 

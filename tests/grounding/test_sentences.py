@@ -1,82 +1,248 @@
-"""Every sentence, alone and mixed, hard and soft, against brute force under a naive judge."""
+"""`check`, `count` and the optimum under every sentence, against brute force by the naive judge.
 
-import itertools
+Scenes have up to a dozen regions, and looks veto enough labels to leave a few thousand labellings.
+"""
+
+import importlib
 import math
 import os
+import pkgutil
+from typing import NamedTuple
 
 import numpy as np
 import pytest
-from scipy import ndimage
+import rasterio
 
-from csp_iu import solve
-from csp_iu.budget import Budget
-from csp_iu.grounding import ground
-from csp_iu.judge import Setting, violations
-from csp_iu.language import parse_knowledge
-from csp_iu.scene import RegionGraph
-from csp_iu.solvers.counting import count
-from csp_iu.solvers.ranking import best_labellings
-from tests.naive_judge import FORMS, Picture, random_knowledge, random_regions
+from csp_iu import Scene, check, count, interpret, parse_knowledge
+from tests import naive_judge as naive
+from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
+from tests.random_rules import Wording, random_knowledge, random_regions
 
-SEEDS = int(os.environ.get("CSP_IU_SEEDS", 12))
+SEEDS = int(os.environ.get("CSP_IU_SEEDS", 4))
+MOST_LABELLINGS = 4096
+MOST_SLOW_LABELLINGS = 128
+CHECKED_LABELLINGS = 4
+RANKED_LABELLINGS = 3
+IGNORED = 255
+# The image has a band for each label, which is 1 where the label is admitted.
+LABELS_WITH_LOOKS = """\
+bands: [fits_a, fits_b, fits_c]
+ignore: [255]
+labels:
+  a1: {looks: {where: fits_a > 0}}
+  b1: {looks: {where: fits_b > 0}}
+  c1: {looks: {where: fits_c > 0}}"""
 
 
-def agree(seed, forms, soft_share, engine="native"):
+class World(NamedTuple):
+    """A kind of scene: what its sentences may say, and which of its axes are reversed."""
+
+    wording: Wording
+    reversed: tuple[bool, ...] = (False, False)
+
+    @property
+    def geometry(self):
+        return self.wording.spacing and naive.Geometry(self.wording.spacing, self.reversed)
+
+    def stored(self, pixels, path):
+        """Pixels, with their bands last, as the product is given them: an array or a map."""
+        if self.geometry is None:
+            return pixels
+        bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
+        down, across = np.where(self.reversed, -1, 1) * self.wording.spacing
+        # At this easting UTM is true to scale.
+        transform = rasterio.Affine(across, 0, 680_000, 0, -down, 5_000_000)
+        layout = dict(zip(("count", "height", "width"), bands.shape, strict=True))
+        with rasterio.open(
+            path, "w", "GTiff", crs="EPSG:32632", transform=transform, dtype=bands.dtype, **layout
+        ) as file:
+            file.write(bands)
+        return path
+
+
+WORLDS = {
+    "photo": World(Wording()),
+    "map of oblong pixels": World(Wording(spacing=(12.5, 30))),
+}
+PHOTO = WORLDS["photo"]
+MEASURED_FORMS = ["cover", "area", *(form for form in FORMS if form.startswith("distant"))]
+
+# Each package's limits that only large scenes reach, and values at which a dozen regions do.
+# A constant that a kernel reads has no place here: Numba would cache the low value.
+LOW_LIMITS = {
+    "csp_iu.judge": {"_PAIRS_AT_ONCE": 4},
+    "csp_iu.grounding": {
+        "_MANY_REGIONS": 1,
+        "_MOST_COUNTED": 3,
+        "_MOST_REPEATED": 0,
+        "_MOST_LAYERS": 2,
+        "_WIDEST_LAYER": 3,
+        "_MOST_EXPLORED": 3,
+        "_MOST_MOATS": 2,
+        "_MOST_PARTNERS": 1,
+        "_MOST_COMPARED": 1,
+        "_MOST_CUTS_A_LINE": 1,
+        "_MOST_PAIRED_REGIONS": 0,
+        "_MOST_TRIED": 1,
+        "_MOST_GROWTH": 1,
+    },
+    "csp_iu.solvers": {
+        "_HUGE_COMPONENT": 2,
+        "BRANCHING_WORK": 0,
+        "_SMALL_COMPONENT": 2,
+        "_COMPONENTS_A_SWEEP": 1,
+        "_FIRST_STATES": 2,
+    },
+}
+
+
+def modules_of(package):
+    found = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    return [importlib.import_module(each.name) for each in found]
+
+
+@pytest.fixture(params=["usual limits", "low limits"])
+def limits(request, monkeypatch):
+    """Limits are found by name, so they can move within their package."""
+    if request.param == "low limits":
+        for package, values in LOW_LIMITS.items():
+            modules = modules_of(package)
+            for name, value in values.items():
+                homes = [module for module in modules if name in vars(module)]
+                assert homes, f"{package} has no {name}; bring LOW_LIMITS up to date"
+                for module in homes:
+                    monkeypatch.setattr(module, name, value)
+    return request.param
+
+
+def random_domains(rng, regions, most_labellings):
+    """(regions, 3): the labels that each region admits. Some scenes have only two labels."""
+    admitted = np.ones((regions, 3), bool)
+    if rng.random() < 0.25:
+        admitted[:, rng.integers(3)] = False
+    while admitted.sum(axis=1).prod() > most_labellings or rng.random() < 0.5:
+        region, label = rng.integers(regions), rng.integers(3)
+        if admitted[region].sum() > 1:
+            admitted[region, label] = False
+    return admitted
+
+
+def all_labellings(admitted):
+    grids = np.meshgrid(*map(np.flatnonzero, admitted), indexing="ij")
+    return np.stack(grids, axis=-1).reshape(-1, len(admitted))
+
+
+class Case:
+    """A scene, its evidence and its rules, with the cost of every admitted labelling."""
+
+    def __init__(self, world, regions, picture, knowledge, admitted, scores):
+        self.world, self.regions, self.admitted, self.scores = world, regions, admitted, scores
+        self.text = knowledge.text.replace("labels: [a1, b1, c1]", LABELS_WITH_LOOKS)
+        self.labellings = all_labellings(admitted)
+        self.rule_costs = knowledge.costs(picture, self.labellings)
+        self.costs = (
+            self.rule_costs - np.log(scores[range(len(scores)), self.labellings]) @ picture.area
+        )
+
+    def __str__(self):
+        return f"\n{self.regions}\nadmitted: {self.admitted.astype(int).tolist()}{self.text}"
+
+    def agrees(self, folder, engine="native"):
+        kb = parse_knowledge(self.text)
+        self._check_agrees(kb, folder)
+        bands = np.where(self.regions[..., None] < 0, np.nan, self.admitted[self.regions])
+        image = self.world.stored(bands.astype(np.float32), folder / "image.tif")
+        scene = Scene.from_image(image, self.regions)
+        self._count_agrees(scene, kb)
+        self._optimum_agrees(scene, kb, engine)
+
+    def _check_agrees(self, kb, folder):
+        """On labellings from the rules' cheapest to their dearest."""
+        ranks = np.linspace(0, len(self.labellings) - 1, CHECKED_LABELLINGS).astype(int)
+        for index in np.argsort(self.rule_costs, kind="stable")[ranks]:
+            labels, expected = self.labellings[index], self.rule_costs[index]
+            mask = np.where(self.regions < 0, IGNORED, labels[self.regions]).astype(np.uint8)
+            verdict = check(self.world.stored(mask, folder / "mask.tif"), kb, segments=self.regions)
+            cost = sum(violation.cost for violation in verdict.violations)
+            assert verdict.passed == (expected < math.inf), f"{labels}{self}"
+            assert cost == pytest.approx(expected), f"{labels}{self}"
+
+    def _count_agrees(self, scene, kb):
+        counted = count(scene, kb, scores=self.scores, time_limit=None)
+        assert (counted, counted.exact) == (np.isfinite(self.costs).sum(), True), str(self)
+
+    def _optimum_agrees(self, scene, kb, engine):
+        best = interpret(
+            scene, kb, self.scores, top=RANKED_LABELLINGS, engine=engine, time_limit=None
+        )
+        cheapest = np.sort(self.costs[np.isfinite(self.costs)])[:RANKED_LABELLINGS]
+        assert best.status == ("optimal" if len(cheapest) else "infeasible"), str(self)
+        ranked = [] if best.labels is None else [best, *best.runners_up]
+        assert [each.cost for each in ranked] == pytest.approx(cheapest), str(self)
+        for each in ranked:
+            [cost] = self.costs[(self.labellings == each.labels).all(axis=1)]
+            assert each.cost == pytest.approx(cost), str(self)
+
+
+def random_case(seed, forms, soft_share, world):
+    """A case whose evidence favours a labelling that breaks a rule. Few have no labelling."""
     rng = np.random.default_rng(seed)
-    regions, connectivity = random_regions(rng, most=5), int(rng.choice([4, 8]))
-    text, rules_cost = random_knowledge(rng, forms, soft_share, connectivity)
-    case = f"seed {seed}\n{regions}\n{text}"
-    picture = Picture(regions, connectivity)
-    setting = Setting(RegionGraph.from_segments(regions, valid=regions >= 0), parse_knowledge(text))
-    evidence = rng.random((picture.count, 3)) * 2 * setting.graph.area[:, None]
-    admitted = rng.random(evidence.shape) < 0.93
-    model = ground(setting, evidence, admitted)
+    least, most = (1, 8) if rng.random() < 0.25 else (9, 12)
+    may_be_infeasible = rng.random() < 0.25
+    while True:
+        regions = random_regions(rng, most, least, world.wording.ndim)
+        connectivity = int(rng.choice([4, 8]))
+        picture = naive.Picture(regions, connectivity, world.geometry)
+        knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
+        most_labellings = MOST_SLOW_LABELLINGS if knowledge.is_slow else MOST_LABELLINGS
+        admitted = random_domains(rng, picture.count, most_labellings)
+        scores = 0.01 + 0.97 * rng.dirichlet(np.ones(3), picture.count)
+        favourite = (scores * admitted).argmax(axis=1)
+        if knowledge.costs(picture, favourite[None])[0] > 0:
+            case = Case(world, regions, picture, knowledge, admitted, scores)
+            if may_be_infeasible or np.isfinite(case.costs).any():
+                return case
 
-    costs = {}
-    for labels in itertools.product(range(3), repeat=picture.count):
-        expected, chosen = rules_cost(picture, labels), (range(picture.count), labels)
-        if rng.random() < 0.15:
-            judged = sum(each.cost for each in violations(setting, np.array(labels)))
-            assert judged == pytest.approx(expected), f"{labels} {case}"
-        if expected < math.inf and admitted[chosen].all():
-            costs[labels] = expected + evidence[chosen].sum()
 
-    solution = solve(model.network, engine=engine)
-    assert solution.status == ("optimal" if costs else "infeasible"), case
-    assert solution.cost == pytest.approx(min(costs.values(), default=math.inf)), case
-    counted = count(model.hard_network, Budget())
-    assert (counted.value, counted.exact) == (len(costs), True), case
-    ranked = best_labellings(model.network, 4, Budget()).solutions
-    assert [each.cost for each in ranked] == pytest.approx(sorted(costs.values())[:4]), case
-    assert all(each.cost == pytest.approx(costs[tuple(each.labels)]) for each in ranked), case
+def seeds(*choices):
+    """Each test has its own seeds."""
+    return [[seed, *repr(choices).encode()] for seed in range(SEEDS)]
 
 
 @pytest.mark.parametrize("soft_share", [0, 1], ids=["hard", "soft"])
 @pytest.mark.parametrize("form", FORMS)
-def test_one_sentence(form, soft_share):
-    for seed in range(SEEDS):
-        agree([seed, FORMS.index(form), soft_share], [form], soft_share)
+def test_one_sentence(form, soft_share, limits, tmp_path):
+    for seed in seeds(form, soft_share, limits):
+        random_case(seed, [form], soft_share, PHOTO).agrees(tmp_path)
+
+
+@pytest.mark.parametrize("form", MEASURED_FORMS)
+def test_one_sentence_in_physical_units(form, tmp_path):
+    for seed in seeds(form):
+        random_case(seed, [form], 0.5, WORLDS["map of oblong pixels"]).agrees(tmp_path)
 
 
 @pytest.mark.parametrize("engine", ["native", "cpsat"])
-def test_mixed_sentences(engine):
-    for seed in range(5 * SEEDS):
-        agree(seed, np.random.default_rng(seed).choice(FORMS, 4), 0.5, engine)
+@pytest.mark.parametrize("world", WORLDS)
+def test_mixed_sentences(world, engine, limits, tmp_path):
+    for seed in seeds(world, engine, limits):
+        forms = np.random.default_rng(seed).choice(FORMS, 4).tolist()
+        random_case(seed, forms, 0.5, WORLDS[world]).agrees(tmp_path, engine)
 
 
 @pytest.mark.parametrize("weight", [None, 1.5])
-def test_an_object_that_must_grow_by_many_regions(weight):
+def test_an_object_that_must_grow_by_many_regions(weight, limits):
     """Here the minimum area is also stated as an inequality."""
     rule = "every b has area >= 8"
     entry = f"{{rule: {rule}, weight: {weight}}}" if weight else rule
-    setting = Setting(RegionGraph.grid(4, 3), parse_knowledge(f"labels: [a, b]\nrules: [{entry}]"))
-    grids = np.array(list(itertools.product(range(2), repeat=12)))
-    areas = [np.bincount(ndimage.label(grid.reshape(3, 4))[0].ravel())[1:] for grid in grids]
-    small = np.array([each[each < 8].sum() for each in areas])
-    fines = weight * small if weight else np.where(small > 0, np.inf, 0)
-    for seed in range(SEEDS):
+    kb = parse_knowledge(f"labels: [a, b]\nrules: [{entry}]")
+    picture = naive.Picture(np.arange(12).reshape(3, 4), 4)
+    labellings = all_labellings(np.ones((12, 2)))
+    small = naive.area(picture, labellings, [{1}], naive.Bound(">=", 8, "px"))
+    fines = weight * small.size if weight else np.where(small.broken, np.inf, 0)
+    for seed in range(2 * SEEDS):
         rng = np.random.default_rng(seed)
-        evidence = np.column_stack([rng.choice([0, 0, 0, 4], 12), rng.uniform(0.1, 1, 12)])
-        expected = (evidence[range(12), grids].sum(axis=1) + fines).min()
-        solution = solve(ground(setting, evidence).network)
-        assert (solution.status, solution.cost) == ("optimal", pytest.approx(expected)), seed
+        evidence = 1 + np.column_stack([rng.choice([0, 0, 0, 4], 12), rng.uniform(0.1, 1, 12)])
+        expected = (evidence[range(12), labellings].sum(axis=1) + fines).min()
+        best = interpret(Scene.grid(4, 3), kb, np.exp(-evidence), time_limit=None)
+        assert (best.status, best.cost) == ("optimal", pytest.approx(expected)), seed

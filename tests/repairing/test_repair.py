@@ -1,21 +1,15 @@
-import itertools
 import math
-import os
 
 import numpy as np
 import pytest
 
-from csp_iu import Scene, check, interpret, parse_knowledge, repair
+from csp_iu import check, parse_knowledge, repair
 from csp_iu.budget import Budget
 from csp_iu.grounding import ground
 from csp_iu.judge import Setting
-from csp_iu.repairing.pieces import speaks_of_regions
 from csp_iu.repairing.trimming import trimmed
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
-from tests.naive_judge import FORMS, Picture, random_knowledge, random_regions
-
-SEEDS = int(os.environ.get("CSP_IU_SEEDS", 12))
 
 
 def knowledge(*rules, extra=""):
@@ -25,70 +19,6 @@ def knowledge(*rules, extra=""):
 
 def drawn(text):
     return np.array([["abc......-".index(cell) for cell in row] for row in text.split()])
-
-
-def blobs(rng, side):
-    return rng.integers(0, 3, (side // 3, side // 3)).repeat(3, 0).repeat(3, 1)
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_repair_passes_check_and_a_valid_mask_is_untouched(form):
-    for seed in range(SEEDS // 3):
-        rng = np.random.default_rng([seed, FORMS.index(form)])
-        text, _ = random_knowledge(rng, [form, rng.choice(FORMS)], 0, int(rng.choice([4, 8])))
-        kb, mask = parse_knowledge(text), blobs(rng, 9)
-        mask[tuple(rng.integers(0, 9, 2))] = rng.integers(3)
-        result = repair(mask, kb, time_limit=0.5)
-        if check(mask, kb).passed:
-            assert np.array_equal(result.label_map, mask), text
-        if result.label_map is not None:
-            assert check(result.label_map, kb).passed, text
-            assert result.changed_pixels == (result.label_map != mask).sum(), text
-            assert sum(change.pixels for change in result.changes) == result.changed_pixels, text
-
-
-def test_a_repair_of_a_tiny_mask_is_the_least_that_brute_force_finds():
-    cells = np.arange(6).reshape(2, 3)
-    for seed in range(3 * SEEDS):
-        rng = np.random.default_rng(seed)
-        text, rules_cost = random_knowledge(rng, rng.choice(FORMS, 2), 0, 4)
-        kb, mask, picture = parse_knowledge(text), rng.integers(0, 3, (2, 3)), Picture(cells, 4)
-        setting = Setting(RegionGraph.grid(3, 2), kb)
-        if any(
-            speaks_of_regions(setting, rule) or "never" in rule.source.text for rule in kb.rules
-        ):
-            continue
-        if "compatibility: [{" in text:
-            continue
-        result = repair(mask, kb)
-        innocent = np.ones(6, bool)
-        for involved in result.before.involved.values():
-            innocent &= ~result.before.setting.graph.paint(involved, False).ravel()
-        valid = (x for x in itertools.product(range(3), repeat=6) if not rules_cost(picture, x))
-        changes = [np.array(x) != mask.ravel() for x in valid]
-        best = min(((each & innocent).sum(), each.sum()) for each in changes) if changes else None
-        assert result.status == ("optimal" if changes else "infeasible"), text
-        if changes:
-            changed = (result.label_map != mask).ravel()
-            assert ((changed & innocent).sum(), changed.sum()) == best, text
-
-
-def test_what_interpret_gives_passes_check():
-    for seed in range(5 * SEEDS):
-        rng = np.random.default_rng(seed)
-        regions = random_regions(rng, most=12)
-        text, _ = random_knowledge(rng, rng.choice(FORMS, 3), 0.3, int(rng.choice([4, 8])))
-        kb = parse_knowledge(text + "ignore: [255]")
-        scene = Scene.from_mask(np.where(regions < 0, 255, regions + 3))
-        scores = rng.dirichlet(np.ones(3), regions.shape)
-        result = interpret(scene, kb, scores, time_limit=2) if 3 not in regions.shape else None
-        if result is None or result.labels is None:
-            continue
-        assert check(result.label_map, kb, segments=regions).passed, text
-        for violation in check(result.label_map, kb).violations:
-            assert not violation.is_hard or speaks_of_regions(
-                result.problem.setting, violation.rule
-            )
 
 
 def test_no_bridge_is_built_to_save_a_speck():

@@ -12,7 +12,8 @@ from csp_iu.scene import RegionGraph
 from csp_iu.tasks.verify import verify
 from csp_iu.verification.implication import implied_rules
 from csp_iu.verification.prover import Prover
-from tests.naive_judge import DISTANT, FORMS, HEADER, Picture, random_matrix, random_sentence
+from tests.naive_judge import Picture
+from tests.random_rules import FORMS, HEADER, random_matrix, random_sentence
 
 SENTENCES = [form for form in FORMS if not form.endswith("matrix")]
 
@@ -44,7 +45,7 @@ def random_scene(rng, ignored):
 def true_sentences(rng, regions, labels, connectivity, tries):
     picture = Picture(regions, connectivity)
     drawn = (random_sentence(rng, str(rng.choice(SENTENCES))) for _ in range(tries))
-    return list(dict.fromkeys(text for text, offences in drawn if not offences(picture, labels)))
+    return list(dict.fromkeys(each.text for each in drawn if each.holds(picture, labels)))
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -52,8 +53,8 @@ def test_rules_that_a_real_labelling_obeys_are_never_refuted(seed):
     rng, ignored, connectivity = np.random.default_rng(seed), seed % 2, (4, 8)[seed % 3 == 0]
     regions, labels = random_scene(rng, ignored)
     rules = true_sentences(rng, regions, labels, connectivity, 250)
-    entry, offences = random_matrix(rng, DISTANT, hard=True)
-    matrix = [] if offences(Picture(regions, connectivity), labels) else [f"{{{entry}}}"]
+    entry = random_matrix(rng, distant=True, hard=True)
+    matrix = [f"{{{entry.text}}}"] if entry.holds(Picture(regions, connectivity), labels) else []
     kb = knowledge(rules, f"connectivity: {connectivity}\ncompatibility: [{','.join(matrix)}]")
     prover = Prover(kb)
     for label in set(labels.tolist()):
@@ -235,7 +236,7 @@ def test_no_witness_and_no_proof_is_undecided():
 @pytest.mark.parametrize("seed", range(6))
 def test_dropping_implied_rules_admits_no_more_scenes(seed):
     rng = np.random.default_rng(seed)
-    kb = knowledge(dict.fromkeys(random_sentence(rng, f)[0] for f in SENTENCES * 8))
+    kb = knowledge(dict.fromkeys(random_sentence(rng, f).text for f in SENTENCES * 8))
     by_source = {rule.source: rule for rule in kb.rules}
     found = implied_rules(kb, Budget())
     assert found
