@@ -88,7 +88,9 @@ def _by_affixes(inputs: Sequence[Path], files: Sequence[Path]) -> list[list[Path
             if all(core in forms[theirs] for core in cores)
             and _marks_a_role(ours, theirs, cores)
             # If partners have our affixes too, those tell scenes apart, and not kinds of file.
-            and not (any(ours) and ours in forms)
+            and not (any(ours) and any(theirs) and ours in forms)
+            # Among other scenes' files, affixes that only one has are an oddity, like `_old`.
+            and (len(forms[theirs]) > 1 or all(first in _plain_stem(file) for file in files))
         ]
         if suitable:
             return [[file for form in suitable for file in form[core]] for core in cores]

@@ -43,6 +43,23 @@ def holds_polygons(path: Path) -> bool:
     return holding_file(path).suffix.lower() in (*POLYGON_SUFFIXES, ".json")
 
 
+def class_lists(file: Path) -> list[Path]:
+    """The files that may name a YOLO file's classes, nearest first.
+
+    They lie no further up than `SET` in `SET/labels/train/a.txt`.
+    """
+    folders = file.absolute().parents[:3]
+    if not any(folder.name.casefold() == "labels" for folder in folders[:2]):
+        folders = folders[:2]
+    paths = []
+    for folder in folders:
+        paths += [folder / name for name in CLASS_LISTS]
+        # Listing the file's own folder for each of its files would take quadratic time.
+        if folder != folders[0]:
+            paths += sorted(folder.glob("*.yaml"))
+    return [path for path in dict.fromkeys(paths) if path.is_file()]
+
+
 def _with_slash(path: Path) -> Path:
     """QGIS writes `fields.gpkg/crops` as `fields.gpkg|layername=crops`."""
     return Path(str(path).replace(_QGIS_LAYER, "/"))

@@ -31,6 +31,7 @@ def touch(folder, names):
         ("1.png 10.png", "1_mask.png 10_mask.png", "2_mask.png"),
         ("cat.jpg", "cat-seg.png", "cats-seg.png"),
         ("img_01.png img_02.png", "mask_01.png mask_02.png", ""),
+        ("a_mask.png", "a.jpg", "b.jpg b_mask.png"),
         ("img01.png", "mask01.png", "mask02.png"),
         ("case_001_0000.png", "case_001.png", "case_000.png"),
         ("21_training.tif 22_training.tif", "21_manual1.gif 22_manual1.gif", ""),
@@ -59,6 +60,7 @@ def test_stems_that_differ_in_one_way_are_paired(tmp_path, caplog, inputs, partn
         ("aachen_01_img.png", "bochum_01_gt.png"),
         ("t_1_a.png t_1_b.png", "t_2_a.png t_2_b.png"),
         ("a.png b.png", "a.png b_old.png"),
+        ("b.png", "a.png b_old.png"),
         ("a.png b.png", "a_mask.png b_seg.png"),
     ],
 )

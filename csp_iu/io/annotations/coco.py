@@ -69,7 +69,8 @@ class Coco:
         self._uses = Counter(_text(each, "id") for same in self.images.values() for each in same)
         self._categories = defaultdict(set)
         for category in contents.categories:
-            self._categories[_text(category, "id")].add(_text(category, "name"))
+            if name := _text(category, "name"):
+                self._categories[_text(category, "id")].add(name)
         self._annotations = defaultdict(list)
         for annotation in contents.annotations:
             self._annotations[_text(annotation, "image_id")].append(annotation)
@@ -95,7 +96,7 @@ class Coco:
         what = f"annotation {entry.get('id', number)}"
         annotation = validated(_Annotation, entry, what)
         if len(names := self._categories[str(annotation.category_id)]) != 1:
-            owners = "several categories have" if names else "no category has"
+            owners = "several categories have" if names else "no category with a name has"
             raise InputError(
                 f"{what} has the `category_id` {annotation.category_id}, which {owners}"
             )

@@ -14,9 +14,11 @@ def image_size(
 ) -> Size:
     """The size that the file states, or else that of the user's image, or of the one it names."""
     if not (height and width):
-        if grid is None and named is None:
+        if grid is None and named is not None:
+            grid = read_image(named)
+        if grid is None:
             raise InputError("the size of the image is not stated; give the image with --image")
-        height, width = (read_image(named) if grid is None else grid).shape
+        height, width = grid.shape
     limits.PIXELS.check(height * width)
     return height, width
 

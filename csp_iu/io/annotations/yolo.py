@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +15,14 @@ from csp_iu.io.annotations.run_lengths import box_corners, polygon_pixels
 from csp_iu.io.annotations.shapes import Drawing, Shape, smallest_on_top
 from csp_iu.io.annotations.sizes import image_size
 from csp_iu.io.number_files import cells_of
-from csp_iu.io.paths import CLASS_LISTS, reading
+from csp_iu.io.paths import class_lists, reading
 from csp_iu.io.pixels.grids import OnGrid
 from csp_iu.language.knowledge import KnowledgeBase
 
 # The corners of an oriented box may lie outside the image, but not by its whole width.
 _LOWEST, _HIGHEST = -1, 2
+# Other YAML files lie about, and are not parsed. The first line may have a byte order mark.
+_HAS_NAMES = re.compile(rb"""^(\xef\xbb\xbf)?["']?names["']?\s*:""", re.MULTILINE)
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,8 @@ class _Classes(NamedTuple):
 
 def yolo_drawing(file: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
     size = image_size(None, None, grid)
-    classes = next(_listed_classes(file), None) or _classes_of(kb)
+    listed = filter(None, map(_read_classes, class_lists(file)))
+    classes = next(listed, None) or _classes_of(kb)
     shapes = []
     for line, text in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
         if not (cells := cells_of(text)):
@@ -65,27 +67,15 @@ def _outline(numbers: Floats, line: int) -> Floats:
     return box_corners(points[0], points[1]) if len(points) == 2 else points
 
 
-def _listed_classes(file: Path) -> Iterator[_Classes]:
-    """The data set's own lists of names, nearest first, as far up as `SET/labels/train/a.txt`."""
-    folders = file.absolute().parents[:3]
-    if not any(folder.name.casefold() == "labels" for folder in folders[:2]):
-        folders = folders[:2]
-    for folder in folders:
-        # Listing the file's own folder for each of its files would take quadratic time.
-        others = [] if folder == folders[0] else sorted(folder.glob("*.yaml"))
-        for path in filter(Path.is_file, [*(folder / name for name in CLASS_LISTS), *others]):
-            if (classes := _read_classes(path)) is not None:
-                yield classes
-
-
 def _read_classes(path: Path) -> _Classes | None:
     with reading(path):
         limits.YAML_BYTES.check(path.stat().st_size)
-        text = path.read_text(encoding="utf-8-sig")
-        if path.suffix not in (".yaml", ".yml"):
-            return _Classes(dict(enumerate(map(str.strip, text.strip().splitlines()))), str(path))
-        if not re.search(r"^names\s*:", text, re.MULTILINE):
+        is_yaml = path.suffix in (".yaml", ".yml")
+        if is_yaml and not _HAS_NAMES.search(path.read_bytes()):
             return None
+        text = path.read_text(encoding="utf-8-sig")
+        if not is_yaml:
+            return _Classes(dict(enumerate(map(str.strip, text.strip().splitlines()))), str(path))
         document = YAML(typ="base").load(text)
         names = document["names"]
         numbered = dict(enumerate(names)) if isinstance(names, list) else names

@@ -100,7 +100,7 @@ def _feature(number: int, fields: dict[str, Any], parts: Iterable[Polygon | str]
         if isinstance(part, str):
             other = part
         elif not all(np.isfinite(ring).all() for ring in part):
-            raise InputError(f"feature {number} has a coordinate that is not a finite number")
+            raise InputError(f"a coordinate of feature {number} is not a finite number")
         elif part and _encloses(part[0]):
             polygons.append([part[0], *filter(_encloses, part[1:])])
     return Feature(number, fields, polygons, other)
