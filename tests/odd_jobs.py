@@ -16,11 +16,11 @@ class OddJob(Job):
     folder: Path = Path()
 
     @property
-    def inputs(self):
+    def data(self):
         return []
 
     @property
-    def outputs(self):
+    def result_files(self):
         return [self.folder / f"{self.name}.txt"]
 
     def work(self):

@@ -21,6 +21,10 @@ rules:
   - sky never touches bottom edge
   - {rule: water seldom touches grass, weight: 0.01}
 """
+# Two more labels that fit the green squares, so that there are runners-up with any segments.
+WITH_RIVALS = KNOWLEDGE.replace(
+    "rules:", "  moss: {looks: {green: [150, 255]}}\n  lawn: {looks: {green: [150, 255]}}\nrules:"
+)
 BLUE, GREEN, BLACK = (90, 120, 240), (40, 200, 40), (0, 0, 0)
 SEGMENTS = np.arange(6).reshape(2, 3).repeat(10, axis=0).repeat(10, axis=1)
 BEST = np.array([0, 0, 0, 1, 2, 1])

@@ -6,9 +6,8 @@ is doubt, the job runs again.
 """
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from glob import escape
@@ -21,15 +20,16 @@ import numpy as np
 
 from csp_iu.batch.job import Exit, Job, Outcome
 from csp_iu.errors import CspIuError
-from csp_iu.io.output import HIDDEN_FOLDER, atomic_write
+from csp_iu.io.output import atomic_write
+from csp_iu.io.pixels.sidecars import companions
+from csp_iu.io.runs.register import HIDDEN_FOLDER
 
 if TYPE_CHECKING:
     from csp_iu.language import KnowledgeBase
 
-_PARTIAL = re.compile(r"\.[0-9a-f]{16}\.\w+")  # As `atomic_write` names them.
 _PACKAGES = (
-    *("csp-iu", "numba", "numpy", "ortools", "pillow", "rasterio"),
-    *("scikit-image", "scikit-learn", "scipy", "tifffile"),
+    *("csp-iu", "imagecodecs", "numba", "numpy", "ortools", "pillow", "pycocotools"),
+    *("rasterio", "scikit-image", "scikit-learn", "scipy", "tifffile"),
 )
 
 
@@ -60,7 +60,7 @@ class Entry:
             "key": self._key,
             "outputs": _stamps(self._job.outputs),
             "exit": outcome.exit,
-            "record": outcome.record,
+            "record": {key: value for key, value in outcome.record.items() if key != "moved"},
         }
         # Without an entry, the job merely runs again.
         with suppress(CspIuError), atomic_write(self._path) as partial:
@@ -70,26 +70,6 @@ class Entry:
     def _path(self) -> Path:
         first = self._job.outputs[0]
         return first.parent / HIDDEN_FOLDER / f"{_digest(first.name)[:32]}.json"
-
-
-@contextmanager
-def clearing_partial_files(outputs: Iterable[Path]) -> Iterator[None]:
-    """Remove what killed runs left half written beside these outputs.
-
-    That waits until the end, by when a run that is still alive has moved or changed its own.
-    """
-    folders = {output.parent for output in outputs}
-    found = {
-        path: _stamps([path])
-        for folder in folders | {folder / HIDDEN_FOLDER for folder in folders}
-        for path in folder.glob(".*")
-        if _PARTIAL.fullmatch(path.name)
-    }
-    yield
-    for path, stamps in found.items():
-        if _stamps([path]) == stamps:
-            with suppress(OSError):
-                path.unlink()
 
 
 def _key(job: Job) -> str | None:
@@ -107,10 +87,12 @@ def _input_stamps(job: Job) -> object:
 
 
 def _companions(path: Path) -> list[Path]:
-    """A shapefile's attributes and CRS, or the edits to a GeoPackage that a GIS still has open."""
+    """The other files that reading this one reads, with the edits that a GIS has not yet merged."""
     if path.suffix.lower() == ".shp":
         return sorted(path.parent.glob(f"{escape(path.stem)}.*"))
-    return [Path(f"{path.resolve()}-wal")] if path.suffix.lower() == ".gpkg" else []
+    if path.suffix.lower() == ".gpkg":
+        return [Path(f"{path.resolve()}-wal")]
+    return companions(path)
 
 
 def _digest(plain: object) -> str:

@@ -4,17 +4,22 @@ import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
+from csp_iu.batch.index import Index
 from csp_iu.batch.job import Exit, Job, Outcome
-from csp_iu.batch.ledger import Entry, clearing_partial_files
+from csp_iu.batch.ledger import Entry
 from csp_iu.batch.processes import LostClusterError, Processes, usable_cores
 from csp_iu.budget import Budget
 from csp_iu.errors import CspIuError, InputError
 from csp_iu.io.output import protect_inputs
+from csp_iu.io.runs.earlier import Move, announce
+from csp_iu.io.runs.partials import clear_abandoned
+from csp_iu.io.runs.register import HIDDEN_FOLDER
+from csp_iu.io.runs.run import inputs_at_risk
 from csp_iu.scene.windows import windows_on
 
 if TYPE_CHECKING:
@@ -28,23 +33,50 @@ _MOST_THREADS = 8  # More would wait for the one that joins their windows.
 
 # Jobs by their place in the input, and outcomes in the order in which they end.
 _Waiting = dict[int, Job]
+_Spared = frozenset[Path]
 _Ending = Generator[tuple[int, Outcome], None, None]
 
 
 def run_jobs(
-    jobs: Sequence[Job], workers: int | None = None, scheduler: str | None = None
+    jobs: Sequence[Job],
+    workers: int | None = None,
+    scheduler: str | None = None,
+    indexed: bool = False,
 ) -> Generator[Outcome, None, None]:
     """No job starts if any would write over an input of any, or over another's output.
 
     Several jobs are shared among `workers` processes or a Dask cluster, and what an earlier run
     finished is reused. One job runs here, and shares out its windows. After Ctrl-C come the
     outcomes that there are, and then KeyboardInterrupt.
+
+    However the run ends, an index in the output folder is brought up to date. `indexed` asks for
+    one where there is none.
     """
+    inputs = {path for job in jobs for path in job.inputs}
     outputs = [path for job in jobs for path in job.outputs]
-    protect_inputs(outputs, {path for job in jobs for path in job.inputs})
+    folders = {path.parent for path in outputs}
+    indexes = [Index(folder, is_wanted=indexed) for folder in folders]
+    protect_inputs([*outputs, *(each.path for each in indexes if indexed)], inputs)
     _require_own_outputs(jobs)
+    moves: list[Move] = []
     with ExitStack() as stack:
-        stack.enter_context(clearing_partial_files(outputs))
+        stack.callback(clear_abandoned, folders | {each / HIDDEN_FOLDER for each in folders})
+        stack.callback(announce, moves)
+        for index in indexes:
+            stack.callback(index.refresh, moves)
+        outcomes = _outcomes(jobs, workers, scheduler, inputs_at_risk(outputs, inputs))
+        for job, outcome in stack.enter_context(closing(outcomes)):
+            moved = outcome.record.get("moved", ())
+            moves.extend(Move(Path(each["from"]), Path(each["to"])) for each in moved)
+            for index in indexes:
+                index.note(job, outcome.record)
+            yield outcome
+
+
+def _outcomes(
+    jobs: Sequence[Job], workers: int | None, scheduler: str | None, spared: _Spared
+) -> Generator[tuple[Job, Outcome], None, None]:
+    with ExitStack() as stack:
         cluster = None
         if scheduler is not None:
             from csp_iu.batch.cluster import Cluster
@@ -53,9 +85,9 @@ def run_jobs(
         if len(jobs) == 1:
             with _sharing_windows(workers, cluster):
                 outcome = jobs[0].run()
-            yield outcome
+            yield jobs[0], outcome
         else:
-            yield from _resumed(jobs, workers, cluster)
+            yield from _resumed(jobs, workers, cluster, spared)
 
 
 def _require_own_outputs(jobs: Sequence[Job]) -> None:
@@ -69,28 +101,31 @@ def _require_own_outputs(jobs: Sequence[Job]) -> None:
 
 
 def _resumed(
-    jobs: Sequence[Job], workers: int | None, cluster: "Cluster | None"
-) -> Iterator[Outcome]:
+    jobs: Sequence[Job], workers: int | None, cluster: "Cluster | None", spared: _Spared
+) -> Iterator[tuple[Job, Outcome]]:
     entries = list(map(Entry, jobs))
     ready = {at: kept for at, entry in enumerate(entries) if (kept := entry.recall())}
     waiting = {at: job for at, job in enumerate(jobs) if at not in ready}
-    ending = _spread(waiting, cluster) if cluster else _on_this_machine(waiting, workers)
+    if cluster is None:
+        ending = _on_this_machine(waiting, workers, spared)
+    else:
+        ending = _spread(waiting, cluster, spared)
     try:
         for turn in range(len(jobs)):
             while turn not in ready:
                 at, outcome = next(ending)
                 ready[at] = outcome
                 entries[at].keep(outcome)
-            yield ready.pop(turn)
+            yield jobs[turn], ready.pop(turn)
         next(ending, None)  # Ctrl-C may have come with the last job.
     except KeyboardInterrupt:
-        yield from (ready[at] for at in sorted(ready))
+        yield from ((jobs[at], ready[at]) for at in sorted(ready))
         raise
     finally:
         ending.close()
 
 
-def _on_this_machine(waiting: _Waiting, workers: int | None) -> _Ending:
+def _on_this_machine(waiting: _Waiting, workers: int | None, spared: _Spared) -> _Ending:
     """Work here for as long as that is quicker, or until the kernels are compiled for all."""
     count = workers or usable_cores()
     is_little = workers is None and _is_little(list(waiting.values()))
@@ -98,7 +133,7 @@ def _on_this_machine(waiting: _Waiting, workers: int | None) -> _Ending:
     while waiting and stays:
         at, clock = next(iter(waiting)), Budget(None)
         with _sharing_windows(workers, None):
-            outcome = _attempt(waiting.pop(at))
+            outcome = _attempt(waiting.pop(at), spared)
         seconds_left, warm_up = (clock.elapsed - warm_up) * len(waiting), 0
         yield at, outcome
         if outcome.exit is Exit.INTERRUPTED:
@@ -106,7 +141,7 @@ def _on_this_machine(waiting: _Waiting, workers: int | None) -> _Ending:
         is_quick = seconds_left < _SECONDS_WORTH_WORKERS or len(waiting) == 1
         stays = count == 1 or (is_little and is_quick)
     if waiting:
-        yield from _spread(waiting, Processes(min(count, len(waiting))))
+        yield from _spread(waiting, Processes(min(count, len(waiting))), spared)
 
 
 def _is_little(jobs: list[Job]) -> bool:
@@ -122,7 +157,7 @@ def _nothing_is_compiled() -> bool:
     return not any(Path(config.CACHE_DIR or Path(__file__).parents[1]).rglob("*.nbi"))
 
 
-def _spread(waiting: _Waiting, executor: "Processes | Cluster") -> _Ending:
+def _spread(waiting: _Waiting, executor: "Processes | Cluster", spared: _Spared) -> _Ending:
     """The first Ctrl-C lets running jobs keep what they have. The second does not."""
     ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
     places: dict[Future[Outcome], int] = {}
@@ -130,7 +165,7 @@ def _spread(waiting: _Waiting, executor: "Processes | Cluster") -> _Ending:
         with _noting_interrupt() as interrupted:
             for at, job in waiting.items():
                 if not interrupted.is_set():
-                    places[future := executor.submit(_attempt, job)] = at
+                    places[future := executor.submit(_attempt, job, spared)] = at
                     future.add_done_callback(ended.put)
             told = False
             while places:
@@ -163,9 +198,9 @@ def _outcome_of(future: Future[Outcome], job: Job) -> Outcome | None:
     return outcome
 
 
-def _attempt(job: Job) -> Outcome:
+def _attempt(job: Job, spared: _Spared) -> Outcome:
     try:
-        return job.run()
+        return job.run(spared)
     except Exception as error:  # The other jobs go on, whatever it was.
         return _failure(job, error)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+from csp_iu.batch.names import without_results
 from csp_iu.errors import InputError
 from csp_iu.io.folders import (
     MASK_SUFFIXES,
@@ -16,7 +17,6 @@ from csp_iu.io.folders import (
     pair_by_stem,
 )
 from csp_iu.io.models import is_model_file, read_network
-from csp_iu.io.paths import holding_file
 from csp_iu.io.scene_files import is_scene_file
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.tasks.labelings import Space
@@ -40,9 +40,9 @@ class SceneSource:
     points: Mapping[Point, str] = field(default_factory=dict)
 
     @property
-    def files(self) -> list[Path]:
+    def data(self) -> list[Path]:
         paths = (self.image, self.segments, self.scores, self.pin_mask, *self.bands.values())
-        return [holding_file(path) for path in paths if path is not None]
+        return [path for path in paths if path is not None]
 
     @property
     def pins(self) -> tuple[PinSource, ...]:
@@ -76,9 +76,8 @@ class SpaceSource:
     max_cost: float | None = None
 
     @property
-    def files(self) -> list[Path]:
-        knowledge = self.kb.files if self.kb else []
-        return [*self.scene.files, *knowledge, *filter(None, [self.evidence])]
+    def data(self) -> list[Path]:
+        return [*self.scene.data, *filter(None, [self.evidence])]
 
     def space(self) -> Space:
         if self.kb is not None:
@@ -123,14 +122,18 @@ def scene_sources(
     scores: Path | None = None,
     pin_mask: Path | None = None,
     points: Mapping[Point, str] | None = None,
+    output_folder: Path | None = None,
 ) -> list[SceneSource]:
-    """A source for each image, with its partners by stem. Without images, scores lead."""
+    """A source for each image, with its partners by stem. Without images, scores lead.
+
+    What earlier runs wrote to `output_folder` for these inputs is no input itself.
+    """
     if grid and (images or bands):
         raise InputError("a grid has no pixels; leave out images and --band")
     if grid and segments:
         raise InputError("a grid has its own regions; leave out --segments")
     if images:
-        leads = find_inputs(images)
+        leads = without_results(find_inputs(images), images, output_folder)
         if bands and len(leads) > 1:
             raise InputError(f"--band adds a layer to one image, but there are {len(leads)}")
     elif bands:
@@ -138,9 +141,9 @@ def scene_sources(
     elif grid:
         leads = [Path(f"grid-{grid[0]}x{grid[1]}")]
     elif scores:
-        leads = find_inputs([scores], SCORE_SUFFIXES)
+        leads = without_results(find_inputs([scores], SCORE_SUFFIXES), [scores], output_folder)
     elif segments:
-        leads = find_inputs([segments])
+        leads = without_results(find_inputs([segments]), [segments], output_folder)
     else:
         raise InputError("nothing to work on; give an image, --band, --grid or --scores")
 

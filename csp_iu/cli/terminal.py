@@ -194,25 +194,23 @@ def run(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-    collect: Callable[[Record], None] | None = None,
+    indexed: bool = False,
 ) -> NoReturn:
     """Run jobs, show each record as it comes, and exit with the highest status.
 
-    `collect` is given every record, in whatever way it is shown.
+    `indexed` asks for an index of the results in the output folder.
     """
     from csp_iu.batch.runner import run_jobs
 
     records, worst = [], Exit.ANSWER
     with (
         showing_progress(len(jobs)) as advance,
-        closing(run_jobs(jobs, workers, scheduler)) as outcomes,
+        closing(run_jobs(jobs, workers, scheduler, indexed)) as outcomes,
     ):
         try:
             for outcome in outcomes:
                 records.append(outcome.record)
                 worst = max(worst, outcome.exit)
-                if collect is not None:
-                    collect(outcome.record)
                 _report(outcome.record, show, as_json, is_alone=len(jobs) == 1)
                 advance()
         except KeyboardInterrupt:

@@ -1,7 +1,5 @@
 """Writing safely: whole files, never over an input, and tables that a spreadsheet cannot run."""
 
-import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -12,55 +10,43 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csp_iu.errors import InputError
+from csp_iu.io.runs.partials import partial_path
+from csp_iu.io.runs.run import REPLACES_INPUT, current_run, writing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Beside the outputs, for what csp-iu keeps from one run to the next.
-HIDDEN_FOLDER = ".csp-iu"
-
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _ROWS_AT_ONCE = 50_000
-
-_log = logging.getLogger(__name__)
 
 
 @contextmanager
 def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
     """Yield a hidden path to write to, which becomes `path` if all goes well.
 
-    Missing folders are made.
+    Missing folders are made. Within a run, the run decides what becomes of an earlier file, and
+    when the new one appears. Otherwise an earlier file is replaced.
     """
-    path = Path(path)
-    partial = path.parent / f".{os.urandom(8).hex()}{path.suffix}"
+    path, run = Path(path), current_run()
+    partial = partial_path(path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except FileExistsError as error:
-        raise InputError(f"cannot write here: {error.filename} is not a folder", path) from error
-    except OSError as error:
-        raise InputError(f"cannot write this file: {error.strerror or error}", path) from error
-    finally:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            if run is None:
+                partial.replace(path)
+            else:
+                run.take(partial, path)
+    except BaseException:
         with suppress(OSError):
             partial.unlink()
+        raise
 
 
-def set_aside(path: Path) -> None:
-    """Move an earlier file, if there is one, to where it cannot pass for this run's.
-
-    It may be another command's work, or the user's own, so it is not deleted.
-    """
-    folder = path.parent / HIDDEN_FOLDER / "earlier"
-    try:
-        if path.is_file():
-            folder.mkdir(parents=True, exist_ok=True)
-            path.replace(folder / path.name)
-            _log.warning("Earlier files were moved to %s.", folder)
-    except FileNotFoundError:
-        pass  # Another worker has moved it.
-    except OSError as error:
-        raise InputError(f"cannot move this earlier file away: {error.strerror}", path) from error
+def withdraw(path: Path) -> None:
+    """Within a run, clear away an earlier file that could pass for the run's work."""
+    if (run := current_run()) is not None:
+        run.withdraw(path)
 
 
 def protect_inputs(
@@ -70,9 +56,7 @@ def protect_inputs(
     protected = {_identity(path) for path in inputs} - {None}
     for output in outputs:
         if _identity(output) in protected:
-            raise InputError(
-                "this output would replace an input; give the output another name or folder", output
-            )
+            raise InputError(REPLACES_INPUT, output)
 
 
 def write_table(

@@ -37,7 +37,7 @@ class _Entry:
 
 
 def index(records: Iterable[Mapping[str, Any]]) -> str:
-    """The page for the records of `interpret`. It belongs in the folder that has their files."""
+    """The page for the cards of `interpret`'s results. It belongs beside their files."""
     entries = sorted(
         map(_Entry, records),
         key=lambda entry: (_WORST_FIRST.index(entry.status), -(entry.cost_per_pixel or 0)),

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,8 +13,11 @@ from csp_iu.errors import InputError
 from csp_iu.evidence.descriptors.backbone import load_backbone
 from csp_iu.evidence.recipe import Recipe, fit_options, recipe_of
 from csp_iu.evidence.weights import checksum, packed, read_weights
-from csp_iu.io.output import atomic_write, protect_inputs, set_aside
+from csp_iu.io.output import atomic_write, protect_inputs
 from csp_iu.io.paths import source_path
+from csp_iu.io.runs.earlier import Move, announce
+from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
 from csp_iu.learning import Lessons, learn_from, suits_pixels
@@ -35,6 +38,7 @@ class Learned:
     lessons: Lessons
     images: int
     files: list[Path]
+    moved: Sequence[Move] = ()  # earlier files that were in the way
 
 
 def learn(
@@ -60,8 +64,9 @@ def learn(
     recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks)
     weights = output.with_suffix(".npz") if output.name else output
     files = [output, weights] if recipe else [output]
-    inputs = [seed.path, recipe and recipe.weights, *(source_path(s) for p in pairs for s in p)]
-    _require_writable(files, [Path(each) for each in inputs if each])
+    knowledge = [*seed.files, *([Path(recipe.weights)] if recipe and recipe.weights else [])]
+    owner = Owner.of("learn", [source_path(each) for pair in pairs for each in pair], knowledge)
+    _require_writable(files, owner.reads)
     _require_consistent(own)
     if has_learned_lines(text):
         _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
@@ -82,14 +87,14 @@ def learn(
         draft.set_evidence(keys, current)
     with _folder_for_now(output.parent):
         parse_knowledge(text := draft.text(), output)
-    for earlier in files:
-        set_aside(earlier)
-    with atomic_write(output) as partial_text:
-        partial_text.write_text(text, encoding="utf-8", newline="\n")
+    with running(Run(owner, files)) as run:
+        with atomic_write(output) as partial_text:
+            partial_text.write_text(text, encoding="utf-8", newline="\n")
         if lessons.model is not None:
             with atomic_write(weights) as partial_weights:
                 partial_weights.write_bytes(contents)
-    return Learned(load_knowledge(output), lessons, len(pairs), files)
+    announce(run.moves)
+    return Learned(load_knowledge(output), lessons, len(pairs), files, run.moves)
 
 
 def _recipe(kb: KnowledgeBase, classifier: str | None, backbone: str | None) -> Recipe | None:
@@ -107,7 +112,7 @@ def _recipe(kb: KnowledgeBase, classifier: str | None, backbone: str | None) -> 
     return recipe
 
 
-def _require_writable(files: list[Path], inputs: list[Path]) -> None:
+def _require_writable(files: list[Path], inputs: Iterable[Path]) -> None:
     """Fail before the minutes of training rather than after."""
     if files[0].suffix.lower() not in (".yaml", ".yml") or files[0].is_dir():
         raise InputError("the new knowledge base needs a file name that ends in .yaml", files[0])

@@ -23,7 +23,8 @@ def save_objects(
 ) -> None:
     """Write each object's outline, label and area to a `.gpkg` or `.geojson` file.
 
-    `with_regions` adds the ids of the regions that make up each object.
+    A GeoPackage keeps its other layers. `with_regions` adds the ids of the regions that make up
+    each object.
     """
     setting, labels = _labelling(result)
     require_outlines(setting, Path(path))

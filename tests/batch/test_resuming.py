@@ -48,7 +48,7 @@ def test_an_edit_that_keeps_size_and_date_is_seen(reused, name):
 def test_a_missing_output_or_a_damaged_entry_means_doing_it_again(reused):
     Path("csp-iu-out/b.regions.csv").unlink()
     assert reused() == [True, False]
-    for entry, text in zip(Path("csp-iu-out/.csp-iu").iterdir(), ("{", "[]"), strict=True):
+    for entry, text in zip(Path("csp-iu-out/.csp-iu").glob("*.json"), ("{", "[]"), strict=True):
         entry.write_text(text)
     assert reused() == [False, False]
 
@@ -92,15 +92,6 @@ def test_what_a_time_limit_cut_short_is_not_kept(tmp_path, record):
     assert not ledger.Entry(job).recall()
 
 
-def test_a_partial_file_that_another_run_is_writing_is_left(tmp_path):
-    dead, alive = (tmp_path / f".{digit * 16}.png" for digit in "01")
-    for path in (dead, alive, tmp_path / ".mine.png"):
-        path.touch()
-    with ledger.clearing_partial_files([tmp_path / "a.png"]):
-        alive.write_text("more")
-    assert {path.name for path in tmp_path.iterdir()} == {alive.name, ".mine.png"}
-
-
 def test_a_changed_parent_means_doing_it_again(reused):
     Path("kb.yaml").rename("parent.yaml")
     Path("kb.yaml").write_text("format: 1\nextend: parent.yaml\n")
@@ -109,7 +100,7 @@ def test_a_changed_parent_means_doing_it_again(reused):
     assert reused() == [False, False]
 
 
-@pytest.mark.parametrize("changed", ["shape.yaml", "fields.gpkg-wal", "parent.yaml"])
+@pytest.mark.parametrize("changed", ["shape.yaml", "fields.gpkg-wal", "parent.yaml", "mask.pgw"])
 def test_a_check_is_done_again_when_a_file_behind_it_changes(tmp_path, changed):
     for name in ("mask.png", "fields.gpkg", "shape.yaml"):
         (tmp_path / name).touch()

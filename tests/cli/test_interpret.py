@@ -21,7 +21,7 @@ def labels(stem="scene"):
 
 
 def written():
-    return {path.name for path in Path("out").glob("[!.]*")}
+    return {path.name for path in Path("out").glob("[!.]*") if path.is_file()}
 
 
 def test_the_terminal_shows_the_answer_and_where_it_went(run_cli, options):

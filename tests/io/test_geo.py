@@ -113,7 +113,6 @@ def test_text_ids_pass_from_polygons_and_scores_to_the_outputs(run_cli, geotiff,
     assert list(columns["regions"]) == ["west", "007"]
     assert shapely.equals(outlines, shapes[::-1]).all()
 
-    assert "would replace an input" in run_cli(*command, "--objects", fields).err
     Path("scores.csv").write_text("land,pond\n0,1\n1,0\n")
     assert "id column" in run_cli(*command, "--scores", "scores.csv").err
 

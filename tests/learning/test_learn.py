@@ -183,7 +183,7 @@ def test_learning_again_loses_nothing_and_fools_no_copy(seed, tmp_path):
     weights = (tmp_path / "new.npz").read_bytes()
     (copy := tmp_path / "copy.yaml").write_text(first.kb.path.read_text())
     quickly(seed, tmp_path / "new.yaml", number=1)
-    assert (tmp_path / ".csp-iu/earlier/new.npz").read_bytes() == weights
+    assert [path.read_bytes() for path in tmp_path.glob("csp-iu-earlier/*/new.npz")] == [weights]
     with pytest.raises(InputError, match="not the weights"):
         csp_iu.verify(copy)
 

@@ -63,7 +63,7 @@ def test_details_are_left_out_past_the_limit(interpret, monkeypatch):
 def test_the_index_orders_by_status_and_then_by_cost_per_pixel():
     def record(name, status, cost=None, area=1):
         facts = {"status": status, "cost": cost, "area": area}
-        return {"input": name, "regions": 1, "violations": [], **facts}
+        return {"input": name, "regions": 1, "violation_count": 0, **facts}
 
     records = [
         record("e", "optimal", 100, 1000),

@@ -6,7 +6,6 @@ from pathlib import Path
 from csp_iu.batch.job import Exit, Job, Outcome
 from csp_iu.batch.sources import SceneSource
 from csp_iu.budget import progress
-from csp_iu.io.paths import holding_file
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.comparison import side_by_side
 from csp_iu.report.pictures import save_picture
@@ -27,12 +26,15 @@ class CompareJob(Job):
         return self.source.name
 
     @property
-    def inputs(self) -> list[Path]:
-        truth = [] if self.truth is None else [holding_file(self.truth)]
-        return [*self.source.files, *self.kb.files, *truth]
+    def data(self) -> list[Path]:
+        return [*self.source.data, *filter(None, [self.truth])]
 
     @property
-    def outputs(self) -> list[Path]:
+    def knowledge(self) -> list[Path]:
+        return self.kb.files
+
+    @property
+    def result_files(self) -> list[Path]:
         return [self.folder / f"{self.source.stem}.compare.png"]
 
     def work(self) -> Outcome:
@@ -54,6 +56,6 @@ class CompareJob(Job):
             "regions": len(comparison.problem.graph),
             "interrupted": comparison.interrupted,
             "methods": [row._asdict() for row in comparison.rows.values()],
-            "files": self.keep_only([] if picture is None else [path]),
+            "files": [] if picture is None else [str(path)],
         }
         return Outcome(record, max(Exit.of(each.status, each.interrupted) for each in results))

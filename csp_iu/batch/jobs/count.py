@@ -23,7 +23,7 @@ class CountJob(SpaceJob):
     output: Path | None = None
 
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         return list(filter(None, [self.output]))
 
     def work(self) -> Outcome:

@@ -27,7 +27,7 @@ class EnumerateJob(SpaceJob):
     engine: str = "native"
 
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         return [self.target] if isinstance(self.target, Path) else []
 
     def work(self) -> Outcome:

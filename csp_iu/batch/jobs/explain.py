@@ -12,7 +12,6 @@ from csp_iu.batch.records import interpretation_record
 from csp_iu.batch.sources import SceneSource
 from csp_iu.budget import Budget, progress
 from csp_iu.explanation import Difference, Price, veto_reasons
-from csp_iu.io.output import set_aside
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.conflicts import explanation_picture
 from csp_iu.report.pictures import save_picture
@@ -36,11 +35,15 @@ class ExplainJob(Job):
         return self.source.name
 
     @property
-    def inputs(self) -> list[Path]:
-        return [*self.source.files, *self.kb.files]
+    def data(self) -> list[Path]:
+        return self.source.data
 
     @property
-    def outputs(self) -> list[Path]:
+    def knowledge(self) -> list[Path]:
+        return self.kb.files
+
+    @property
+    def result_files(self) -> list[Path]:
         return [] if self.folder is None else [self.folder / f"{self.source.stem}.explain.png"]
 
     def work(self) -> Outcome:
@@ -51,9 +54,7 @@ class ExplainJob(Job):
         )
         record: Record = explanation_record(found) | {"files": []}
         for path in self.outputs:
-            if (picture := explanation_picture(found)) is None:
-                set_aside(path)
-            else:
+            if (picture := explanation_picture(found)) is not None:
                 save_picture(path, picture)
                 record["files"].append(str(path))
         unanswered = found.why_not is not None and found.why_not.result.status == "unknown"

@@ -1,20 +1,27 @@
 """Interpret one scene, and write its files."""
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
+from csp_iu.batch.index import card
 from csp_iu.batch.job import Exit, Job, Outcome, Record
+from csp_iu.batch.names import (
+    RANKED_ENDINGS,
+    REPORT_ENDINGS,
+    labelling_files,
+    ranked_path,
+    replaced_by_objects,
+)
 from csp_iu.batch.records import interpretation_record
 from csp_iu.batch.sources import SceneSource
 from csp_iu.budget import Budget, progress
 from csp_iu.io.masks import labels_suffix, write_labels
-from csp_iu.io.output import set_aside, write_table
+from csp_iu.io.output import write_table
+from csp_iu.io.runs.owner import resolved
+from csp_iu.io.vectors.object_layers import protect_layer, withdraw_outlines
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.pictures import overlay, save_picture, thumbnail
 from csp_iu.solvers.optimise import Engine
@@ -26,9 +33,6 @@ from csp_iu.tasks.result import Interpretation
 
 if TYPE_CHECKING:
     from csp_iu.explanation import Conflict
-
-_ENDINGS_A_RANK = ("labels.png", "labels.tif", "regions.csv", "overlay.png")
-_ENDINGS_ONCE = ("conflict.png", "report.html", "thumbnail.jpg")
 
 
 @dataclass(frozen=True)
@@ -54,19 +58,38 @@ class InterpretJob(Job):
         return self.source.name
 
     @property
-    def inputs(self) -> list[Path]:
-        return [*self.source.files, *(path for kb in (self.kb, *self.rivals) for path in kb.files)]
+    def data(self) -> list[Path]:
+        return self.source.data
+
+    @property
+    def knowledge(self) -> list[Path]:
+        return [path for kb in (self.kb, *self.rivals) for path in kb.files]
+
+    @property
+    def result_files(self) -> list[Path]:
+        ranked = [self._path(end, rank) for rank in range(self.top) for end in RANKED_ENDINGS]
+        return [*ranked, *map(self._path, REPORT_ENDINGS)]
 
     @property
     def outputs(self) -> list[Path]:
-        ranked = [self._path(end, rank) for rank in range(self.top) for end in _ENDINGS_A_RANK]
-        return [
-            *ranked,
-            *map(self._path, _ENDINGS_ONCE),
-            *filter(None, [self.export_to, self.objects]),
-        ]
+        exported = filter(None, [self.export_to])
+        return [*self.result_files, *exported, *replaced_by_objects(self.objects)]
+
+    @property
+    def updated(self) -> list[Path]:
+        return list(filter(None, [self.objects]))
+
+    def relatives(self) -> Iterable[Path]:
+        return labelling_files(self.folder, self.source.stem)
+
+    def summary(self, record: Record) -> Record:
+        """What the index shows. `source` says which input it is, from any working folder."""
+        source = resolved(self.data[0]) if self.data else self.name
+        return card({"input": self.name, **record}) | {"source": str(source)}
 
     def work(self) -> Outcome:
+        if self.objects is not None and self.source.segments is not None:
+            protect_layer(self.objects, self.source.segments)
         progress.info("measuring regions")
         result, record, conflict = self._classify() if self.rivals else self._interpret()
         if result.problem.kb.models and result.labels is not None and not record["interrupted"]:
@@ -76,16 +99,12 @@ class InterpretJob(Job):
         progress.info("writing files")
         ranked = enumerate(result.top or [result])
         written = [path for rank, each in ranked for path in self._write(each, rank)]
-        if self.objects is not None and result.labels is not None:
-            save_objects(result, self.objects, with_regions=self.source.segments is not None)
-            written.append(self.objects)
+        if self.objects is not None:
+            written += self._write_objects(result, self.objects)
         if conflict is not None:
             written += self._write_conflict(conflict)
         if self.with_report:
             written += self._write_report(result, record, conflict)
-        else:
-            self._set_index_aside()
-        self.keep_only([*written, *filter(None, [self.export_to])])
         record["files"] = list(map(str, written))
         return Outcome(record, Exit.of(record["status"], record["interrupted"]))
 
@@ -132,7 +151,7 @@ class InterpretJob(Job):
         return first.result, record, first.conflict
 
     def _path(self, ending: str, rank: int = 0) -> Path:
-        return self.folder / f"{self.source.stem}{f'.top{rank + 1}' if rank else ''}.{ending}"
+        return ranked_path(self.folder, self.source.stem, ending, rank)
 
     def _write(self, result: Interpretation, rank: int) -> Iterator[Path]:
         kb, place = result.problem.kb, result.problem.setting.georeference
@@ -146,13 +165,12 @@ class InterpretJob(Job):
             save_picture(path := self._path("overlay.png", rank), picture)
             yield path
 
-    def _set_index_aside(self) -> None:
-        """An index that links to this input's earlier report shows an earlier result."""
-        index, report = self.folder / "index.html", self._path("report.html")
-        link = f'href="{quote(os.fsencode(report.name))}"'.encode()
-        with suppress(OSError):
-            if report.exists() and link in index.read_bytes():
-                set_aside(index)
+    def _write_objects(self, result: Interpretation, path: Path) -> Iterator[Path]:
+        if result.labels is None:
+            withdraw_outlines(path)
+        else:
+            save_objects(result, path, with_regions=self.source.segments is not None)
+            yield path
 
     def _write_conflict(self, conflict: "Conflict") -> Iterator[Path]:
         from csp_iu.report.conflicts import conflict_picture

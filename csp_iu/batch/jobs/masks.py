@@ -1,11 +1,12 @@
 """Check or repair one mask."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from csp_iu.batch.job import Exit, Job, Outcome, Record, finite
+from csp_iu.batch.names import REPAIR_ENDINGS, labelling_files, replaced_by_objects, without_results
 from csp_iu.batch.records import violation_records
 from csp_iu.io.folders import (
     IMAGE_SUFFIXES,
@@ -19,8 +20,8 @@ from csp_iu.io.folders import (
 )
 from csp_iu.io.masks import labels_suffix, write_labels
 from csp_iu.io.output import write_table
-from csp_iu.io.paths import holding_file
 from csp_iu.io.pixels.formats import writable_suffixes, write_stored
+from csp_iu.io.vectors.object_layers import withdraw_outlines
 from csp_iu.language import KnowledgeBase
 from csp_iu.report.masks import changes_picture, violations_picture
 from csp_iu.report.pictures import save_picture
@@ -46,8 +47,11 @@ class MaskSource:
     partners: Mapping[str, Path]
 
 
-def mask_sources(masks: Sequence[Path], **partners: Path | None) -> list[MaskSource]:
-    paths = find_inputs(masks, MASK_SUFFIXES)
+def mask_sources(
+    masks: Sequence[Path], output_folder: Path | None = None, **partners: Path | None
+) -> list[MaskSource]:
+    """A source for each mask, but for the results of the others in `output_folder`."""
+    paths = without_results(find_inputs(masks, MASK_SUFFIXES), masks, output_folder)
     paired = {
         name: pair_by_stem(paths, given, _PARTNER_SUFFIXES[name])
         for name, given in partners.items()
@@ -71,9 +75,12 @@ class _MaskJob(Job):
         return str(self.source.path)
 
     @property
-    def inputs(self) -> list[Path]:
-        paths = (self.source.path, *self.source.partners.values(), *self.kb.files)
-        return list(map(holding_file, paths))
+    def data(self) -> list[Path]:
+        return [self.source.path, *self.source.partners.values()]
+
+    @property
+    def knowledge(self) -> list[Path]:
+        return self.kb.files
 
     def _paths(self, *endings: str) -> list[Path]:
         folder = self.folder
@@ -83,7 +90,7 @@ class _MaskJob(Job):
 @dataclass(frozen=True)
 class CheckJob(_MaskJob):
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         return self._paths("violations.png")
 
     def work(self) -> Outcome:
@@ -94,7 +101,7 @@ class CheckJob(_MaskJob):
         record = {
             "status": "valid" if verdict.passed else "invalid",
             "violations": violation_records(verdict.violations),
-            "files": self.keep_only(written),
+            "files": list(map(str, written)),
         }
         return Outcome(record, Exit.ANSWER if verdict.passed else Exit.NEGATIVE)
 
@@ -107,9 +114,15 @@ class RepairJob(_MaskJob):
     objects: Path | None = None
 
     @property
+    def result_files(self) -> list[Path]:
+        return self._paths(*REPAIR_ENDINGS)
+
+    @property
     def outputs(self) -> list[Path]:
-        own = self._paths("labels.png", "labels.tif", "changes.csv", "changes.png")
-        return [*own, *filter(None, [self.objects])]
+        return [*self.result_files, *replaced_by_objects(self.objects)]
+
+    def relatives(self) -> Iterable[Path]:
+        return labelling_files(self.folder, self.source.stem) if self.folder else ()
 
     def work(self) -> Outcome:
         partners = self.source.partners
@@ -133,7 +146,7 @@ class RepairJob(_MaskJob):
             "interrupted": result.interrupted,
             "changes": changes,
             "violations": violation_records(result.violations),
-            "files": self.keep_only(list(self._write(result, changes))),
+            "files": list(map(str, self._write(result, changes))),
         }
         exit_status = Exit.of(result.status, result.interrupted)
         if result.status == "approximate":
@@ -142,6 +155,8 @@ class RepairJob(_MaskJob):
 
     def _write(self, result: Repair, changes: list[Record]) -> Iterator[Path]:
         if result.after is None or (picture := changes_picture(result)) is None:
+            if self.objects is not None:
+                withdraw_outlines(self.objects)
             return
         has_control_points = result.given.stored.metadata.get("options")
         suffix = ".tif" if has_control_points else labels_suffix(self.kb, result.given.georeference)

@@ -17,11 +17,11 @@ class ParseJob(Job):
         return self.text
 
     @property
-    def inputs(self) -> list[Path]:
+    def data(self) -> list[Path]:
         return []
 
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         return []
 
     def work(self) -> Outcome:

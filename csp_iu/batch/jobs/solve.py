@@ -8,7 +8,7 @@ import numpy as np
 from csp_iu.batch.job import Exit, Job, Outcome, finite
 from csp_iu.budget import progress
 from csp_iu.io.models import read_network, write_solution
-from csp_iu.io.output import set_aside, write_table
+from csp_iu.io.output import write_table
 from csp_iu.solvers.optimise import Engine, solve
 
 
@@ -25,11 +25,11 @@ class SolveJob(Job):
         return str(self.model)
 
     @property
-    def inputs(self) -> list[Path]:
+    def data(self) -> list[Path]:
         return list(filter(None, [self.model, self.evidence]))
 
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         return list(filter(None, [self.output]))
 
     def work(self) -> Outcome:
@@ -37,13 +37,11 @@ class SolveJob(Job):
         network = read_network(self.model, self.evidence)
         solution = solve(network, self.time_limit, self.engine)
         labels = solution.labels
-        for path in self.outputs:
-            if labels is None:
-                set_aside(path)
-            elif path.suffix.lower() == ".csv":
-                write_table(path, {"variable": np.arange(len(labels)), "value": labels})
+        if labels is not None and self.output is not None:
+            if self.output.suffix.lower() == ".csv":
+                write_table(self.output, {"variable": np.arange(len(labels)), "value": labels})
             else:
-                write_solution(path, labels)
+                write_solution(self.output, labels)
         record = {
             "status": solution.status,
             "cost": finite(solution.cost),

@@ -16,5 +16,9 @@ class SpaceJob(Job):
         return self.source.scene.name
 
     @property
-    def inputs(self) -> list[Path]:
-        return self.source.files
+    def data(self) -> list[Path]:
+        return self.source.data
+
+    @property
+    def knowledge(self) -> list[Path]:
+        return self.source.kb.files if self.source.kb else []

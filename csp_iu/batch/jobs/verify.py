@@ -26,11 +26,15 @@ class VerifyJob(Job):
         return self.kb.name
 
     @property
-    def inputs(self) -> list[Path]:
+    def data(self) -> list[Path]:
+        return []
+
+    @property
+    def knowledge(self) -> list[Path]:
         return self.kb.files
 
     @property
-    def outputs(self) -> list[Path]:
+    def result_files(self) -> list[Path]:
         ends = ("labels.png", "labels.tif", "image.npy")
         numbered = (f"witness-{n + 1}.{end}" for n in range(len(self.kb.labels)) for end in ends)
         return [self._path(end) for end in ("witnesses.png", *numbered)] if self.folder else []
@@ -43,7 +47,7 @@ class VerifyJob(Job):
             "findings": [_finding(each) for each in result.findings],
             "witnesses": [self._witness(each) for each in witnesses],
             "seconds": result.seconds,
-            "files": self.keep_only(self._write(witnesses)),
+            "files": list(map(str, self._write(witnesses))),
         }
         return Outcome(record, Exit.of(result.status))
 

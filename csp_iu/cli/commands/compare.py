@@ -52,7 +52,9 @@ def command(
     from csp_iu.tasks.compare import DEFAULT_METHODS
 
     kb, methods = load_knowledge(knowledge), METHODS if every_method else DEFAULT_METHODS
-    sources = options.sources(images, bands=bands, grid=grid, segments=segments, scores=scores)
+    sources = options.sources(
+        images, bands=bands, grid=grid, segments=segments, scores=scores, output_folder=folder
+    )
     leads = [Path(source.name) for source in sources]
     truths = [None] * len(leads) if truth is None else pair_by_stem(leads, truth)
     jobs = [

@@ -10,6 +10,7 @@ from csp_iu.cli.commands.interpret import show
 
 def command(folder: options.Folder = options.DEFAULT_FOLDER, as_json: options.Json = False) -> None:
     """Interpret a real photo, end to end."""
+    from csp_iu.batch.index import has_index
     from csp_iu.batch.jobs.interpret import InterpretJob
     from csp_iu.batch.sources import SceneSource
     from csp_iu.language import load_knowledge
@@ -23,7 +24,10 @@ def command(folder: options.Folder = options.DEFAULT_FOLDER, as_json: options.Js
         stderr=True,
     )
     source = SceneSource("china.jpg", "china", image=_sample_photo())
-    terminal.run([InterpretJob(source, kb, folder, options.DEFAULT_SECONDS)], show, as_json)
+    job = InterpretJob(
+        source, kb, folder, options.DEFAULT_SECONDS, with_thumbnail=has_index(folder)
+    )
+    terminal.run([job], show, as_json)
 
 
 def _sample_photo() -> Path:

@@ -2,14 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from csp_iu.batch.job import Job, Record
+from csp_iu.batch.job import Record
 from csp_iu.cli import options, terminal
 from csp_iu.cli.conflicts import show_conflict
 from csp_iu.cli.phrases import amount, counted, place, show_files, show_status, show_violations
@@ -64,6 +62,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the best labelling that obeys the rules, and prove it."""
+    from csp_iu.batch.index import INDEX_NAME, has_index
     from csp_iu.batch.jobs.interpret import InterpretJob
     from csp_iu.language import load_knowledge
     from csp_iu.solvers.optimise import Engine
@@ -81,11 +80,13 @@ def command(
         scores=scores,
         points=points,
         pin_mask=pin_mask,
+        output_folder=folder,
     )
     if export is not None and len(sources) > 1:
         raise InputError(f"--export writes one network, but there are {len(sources)} inputs")
     options.check_objects(objects, len(sources))
     indexed = not no_report and (len(sources) > 1 or any(path.is_dir() for path in images or ()))
+    with_thumbnail = indexed or has_index(folder)
     settings = (kb, folder, time_limit, method, top, cast(Engine, engine), export, objects)
     jobs = [
         InterpretJob(
@@ -93,30 +94,20 @@ def command(
             *settings,
             refine=refine,
             with_report=not no_report,
-            with_thumbnail=indexed,
+            with_thumbnail=with_thumbnail,
             rivals=tuple(rivals),
         )
         for source in sources
     ]
     shown, summarise = (show, None) if len(jobs) == 1 else (_show_briefly, _summarise)
-    with _index(folder / "index.html", jobs, as_json) if indexed else nullcontext() as collect:
-        terminal.run(
-            jobs, shown, as_json, summarise, workers=workers, scheduler=scheduler, collect=collect
-        )
-
-
-@contextmanager
-def _index(path: Path, jobs: Sequence[Job], as_json: bool) -> Iterator[Callable[[Record], None]]:
-    """An interrupted run still gets an index of what it finished."""
-    from csp_iu.batch.jobs.index import Index
-
-    index = Index.beside(path, jobs)
     try:
-        yield index.records.append
-    finally:
-        if index.records:
-            index.write()
-            say(("  wrote ", "dim"), str(path), stderr=as_json)
+        terminal.run(
+            jobs, shown, as_json, summarise, workers=workers, scheduler=scheduler, indexed=indexed
+        )
+    except typer.Exit:
+        if indexed and has_index(folder):
+            say(("  wrote ", "dim"), str(folder / INDEX_NAME), stderr=as_json)
+        raise
 
 
 def show(record: Record) -> None:

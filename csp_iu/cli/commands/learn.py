@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from csp_iu.batch.job import Record
+from csp_iu.batch.job import Record, move_records
 from csp_iu.cli import options, terminal
 from csp_iu.cli.phrases import counted, show_files
 from csp_iu.cli.terminal import say
@@ -59,6 +59,8 @@ def command(
         },
         "files": [str(path) for path in learned.files],
     }
+    if learned.moved:
+        record["moved"] = move_records(learned.moved)
     (terminal.print_json if as_json else _show)(record)
 
 

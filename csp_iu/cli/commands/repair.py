@@ -35,7 +35,7 @@ def command(
     from csp_iu.language import load_knowledge
 
     kb, pinned = load_knowledge(knowledge), options.pinned_points(points)
-    sources = mask_sources(masks, scores=scores, image=image, pins=pin_mask)
+    sources = mask_sources(masks, folder, scores=scores, image=image, pins=pin_mask)
     options.check_objects(objects, len(sources))
     settings = (kb, folder, time_limit, best_effort, pinned, objects)
     jobs = [RepairJob(source, *settings) for source in sources]

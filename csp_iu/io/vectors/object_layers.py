@@ -2,8 +2,11 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from io import BytesIO
 from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,13 +14,22 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.output import atomic_write
+from csp_iu.io.output import atomic_write, withdraw
+from csp_iu.io.paths import holding_file
 from csp_iu.io.pixels.maps import geo_library, rasterio_session
+from csp_iu.io.runs.earlier import announce, set_aside
+from csp_iu.io.runs.run import current_run
+from csp_iu.io.vectors.geopackage import is_geopackage, layer_names, replace_layer, sign
 from csp_iu.scene.raster import Georeference
 
+_LAYER = "objects"
 _FORMATS: dict[str, dict[str, Any]] = {
     # Older GDAL warns about the newest version of GeoPackage.
-    ".gpkg": {"driver": "GPKG", "dataset_options": {"VERSION": "1.2"}},
+    ".gpkg": {
+        "driver": "GPKG",
+        "dataset_options": {"VERSION": "1.2"},
+        "layer_options": {"OVERWRITE": "YES"},
+    },
     ".geojson": {
         "driver": "GeoJSON",
         "layer_options": {"RFC7946": "YES", "COORDINATE_PRECISION": "9"},
@@ -39,31 +51,90 @@ def require_writable(path: Path, place: Georeference | None) -> None:
         raise InputError("GeoJSON is in WGS 84, and this input has no CRS; write a .gpkg", path)
 
 
+def adds_a_layer(path: Path) -> bool:
+    """Whether objects would join what is in this file, rather than replace it."""
+    return path.suffix.lower() == ".gpkg" and is_geopackage(path)
+
+
+def protect_layer(path: Path, source: Path) -> None:
+    """Refuse to write objects over the layer that `source`, such as `a.gpkg/fields`, stands for."""
+    file = holding_file(source)
+    if not (file.is_file() and adds_a_layer(path) and path.samefile(file)):
+        return
+    layers = layer_names(file) if file == source else {source.name.lower()}
+    if _LAYER in layers:
+        problem = f"the layer '{_LAYER}' would replace an input; write it to another file"
+        raise InputError(f"{problem}, or name another layer to read, as in {file.name}/LAYER", path)
+
+
 def write_outlines(
     path: Path, objects: Ints, columns: Mapping[str, NDArray[Any]], place: Georeference | None
 ) -> None:
     """Write a MultiPolygon and a row for each number in `objects` (H, W) but -1.
 
-    Without a georeference, coordinates are columns and rows.
+    Without a georeference, coordinates are columns and rows. A GeoPackage keeps its other layers.
     """
     require_writable(path, place)
     shapes = geo_library("shapely").to_wkb(_traced(objects, place))
-    # GDAL reports a full disk only in its log, so Python does the writing.
-    content = BytesIO()
+    if path.suffix.lower() == ".geojson":
+        # GDAL reports a full disk only in its log, so Python does the writing.
+        _write_layer(content := BytesIO(), ".geojson", shapes, columns, place)
+        with atomic_write(path) as hidden:
+            hidden.write_bytes(content.getbuffer())
+        return
+    write = partial(_write_signed, shapes=shapes, columns=columns, place=place)
+    if is_geopackage(path):
+        replace_layer(path, _LAYER, write)
+        return
+    with atomic_write(path) as hidden, TemporaryDirectory() as scratch:
+        write(package := Path(scratch, "new.gpkg"))
+        copyfile(package, hidden)
+        if current_run() is None and path.is_file() and path.stat().st_size:
+            announce(list(set_aside(path.parent, [path.name])))
+
+
+def withdraw_outlines(path: Path) -> None:
+    """Leave no earlier objects to pass for those of a run that has none."""
+    if not adds_a_layer(path):
+        withdraw(path)
+    elif _LAYER in layer_names(path):
+        nothing = partial(_write_signed, shapes=np.empty(0, object), columns={}, place=None)
+        replace_layer(path, _LAYER, nothing)
+
+
+def _write_signed(
+    package: Path,
+    shapes: NDArray[Any],
+    columns: Mapping[str, NDArray[Any]],
+    place: Georeference | None,
+) -> None:
+    errors = geo_library("pyogrio.errors")
+    try:
+        _write_layer(package, ".gpkg", shapes, columns, place)
+    except (errors.DataSourceError, errors.DataLayerError) as error:
+        raise OSError(error) from error
+    sign(package, _LAYER, len(shapes))
+
+
+def _write_layer(
+    target: Path | BytesIO,
+    suffix: str,
+    shapes: NDArray[Any],
+    columns: Mapping[str, NDArray[Any]],
+    place: Georeference | None,
+) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         geo_library("pyogrio.raw").write(
-            content,
+            target,
             shapes,
             list(columns.values()),
             list(columns),
-            layer="objects",
+            layer=_LAYER,
             geometry_type="MultiPolygon",
             crs=place and place.crs,
-            **_FORMATS[path.suffix.lower()],
+            **_FORMATS[suffix],
         )
-    with atomic_write(path) as partial:
-        partial.write_bytes(content.getbuffer())
 
 
 def _traced(objects: Ints, place: Georeference | None) -> NDArray[Any]:
