@@ -9,21 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from csp_iu.io.paths import POLYGON_SUFFIXES
+from csp_iu.io.pixels.sidecars import sidecars
 
 # It is not hidden, since users delete the hidden folder to start afresh.
 EARLIER_FOLDER = "csp-iu-earlier"
 
 _MOST_NAMED = 6
-_WORLD_FILES = {
-    ".png": (".pgw", ".pngw"),
-    ".tif": (".tfw", ".tifw"),
-    ".jpg": (".jgw", ".jpgw"),
-}
-_ADDED_TO_NAME = (".aux.xml", ".ovr", ".msk", ".msk.ovr")
+_RASTER_SUFFIXES = (".png", ".tif", ".jpg")  # Those that csp-iu writes.
+_DATASET_SUFFIXES = (*_RASTER_SUFFIXES, ".tiff", ".jpeg", ".jp2", ".img", ".vrt", *POLYGON_SUFFIXES)
 _SQLITE_JOURNALS = ("-wal", "-shm", "-journal")
-# These replace the suffix, so that they serve any dataset of the same stem.
-_SHARED_BY_STEM = (".wld", ".prj", ".qml")
-_DATASET_SUFFIXES = (*_WORLD_FILES, ".tiff", ".jpeg", ".jp2", ".img", ".vrt", *POLYGON_SUFFIXES)
 
 _log = logging.getLogger(__name__)
 
@@ -50,20 +44,28 @@ def set_aside(folder: Path, names: Collection[str]) -> Iterator[Move]:
             yield Move(folder / name, (folder / name).rename(place / name))
 
 
-def sidecars(folder: Path, names: Collection[str]) -> Iterator[str]:
+def attached_files(folder: Path, names: Collection[str]) -> Iterator[str]:
     """The files in which a GIS keeps facts about these datasets, and about no other."""
-    for file in map(Path, names):
-        if file.suffix == ".gpkg":
-            yield from _present(folder, [file.name + ending for ending in _SQLITE_JOURNALS])
-        if file.suffix not in _WORLD_FILES:
-            continue
-        own = [file.name + ending for ending in _ADDED_TO_NAME]
-        own += [file.stem + suffix for suffix in _WORLD_FILES[file.suffix]]
-        yield from _present(folder, own)
-        if shared := _present(folder, [file.stem + suffix for suffix in _SHARED_BY_STEM]):
-            datasets = _present(folder, [file.stem + suffix for suffix in _DATASET_SUFFIXES])
-            if all(name in names for name in datasets):
-                yield from shared
+    for path in (folder / name for name in names):
+        if path.suffix == ".gpkg":
+            yield from _present(folder, [path.name + ending for ending in _SQLITE_JOURNALS])
+        elif path.suffix in _RASTER_SUFFIXES and (found := _sidecars_and_style(path)):
+            datasets = _present(folder, [path.stem + suffix for suffix in _DATASET_SUFFIXES])
+            is_alone = all(name in names for name in datasets)
+            yield from (name for name in found if is_alone or _names_format(name, path))
+
+
+def _sidecars_and_style(raster: Path) -> list[str]:
+    """Each once, though a file system that ignores case shows it under two names."""
+    names: dict[tuple[str, int], str] = {}
+    for file in filter(Path.is_file, [*sidecars(raster), raster.with_suffix(".qml")]):
+        names.setdefault((file.name.casefold(), file.stat().st_ino), file.name)
+    return list(names.values())
+
+
+def _names_format(sidecar: str, raster: Path) -> bool:
+    """`a.tif.ovr` and `a.tfw` serve only a TIFF, but `a.prj` serves any dataset of its stem."""
+    return sidecar.startswith(f"{raster.name}.") or sidecar.lower().endswith("w")
 
 
 def announce(moves: Sequence[Move]) -> None:

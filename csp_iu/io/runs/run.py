@@ -16,7 +16,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from csp_iu.errors import InputError
-from csp_iu.io.runs.earlier import Move, set_aside, sidecars
+from csp_iu.io.runs.earlier import Move, attached_files, set_aside
 from csp_iu.io.runs.owner import Owner, resolved
 from csp_iu.io.runs.register import Register, has_register, locked_register
 
@@ -150,7 +150,7 @@ def _plan(
         if not whole <= same:
             kept |= whole
     changing = kept | ({*old, *new} - same)
-    kept |= set(sidecars(folder, changing))
+    kept |= set(attached_files(folder, changing))
     return _Plan(kept, deletable - new.keys(), same - deletable - kept, displaced)
 
 
