@@ -1,11 +1,13 @@
 """Keeping a folder's index true to the results in it.
 
 The folder's register has a card for each result of `interpret`. Inputs that were refused have no
-result, so their cards are kept as the summary of the index itself.
+result, so their cards are kept in the summary of the index itself, with a digest of all it shows.
 """
 
+import json
 import os
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
 from csp_iu.batch.job import Job, Record
@@ -21,7 +23,6 @@ _MARK = b"Worst first: errors, infeasible scenes"
 _BYTES_BEFORE_MARK = 65_536
 _SHOWN_KEYS = ("input", "error", "status", "cost", "area", "regions")
 _LINKED_ENDINGS = (".report.html", ".thumbnail.jpg")
-_TYPES = {"source": str, "input": str, "files": list}
 
 
 def card(record: Record) -> Record:
@@ -59,20 +60,24 @@ class Index:
 
     def refresh(self, moves: list[Move]) -> None:
         """Write the index again if a result has changed or moved, and add to `moves`."""
-        if not self._cards and not any(move.source.parent == self.folder for move in moves):
+        is_due = self.is_wanted and bool(self._cards)
+        if not is_due and not has_index(self.folder):
             return
-        if not self.is_wanted and not has_index(self.folder):
+        last = next(iter(summaries(self.folder, "index")), None)
+        if last is None and not self._cards and not moves:
             return
-        shown = None
+        refused = last["refused"] if last else []
+        shown = last["shown"] if last and not is_due else None
         # Another run may change a result while the page is being written.
-        while (cards := self._current_cards()) != shown:
+        while _digest(cards := self._current_cards(refused)) != shown:
             moves.extend(self._write(cards))
-            shown = cards
+            shown = _digest(cards)
 
-    def _current_cards(self) -> list[Record]:
-        earlier = (each for kept in summaries(self.folder, "index") for each in _cards_among(kept))
-        refused = {each["source"]: each for each in earlier if os.path.lexists(each["source"])}
-        results = _cards_among(summaries(self.folder, "interpret"))
+    def _current_cards(self, refused_before: list[Record]) -> list[Record]:
+        refused = {
+            each["source"]: each for each in refused_before if os.path.lexists(each["source"])
+        }
+        results = summaries(self.folder, "interpret")
         sources = {each["source"] for each in results}
         for source, each in self._cards.items():
             refused.pop(source, None)
@@ -92,18 +97,12 @@ class Index:
         from csp_iu.report.pages import save_page
 
         refused = [each for each in cards if "error" in each]
-        with running(Run(Owner.of("index"), [self.path], summary=refused)) as run:
+        summary = {"refused": refused, "shown": _digest(cards)}
+        with running(Run(Owner.of("index"), [self.path], summary=summary)) as run:
             if self.is_wanted or refused or any(each["files"] for each in cards):
                 save_page(self.path, index(cards))
         return run.moves
 
 
-def _cards_among(summaries: object) -> list[Record]:
-    """A damaged register may hold anything."""
-    return list(filter(_is_card, summaries)) if isinstance(summaries, list) else []
-
-
-def _is_card(summary: object) -> bool:
-    return isinstance(summary, dict) and all(
-        isinstance(summary.get(key), kind) for key, kind in _TYPES.items()
-    )
+def _digest(cards: list[Record]) -> str:
+    return sha256(json.dumps(cards).encode()).hexdigest()

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from csp_iu.batch.index import Index
 from csp_iu.batch.jobs.compare import CompareJob
 from csp_iu.batch.sources import SceneSource
 from csp_iu.language import load_knowledge
@@ -102,6 +103,17 @@ def test_the_index_follows_one_photo_that_is_run_again(interpret):
     assert "1 error" not in index()
     assert 'src="a.thumbnail.jpg"' in index()
     assert not earlier("index.html")
+
+
+def test_the_next_run_mends_an_index_that_a_killed_run_left_behind(interpret, run_cli, monkeypatch):
+    interpret("b.png")
+    write_picture("a.png", fourth=BLACK)
+    with monkeypatch.context() as killed:
+        killed.setattr(Index, "refresh", lambda *_: None)
+        interpret()
+    assert "2 optimal" in index()
+    run_cli("check", "out/b.labels.png", "-k", "kb.yaml", "-o", "out")
+    assert "1 infeasible" in index()
 
 
 def test_an_index_goes_with_its_reports_but_another_page_stays(interpret):

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 # Beside the outputs, for what csp-iu keeps from one run to the next.
 HIDDEN_FOLDER = ".csp-iu"
@@ -22,7 +23,7 @@ _OPENING = (
     "BEGIN IMMEDIATE",
     "CREATE TABLE IF NOT EXISTS files (name BLOB PRIMARY KEY, result TEXT, digest TEXT)",
     "CREATE INDEX IF NOT EXISTS files_by_result ON files (result)",
-    "CREATE TABLE IF NOT EXISTS results (result TEXT PRIMARY KEY, command TEXT, summary TEXT)",
+    "CREATE TABLE IF NOT EXISTS results (result TEXT PRIMARY KEY, command, summary, checksum)",
 )
 
 
@@ -49,14 +50,14 @@ class Register:
 
     def summaries(self, command: str) -> list[Any]:
         """What each result of a command says of itself."""
-        summaries = []
-        for (text,) in self._execute("SELECT summary FROM results WHERE command = ?", command):
-            with suppress(ValueError, TypeError):
-                summaries.append(json.loads(text))
-        return summaries
+        rows = self._execute("SELECT summary, checksum FROM results WHERE command = ?", command)
+        sound = (text for text, checksum in rows if crc32(str(text).encode()) == checksum)
+        return list(map(json.loads, sound))
 
     def enter(self, result: str, command: str, files: Mapping[str, str], summary: object) -> None:
-        self._execute("REPLACE INTO results VALUES (?, ?, ?)", result, command, json.dumps(summary))
+        text = json.dumps(summary)
+        row = (result, command, text, crc32(text.encode()))
+        self._execute("REPLACE INTO results VALUES (?, ?, ?, ?)", *row)
         for name, digest in files.items():
             self._execute("REPLACE INTO files VALUES (?, ?, ?)", os.fsencode(name), result, digest)
 

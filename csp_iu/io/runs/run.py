@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -45,11 +46,15 @@ class Run:
     moves: list[Move] = field(default_factory=list)
     _partials: dict[Path, Path] = field(default_factory=dict)
 
+    @cached_property
+    def _members(self) -> frozenset[Path]:
+        return frozenset(self.files)
+
     def take(self, partial: Path, path: Path) -> None:
         """Take charge of a finished file that is to become `path`."""
         if resolved(path) in self.owner.reads:
             raise InputError(REPLACES_INPUT, path)
-        if path not in self.files:
+        if path not in self._members:
             self._install([path], {path: partial})
             return
         if path in self._partials:
