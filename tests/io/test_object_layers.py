@@ -123,13 +123,13 @@ def test_an_infeasible_scene_leaves_no_earlier_objects(interpret):
 
 
 @pytest.mark.parametrize(("layer", "status"), [("fields", 0), ("objects", 2)])
-def test_the_package_may_also_hold_the_segments(run_cli, layer, status):
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_package_may_also_hold_the_segments(run_cli, layer, status, is_named):
     add_layer(layer)
     add_raster("a.tif", "GTiff")
     Path("kb.yaml").write_text("labels: [crop]")
-    run = run_cli(
-        "interpret", "a.tif", "-k", "kb.yaml", "--segments", PROJECT, "--objects", PROJECT
-    )
-    assert run.status == status
+    options = ("--segments", PROJECT / layer if is_named else PROJECT, "--objects", PROJECT)
+    for _ in range(2 if is_named else 1):  # With two layers, the one to read must be named.
+        assert run_cli("interpret", "a.tif", "-k", "kb.yaml", *options).status == status
     assert column(layer, "id") == [7]
     assert not earlier()

@@ -49,10 +49,10 @@ class Register:
         return {name: digest for name, digest in named.items() if _is_plain(name)}
 
     def summaries(self, command: str) -> list[Any]:
-        """What each result of a command says of itself."""
+        """What each result of a command says of itself, if anything."""
         rows = self._execute("SELECT summary, checksum FROM results WHERE command = ?", command)
         sound = (text for text, checksum in rows if crc32(str(text).encode()) == checksum)
-        return list(map(json.loads, sound))
+        return [summary for summary in map(json.loads, sound) if summary is not None]
 
     def enter(self, result: str, command: str, files: Mapping[str, str], summary: object) -> None:
         text = json.dumps(summary)
