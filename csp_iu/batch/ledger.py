@@ -21,6 +21,7 @@ import numpy as np
 from csp_iu.batch.job import Exit, Job, Outcome
 from csp_iu.errors import CspIuError
 from csp_iu.io.output import atomic_write
+from csp_iu.io.paths import class_lists
 from csp_iu.io.pixels.sidecars import companions
 from csp_iu.io.runs.register import HIDDEN_FOLDER
 
@@ -92,6 +93,8 @@ def _companions(path: Path) -> list[Path]:
         return sorted(path.parent.glob(f"{escape(path.stem)}.*"))
     if path.suffix.lower() == ".gpkg":
         return [Path(f"{path.resolve()}-wal")]
+    if path.suffix.lower() == ".txt":
+        return class_lists(path)
     return companions(path)
 
 

@@ -38,6 +38,7 @@ class SceneSource:
     scores: Path | None = None
     pin_mask: Path | None = None
     points: Mapping[Point, str] = field(default_factory=dict)
+    truth: Path | None = None
 
     @property
     def data(self) -> list[Path]:
@@ -121,6 +122,7 @@ def scene_sources(
     segments: Path | None = None,
     scores: Path | None = None,
     pin_mask: Path | None = None,
+    truth: Path | None = None,
     points: Mapping[Point, str] | None = None,
     output_folder: Path | None = None,
 ) -> list[SceneSource]:
@@ -158,9 +160,10 @@ def scene_sources(
         paired(segments, SEGMENT_SUFFIXES),
         paired(scores, SCORE_SUFFIXES),
         paired(pin_mask, MASK_SUFFIXES),
+        paired(truth, MASK_SUFFIXES),
     )
     used = chain(leads, (bands or {}).values(), *partners)
-    note_passed_over([*images, segments, scores, pin_mask], used)
+    note_passed_over([*images, segments, scores, pin_mask, truth], used)
     columns = zip(leads, output_stems(leads), *partners, strict=True)
     shared = SceneSource("", "", bands=bands or {}, grid=grid, points=points or {})
     return [
@@ -172,6 +175,7 @@ def scene_sources(
             segments=own_segments,
             scores=own_scores,
             pin_mask=own_pins,
+            truth=own_truth,
         )
-        for lead, stem, own_segments, own_scores, own_pins in columns
+        for lead, stem, own_segments, own_scores, own_pins, own_truth in columns
     ]

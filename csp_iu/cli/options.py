@@ -117,6 +117,7 @@ def sources(
     scores: Path | None = None,
     points: list[str] | None = None,
     pin_mask: Path | None = None,
+    truth: Path | None = None,
     output_folder: Path | None = None,
 ) -> "list[SceneSource]":
     """The scenes that the shared options describe."""
@@ -129,6 +130,7 @@ def sources(
         segments=segments,
         scores=scores,
         pin_mask=pin_mask,
+        truth=truth,
         points=pinned_points(points),
         output_folder=output_folder,
     )

@@ -120,3 +120,14 @@ def test_a_command_names_all_that_it_leaves_out(run_cli):
     assert (run.status, run.err) == (0, "set: passed over c.png.\n")
     run = run_cli("interpret", "set/a.png", "--pins", "set/coco.json", "-k", "kb.yaml")
     assert "coco.json: passed over b.png." in run.err
+
+
+def test_truth_beside_the_images_is_not_said_to_be_passed_over(run_cli):
+    Path("kb.yaml").write_text("labels: [road]")
+    touch(Path("set"), "notes.md")
+    Image.new("RGB", (4, 4)).save("set/a.png")
+    Path("set/a.json").write_text(
+        json.dumps({"shapes": [{"label": "road", "points": [[0, 0], [3, 0], [3, 3]]}]})
+    )
+    run = run_cli("compare", "set", "--truth", "set", "-k", "kb.yaml")
+    assert (run.status, run.err) == (0, "set: passed over notes.md.\n")

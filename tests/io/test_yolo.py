@@ -109,3 +109,15 @@ def test_check_needs_the_image(run_cli):
     Image.new("RGB", (20, 20)).save("a.png")
     assert "--image" in run_cli("check", "a.txt", "-k", "kb.yaml").err
     assert run_cli("check", "a.txt", "-k", "kb.yaml", "--image", "a.png").status == 1
+
+
+def test_a_resumed_run_sees_that_the_classes_changed(run_cli):
+    Path("kb.yaml").write_text(f"{LABELS}\nrules: [every ship has area >= 100]")
+    Path("labels").mkdir()
+    for stem in "ab":
+        Path(f"labels/{stem}.txt").write_text(f"0 {BOX}")
+        Image.new("RGB", (20, 10)).save(f"{stem}.png")
+    command = ("check", "labels", "--image", ".", "-k", "kb.yaml", "-o", "out", "--jobs", 1)
+    for names, status in (("quay\nship", 0), ("ship\nquay", 1)):
+        Path("classes.txt").write_text(names)
+        assert run_cli(*command).status == status

@@ -46,21 +46,21 @@ def command(
 ) -> None:
     """Set approximate methods beside the optimum."""
     from csp_iu.batch.jobs.compare import CompareJob
-    from csp_iu.io.folders import pair_by_stem
     from csp_iu.language import load_knowledge
     from csp_iu.tasks.approximate import METHODS
     from csp_iu.tasks.compare import DEFAULT_METHODS
 
     kb, methods = load_knowledge(knowledge), METHODS if every_method else DEFAULT_METHODS
     sources = options.sources(
-        images, bands=bands, grid=grid, segments=segments, scores=scores, output_folder=folder
+        images,
+        bands=bands,
+        grid=grid,
+        segments=segments,
+        scores=scores,
+        truth=truth,
+        output_folder=folder,
     )
-    leads = [Path(source.name) for source in sources]
-    truths = [None] * len(leads) if truth is None else pair_by_stem(leads, truth)
-    jobs = [
-        CompareJob(source, kb, folder, time_limit, methods, mask)
-        for source, mask in zip(sources, truths, strict=True)
-    ]
+    jobs = [CompareJob(each, kb, folder, time_limit, methods, each.truth) for each in sources]
     terminal.run(jobs, _show, as_json)
 
 
