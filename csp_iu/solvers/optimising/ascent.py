@@ -45,6 +45,83 @@ class Subproblem:
         _copy_state(self.dual, self.members, snapshot, False)
 
 
+class Ascent:
+    """The search for a labelling of a subproblem that costs less than a cutoff.
+
+    Labels that cannot lead below the cutoff are pruned, so the bound holds only below it.
+    Each labelling found lowers the cutoff to `step` below its cost. With a step of `-inf` the
+    cutoff stays, as it must while there are constraints that the dual has not been told of.
+    """
+
+    def __init__(
+        self, subproblem: Subproblem, dual_bound: float, cutoff: float, step: float
+    ) -> None:
+        self.subproblem = subproblem
+        self.dual_bound = dual_bound
+        self.search_bound = -math.inf  # from branch and bound, or CP-SAT
+        self.cutoff = cutoff
+        self.step = step
+        self.cost = math.inf
+        self.labels: Ints | None = None
+        self.sweeps = 0
+
+    @property
+    def bound(self) -> float:
+        # Until every variable has been visited, the local bounds may bound nothing.
+        dual_bound = self.dual_bound if self.sweeps else -math.inf
+        return min(max(dual_bound, self.search_bound), self.cutoff)
+
+    @property
+    def closed(self) -> bool:
+        """Whether nothing is left below the cutoff. The dual's state is then void."""
+        return self.bound == self.cutoff
+
+    def offer(self, cost: float, labels: Ints) -> None:
+        """Keep a labelling of the subproblem if it is the best so far."""
+        if cost < self.cost:
+            self.cost, self.labels = cost, labels
+            self.cutoff = min(self.cutoff, cost - self.step)
+
+    def sweep(self, *, prune: bool = True, spread: bool = False) -> None:
+        """One pass over the variables, forwards and backwards by turns."""
+        dual, members = self.subproblem.dual, self.subproblem.members
+        allowance = self.cutoff - self.dual_bound if prune else math.inf
+        direction = -1 if self.sweeps % 2 else 1
+        rise, excess = message_passing.sweep(
+            dual, members, self.subproblem.clauses, direction, spread, allowance
+        )
+        self.sweeps += 1
+        self.dual_bound += rise
+        if self.dual_bound + excess < min(self.cost, self.cutoff):
+            self.offer(self.dual_bound + excess, dual.labels[members])
+
+    def try_labels(self, labels: Ints, budget: Budget) -> None:
+        """Offer the subproblem's share of a labelling of the network. This changes the dual.
+
+        Among labellings that tie, one that the lazy constraints accept calls for no more cuts.
+        """
+        members = self.subproblem.members
+        given = members[members < len(labels)]
+        message_passing.restrict(self.subproblem.dual, given, labels[given], True)
+        trial = Ascent(self.subproblem, self.dual_bound, self.cutoff, self.step)
+        trial.climb(2, 0.0, budget)
+        if trial.labels is not None:
+            self.offer(trial.cost, trial.labels)
+
+    def climb(self, most_sweeps: int, stall: float, budget: Budget) -> None:
+        """Sweep until the gap closes, or two sweeps gain less than the share `stall` of it."""
+        start = two_ago = one_ago = self.dual_bound
+        for done in range(most_sweeps):
+            if self.closed or budget.spent:
+                return
+            gap = min(self.cost, self.cutoff) - self.dual_bound
+            scale = gap if gap < math.inf else self.dual_bound - start
+            if done >= 2 and (self.dual_bound - two_ago <= stall * scale or gap <= 0):
+                return
+            two_ago, one_ago = one_ago, self.dual_bound
+            self.sweep()
+
+
 @kernel
 def _measure(dual: Dual, members: Ints) -> tuple[int, int]:
     """How many entries of messages, and how many literals, some variables have."""
@@ -77,7 +154,7 @@ def _is_independent(dual: Dual, members: Ints, member_clauses: Ints) -> bool:
 @kernel
 def _copy_state(dual: Dual, members: Ints, buffer: Floats, saving: bool) -> None:
     """Save or restore all that visits to some variables can change."""
-    clauses, at = dual.clauses, 0
+    clauses, starts, at = dual.clauses, dual.clauses.variable_starts, 0
     for variable in members:
         first, stop = dual.message_starts[variable], dual.message_starts[variable + 1]
         if saving:
@@ -91,9 +168,7 @@ def _copy_state(dual: Dual, members: Ints, buffer: Floats, saving: bool) -> None
             for index in range(first, stop):
                 dual.messages[index] = buffer[at + 4 + index - first]
         at += 4 + stop - first
-        for index in range(
-            clauses.variable_starts[variable], clauses.variable_starts[variable + 1]
-        ):
+        for index in range(starts[variable], starts[variable + 1]):
             literal = clauses.by_variable[index]
             clause = clauses.literals[literal, CLAUSE]
             if saving:
@@ -108,88 +183,8 @@ def _copy_state(dual: Dual, members: Ints, buffer: Floats, saving: bool) -> None
 @kernel
 def _list_clauses(dual: Dual, members: Ints, found: Ints) -> None:
     """Write the clause of each literal of some variables."""
-    clauses, at = dual.clauses, 0
+    clauses, starts, at = dual.clauses, dual.clauses.variable_starts, 0
     for variable in members:
-        for index in range(
-            clauses.variable_starts[variable], clauses.variable_starts[variable + 1]
-        ):
+        for index in range(starts[variable], starts[variable + 1]):
             found[at] = clauses.literals[clauses.by_variable[index], CLAUSE]
             at += 1
-
-
-class Ascent:
-    """The search for a labelling of a subproblem that costs less than a cutoff.
-
-    Labels that cannot lead below the cutoff are pruned, so the bound holds only below it.
-    Each labelling found lowers the cutoff to `step` below its cost. With a step of `-inf` the
-    cutoff stays, as it must while there are constraints that the dual has not been told of.
-    """
-
-    def __init__(
-        self, subproblem: Subproblem, dual_bound: float, cutoff: float, step: float
-    ) -> None:
-        self.subproblem = subproblem
-        self.dual_bound = dual_bound
-        self.search_bound = -math.inf  # from branch and bound, or CP-SAT
-        self.cutoff = cutoff
-        self.step = step
-        self.cost = math.inf
-        self.labels: Ints | None = None
-        self.sweeps = 0
-
-    @property
-    def bound(self) -> float:
-        # Until every variable has been visited, the local bounds may bound nothing.
-        return min(
-            max(self.dual_bound if self.sweeps else -math.inf, self.search_bound), self.cutoff
-        )
-
-    @property
-    def closed(self) -> bool:
-        """Whether nothing is left below the cutoff. The dual's state is then void."""
-        return self.bound == self.cutoff
-
-    def offer(self, cost: float, labels: Ints) -> None:
-        """Keep a labelling of the subproblem if it is the best so far."""
-        if cost < self.cost:
-            self.cost, self.labels = cost, labels
-            self.cutoff = min(self.cutoff, cost - self.step)
-
-    def sweep(self, *, prune: bool = True, spread: bool = False) -> None:
-        """One pass over the variables, forwards and backwards by turns."""
-        dual, members = self.subproblem.dual, self.subproblem.members
-        allowance = self.cutoff - self.dual_bound if prune else math.inf
-        direction = -1 if self.sweeps % 2 else 1
-        rise, excess = message_passing.sweep(
-            dual, members, self.subproblem.clauses, direction, spread, allowance
-        )
-        self.sweeps += 1
-        self.dual_bound += rise
-        if self.dual_bound + excess < min(self.cost, self.cutoff):
-            self.offer(self.dual_bound + excess, dual.labels[members])
-
-    def try_labels(self, labels: Ints, budget: Budget) -> None:
-        """Offer the labels that the network's variables have elsewhere. This changes the dual.
-
-        Among labellings that tie, one that the lazy constraints accept calls for no more cuts.
-        """
-        members = self.subproblem.members
-        given = members[members < len(labels)]
-        message_passing.restrict(self.subproblem.dual, given, labels[given], True)
-        trial = Ascent(self.subproblem, self.dual_bound, self.cutoff, self.step)
-        trial.climb(2, 0.0, budget)
-        if trial.labels is not None:
-            self.offer(trial.cost, trial.labels)
-
-    def climb(self, most_sweeps: int, stall: float, budget: Budget) -> None:
-        """Sweep until the gap closes, or two sweeps gain less than the share `stall` of it."""
-        start = two_ago = one_ago = self.dual_bound
-        for done in range(most_sweeps):
-            if self.closed or budget.spent:
-                return
-            gap = min(self.cost, self.cutoff) - self.dual_bound
-            scale = gap if gap < math.inf else self.dual_bound - start
-            if done >= 2 and (self.dual_bound - two_ago <= stall * scale or gap <= 0):
-                return
-            two_ago, one_ago = one_ago, self.dual_bound
-            self.sweep()

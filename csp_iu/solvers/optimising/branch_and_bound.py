@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,15 @@ _BLAME_DECAY = 0.9
 _MOST_SNAPSHOT_NUMBERS = 20_000_000  # 160 MB for the stack of open nodes
 # CP-SAT's costs are whole numbers, and finer units would slow it.
 _CPSAT_COARSENESS = 100
+
+
+class _Node(NamedTuple):
+    """A branch that is still to be tried: the one in which a variable does not take a label."""
+
+    snapshot: Floats
+    bound: float
+    variable: Ints  # (1,), as `restrict` takes them
+    label: Ints
 
 
 def solve_component(
@@ -85,16 +95,16 @@ def _branch(ascent: Ascent, most_sweeps: int, budget: Budget) -> None:
     root = subproblem.save()
     last_sweep = ascent.sweeps + most_sweeps
     history = np.zeros(len(members))
-    open_nodes: list[tuple[Floats, float, Ints, Ints]] = []
+    open_nodes: list[_Node] = []
     while ascent.sweeps < last_sweep and len(open_nodes) * subproblem.size < _MOST_SNAPSHOT_NUMBERS:
         if budget.spent:
             break
         if not ascent.closed and (variable := _most_blamed(ascent, history)) is not None:
             label = dual.labels[variable]
-            open_nodes.append((subproblem.save(), ascent.dual_bound, variable, label))
+            open_nodes.append(_Node(subproblem.save(), ascent.dual_bound, variable, label))
             message_passing.restrict(dual, variable, label, True)
         else:
-            while open_nodes and open_nodes[-1][1] >= ascent.cutoff:
+            while open_nodes and open_nodes[-1].bound >= ascent.cutoff:
                 open_nodes.pop()
             if not open_nodes:
                 ascent.search_bound = math.inf

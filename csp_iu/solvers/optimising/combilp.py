@@ -44,8 +44,7 @@ class Core:
         """Drop the gains that new messages from the marked variables would make untrue."""
         touched = dilated(dual, marks, through_clauses=True) & self.members
         if touched.any():
-            component = self._components(dual, ())
-            stale = np.isin(component, component[touched])
+            stale = _whole_components(self._components(dual, ()), touched)
             self._unsolved |= stale
             self._gains[stale] = 0
 
@@ -57,7 +56,7 @@ class Core:
         Their old gains are dropped. An inequality's first variable must be in the core.
         """
         component = self._components(dual, inequalities)
-        variables = np.flatnonzero(np.isin(component, component[self._unsolved]))
+        variables = np.flatnonzero(_whole_components(component, self._unsolved))
         self._gains[variables] = 0
         within = defaultdict(list)
         for inequality in sorted(inequalities, key=lambda each: each.variables[0]):
@@ -89,6 +88,13 @@ def dilated(dual: Dual, marks: Bools, steps: int = 1, *, through_clauses: bool =
         _dilate(dual, marks, through_clauses, wider)
         marks = wider
     return marks
+
+
+def _whole_components(component: Ints, marks: Bools) -> Bools:
+    """The variables of every component that has a marked one. Marks must lie in the core."""
+    marked = np.zeros(len(component) + 1, np.bool_)  # The last entry serves the component -1.
+    marked[component[marks]] = True
+    return marked[component]
 
 
 def _ties(dual: Dual, marks: Bools, *, every_clause: bool) -> Ints:

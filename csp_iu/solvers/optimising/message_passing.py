@@ -229,15 +229,14 @@ def _prune(dual: Dual, variable: int, index: int) -> None:
 
 
 @inlined
-def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: float) -> float:
-    """Return the rise in the bound. A label is pruned if it would raise that by `allowance`."""
-    clauses, domain, messages, scratch = dual.clauses, dual.domain, dual.messages, dual.scratch
+def _collect_edges(dual: Dual, variable: int, direction: int, spread: bool) -> int:
+    """Start the beliefs from the unary costs and the edges. Returns how many edges share them."""
+    domain, scratch = dual.domain, dual.scratch
     start, count = dual.starts[variable], dual.live[variable]
     size = dual.starts[variable + 1] - start
     for index in range(count):
         scratch[_BELIEF, index] = dual.unary[start + domain[start + index]]
         scratch[_CHOICE, index] = 0.0
-
     ahead = behind = 0
     own = dual.message_starts[variable]
     for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
@@ -254,49 +253,72 @@ def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: f
         rounded = undecided and not (later and dual.active[other])
         for index in range(count):
             label = domain[start + index]
-            scratch[_BELIEF, index] -= messages[own + label]
+            scratch[_BELIEF, index] -= dual.messages[own + label]
             if rounded:
                 cost = _edge_cost(dual, arc, own, label, dual.labels[other])
                 scratch[_CHOICE, index] += min(cost, _BROKEN)
         own += size
+    return max(ahead, behind)
 
-    rise, open_clauses = -dual.local_bounds[variable], 0
-    first, stop = clauses.variable_starts[variable], clauses.variable_starts[variable + 1]
-    for position in range(first, stop):
-        rise += _collect_clause(dual, variable, clauses.by_variable[position], direction)
-        open_clauses += _is_open(clauses, clauses.by_variable[position])
 
+@inlined
+def _prune_and_round(dual: Dual, variable: int, rise: float, allowance: float) -> float:
+    """Prune the labels whose belief is too high, and pick one. Returns the least belief left."""
+    scratch = dual.scratch
     least = best = np.inf
-    for index in range(count - 1, -1, -1):
+    for index in range(dual.live[variable] - 1, -1, -1):
         belief = scratch[_BELIEF, index]
         if rise + belief < allowance:
             least = min(least, belief)
             if belief + scratch[_CHOICE, index] <= best:
                 best = belief + scratch[_CHOICE, index]
-                dual.labels[variable] = domain[start + index]
+                dual.labels[variable] = dual.domain[dual.starts[variable] + index]
         else:
             _prune(dual, variable, index)
             scratch[_BELIEF, index] = scratch[_BELIEF, dual.live[variable]]
-    if least == np.inf:
-        return np.inf
-    dual.local_bounds[variable], dual.settled[variable] = least, count == 1
-    count = dual.live[variable]
+    return least
 
-    share = 1.0 / max(max(ahead, behind) + open_clauses, 1)
-    own = dual.message_starts[variable]
+
+@inlined
+def _send_to_edges(dual: Dual, variable: int, direction: int, spread: bool, share: float) -> None:
+    """Send each edge ahead a share of what the beliefs exceed the local bound by."""
+    start, size = dual.starts[variable], dual.starts[variable + 1] - dual.starts[variable]
+    own, least = dual.message_starts[variable], dual.local_bounds[variable]
+    count = dual.live[variable]
     for arc in range(dual.arc_starts[variable], dual.arc_starts[variable + 1]):
         other = dual.arcs[arc, NEIGHBOUR]
         later = dual.active[other] and _is_later(dual, other, variable, direction)
         if dual.live[other] > 1 and (later or spread):
             for index in range(count):
-                messages[own + domain[start + index]] += share * (scratch[_BELIEF, index] - least)
+                label = dual.domain[start + index]
+                dual.messages[own + label] += share * (dual.scratch[_BELIEF, index] - least)
         own += size
+
+
+@inlined
+def _visit(dual: Dual, variable: int, direction: int, spread: bool, allowance: float) -> float:
+    """Return the rise in the bound. A label is pruned if it would raise that by `allowance`."""
+    clauses, was_decided = dual.clauses, dual.live[variable] == 1
+    first, stop = clauses.variable_starts[variable], clauses.variable_starts[variable + 1]
+    sharers = _collect_edges(dual, variable, direction, spread)
+    rise = -dual.local_bounds[variable]
     for position in range(first, stop):
-        if _is_open(clauses, clauses.by_variable[position]):
+        rise += _collect_clause(dual, variable, clauses.by_variable[position], direction)
+        sharers += _is_open(clauses, clauses.by_variable[position])
+
+    least = _prune_and_round(dual, variable, rise, allowance)
+    if least == np.inf:
+        return np.inf
+    dual.local_bounds[variable], dual.settled[variable] = least, was_decided
+
+    share = 1.0 / max(sharers, 1)
+    _send_to_edges(dual, variable, direction, spread, share)
+    for position in range(first, stop):
+        literal = clauses.by_variable[position]
+        if _is_open(clauses, literal):
             # Whatever the clause's local bound loses here, the variable's gains.
-            lost = -_send_to_clause(dual, variable, clauses.by_variable[position], share)
-            dual.local_bounds[variable] += lost
-        _rank(clauses, clauses.by_variable[position])
+            dual.local_bounds[variable] -= _send_to_clause(dual, variable, literal, share)
+        _rank(clauses, literal)
     return float(rise + least)
 
 
