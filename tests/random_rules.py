@@ -116,6 +116,12 @@ def random_regions(rng, most=6, least=1, ndim=2):
             return regions
 
 
+def enclosed_cells(rng, ndim=2):
+    """A few cells, each a region, in a shell: inner objects may then have several regions."""
+    shape = rng.permutation([3, *rng.integers(1, 3, ndim - 1)])
+    return np.pad(1 + np.arange(shape.prod()).reshape(shape), 1)
+
+
 def connected_regions(mask, connectivity):
     """A region for each connected patch of one value that is not negative, in raster order."""
     reach = ndimage.generate_binary_structure(mask.ndim, 1 if connectivity == 4 else mask.ndim)

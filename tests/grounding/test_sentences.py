@@ -4,9 +4,11 @@ Scenes have up to a dozen regions, and looks veto enough labels to leave a few t
 """
 
 import importlib
+import itertools
 import math
 import os
 import pkgutil
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +16,18 @@ import pytest
 import rasterio
 
 from csp_iu import Scene, check, count, interpret, parse_knowledge
+from csp_iu.network import OFF, ON, Auxiliary
+from csp_iu.tasks.problem import prepare
 from tests import naive_judge as naive
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
-from tests.random_rules import Wording, random_knowledge, random_regions
+from tests.random_rules import Wording, enclosed_cells, random_knowledge, random_regions
 
 SEEDS = int(os.environ.get("CSP_IU_SEEDS", 4))
 MOST_LABELLINGS = 4096
 MOST_SLOW_LABELLINGS = 128
 CHECKED_LABELLINGS = 4
 RANKED_LABELLINGS = 3
+CUT_LABELLINGS = 20
 IGNORED = 255
 # The image has a band for each label, which is 1 where the label is admitted.
 LABELS_WITH_LOOKS = """\
@@ -66,6 +71,8 @@ WORLDS = {
 }
 PHOTO = WORLDS["photo"]
 MEASURED_FORMS = ["cover", "area", *(form for form in FORMS if form.startswith("distant"))]
+TABLE_FORMS = ["never", "only", "only if", "matrix", "never at edge", "only at edge"]
+LAZY_FORMS = [form for form in FORMS if form not in (*TABLE_FORMS, "always inside")]
 
 # Each package's limits that only large scenes reach, and values at which a dozen regions do.
 # A constant that a kernel reads has no place here: Numba would cache the low value.
@@ -147,12 +154,15 @@ class Case:
     def __str__(self):
         return f"\n{self.regions}\nadmitted: {self.admitted.astype(int).tolist()}{self.text}"
 
+    def scene(self, folder):
+        bands = np.where(self.regions[..., None] < 0, np.nan, self.admitted[self.regions])
+        image = self.world.stored(bands.astype(np.float32), folder / "image.tif")
+        return Scene.from_image(image, self.regions)
+
     def agrees(self, folder, engine="native"):
         kb = parse_knowledge(self.text)
         self._check_agrees(kb, folder)
-        bands = np.where(self.regions[..., None] < 0, np.nan, self.admitted[self.regions])
-        image = self.world.stored(bands.astype(np.float32), folder / "image.tif")
-        scene = Scene.from_image(image, self.regions)
+        scene = self.scene(folder)
         self._count_agrees(scene, kb)
         self._optimum_agrees(scene, kb, engine)
 
@@ -190,7 +200,10 @@ def random_case(seed, forms, soft_share, world):
     least, most = (1, 8) if rng.random() < 0.25 else (9, 12)
     may_be_infeasible = rng.random() < 0.25
     while True:
-        regions = random_regions(rng, most, least, world.wording.ndim)
+        if rng.random() < 0.15:
+            regions = enclosed_cells(rng, world.wording.ndim)
+        else:
+            regions = random_regions(rng, most, least, world.wording.ndim)
         connectivity = int(rng.choice([4, 8]))
         picture = naive.Picture(regions, connectivity, world.geometry)
         knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
@@ -228,6 +241,44 @@ def test_mixed_sentences(world, engine, limits, tmp_path):
     for seed in seeds(world, engine, limits):
         forms = np.random.default_rng(seed).choice(FORMS, 4).tolist()
         random_case(seed, forms, 0.5, WORLDS[world]).agrees(tmp_path, engine)
+
+
+def refuted(cuts, labellings):
+    """Which labellings the cuts rule out, by unit propagation on their auxiliary variables."""
+    domains = defaultdict(lambda: np.full(len(labellings), OFF | ON))
+    domains.update(enumerate(1 << labellings.T))
+    failed, changed = np.zeros(len(labellings), bool), True
+    while changed:
+        changed = False
+        for literals, coefficients, least in cuts:
+            terms = list(zip(literals, coefficients or [1] * len(literals), strict=True))
+            most = sum(gain * (domains[variable] & bits != 0) for (variable, bits), gain in terms)
+            failed |= most < least
+            for (variable, bits), gain in terms:
+                if isinstance(variable, Auxiliary):
+                    forced = (domains[variable] == OFF | ON) & (most - gain < least)
+                    domains[variable][forced] = bits & (OFF | ON)
+                    changed |= forced.any()
+    return failed
+
+
+@pytest.mark.parametrize("form", LAZY_FORMS)
+def test_no_cut_rules_out_a_consistent_labelling(form, limits, tmp_path):
+    """An optimum shows a wrong cut only if it removes that very labelling. This tries them all."""
+    tried = 0
+    for seed in [*seeds(form, limits), *seeds(limits, form)]:
+        case, rng = random_case(seed, [form], 0, PHOTO), np.random.default_rng(seed)
+        network = prepare(
+            case.scene(tmp_path), parse_knowledge(case.text), case.scores
+        ).model.network
+        consistent = np.isfinite(case.costs)
+        costs = np.where(case.admitted, -np.log(case.scores), np.inf)
+        offending = rng.permutation(case.labellings[~consistent])[:CUT_LABELLINGS]
+        found = (lazy.cuts(labels, (), costs) for lazy in network.lazy for labels in offending)
+        cuts = list(dict.fromkeys(itertools.chain.from_iterable(found)))
+        assert not refuted(cuts, case.labellings[consistent]).any(), str(case)
+        tried += len(cuts)
+    assert tried
 
 
 @pytest.mark.parametrize("weight", [None, 1.5])
