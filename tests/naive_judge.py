@@ -32,6 +32,7 @@ EDGES = {
 LINES = {"row": -1, "column": -2}
 TIE_ORDER = (-2, -1, -3)  # `mostly` prefers the vertical axis, then the horizontal.
 IN_METRES = {"m": 1, "mm": 1e-3, "m2": 1, "ha": 1e4, "mm3": 1e-9, "ml": 1e-6}
+IN_METRES |= {"km": 1e3, "km2": 1e6, "ft": 0.3048, "acre": 43_560 * 0.3048**2}
 BORDER_DEPTH = 2
 DIGITS = 9  # Amounts that agree to this many decimals of a cell are equal.
 

@@ -149,7 +149,7 @@ def point(text: str, option: str) -> tuple[int, int]:
     return _two_numbers(text, ",", option, "120,45")
 
 
-def pinned_points(texts: list[str] | None) -> dict[tuple[int, int], str]:
+def pinned_points(texts: list[str] | None) -> dict[tuple[int, ...], str]:
     return {point(at, "--pin"): name for at, name in _assignments(texts, "--pin", "120,45=sky")}
 
 

@@ -27,14 +27,11 @@ def mesh_parents(graph: RegionGraph) -> Ints:
     They lie left of, above, and above to the left of its first pixel. With no pixels, they are its
     earlier neighbours of the longest borders.
     """
-    if graph.region_map is not None:
-        spans = graph.runs.spans
-        first = np.unique(spans.region, return_index=True)[1]
+    if graph.shape is not None:
+        graph.geometry.require_plane("a Markov mesh")
+        row, column = np.divmod(graph.first_pixels, graph.shape[1])
         padded = np.pad(graph.region_map, ((1, 0), (1, 0)), constant_values=-1)
-        rows, columns = (
-            np.add.outer(spans.row[first], [1, 0, 0]),
-            np.add.outer(spans.first[first], [0, 1, 0]),
-        )
+        rows, columns = np.add.outer(row, [1, 0, 0]), np.add.outer(column, [0, 1, 0])
         return np.asarray(padded[rows, columns], np.int64)
     borders = graph.borders
     earlier, later = borders.pairs[np.lexsort((-borders.length, borders.pairs[:, 1]))].T

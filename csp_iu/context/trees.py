@@ -36,6 +36,7 @@ def hilbert_links(graph: RegionGraph) -> Ints:
     if graph.shape is None:
         order = np.arange(len(graph))
     else:
+        graph.geometry.require_plane("this method")
         rows, columns = graph.anchor.T
         order = np.argsort(hilbert_index(columns, rows, (max(graph.shape) - 1).bit_length()))
     position = np.argsort(order)

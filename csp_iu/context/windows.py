@@ -49,9 +49,11 @@ def window_means(situation: Situation, values: Floats, window: int) -> Floats:
 
 def _window_sums(situation: Situation, values: Floats, window: int) -> Floats:
     graph = situation.graph
-    if (regions := graph.region_map) is None:
+    if graph.shape is None:
         weighted, (here, there) = values * graph.area, graph.adjacent()[0].T
         return np.asarray(weighted + np.bincount(here, weighted[there], len(graph)))
+    graph.geometry.require_plane("a window filter")
+    regions = graph.region_map
     # Pixels in no region take the zero at the end, and add to the spare bin at the start.
     sums = uniform_filter(np.append(values, 0)[regions], window, mode="constant")
     return np.asarray(np.bincount(regions.ravel() + 1, sums.ravel())[1:], np.float64)

@@ -11,7 +11,7 @@ from csp_iu.jit import kernel
 from csp_iu.scene import RegionGraph
 
 
-def best_labels(scores: NDArray[Any], shape: tuple[int, int]) -> Ints:
+def best_labels(scores: NDArray[Any], shape: tuple[int, ...]) -> Ints:
     """The best label (H, W) under scores (h, w, L): the first in a tie, and -1 at NaN."""
     # NaN counts as the greatest, so a pixel with any picks it.
     best: Ints = scores.argmax(axis=2)
@@ -22,8 +22,9 @@ def best_labels(scores: NDArray[Any], shape: tuple[int, int]) -> Ints:
 
 def pool_scores(scores: NDArray[Any], graph: RegionGraph) -> Floats:
     """(n, L): each region's mean of scores (h, w, L) that are not NaN, or NaN if all are."""
-    if (region_map := graph.region_map) is None:
+    if graph.shape is None:
         raise InputError("this scene has no pixels, so its scores need a row for each region")
+    region_map = graph.region_map
     sums, counts = np.zeros((len(graph), scores.shape[2])), np.zeros(len(graph))
     rows, columns = _nearest(scores.shape, region_map.shape)
     _pool(np.require(scores, np.float32, ["C", "W"]), region_map, rows, columns, sums, counts)

@@ -10,7 +10,6 @@ from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.grounding.model import Model, Statement
 from csp_iu.judge import Setting, region_rules
 from csp_iu.judge.links import Listed
-from csp_iu.judge.setting import exactly
 from csp_iu.network import Binary, LazyConstraint, Network, ObjectSums
 
 _MOST_PAIRED_REGIONS = 400
@@ -68,13 +67,14 @@ def _as_sums(lazy: LazyConstraint) -> LazyConstraint:
         case language.Count():
             return replace(sums, tally=(rule.least, math.inf if rule.most is None else rule.most))
         case language.Cover():
-            limit = setting.pixels(rule, rule.threshold)
+            sizes, limit, *_ = setting.area_limit(rule, rule.threshold)
             tally = (limit, math.inf) if rule.threshold.at_least else (0, limit)
-            return replace(sums, joins=pairs[:0], sizes=graph.area, tally=tally)
+            return replace(sums, joins=pairs[:0], sizes=sizes, tally=tally)
         case language.Area():
+            sizes, limit, *_ = setting.area_limit(rule, rule.threshold)
             sign = 1 if rule.threshold.at_least else -1
-            scores = (excused if rule.inner else 0.0) + sign * graph.area.astype(np.float64)
-            least = sign * setting.pixels(rule, rule.threshold)
+            scores = (excused if rule.inner else 0.0) + sign * sizes.astype(np.float64)
+            least = sign * limit
             return replace(sums, scores=scores, least_score=least)
         case language.AlwaysAtEdge():
             scores = graph.edge_length(rule.side).astype(np.float64)
@@ -90,7 +90,7 @@ def _as_sums(lazy: LazyConstraint) -> LazyConstraint:
             gains = outside * setting.holds(rule.target)
             return replace(sums, links=link.pairs, gains=gains, least_score=1)
         case language.BorderShare():
-            share, whole = (exactly(rule.threshold.quantity) / 100).as_integer_ratio()
+            share, whole = (rule.threshold.quantity.exact / 100).as_integer_ratio()
             scale = int(lengths.sum()) + 1
             if max(share, whole) * scale**2 < 2**52:  # Past that, floats would round the sums.
                 gains = float(whole) * setting.holds(rule.target) - share

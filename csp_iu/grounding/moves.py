@@ -109,20 +109,20 @@ class Moves:
                     return self.turn(taken, wanted)
         return NO_MOVE
 
-    def shave(self, regions: list[int], subject: int, most: int) -> Move:
+    def shave(self, regions: list[int], subject: int, sizes: Ints, most: int) -> Move:
         """Give up the cheapest area above `most`: half at a time, as that may split the object."""
         members = np.array(regions)
-        area, prices = self._rule.setting.graph.area[members], self.prices(~subject)[members]
+        area, prices = sizes[members], self.prices(~subject)[members]
         order = np.argsort(prices / area, kind="stable")
         surplus = np.searchsorted(np.cumsum(area[order]), area.sum() - most) + 1
         half = self.abandon(members[order[: (surplus + 1) // 2]].tolist(), subject)
         return Move(prices[order[:surplus]].sum(), half.hints)
 
-    def split(self, regions: list[int], subject: int, most: int) -> Move:
+    def split(self, regions: list[int], subject: int, sizes: Ints, most: int) -> Move:
         """Give up the cheapest layers, counted from one end, that leave bands of `most` or less."""
         layers = self._layers_within(regions, self._layers_within(regions, regions[0])[-1][0])
-        area, prices = self._rule.setting.graph.area, self.prices(~subject)
-        before = np.cumsum([0, *(area[layer].sum() for layer in layers)])
+        prices = self.prices(~subject)
+        before = np.cumsum([0, *(sizes[layer].sum() for layer in layers)])
         # A band may start at layer i for `totals[i]`, when the one before it starts at `starts[i]`.
         totals, starts = np.zeros(len(layers) + 2), [0]
         for stop, layer in enumerate([*layers, []]):

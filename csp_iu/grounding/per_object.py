@@ -21,8 +21,8 @@ _MOST_COUNTED = 150
 class Sized(PerObjectRule[language.Area]):
     def __init__(self, setting: Setting, rule: language.Area) -> None:
         super().__init__(setting, rule, rule.subjects)
-        self._limit = setting.pixels(rule, rule.threshold)
-        self._area: list[int] = setting.graph.area.tolist()
+        self._sizes, self._limit, *_ = setting.area_limit(rule, rule.threshold)
+        self._area: list[int] = self._sizes.tolist()
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         if self.rule.threshold.at_least:
@@ -105,7 +105,10 @@ class Sized(PerObjectRule[language.Area]):
             return []
         moves, hints = Moves(self, labels, costs, set()), list[Hint]()
         for regions, subject, _, _ in self.offenders(labels):
-            ways = (way(regions, subject, self._limit) for way in (moves.shave, moves.split))
+            ways = (
+                way(regions, subject, self._sizes, self._limit)
+                for way in (moves.shave, moves.split)
+            )
             hints += min(ways).hints
         return hints
 

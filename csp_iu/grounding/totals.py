@@ -37,7 +37,7 @@ def _at_least(
 class Coverage(LazyRule[language.Cover]):
     def __init__(self, setting: Setting, rule: language.Cover) -> None:
         super().__init__(setting, rule)
-        self._limit = setting.pixels(rule, rule.threshold)
+        self._sizes, self._limit, self._steps_a_pixel, *_ = setting.area_limit(rule, rule.threshold)
         self._subject = bits_of(rule.subject)
         self._sign = 1 if rule.threshold.at_least else -1
 
@@ -45,9 +45,11 @@ class Coverage(LazyRule[language.Cover]):
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
         if len(self.offences(labels)):
-            areas = (self._sign * self.setting.graph.area).tolist()
+            areas = (self._sign * self._sizes).tolist()
             terms = dict(zip(any_of(range(len(labels)), self._subject), areas, strict=True))
-            yield _at_least(self, terms, self._sign * self._limit, self.weight)
+            yield _at_least(
+                self, terms, self._sign * self._limit, self.weight / self._steps_a_pixel
+            )
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         """Turn the regions that lose least by it, and hold those that already help."""
@@ -56,7 +58,7 @@ class Coverage(LazyRule[language.Cover]):
         wanted = self._subject if self._sign > 0 else ~self._subject
         helps = self.setting.holds(self.rule.subject)[labels] == (self._sign > 0)
         others = np.flatnonzero(~helps)
-        area = self.setting.graph.area[others]
+        area = self._sizes[others] / self._steps_a_pixel
         prices = regret(costs, labels, others, wanted) / area
         order = np.argsort(prices, kind="stable")
         enough = np.searchsorted(np.cumsum(area[order]), offences.sizes[0]) + 1

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from csp_iu.errors import InputError
 from csp_iu.io.paths import reading, source_path
+from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.grids import pixels_under, require_same_grid, require_same_ground
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 def read_image(source: PixelSource) -> Raster:
     """An image as a viewer shows it. Naming its bands gives the values that it stores."""
-    stored = read_stored(source)
+    stored = as_volume(source, lambda _: True) or read_stored(source)
     with reading(stored.path):
         shown, bands = _as_shown(stored), _as_bands(stored)
         if shown is None:
@@ -58,7 +59,7 @@ def _read_band(name: str, source: PixelSource) -> Raster:
     stored = read_stored(source)
     with reading(stored.path):
         band = _as_bands(_without_colours(stored))
-        if (count := band.pixels.shape[2]) != 1:
+        if (count := band.pixels.shape[-1]) != 1:
             raise InputError(f"band '{name}' must be one band, but this has {count}")
     note_left_out(stored.path, band.valid)
     return band
@@ -73,7 +74,7 @@ def _without_colours(stored: Stored) -> Stored:
         used = palette[distinct_values(channels[..., 0], valid), :3]
         if not np.ptp(used, axis=1).any() and len(np.unique(used)) == len(used):
             channels = palette[:, 0][channels]
-    elif channels.shape[2] != 3 or np.ptp(channels, axis=2).any():
+    elif channels.shape[-1] != 3 or np.ptp(channels, axis=-1).any():
         return stored
     gaps = None if valid is None else (~valid).view(np.uint8)
     return replace(stored, pixels=channels[..., :1], palette=None, has_alpha=False, gaps=gaps)
@@ -88,7 +89,7 @@ def _stacked(
         for name, band in bands.items()
     ]
     return Raster(
-        np.concatenate([band.pixels for band in fitted], axis=2),
+        np.concatenate([band.pixels for band in fitted], axis=-1),
         valid_in_all(*(band.valid for band in fitted)),
         tuple(bands),
         grid.georeference or next(filter(None, (band.georeference for band in fitted)), None),
@@ -138,11 +139,11 @@ def _as_shown(stored: Stored) -> Raster | None:
 
 def _as_bands(stored: Stored) -> Raster:
     """The stored values, with their scale and offset. Four channels may be four bands of data."""
-    if stored.pixels.shape[2] == 4:
+    if stored.pixels.shape[-1] == 4:
         raster = Raster.from_array(_scaled(stored.pixels, stored), stored.has_data())
     else:
         raster = Raster.from_array(_scaled(stored.channels, stored), stored.valid())
-    if stored.pixels.shape[2] == 4 and stored.pixels.dtype == np.uint8 and not stored.has_alpha:
+    if stored.pixels.shape[-1] == 4 and stored.pixels.dtype == np.uint8 and not stored.has_alpha:
         raster = replace(raster, bands=None if stored.is_stack else (*COLOURS, "band4"))
     return _placed(raster, stored)
 
@@ -159,7 +160,7 @@ def _placed(raster: Raster, stored: Stored) -> Raster:
 def _scaled(pixels: NDArray[Any], stored: Stored) -> NDArray[Any]:
     if stored.scaling is None:
         return pixels.astype(np.uint8) if pixels.dtype == bool and stored.levels else pixels
-    scales, offsets = np.transpose(stored.scaling[: pixels.shape[2]])
+    scales, offsets = np.transpose(stored.scaling[: pixels.shape[-1]])
     values = pixels.astype(np.promote_types(pixels.dtype, np.float32), copy=False)
     with np.errstate(over="ignore"):  # Nodata may be the largest float.
         values *= scales

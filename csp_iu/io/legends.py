@@ -88,7 +88,7 @@ class _Entries:
         stored, used = self._stored, self._used
         if stored.palette is not None:
             yield from self._palette_readings(colour_codes(stored.palette[used]))
-        elif stored.channels.shape[2] == 3:
+        elif stored.channels.shape[-1] == 3:
             readings = list(self._colour_readings(used))
             # A grey mask that cannot be read is best told which of its values is unknown.
             is_grey = not (used % _GREY).any() and not any(self._by_colour.codes)

@@ -1,6 +1,7 @@
 """Masks: a label for each pixel. They are read in any form, and written back in the same."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -9,13 +10,14 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.legends import IGNORED, Legend, decode, value_legend
 from csp_iu.io.paths import holds_annotations, source_path
+from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
 from csp_iu.io.pixels.grids import OnGrid
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.language.knowledge import KnowledgeBase
-from csp_iu.scene.raster import Georeference
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ def read_mask(
         drawn = draw_annotations(path, kb, sparse, grid)
         picture = _label_picture(drawn, kb, grid.georeference if grid else None)
         return Mask(drawn, replace(picture, path=path), value_legend(kb), None)
-    stored = read_stored(source)
+    stored = as_volume(source, partial(_could_be_colours, kb)) or read_stored(source)
     valid = stored.valid()
     labels, legend = decode(stored, valid, kb)
     if valid is not None:
@@ -80,6 +82,16 @@ def read_mask(
     if legend.by_colour:
         stored = replace(stored, pixels=stored.as_shown(stored.pixels), levels=None)
     return Mask(labels, stored, legend, stored.orientation)
+
+
+def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:
+    """Whether an array of three axes is a picture, rather than a volume of label values."""
+    if array.shape[2] not in (3, 4):
+        return False
+    is_grey = array.shape[2] == 3 and not np.ptp(array.astype(np.float64), axis=2).any()
+    values = [*(label.value for label in kb.labels), *value_legend(kb).ignored]
+    are_values = np.isin(array, values).all()
+    return is_grey or not are_values or any(label.states_color for label in kb.labels)
 
 
 def _note_unlabelled(stored: Stored, valid: Bools, legend: Legend, kb: KnowledgeBase) -> None:

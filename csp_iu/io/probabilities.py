@@ -79,7 +79,8 @@ def both_classes(second: NDArray[Any]) -> NDArray[Any]:
             f"this one band of scores runs from {low:g} to {high:g}; divide it so that 1 is "
             "certainty, or give --scores-are logits"
         )
-    return np.clip(np.concatenate([totals[0] - second, second], axis=-1) / totals[0], 0, 1)
+    shares = np.clip(second / totals[0], 0, 1)
+    return np.concatenate([1 - shares, shares], axis=-1)
 
 
 def _total(rows: NDArray[Any], sums: NDArray[Any], low: float) -> int | None:

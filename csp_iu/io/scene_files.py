@@ -14,12 +14,12 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from csp_iu.errors import InputError, unknown
+from csp_iu.geometry import DIRECTIONS, PLANE, SIDES
 from csp_iu.io.paths import reading
 from csp_iu.io.tables.headers import ID_HEADERS, folded
 from csp_iu.language.documents import Entry, read_document
 from csp_iu.language.validation import Section, validate
 from csp_iu.scene import COLOURS, FEATURES, Borders, RegionGraph
-from csp_iu.scene.borders import DIRECTIONS, SIDES
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -222,8 +222,10 @@ def _borders(regions: Sequence[_Region], positions: dict[str, int]) -> Borders:
                 raise InputError(unknown("region", item.name, positions), line=item.line)
             if other == one:
                 raise InputError(f"'{item.name}' cannot be its own neighbour", line=item.line)
-            if way := DIRECTIONS.get(item.key):
-                way = way[0], way[1] ^ (other < one)
+            way = None
+            if item.key in DIRECTIONS:
+                axis, end = PLANE.end(item.key)
+                way = axis, end ^ (other < one)
             facts[min(one, other), max(one, other)].setdefault(way, []).append(item)
     lengths, contacts = np.zeros(len(facts), np.int64), np.zeros((len(facts), 2, 2), np.int64)
     for border, ways in enumerate(facts.values()):

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import reading, source_path
 from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, read_as_stored
-from csp_iu.io.pixels.grids import Footprint, OnGrid, require_same_ground, rotation_hint
+from csp_iu.io.pixels.grids import Footprint, OnGrid, grid_of, require_same_ground, rotation_hint
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, note_left_out
 from csp_iu.io.probabilities import as_probabilities, both_classes
 from csp_iu.io.tables.headers import named_labels, near_label
 from csp_iu.language.knowledge import KnowledgeBase
-from csp_iu.scene.raster import Georeference
 from csp_iu.scene.windows import strips
 
 if TYPE_CHECKING:
@@ -101,6 +101,8 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
         if stored.bare and stored.pixels.shape[1:] == (len(kb.labels), 1) and len(kb.labels) > 1:
             rows = np.array(stored.pixels[..., 0], np.float64, order="C")
             return Scores(as_probabilities(rows, name), path=path)
+        if grid is not None:
+            grid_of(grid).require_plane("a score for each pixel")
         pixels = _pixel_probabilities(stored, kb, grid, name)
         scores = Scores(pixels, None, stored.georeference, path, stored.orientation)
         if grid is not None:

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import holds_polygons, reading, source_path
+from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.grids import OnGrid
 from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
-from csp_iu.scene.raster import Georeference
 
 _LARGEST_EXACT_FLOAT = 2.0**53
 
@@ -43,7 +45,9 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
     if (path := source_path(source)) is not None and holds_polygons(path):
         with reading(path):
             return _from_polygons(path, grid)
-    stored = read_stored(source)
+    may_be_colours = grid is None or len(grid.shape) == 2
+    stored = as_volume(source, lambda array: may_be_colours and _is_picture(array))
+    stored = stored or read_stored(source)
     ids, valid = stored.codes("segments"), stored.valid()
     if ids.dtype.kind == "f":
         ids = np.where(True if valid is None else valid, ids, 0).astype(np.float64)
@@ -55,6 +59,10 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
     note_left_out(stored.path, valid)
     ids = np.ascontiguousarray(ids, dtype)
     return Segments(ids, valid, stored.georeference, orientation=stored.orientation)
+
+
+def _is_picture(array: NDArray[Any]) -> bool:
+    return bool(array.shape[2] == 3 or (array.shape[2] == 4 and array.dtype == np.uint8))
 
 
 def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:

@@ -82,10 +82,8 @@ def matches(setting: Setting, rule: Matches, labels: Ints) -> Offences:
         steps = rejections(automaton_of(setting.kb, rule), lines, labels)[lines.route_of[middles]]
         rows = _lines_as_rows(setting.graph, rule)[middles]
         entered = (rows >= 0) & (np.diff(rows, prepend=-1) != 0)
-        pixels = np.column_stack(
-            [middles, (entered.cumsum(axis=1) > steps[:, None]).argmax(axis=1)]
-        )
-        return pixels[:, ::-1] if rule.line == "column" else pixels
+        along = (entered.cumsum(axis=1) > steps[:, None]).argmax(axis=1)
+        return setting.graph.geometry.cells_on_lines(rule.start, middles, along)
 
     return Offences(
         np.concatenate([np.zeros(0, np.int64), *places]),
@@ -98,9 +96,9 @@ def matches(setting: Setting, rule: Matches, labels: Ints) -> Offences:
 
 
 def _lines_as_rows(graph: RegionGraph, rule: Matches) -> Ints:
-    if (regions := graph.region_map) is None:
+    if graph.shape is None:
         raise rule.source.error("this rule needs pixels, and this scene has only tables")
-    return regions.T if rule.line == "column" else regions
+    return graph.geometry.lines_from(rule.start, graph.region_map)
 
 
 @kernel

@@ -11,7 +11,6 @@ from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
 from csp_iu.measures import Features
-from csp_iu.scene import RegionGraph
 
 _Filter = Callable[[Ints], Bools]
 _PAIRS_AT_ONCE = 1_000_000
@@ -111,13 +110,10 @@ class Ordered(Link):
 
 
 def link_for(
-    features: Features,
-    graph: RegionGraph,
-    kb: KnowledgeBase,
-    relation: Relation,
-    unless: Expression | None,
-    spacing: tuple[float, float],
+    features: Features, kb: KnowledgeBase, relation: Relation, unless: Expression | None
 ) -> Link:
+    graph = features.graph
+
     def keep(pairs: Ints) -> Bools:
         kept = np.ones(len(pairs), np.bool_)
         if relation.condition is not None:
@@ -128,11 +124,9 @@ def link_for(
 
     conditional = relation.condition is not None or unless is not None
     if relation.kind == "anywhere":
-        first, last = graph.extent(0 if relation.direction in ("above", "below") else 1)
-        ends = (first, last) if relation.direction in ("above", "left of") else (-last, -first)
-        return Ordered(*ends, keep if conditional else None)
+        return Ordered(*graph.extent(str(relation.direction)), keep if conditional else None)
     if relation.distance is not None:
-        listed = Listed(*graph.within(relation.distance.value, spacing))
+        listed = Listed(*graph.within(relation.distance.value, relation.distance.unit))
     else:
         pairs, lengths = graph.adjacent(relation.kind, relation.direction, kb.connectivity)
         starts = np.searchsorted(pairs[:, 0], np.arange(len(graph) + 1))

@@ -5,7 +5,7 @@ import numpy as np
 from csp_iu.arrays import Bools, Ints
 from csp_iu.judge.objects import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.setting import Setting, exactly
+from csp_iu.judge.setting import Setting
 from csp_iu.language import (
     Always,
     AlwaysAtEdge,
@@ -71,14 +71,14 @@ def contains(setting: Setting, rule: Contains, labels: Ints) -> Offences:
 
 def area(setting: Setting, rule: Area, labels: Ints) -> Offences:
     objects = Objects(setting, labels, rule.subjects)
-    limit = setting.pixels(rule, rule.threshold)
-    offending = objects.area < limit if rule.threshold.at_least else objects.area > limit
+    bound = setting.area_limit(rule, rule.threshold)
+    sizes = objects.total(bound.sizes)
+    offending = sizes < bound.limit if rule.threshold.at_least else sizes > bound.limit
     if rule.inner:
         offending &= objects.inner
 
     def describe(number: int) -> str:
-        unit = rule.threshold.quantity.unit
-        return f"an object of {setting.area_text(rule, int(objects.area[number]), unit)}"
+        return f"an object of {bound.text(int(sizes[number]))}"
 
     return Offences.of_objects(objects, np.flatnonzero(offending), describe)
 
@@ -88,7 +88,7 @@ def border_share(setting: Setting, rule: BorderShare, labels: Ints) -> Offences:
     against = objects.border_with(setting.holds(rule.target)[labels])
     share = against / np.maximum(objects.border_with(np.ones(len(labels), np.bool_)), 1)
     # Equal fractions round to equal floats.
-    limit = float(exactly(rule.threshold.quantity) / 100)
+    limit = float(rule.threshold.quantity.exact / 100)
     offending = share < limit if rule.threshold.at_least else share > limit
     if rule.inner:
         offending &= objects.inner
@@ -114,7 +114,11 @@ def count(setting: Setting, rule: Count, labels: Ints) -> Offences:
 
 def cover(setting: Setting, rule: Cover, labels: Ints) -> Offences:
     regions = np.flatnonzero(setting.holds(rule.subject)[labels])
-    covered, limit = int(setting.graph.area[regions].sum()), setting.pixels(rule, rule.threshold)
-    missed = limit - covered if rule.threshold.at_least else covered - limit
-    amount = setting.area_text(rule, covered, rule.threshold.quantity.unit)
-    return Offences.of_scene(regions, missed, covered, f"{rule.subject.text} covers {amount}")
+    bound = setting.area_limit(rule, rule.threshold)
+    covered = int(bound.sizes[regions].sum())
+    missed = bound.limit - covered if rule.threshold.at_least else covered - bound.limit
+    pixels, text = (
+        setting.graph.area[regions].sum(),
+        f"{rule.subject.text} covers {bound.text(covered)}",
+    )
+    return Offences.of_scene(regions, missed / bound.steps_a_pixel, pixels, text)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.geometry import point_text
 from csp_iu.graphs import pack_unordered
 from csp_iu.judge.links import Link, Listed
 from csp_iu.judge.objects import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.places import edge_pixels, meeting_pixels
 from csp_iu.judge.setting import Setting
 from csp_iu.language import LabelSet, Matrix, Never, NeverAtEdge, Only, OnlyAtEdge, OnlyIf, Rule
+from csp_iu.scene.places import edge_pixels, meeting_pixels
 
 PairRule = Never | Only | OnlyIf | Matrix
 EdgeRule = NeverAtEdge | OnlyAtEdge
@@ -112,9 +113,9 @@ def distant_pairs(setting: Setting, rule: PairRule, labels: Ints) -> Offences:
     offending = np.flatnonzero(severity)
 
     def describe(number: int) -> str:
-        row, column = setting.graph.anchor[witness[number]]
+        place = point_text(setting.graph.anchor[witness[number], ::-1].tolist())
         name = setting.kb.labels[labels[witness[number]]].name
-        return f"an object of {objects.area[number]:,} px, against {name} at {column},{row}"
+        return f"an object of {objects.area[number]:,} px, against {name} at {place}"
 
     return Offences.of_objects(objects, offending, describe, severity=severity[offending])
 

@@ -1,34 +1,55 @@
 """A knowledge base's terms on one scene: its features, its units and its borders."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
+from csp_iu.geometry import UnitError
 from csp_iu.judge.links import Link, link_for
-from csp_iu.language import Expression, KnowledgeBase, LabelSet, Quantity, Relation, Rule, Threshold
+from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Rule, Threshold
 from csp_iu.measures import Features
-from csp_iu.scene import Georeference, Neighbours, RegionGraph
+from csp_iu.scene import Neighbours, RegionGraph
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0
-_SQUARE_METRES = {"m2": 1, "ha": 10_000}
+
+
+class AreaLimit(NamedTuple):
+    """Regions' sizes and a limit on their sum, in steps. A step is so much of the rule's unit."""
+
+    sizes: Ints
+    limit: int
+    steps_a_pixel: float  # on average
+    step: Fraction
+    unit: str
+
+    def text(self, steps: int) -> str:
+        """A size in the unit that the rule uses."""
+        value = float(steps * self.step)
+        if self.unit == "%":
+            return f"{value:.3g}%"
+        # Few digits mean anything once pixels differ in size, or the unit is not decimal.
+        is_exact = self.steps_a_pixel == 1 and self.unit != "acre"
+        return f"{value if is_exact else float(f'{value:.4g}'):,.10g} {self.unit}"
 
 
 class Setting:
     """What the judge and the grounding both need to know of a scene, worked out once."""
 
-    def __init__(
-        self, graph: RegionGraph, kb: KnowledgeBase, georeference: Georeference | None = None
-    ) -> None:
+    def __init__(self, graph: RegionGraph, kb: KnowledgeBase) -> None:
         self.graph = graph
         self.kb = kb
         self.features = Features(graph, kb)
-        self.georeference = georeference or (graph.raster and graph.raster.georeference) or None
+        self.georeference = graph.geometry.georeference
         self._links: dict[tuple[Relation, Expression | None], Link] = {}
+        self._area_limits: dict[Threshold, AreaLimit] = {}
 
     def holds(self, labels: LabelSet) -> Bools:
         """For each label, whether the set holds it."""
@@ -54,10 +75,8 @@ class Setting:
         if (relation, unless) not in self._links:
             if relation.is_distant and self.graph.shape is None:
                 raise _refusal(rule, "needs pixels, and this scene has only tables")
-            in_metres = relation.distance is not None and relation.distance.unit == "m"
-            spacing = self._metres_a_pixel(rule)[:2] if in_metres else (1.0, 1.0)
-            link = link_for(self.features, self.graph, self.kb, relation, unless, spacing)
-            self._links[relation, unless] = link
+            with _naming(rule):
+                self._links[relation, unless] = link_for(self.features, self.kb, relation, unless)
         return self._links[relation, unless]
 
     @cached_property
@@ -81,45 +100,30 @@ class Setting:
         first, second = labels[self.graph.borders.pairs.T]
         return self.kb.smoothing * self.depth * float(self.border_strength[first != second].sum())
 
-    def pixels(self, rule: Rule, threshold: Threshold) -> int:
-        """The whole number of pixels that an area threshold amounts to."""
-        area = exactly(threshold.quantity) / self._pixel_in(rule, threshold.quantity.unit)
-        whole = math.ceil(area) if threshold.at_least else math.floor(area)
-        return min(whole, self.graph.total_area + 1) if not threshold.at_least else whole
-
-    def area_text(self, rule: Rule, pixels: float, unit: str) -> str:
-        """An area in the unit that a rule uses."""
-        value = float(Fraction(pixels) * self._pixel_in(rule, unit))
-        return f"{value:.3g}%" if unit == "%" else f"{value:,.10g} {unit}"
-
-    def _pixel_in(self, rule: Rule, unit: str) -> Fraction:
-        if unit == "px":
-            return Fraction(1)
-        if unit == "%":
-            return Fraction(100, max(self.graph.total_area, 1))
-        # Transforms carry rounding error: a pixel of 10.000000000001 m is meant to be 10 m.
-        return Fraction(f"{self._metres_a_pixel(rule)[2]:.10g}") / _SQUARE_METRES[unit]
-
-    def _metres_a_pixel(self, rule: Rule) -> tuple[float, float, float]:
-        """A pixel's height, width and area."""
-        place = self.georeference
-        if place is None:
-            raise _refusal(rule, "is in metres, and this input has no georeference; use px or %")
-        if place.crs is None:
-            raise _refusal(rule, "is in metres, and this map states no CRS; give one with --crs")
-        if (metres := place.metres_per_unit) is None:
-            raise _refusal(
-                rule,
-                "is in metres, and this input's CRS is in degrees, is unknown, or varies in scale "
-                "across the image; project it to UTM or the like, or use px or %",
-            )
-        a, b, _, d, e, _ = place.transform
-        return math.hypot(b, e) * metres, math.hypot(a, d) * metres, abs(a * e - b * d) * metres**2
+    def area_limit(self, rule: Rule, threshold: Threshold) -> AreaLimit:
+        """An area threshold in whole steps: pixels, or finer ones where pixels differ in size."""
+        if threshold not in self._area_limits:
+            graph, unit = self.graph, threshold.quantity.unit
+            if unit in ("px", "%"):
+                sizes, step = graph.area, Fraction(1)
+                step *= Fraction(100, max(graph.total_area, 1)) if unit == "%" else 1
+            else:
+                with _naming(rule):
+                    sizes, step = graph.size_steps, graph.geometry.step_in(unit)
+            steps, total = threshold.quantity.exact / step, int(sizes.sum())
+            limit = math.ceil(steps) if threshold.at_least else min(math.floor(steps), total + 1)
+            steps_a_pixel = total / graph.total_area if total else 1.0
+            self._area_limits[threshold] = AreaLimit(sizes, limit, steps_a_pixel, step, unit)
+        return self._area_limits[threshold]
 
 
-def exactly(quantity: Quantity) -> Fraction:
-    """The decimal number that the author wrote, so that 7% of 100 pixels is 7 and no more."""
-    return Fraction(str(quantity.value))
+@contextmanager
+def _naming(rule: Rule) -> Iterator[None]:
+    """The grid says what is wrong with a unit, and this says of which rule."""
+    try:
+        yield
+    except UnitError as error:
+        raise _refusal(rule, error.problem) from None
 
 
 def _refusal(rule: Rule, problem: str) -> InputError:

@@ -8,6 +8,7 @@ from typing import Any
 
 from csp_iu import language
 from csp_iu.arrays import Ints
+from csp_iu.geometry import point_text
 from csp_iu.judge import line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.setting import Setting
@@ -42,14 +43,12 @@ class _Places:
         return self.offences.places()
 
     @cached_property
-    def points(self) -> Sequence[tuple[int, int] | None]:
+    def points(self) -> Sequence[tuple[int, ...] | None]:
         if self.graph.shape is None or not len(self.offences.regions):
             return [None] * len(self.offences)
         if self.offences.locate is not None:
-            pixels = self.offences.locate()
-        else:
-            pixels = self.graph.anchor[[regions[0] for regions in self.regions]]
-        return [(column, row) for row, column in pixels.tolist()]
+            return self.graph.geometry.points(self.offences.locate())
+        return self.graph.points([regions[0] for regions in self.regions])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class Violation:
         return self._places.regions[self._number]
 
     @property
-    def at(self) -> tuple[int, int] | None:
+    def at(self) -> tuple[int, ...] | None:
         """The x and y of a pixel there."""
         return self._places.points[self._number]
 
@@ -81,7 +80,7 @@ class Violation:
         return self.rule.is_hard
 
     def __repr__(self) -> str:
-        place = "" if self.at is None else f" at {self.at[0]},{self.at[1]}"
+        place = "" if self.at is None else f" at {point_text(self.at)}"
         return f"<Violation of '{self.rule.source.text}'{place}: {self.detail}>"
 
 

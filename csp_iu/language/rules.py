@@ -1,8 +1,10 @@
 """What the sentences of a knowledge base say, as data. docs/language.md gives their meaning."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
+from csp_iu.geometry import UNITS
 from csp_iu.language.expressions import Expression
 from csp_iu.language.source import Source
 
@@ -24,7 +26,20 @@ class Quantity:
     """A length, an area or a share, as written. An area in pixels has the unit `px`."""
 
     value: float
-    unit: Literal["px", "%", "m", "m2", "ha"]
+    unit: str  # `px`, `%`, or one of `geometry.UNITS`
+
+    @property
+    def exact(self) -> Fraction:
+        """The decimal number that the author wrote, so that 7% of 100 pixels is 7 and no more."""
+        return Fraction(str(self.value))
+
+    @property
+    def in_base_unit(self) -> tuple[Fraction, str]:
+        """The same amount in `px`, `%`, `m` or `m2`."""
+        if self.unit not in UNITS:
+            return self.exact, self.unit
+        power, size = UNITS[self.unit]
+        return self.exact * size, "m" if power == 1 else f"m{power}"
 
 
 @dataclass(frozen=True)
@@ -199,6 +214,11 @@ class Matches(Rule):
 
     line: Line
     pattern: str
+
+    @property
+    def start(self) -> Side:
+        """The side from which each line is read."""
+        return "top" if self.line == "column" else "left"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from csp_iu.errors import unknown
+from csp_iu.geometry import UNITS
 from csp_iu.language.source import Source
 from csp_iu.language.vocabulary import Vocabulary, fold
 
@@ -67,14 +68,15 @@ _RELATIONAL = {
     "left",
     "right",
 }
-_UNITS = {"px": "px", "pixel": "px", "pixels": "px", "%": "%", "m": "m", "m2": "m2", "ha": "ha"}
+_UNITS = {unit: unit for unit in ("px", "%", *UNITS)}
+_UNITS |= {"pixel": "px", "pixels": "px", "acres": "acre", "feet": "ft"}
 _COMPARATORS = {">=": ">=", "≥": ">=", "<=": "<=", "≤": "<="}
 _END = "$END"
 _DESCRIPTIONS = {
     "LABEL": "a label",
     "RELATION": "a relation (such as 'touches' or 'mostly above')",
     "NUMBER": "a number",
-    "UNIT": "a unit (px, %, m, m2, ha)",
+    "UNIT": f"a unit (px, %, {', '.join(UNITS)})",
     "COMPARATOR": "a bound ('>=' or '<=')",
     "CONDITION": "a condition",
     "LINE_MATCHES": "'column matches' or 'row matches'",

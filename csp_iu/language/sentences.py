@@ -6,6 +6,7 @@ from typing import Any
 
 from lark import Token, Tree
 
+from csp_iu.geometry import UNITS
 from csp_iu.language import rules
 from csp_iu.language.expression_parser import parse_condition
 from csp_iu.language.rules import LabelSet, Quantity, Relation, Rule, Threshold
@@ -45,6 +46,11 @@ def parse_part_relation(source: Source, parts: Vocabulary) -> rules.PartRelation
     tree = read_sentence(source, parts, "between_parts")
     relation: rules.PartRelation = _Meaning(source, parts).of(tree)
     return relation
+
+
+def _units(power: int) -> str:
+    *others, last = (name for name, unit in UNITS.items() if unit.power == power)
+    return f"{', '.join(others)} or {last}"
 
 
 class _Meaning:
@@ -122,8 +128,8 @@ class _Meaning:
         return rules.PartRelation(first, relation, second, source=self._source)
 
     def _as_area(self, size: Quantity) -> Quantity:
-        if size.unit == "m":
-            raise self._source.error("m is a length; an area is in px, %, m2 or ha")
+        if size.in_base_unit[1] == "m":
+            raise self._source.error(f"{size.unit} is a length; an area is in px, %, {_units(2)}")
         if size.unit == "px" and 0 < size.value < 1:
             percent = f"{100 * size.value:g}%"
             raise self._source.error(f"this is less than a pixel; for a share, write {percent}")
@@ -159,8 +165,8 @@ class _Meaning:
         return Relation(kind, direction)
 
     def within(self, distance: Quantity) -> Relation:
-        if distance.unit not in ("px", "m"):
-            raise self._source.error(f"a distance is in px or m, not {distance.unit}")
+        if distance.in_base_unit[1] not in ("px", "m"):
+            raise self._source.error(f"a distance is in px, {_units(1)}, not {distance.unit}")
         return Relation("within", distance=distance)
 
     def named(self, name: str) -> Relation | None:

@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 
 from csp_iu.arrays import Ints
+from csp_iu.geodesy import Georeference
+from csp_iu.geometry import Grid
 from csp_iu.judge import Setting, offences_against
 from csp_iu.language import KnowledgeBase, Rule
-from csp_iu.scene import Georeference, RegionGraph
+from csp_iu.scene import RegionGraph
 
 _LEAST_LABELLED = 0.8
 _LEAST_CONTACT = 0.5
@@ -29,14 +31,12 @@ class Witness:
         labelled = mask >= 0
         if labelled.mean() < _LEAST_LABELLED:
             return None
-        graph = RegionGraph.from_segments(mask, valid=labelled)
+        graph = RegionGraph.from_segments(mask, None, labelled, Grid.of(mask.shape, place))
         contact = int(graph.borders.length.sum())
         gaps = sum(np.count_nonzero(np.diff(labelled, axis=axis)) for axis in range(2))
         if contact < _LEAST_CONTACT * (contact + gaps / 2):
             return None
-        return cls(
-            Setting(graph, kb, place), graph.ids.astype(np.int64), frozenset(graph.ids.tolist())
-        )
+        return cls(Setting(graph, kb), graph.ids.astype(np.int64), frozenset(graph.ids.tolist()))
 
     def obeys(self, rule: Rule) -> bool:
         return not len(offences_against(self.setting, rule, self.labels))

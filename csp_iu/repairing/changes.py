@@ -29,7 +29,7 @@ def list_changes(damage: Damage, repaired: Ints) -> list[Change]:
     if not len(patches):
         return []
     rows, columns = patches.anchor.T
-    objects = damage.setting.graph.runs.region_map[rows, columns]
+    objects = damage.setting.graph.region_map[rows, columns]
     pinned = np.isin(
         rows * repaired.shape[1] + columns, np.concatenate([[], *damage.pins.values()])
     )

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import Grid
 from csp_iu.judge import line_rules, region_rules
 from csp_iu.language import Area, Matches, Rule
 from csp_iu.repairing.damage import Damage
@@ -27,7 +28,7 @@ def first_levels(damage: Damage, movable: Bools, rules: list[Rule]) -> Ints:
     focus = np.zeros(levels.shape, np.bool_)
     for rule in rules:
         if isinstance(rule, region_rules.EdgeRule):
-            focus |= _rim_of_image(levels.shape, rule.side) & _pixels_of(damage, rule)
+            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(damage, rule)
         elif region_rules.is_on_borders(rule):
             focus |= _contacts(damage.mask, _pixels_of(damage, rule))
         elif isinstance(rule, Matches):
@@ -57,7 +58,7 @@ def cut(damage: Damage, levels: Ints) -> RegionGraph:
     corners = (rows >> levels << levels) * width + (columns >> levels << levels)
     kinds = len(damage.kb.labels) + 1
     ids = ((corners * (FIXED + 1) + levels) * kinds + damage.mask) * kinds + damage.targets
-    return RegionGraph.from_segments(ids, valid=damage.mask >= 0)
+    return RegionGraph.from_segments(ids, None, damage.mask >= 0, damage.setting.graph.geometry)
 
 
 def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, dear: Bools) -> Ints:
@@ -82,7 +83,8 @@ def _pixels_of(damage: Damage, rule: Rule) -> Bools:
 def _short_lines(damage: Damage, rule: Matches) -> Bools:
     """The pixels of the offending lines, if they are few. Otherwise refining finds the places."""
     offending = line_rules.offending_lines(damage.setting, rule, damage.labels)
-    pixels = (offending if rule.line == "column" else offending[:, None]) & (damage.mask >= 0)
+    along = damage.setting.graph.geometry.end(rule.start).axis
+    pixels = np.expand_dims(offending, along) & (damage.mask >= 0)
     return np.asarray(pixels & (pixels.sum() <= _FEW_PIXELS_ON_LINES))
 
 
@@ -93,9 +95,8 @@ def _contacts(mask: Ints, among: Bools) -> Bools:
     return np.asarray(among & (highest != lowest))
 
 
-def _rim_of_image(shape: tuple[int, ...], side: str | None) -> Bools:
-    rim = np.zeros(shape, np.bool_)
-    lines = {"top": rim[0], "bottom": rim[-1], "left": rim[:, 0], "right": rim[:, -1]}
-    for name, line in lines.items():
-        line |= side in (None, name)
+def _rim_of_image(grid: Grid, side: str | None) -> Bools:
+    rim = np.zeros(grid.shape, np.bool_)
+    for end in grid.ends(side):
+        rim[grid.face(end)] = True
     return rim

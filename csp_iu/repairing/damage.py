@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import Grid
 from csp_iu.judge import Offences, Setting, offences_against, region_rules
 from csp_iu.language import Count, KnowledgeBase, NeverInside, Rule
-from csp_iu.scene import Georeference, Raster
-from csp_iu.scene.masks import mask_objects
+from csp_iu.scene import Raster, mask_objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,14 @@ class Damage:
     mask: Ints
     kb: KnowledgeBase
     raster: Raster | None = None
-    georeference: Georeference | None = None
+    geometry: Grid | None = None
     scores: NDArray[Any] | None = None  # (h, w, L)
     pins: Mapping[int, Ints] = field(default_factory=dict)  # flat pixel positions, by label
 
     @cached_property
     def setting(self) -> Setting:
-        graph = mask_objects(self.mask, self.kb.connectivity, self.raster)
-        return Setting(graph, self.kb, self.georeference)
+        graph = mask_objects(self.mask, self.kb.connectivity, self.raster, self.geometry)
+        return Setting(graph, self.kb)
 
     @cached_property
     def labels(self) -> Ints:

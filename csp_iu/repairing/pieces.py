@@ -49,14 +49,11 @@ class Pieces:
 
     @cached_property
     def object_of(self) -> Ints:
-        return self.at_pieces(self.damage.setting.graph.runs.region_map)
+        return self.at_pieces(self.damage.setting.graph.region_map)
 
     def at_pieces(self, pixels: Ints) -> Ints:
         """The value that an image has at each piece's first pixel."""
-        runs = self.graph.runs
-        values = np.empty(len(self.graph) + 1, pixels.dtype)
-        values[runs.region[::-1]] = pixels.ravel()[runs.starts[-2::-1]]
-        return values[:-1]
+        return np.asarray(pixels.ravel()[self.graph.first_pixels])
 
     def painted(self, labels: Ints) -> Ints:
         return self.graph.paint(labels.astype(self.damage.mask.dtype), -1)
@@ -80,7 +77,7 @@ class Pieces:
         self, rules: Sequence[Rule], surcharge: float, extra: Sequence[Fragment[None]]
     ) -> Network:
         """Each pixel of an innocent object costs `surcharge` more to change."""
-        setting = Setting(self.graph, self.damage.kb, self.damage.georeference)
+        setting = Setting(self.graph, self.damage.kb)
         costs = self.losses * (1 if all(rule.is_hard for rule in rules) else _RELUCTANCE)
         costs += (
             self.changed * (surcharge * self.graph.area * self.innocent[self.object_of])[:, None]

@@ -57,7 +57,7 @@ class _Search:
         self._repinned = (damage.targets >= 0) & (damage.targets != damage.mask)
         self._free = ~np.isin(damage.labels, [*kb.keep, *kb.freeze])
         self._innocent = np.ones(len(graph), np.bool_)
-        self._innocent[graph.runs.region_map[self._repinned]] = False
+        self._innocent[graph.region_map[self._repinned]] = False
         for rule in self._broken:
             self._innocent &= ~damage.involved[rule]
 

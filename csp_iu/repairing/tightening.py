@@ -25,7 +25,7 @@ class StandIn(NamedTuple):
     candidate: Damage
 
     def fragment(self, pieces: Pieces) -> Fragment[None]:
-        region_of = pieces.at_pieces(self.candidate.setting.graph.runs.region_map)
+        region_of = pieces.at_pieces(self.candidate.setting.graph.region_map)
         if isinstance(self.rule, Always) or self.rule.relation.is_distant:
             return Fragment(None, unary=tuple(self._removals(pieces, region_of)))
         relation, kb = self.rule.relation, pieces.damage.kb

@@ -121,7 +121,7 @@ def _rank_data(result: Interpretation) -> dict[str, Any]:
 
 
 def _picture(graph: RegionGraph) -> dict[str, Any] | None:
-    if graph.region_map is None:
+    if graph.shape is None:
         return None
     step = reduction(graph.region_map.shape)
     regions = graph.region_map[::step, ::step]

@@ -9,11 +9,12 @@ from csp_iu.tasks.repair import Repair
 
 
 def check_cell(verdict: Check) -> str:
+    is_planar = verdict.setting.graph.geometry.ndim == 2
     return render(
         "mask_cell.html",
         status="valid" if verdict.passed else "invalid",
         changed=None,
-        picture=data_url(violations_picture(verdict), lossless=True),
+        picture=data_url(violations_picture(verdict), lossless=True) if is_planar else None,
         broken=Counter(violation.rule for violation in verdict.violations),
     )
 

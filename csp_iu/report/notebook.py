@@ -8,7 +8,7 @@ from csp_iu.tasks.result import Interpretation
 
 def cell_output(result: Interpretation) -> str:
     picture, raster = None, result.problem.graph.raster
-    if result.position_map is not None:
+    if result.position_map is not None and result.position_map.ndim == 2:
         drawn = painted(result.position_map, result.problem.kb, raster)
         picture = data_url(drawn, lossless=raster is None)
     rows = [] if result.labels is None else legend(result.problem, result.labels)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from csp_iu.arrays import Ints
+from csp_iu.geometry import Grid
 from csp_iu.io.output import atomic_write
 from csp_iu.language import Color, KnowledgeBase
 from csp_iu.scene import Raster
@@ -41,6 +42,7 @@ def painted(positions: Ints, kb: KnowledgeBase, raster: Raster | None) -> Image.
 
 def coloured(positions: Ints, colours: Sequence[Color], raster: Raster | None) -> Image.Image:
     """Positions (H, W) among colours, or -1: over the image if any, with their outlines solid."""
+    Grid.of(positions.shape).require_plane("a picture")
     positions = resized(positions)
     solid = _solid(positions, colours)
     if raster is None:

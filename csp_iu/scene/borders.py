@@ -8,13 +8,9 @@ from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
+from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_unordered, unpack_pairs
 from csp_iu.scene.runs import Runs
-from csp_iu.scene.windows import strips
-
-# For each word, its axis, and 0 towards the axis's start or 1 towards its end.
-DIRECTIONS = {"above": (0, 0), "below": (0, 1), "left of": (1, 0), "right of": (1, 1)}
-SIDES = {"top": (0, 0), "bottom": (0, 1), "left": (1, 0), "right": (1, 1)}
 
 
 class Neighbours(NamedTuple):
@@ -42,16 +38,16 @@ class Borders:
 
     @classmethod
     def from_runs(cls, runs: Runs) -> Self:
-        """Tabulate each strip of rows, and add up the borders that several have."""
-        parts = [cls._from_rows(runs, rows) for rows in strips(runs.shape)]
+        """Tabulate each strip of lines, and add up the borders that several have."""
+        parts = [cls._from_lines(runs, lines) for lines in runs.strips()]
         if len(parts) == 1:
             return parts[0]
         columns = zip(*((part.pairs, part.length, part.contacts) for part in parts), strict=True)
         return cls.from_pairs(*map(np.concatenate, columns))
 
     @classmethod
-    def _from_rows(cls, runs: Runs, rows: slice) -> Self:
-        by_axis = [runs.sides(axis, rows) for axis in range(len(runs.shape))]
+    def _from_lines(cls, runs: Runs, lines: slice) -> Self:
+        by_axis = [runs.faces(axis, lines) for axis in range(len(runs.shape))]
         before, after, length = (np.concatenate(column) for column in zip(*by_axis, strict=True))
         axis = np.repeat(np.arange(len(by_axis)), [len(sides[0]) for sides in by_axis])
         kept = np.flatnonzero((before >= 0) & (after >= 0))
@@ -81,17 +77,16 @@ class Borders:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def directed(self, kind: str, direction: str | None) -> tuple[Ints, Ints]:
+    def directed(self, kind: str, direction: str, grid: Grid) -> tuple[Ints, Ints]:
         """Ordered pairs (a, b) with a `directly` or `mostly` in `direction` of b, and lengths."""
-        if direction not in DIRECTIONS:
-            raise InputError(unknown("direction", str(direction), DIRECTIONS))
-        axis, leader = DIRECTIONS[direction]
+        axis, leader = grid.end(direction)
         if kind == "directly":
             forward, backward = self.contacts[:, axis, leader], self.contacts[:, axis, 1 - leader]
         elif kind == "mostly":
             normal = self.contacts[..., leader] - self.contacts[..., 1 - leader]
-            # argmax takes the first of equals, which makes a tie vertical.
-            lead = np.where(np.abs(normal).argmax(axis=1) == axis, normal[:, axis], 0)
+            # argmax takes the first of equals.
+            strongest = np.take(grid.precedence, np.abs(normal[:, grid.precedence]).argmax(axis=1))
+            lead = np.where(strongest == axis, normal[:, axis], 0)
             forward, backward = self.length * (lead > 0), self.length * (lead < 0)
         else:
             raise InputError(unknown("relation", kind, ["touches", "directly", "mostly"]))

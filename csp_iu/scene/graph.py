@@ -1,6 +1,7 @@
 """A scene as a table of regions and a table of borders, with pixels optional."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,15 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.errors import InputError, unknown
+from csp_iu.errors import InputError
+from csp_iu.geometry import PLANE, Grid
+from csp_iu.graphs import Adjacency, components
 from csp_iu.scene import features
-from csp_iu.scene.borders import SIDES, Borders, Neighbours, both_orders, distinct_pairs
+from csp_iu.scene.borders import Borders, Neighbours, both_orders, distinct_pairs
 from csp_iu.scene.features.photometry import band_means
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
-from csp_iu.scene.proximity import Nearby, regions_within
+from csp_iu.scene.proximity import regions_within
 from csp_iu.scene.raster import Raster, as_mask, valid_in_all
 from csp_iu.scene.runs import Runs
-from csp_iu.scene.windows import strips
 
 
 class RegionGraph:
@@ -26,11 +28,14 @@ class RegionGraph:
     Features and relations are computed on demand. The arrays are cached: do not change them.
     """
 
-    def __init__(self, ids: NDArray[Any], runs: Runs | None, raster: Raster | None) -> None:
+    def __init__(
+        self, ids: NDArray[Any], runs: Runs | None, raster: Raster | None, geometry: Grid = PLANE
+    ) -> None:
         """Use `from_segments`, `grid` or `from_tables`."""
         limits.REGIONS.check(len(ids))
         self.ids = ids
         self.raster = raster
+        self.geometry = geometry
         self.shape = None if runs is None else runs.shape
         self._runs = runs
         self._features: dict[str, Floats] = {}
@@ -39,28 +44,34 @@ class RegionGraph:
         self._neighbours: dict[int, Neighbours] = {}
         self._exposed: dict[int, Bools] = {}
         self._extents: dict[int, tuple[Ints, Ints]] = {}
-        self._within: dict[tuple[float, ...], Nearby] = {}
+        self._within: dict[tuple[float, str], Adjacency] = {}
 
     @classmethod
     def from_segments(
-        cls, segments: ArrayLike, raster: Raster | None = None, valid: ArrayLike | None = None
+        cls,
+        segments: ArrayLike,
+        raster: Raster | None = None,
+        valid: ArrayLike | None = None,
+        geometry: Grid | None = None,
     ) -> Self:
-        """A region for each 4-connected piece of an id in `segments` (H, W).
+        """A region for each piece of an id in `segments` that faces connect.
 
-        Pixels that are invalid in `raster` or in `valid` belong to no region.
+        Pixels that are invalid in `raster` or in `valid` belong to no region. The grid is the
+        raster's, unless `geometry` gives one.
         """
         ids = _as_ids(segments)
         if raster is not None and raster.shape != ids.shape:
             raise InputError(
-                f"the segments are {ids.shape[1]}x{ids.shape[0]} pixels, but the image is "
-                f"{raster.shape[1]}x{raster.shape[0]}; they must be the same size"
+                f"the segments are {Grid.of(ids.shape)} pixels, but the image is "
+                f"{Grid.of(raster.shape)}; they must be the same size"
             )
+        geometry = geometry or Grid.of(ids.shape, raster.georeference if raster else None)
         mask = None if valid is None else as_mask(valid, ids.shape)
         runs = Runs.from_ids(ids, valid_in_all(mask, None if raster is None else raster.valid))
         # Ignored runs write to the spare entry at the end.
         region_ids = np.empty(runs.region_count + 1, ids.dtype)
         region_ids[runs.region] = ids.ravel()[runs.starts[:-1]]
-        return cls(region_ids[:-1], runs, raster)
+        return cls(region_ids[:-1], runs, raster, geometry)
 
     @classmethod
     def grid(cls, width: int, height: int) -> Self:
@@ -95,7 +106,7 @@ class RegionGraph:
             raise InputError("every region's area must be a whole number of pixels, 1 or more")
         graph._edge_lengths = np.zeros((2, 2, count), np.int64)
         for side, values in (edge_lengths or {}).items():
-            graph._edge_lengths[_side(side)] = _as_column(values, f"{side} edge", count)
+            graph._edge_lengths[PLANE.end(side)] = _as_column(values, f"{side} edge", count)
         return graph
 
     def __len__(self) -> int:
@@ -110,9 +121,16 @@ class RegionGraph:
         return self._runs
 
     @property
-    def region_map(self) -> Ints | None:
+    def region_map(self) -> Ints:
         """Each pixel's region (int32), or -1."""
-        return None if self._runs is None else self._runs.region_map
+        return self.runs.region_map
+
+    @cached_property
+    def first_pixels(self) -> Ints:
+        """The flat index of each region's first pixel."""
+        first = np.empty(len(self) + 1, np.int64)  # Ignored runs write to the spare entry.
+        first[self.runs.region[::-1]] = self.runs.starts[-2::-1]
+        return first[:-1]
 
     def paint(self, values: ArrayLike, fill: ArrayLike = 0) -> NDArray[Any]:
         """An image with `values[i]` on region i, and `fill` on ignored pixels."""
@@ -124,15 +142,31 @@ class RegionGraph:
 
     @cached_property
     def anchor(self) -> Ints:
-        """(n, 2): the row and column of a pixel in each region, in a long run near its middle."""
+        """(n, ndim): the index of a pixel in each region, in a long run near its middle."""
         spans = self.runs.spans
-        middle_row = self.feature("y") * self.runs.shape[0] - 0.5
-        demerit = np.abs(spans.row - middle_row[spans.region]) - spans.length
+        across = [self.runs.span_ends(axis)[0] for axis in range(self.geometry.ndim - 1)]
+        off_centre = (
+            np.abs(at - self.centre(axis)[spans.region]) for axis, at in enumerate(across)
+        )
+        demerit = sum(off_centre) - spans.length
         least, best = np.full(len(self), np.inf), np.full(len(self), len(demerit))
         np.minimum.at(least, spans.region, demerit)
         tied = np.flatnonzero(demerit == least[spans.region])
         np.minimum.at(best, spans.region[tied], tied)
-        return np.stack([spans.row[best], (spans.first[best] + spans.last[best]) // 2], axis=1)
+        along = (spans.first[best] + spans.last[best]) // 2
+        return np.column_stack([*(at[best] for at in across), along])
+
+    def points(self, regions: ArrayLike) -> Sequence[tuple[int, ...] | None]:
+        """A point in each of these regions, or None for each if the scene has only tables."""
+        regions = np.asarray(regions, np.intp)
+        if self.shape is None:
+            return [None] * len(regions)
+        return self.geometry.points(self.anchor[regions])
+
+    def centre(self, axis: int) -> Floats:
+        """Each region's mean index along an axis."""
+        first, last = self.runs.span_ends(axis)
+        return self.runs.total(self.runs.spans.length * (first + last) / 2) / self.area
 
     # Features
 
@@ -141,6 +175,16 @@ class RegionGraph:
         if self._runs is None:
             return self._features["area"].astype(np.int64)
         return self._runs.total(self._runs.spans.length).astype(np.int64)
+
+    @cached_property
+    def size_steps(self) -> Ints:
+        """Each region's physical size, in the steps of `Grid.step_in`."""
+        if (varying := self.geometry.size_steps) is None:
+            return self.area
+        steps, width = varying
+        spans = self.runs.spans.in_blocks(width)
+        sizes = spans.length * steps[spans.line, spans.first // width]
+        return np.bincount(spans.region, sizes, len(self)).astype(np.int64)
 
     @cached_property
     def total_area(self) -> int:
@@ -194,7 +238,7 @@ class RegionGraph:
                 pairs, lengths = self._touching(connectivity)
                 self._adjacent[key] = both_orders(pairs, lengths, lengths)
             else:
-                self._adjacent[key] = self.borders.directed(kind, direction)
+                self._adjacent[key] = self.borders.directed(kind, str(direction), self.geometry)
         return self._adjacent[key]
 
     def neighbours(self, connectivity: int = 4) -> Neighbours:
@@ -239,14 +283,19 @@ class RegionGraph:
 
     @cached_property
     def _outlines(self) -> Outlines:
-        return Outlines.from_runs(self.runs, features.FEATURES["perimeter"](self))
+        self.geometry.require_plane("an outline")
+        upright, first = self.geometry.upright(self.region_map), self.first_pixels
+        if not upright.flags.c_contiguous:
+            first = np.unique(upright, return_index=True)[1][-len(self) :]
+        return Outlines.traced(upright, first, features.FEATURES["perimeter"](self))
 
     # The image's edge
 
     def edge_length(self, side: str | None = None) -> Ints:
         """Each region's pixel sides on the `top`, `bottom`, `left` or `right` edge, or on any."""
-        lengths = self._edge_lengths
-        return np.asarray(lengths.sum(axis=(0, 1)) if side is None else lengths[_side(side)])
+        return np.asarray(
+            np.sum([self._edge_lengths[end] for end in self.geometry.ends(side)], axis=0)
+        )
 
     def exposed(self, connectivity: int = 4) -> Bools:
         """Whether each region reaches the image's edge or an ignored pixel."""
@@ -260,43 +309,68 @@ class RegionGraph:
     def _meetings(self, connectivity: int) -> Iterator[tuple[Ints, Ints]]:
         if self._counts_corners(connectivity):
             yield self.runs.diagonals()
-        for rows in strips(self.shape) if self.shape else ():
-            yield from (self.runs.sides(axis, rows)[:2] for axis in range(2))
+        for lines in self.runs.strips() if self.shape else ():
+            yield from (self.runs.faces(axis, lines)[:2] for axis in range(self.geometry.ndim))
 
     @cached_property
     def _edge_lengths(self) -> Ints:
-        runs, spans = self.runs, self.runs.spans
-        height, width = runs.shape
-        rows = [runs.total(spans.length * (spans.row == row)) for row in (0, height - 1)]
-        columns = [runs.total(spans.first == 0), runs.total(spans.last == width - 1)]
-        return np.array([rows, columns], np.int64)
+        """(axes, 2, n): each region's faces at each end of each axis."""
+        runs, lengths = self.runs, []
+        for axis, size in enumerate(runs.shape):
+            first, last = runs.span_ends(axis)
+            faces = runs.spans.length if axis < len(runs.shape) - 1 else 1
+            lengths.append(
+                [runs.total(faces * (first == 0)), runs.total(faces * (last == size - 1))]
+            )
+        return np.array(lengths, np.int64)
 
     # Regions apart
 
-    def extent(self, axis: int) -> tuple[Ints, Ints]:
-        """Each region's first and last pixel row (axis 0) or column (axis 1)."""
+    def extent(self, side: str) -> tuple[Ints, Ints]:
+        """Each region's least and greatest distance, in pixels, from a side such as `top`."""
+        axis, end = self.geometry.end(side)
         if axis not in self._extents:
-            spans = self.runs.spans
-            ends = (spans.row, spans.row) if axis == 0 else (spans.first, spans.last)
-            self._extents[axis] = self.runs.extremes(*ends)
-        return self._extents[axis]
+            self._extents[axis] = self.runs.extremes(*self.runs.span_ends(axis))
+        first, last = self._extents[axis]
+        final = self.geometry.shape[axis] - 1
+        return (final - last, final - first) if end else (first, last)
 
-    def within(self, distance: float, spacing: tuple[float, float] = (1.0, 1.0)) -> Nearby:
-        """For each region, the others whose nearest pixel centres are no further away.
+    def within(self, distance: float, unit: str = "px") -> Adjacency:
+        """For each region, the others whose nearest pixel centres are no further away."""
+        if (distance, unit) not in self._within:
+            spacings = self.geometry.spacings_in(unit)
+            self._within[distance, unit] = regions_within(self.runs, distance, spacings)
+        return self._within[distance, unit]
 
-        `spacing` is the distance between rows and between columns.
-        """
-        key = (distance, *spacing)
-        if key not in self._within:
-            self._within[key] = regions_within(self.runs, distance, spacing)
-        return self._within[key]
+
+def connected_sets(graph: RegionGraph, keys: Ints, connectivity: int = 4) -> tuple[Ints, int]:
+    """Each region's set (int32), and the number of largest touching sets with equal `keys`.
+
+    Sets are numbered in the order of their first region. A negative key gives -1.
+    """
+    if keys.shape != (len(graph),):
+        raise ValueError(f"expected a key for each of {len(graph)} regions, not {keys.shape}")
+    return components(len(keys), graph.touching_pairs(connectivity), keys, keys >= 0)
+
+
+def mask_objects(
+    mask: Ints, connectivity: int, raster: Raster | None = None, geometry: Grid | None = None
+) -> RegionGraph:
+    """A region for each object of a mask, whose id is its label. Negative labels are ignored."""
+    graph = RegionGraph.from_segments(mask, raster, mask >= 0, geometry)
+    if connectivity == 4:
+        return graph
+    object_of, count = connected_sets(graph, graph.ids, connectivity)
+    labels = np.empty(count, graph.ids.dtype)
+    labels[object_of] = graph.ids
+    of_run = np.append(object_of, np.int32(-1))[graph.runs.region]
+    runs = replace(graph.runs, region=of_run, region_count=count)
+    return RegionGraph(labels, runs, raster, graph.geometry)
 
 
 def _as_ids(segments: ArrayLike) -> Ints:
     ids = np.asarray(segments)
-    if ids.ndim == 3 and ids.shape[2] == 1:
-        ids = ids[..., 0]
-    if ids.ndim != 2 or not ids.size:
+    if ids.ndim < 2 or not ids.size:
         raise InputError(f"segments must have shape (height, width), not {ids.shape}")
     limits.PIXELS.check(ids.size)
     if ids.dtype.kind in "iu":
@@ -314,9 +388,3 @@ def _as_column(values: ArrayLike, name: str, count: int) -> Floats:
     if column.shape != (count,):
         raise InputError(f"'{name}' has {column.size} values, but there are {count} regions")
     return column
-
-
-def _side(side: str) -> tuple[int, int]:
-    if side not in SIDES:
-        raise InputError(unknown("side", side, SIDES))
-    return SIDES[side]

@@ -13,7 +13,6 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.jit import inlined, kernel
-from csp_iu.scene.runs import Runs
 
 _STEP_X = (1, 0, -1, 0)
 _STEP_Y = (0, 1, 0, -1)
@@ -57,14 +56,13 @@ class Outlines:
     outside: Ints  # (k,): the region across the step, or -1
 
     @classmethod
-    def from_runs(cls, runs: Runs, perimeters: Floats) -> Self:
-        first_spans = np.unique(runs.spans.region, return_index=True)[1]
-        origins = np.stack([runs.spans.first[first_spans], runs.spans.row[first_spans]], axis=1)
+    def traced(cls, region_map: Ints, first_pixels: Ints, perimeters: Floats) -> Self:
+        origins = np.column_stack(np.divmod(first_pixels, region_map.shape[1])[::-1])
         room = int(perimeters.sum())
-        starts = np.zeros(runs.region_count + 1, np.int64)
+        starts = np.zeros(len(origins) + 1, np.int64)
         points, outside = np.empty((room, 2), np.int32), np.empty(room, np.int32)
         directions = np.empty(room, np.uint8)
-        padded = np.pad(runs.region_map, 1, constant_values=-1)
+        padded = np.pad(np.ascontiguousarray(region_map), 1, constant_values=-1)
         _trace(padded, origins, starts, points, directions, outside)
         return cls(starts, points[: starts[-1]], directions[: starts[-1]], outside[: starts[-1]])
 

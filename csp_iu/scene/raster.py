@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from csp_iu import limits
 from csp_iu.arrays import Bools
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 
 COLOURS = ("red", "green", "blue")
 
@@ -20,23 +21,9 @@ _STRETCH_PERCENTILES = (2, 98)
 _STRETCH_SAMPLES = 100_000
 
 
-@dataclass(frozen=True)
-class Georeference:
-    """Where a raster lies on the ground.
-
-    With `transform` as (a, b, c, d, e, f), a pixel's top left corner is at
-    x = a·column + b·row + c and y = d·column + e·row + f. `metres_per_unit` is measured on
-    the ground. It is None when the units are degrees or unknown, or the scale varies too much.
-    """
-
-    crs: str | None
-    transform: tuple[float, float, float, float, float, float]
-    metres_per_unit: float | None
-
-
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """Pixels (H, W, B) in their own dtype. `valid` (H, W) is False at nodata.
+    """Pixels (..., B) in their own dtype, bands last. `valid` is False at nodata.
 
     `bands` is None until a file or a knowledge base names them. Where a picture is not its stored
     values, as with a palette or alpha, naming its bands gives `as_bands`. `orientation` is the EXIF
@@ -55,11 +42,11 @@ class Raster:
 
     @classmethod
     def from_array(cls, array: ArrayLike, valid: ArrayLike | None = None) -> Self:
-        """Wrap an (H, W) or (H, W, B) array. NaN and infinity are nodata."""
+        """Wrap an (H, W) array, or one with its bands last. NaN and infinity are nodata."""
         pixels = _as_pixels(array)
-        masks = [] if valid is None else [as_mask(valid, pixels.shape[:2])]
+        masks = [] if valid is None else [as_mask(valid, pixels.shape[:-1])]
         if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-            masks.append(finite.all(axis=2))
+            masks.append(finite.all(axis=-1))
         return cls(pixels, valid_in_all(*masks))
 
     def with_layers(self, layers: "Raster") -> "Raster":
@@ -68,7 +55,7 @@ class Raster:
             raise InputError(f"the image already has a band '{min(taken)}'; choose another name")
         own = self.pixels if self.scale == 1 else self.pixels * np.float32(self.scale)
         return Raster(
-            np.concatenate([own, layers.pixels], axis=2),
+            np.concatenate([own, layers.pixels], axis=-1),
             valid_in_all(self.valid, layers.valid),
             (*self.band_names, *layers.band_names),
             self.georeference or layers.georeference,
@@ -76,6 +63,11 @@ class Raster:
             self.is_stack,
             _parts=(self, layers),
         )
+
+    def placed(self, georeference: Georeference) -> "Raster":
+        parts = self._parts and (self._parts[0].placed(georeference), self._parts[1])
+        as_bands = self.as_bands and self.as_bands.placed(georeference)
+        return replace(self, georeference=georeference, as_bands=as_bands, _parts=parts)
 
     def named(self, bands: Sequence[str] | None) -> "Raster":
         """Apply a knowledge base's `bands`. With none, the raster stays as it is."""
@@ -92,24 +84,24 @@ class Raster:
             return self
         if self.bands and sorted(self.bands) == sorted(bands):
             order = [self.bands.index(name) for name in bands]
-            return replace(self, pixels=self.pixels.take(order, axis=2), bands=tuple(bands))
-        if self.as_bands is not None and len(bands) == self.as_bands.pixels.shape[2]:
+            return replace(self, pixels=self.pixels.take(order, axis=-1), bands=tuple(bands))
+        if self.as_bands is not None and len(bands) == self.as_bands.pixels.shape[-1]:
             return self.as_bands.named(bands)
-        if len(bands) != self.pixels.shape[2]:
+        if len(bands) != self.pixels.shape[-1]:
             raise InputError(
-                f"the image has {self.pixels.shape[2]} band(s), but `bands` names {len(bands)}; "
+                f"the image has {self.pixels.shape[-1]} band(s), but `bands` names {len(bands)}; "
                 "give one name for each band, in order"
             )
         return replace(self, bands=tuple(bands), is_stack=False)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.pixels.shape[0], self.pixels.shape[1]
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[:-1]
 
     @property
     def band_names(self) -> tuple[str, ...]:
         """`bands`, or else the default names."""
-        count = self.pixels.shape[2]
+        count = self.pixels.shape[-1]
         numbered = tuple(f"band{number + 1}" for number in range(count))
         return self.bands or {1: ("grey",), 3: COLOURS}.get(count, numbered)
 
@@ -144,7 +136,7 @@ class Raster:
         A photo's colours stay as they are, and others share one stretch, which keeps their
         hues. Bands that are not colours have unrelated ranges, so each gets its own.
         """
-        colours, count = self.colour_bands, self.pixels.shape[2]
+        colours, count = self.colour_bands, self.pixels.shape[-1]
         is_colour = len(colours) == 3
         # The middle of each third, since a sensor's first and last bands are its noisiest.
         chosen = list(colours.values()) if is_colour else [count * 5 // 6, count // 2, count // 6]
@@ -211,14 +203,15 @@ def _as_pixels(array: ArrayLike) -> NDArray[Any]:
         raise InputError("an image must be an array with rows of equal length") from None
     if pixels.dtype.kind not in "buif":
         raise InputError(f"an image must hold real numbers, not {pixels.dtype}")
-    if pixels.ndim not in (2, 3) or not pixels.size:
+    if pixels.ndim < 2 or not pixels.size:
         raise InputError(
             "an image must have shape (height, width) or (height, width, bands), and at least "
             f"one pixel, but this has shape {pixels.shape}"
         )
-    limits.PIXELS.check(pixels.shape[0] * pixels.shape[1])
+    pixels = np.atleast_3d(pixels)
+    limits.PIXELS.check(pixels[..., 0].size)
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     # Kernels take neither half floats nor foreign byte orders.
     dtype = np.float32 if pixels.dtype.char == "e" else pixels.dtype.newbyteorder("=")
-    return np.ascontiguousarray(np.atleast_3d(pixels), dtype)
+    return np.ascontiguousarray(pixels, dtype)

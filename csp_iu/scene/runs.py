@@ -1,55 +1,72 @@
-"""Regions as horizontal runs of pixels.
+"""Regions as runs of pixels along a grid's last axis, in any number of dimensions.
 
-Shapes and borders are sums over runs, which are far fewer than pixels.
+Shapes and borders are sums over runs, which are far fewer than pixels. A line is a row of pixels
+along that axis; lines are numbered in raster order, so in a plane they are the rows.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.geometry import Grid
 from csp_iu.graphs import components
 from csp_iu.jit import kernel
+from csp_iu.scene.windows import strips
 
 
-class Stacks(NamedTuple):
-    """Every run that lies on top of another, in raster order."""
+class Overlaps(NamedTuple):
+    """The runs that share columns with a run some fixed step further on, in raster order."""
 
-    pairs: Ints  # (k, 2): the upper run and the lower
-    length: Ints  # (k,): the pixel sides that they share
+    pairs: Ints  # (k, 2): the earlier run and the later
+    length: Ints  # (k,): the columns that they share
 
 
 class Spans(NamedTuple):
     """The runs that belong to a region, in raster order. `last` is a column of the run."""
 
     region: Ints
-    row: Ints
+    line: Ints
     first: Ints
     last: Ints
     length: Ints
 
+    def in_blocks(self, width: int) -> "Spans":
+        """These spans, cut wherever a block of so many columns ends."""
+        pieces = self.last // width - self.first // width + 1
+        if not (pieces > 1).any():
+            return self
+        span = np.repeat(np.arange(len(pieces)), pieces)
+        block = self.first[span] // width + np.arange(len(span)) - (pieces.cumsum() - pieces)[span]
+        first = np.maximum(self.first[span], block * width)
+        last = np.minimum(self.last[span], (block + 1) * width - 1)
+        return Spans(self.region[span], self.line[span], first, last, last - first + 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Runs that tile an image in raster order. None goes on into the next row.
+    """Runs that tile a grid in raster order. None goes on into the next line.
 
     Run i covers the flat pixel indices from `starts[i]` up to `starts[i + 1]`, and belongs to
-    `region[i]`, which is -1 where pixels are ignored.
+    `region[i]`, which is -1 where pixels are ignored. `stacks` has the runs that share a face along
+    each axis but the last.
     """
 
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     starts: Ints
     region: Ints
     region_count: int
-    stacks: Stacks
+    stacks: tuple[Overlaps, ...]
 
     @classmethod
     def from_ids(cls, ids: Ints, valid: Bools | None) -> Self:
-        """Make a region of each 4-connected piece of valid pixels with one id."""
+        """Make a region of each piece of valid pixels with one id that faces connect."""
         starts = run_starts(ids[..., None], valid)
         return cls.from_keys(ids.shape, starts, ids.ravel()[starts[:-1]], valid)
 
@@ -57,29 +74,44 @@ class Runs:
     def from_keys(
         cls, shape: tuple[int, ...], starts: Ints, keys: Ints, valid: Bools | None
     ) -> Self:
-        """Join the valid runs that touch and have the same key."""
+        """Join the valid runs that share a face and have the same key."""
         present = np.ones(len(keys), bool) if valid is None else valid.ravel()[starts[:-1]]
-        pairs, length = np.empty((2 * len(keys), 2), np.int32), np.empty(2 * len(keys), np.int32)
-        found = _stack(starts, shape[1], pairs, length)
-        stacks = Stacks(pairs[:found], length[:found])
-        region, count = components(len(keys), stacks.pairs, keys, present)
-        return cls((shape[0], shape[1]), starts, region, count, stacks)
+        offsets = Grid.of(shape).line_offsets(diagonal=False)
+        stacks = tuple(_overlaps(shape, starts, offset) for offset in offsets)
+        pairs = stacks[0].pairs if len(stacks) == 1 else np.vstack([each.pairs for each in stacks])
+        return cls(shape, starts, *components(len(keys), pairs, keys, present), stacks)
 
     @cached_property
     def spans(self) -> Spans:
         kept = np.flatnonzero(self.region >= 0)
-        row, first = np.divmod(self.starts[kept], self.shape[1])
+        line, first = np.divmod(self.starts[kept], self.shape[-1])
         length = np.diff(self.starts)[kept]
-        return Spans(self.region[kept].astype(np.intp), row, first, first + length - 1, length)
+        return Spans(self.region[kept].astype(np.intp), line, first, first + length - 1, length)
+
+    def span_ends(self, axis: int) -> tuple[Ints, Ints]:
+        """Each span's first and last index along an axis."""
+        spans = self.spans
+        if axis == len(self.shape) - 1:
+            return spans.first, spans.last
+        index = spans.line if len(self.shape) == 2 else self._line_indices[axis]
+        return index, index
+
+    @cached_property
+    def _line_indices(self) -> tuple[Ints, ...]:
+        return np.unravel_index(self.spans.line, self.shape[:-1])
 
     @cached_property
     def region_map(self) -> Ints:
         return self.paint(self.region)
 
     @cached_property
-    def row_starts(self) -> Ints:
-        """The first run of each row, and then the number of runs."""
-        return np.searchsorted(self.starts, np.arange(self.shape[0] + 1) * self.shape[1])
+    def line_starts(self) -> Ints:
+        """The first run of each line, and then the number of runs."""
+        return _line_starts(self.shape, self.starts)
+
+    def strips(self) -> list[slice]:
+        """Ranges of lines that tile the grid, each small enough to work on at once."""
+        return strips((prod(self.shape[:-1]), self.shape[-1]))
 
     def total(self, values: NDArray[Any] | None) -> Floats:
         """Each region's sum of a value for each span; with None, its number of spans."""
@@ -98,45 +130,76 @@ class Runs:
         flat = np.repeat(by_run, np.diff(self.starts), axis=0)
         return flat.reshape(self.shape + by_run.shape[1:])
 
-    def region_rows(self, rows: slice) -> Ints:
-        """Some rows of `region_map`, without the cost of the rest."""
-        first, stop = self.row_starts[[rows.start, rows.stop]]
+    def region_lines(self, lines: slice) -> Ints:
+        """Some lines of `region_map`, without the cost of the rest."""
+        first, stop = self.line_starts[[lines.start, lines.stop]]
         lengths = np.diff(self.starts[first : stop + 1])
-        return np.repeat(self.region[first:stop], lengths).reshape(-1, self.shape[1])
+        return np.repeat(self.region[first:stop], lengths).reshape(-1, self.shape[-1])
 
-    def sides(self, axis: int, rows: slice) -> tuple[Ints, Ints, Ints]:
-        """The regions (or -1) before and after each stretch of outline, and its length.
+    def regions_at(self, pixels: Ints) -> Ints:
+        """The region, or -1, of each flat pixel index."""
+        return np.asarray(self.region[np.searchsorted(self.starts, pixels, side="right") - 1])
 
-        A stretch belongs to the row of the run before it.
+    def faces(self, axis: int, lines: slice) -> tuple[Ints, Ints, Ints]:
+        """The regions (or -1) before and after each stretch of border, and its number of faces.
+
+        A stretch belongs to the line of the run before it.
         """
-        first, stop = self.row_starts[[rows.start, rows.stop]].tolist()
-        if axis == 0:
+        first, stop = self.line_starts[[lines.start, lines.stop]].tolist()
+        if axis < len(self.stacks):
+            pairs, length = self.stacks[axis]
             # Searching a column of `pairs` with NumPy would copy it.
-            low, high = (bisect_left(self.stacks.pairs[:, 0], run) for run in (first, stop))
-            before, after = self.region[self.stacks.pairs[low:high]].T
+            low, high = (bisect_left(pairs[:, 0], run) for run in (first, stop))
+            before, after = self.region[pairs[low:high]].T
             differ = np.flatnonzero(before != after)
-            return before[differ], after[differ], self.stacks.length[low:high][differ]
-        inside_row = np.ones(stop - first, bool)
-        inside_row[self.row_starts[rows] - first] = False
-        run = first + np.flatnonzero(inside_row)
+            return before[differ], after[differ], length[low:high][differ]
+        inside_line = np.ones(stop - first, bool)
+        inside_line[self.line_starts[lines] - first] = False
+        run = first + np.flatnonzero(inside_line)
         return self.region[run - 1], self.region[run], np.ones(len(run), np.int32)
 
     def diagonals(self) -> tuple[Ints, Ints]:
-        """The regions (or -1) of the runs that meet at a corner only."""
-        upper, lower = self.stacks.pairs.T
-        both_end = np.flatnonzero((np.diff(upper) > 0) & (np.diff(lower) > 0))
-        stack = both_end[self.starts[upper[both_end + 1]] % self.shape[1] > 0]
-        return (
-            self.region[np.concatenate([upper[stack], upper[stack + 1]])],
-            self.region[np.concatenate([lower[stack + 1], lower[stack]])],
-        )
+        """The regions (or -1) of the runs that meet at an edge or a corner only."""
+        meetings = [each.pairs for each in self._slants]
+        for pairs, _ in (*self.stacks, *self._slants):
+            earlier, later = pairs.T
+            both_end = np.flatnonzero((np.diff(earlier) > 0) & (np.diff(later) > 0))
+            at = both_end[self.starts[earlier[both_end + 1]] % self.shape[-1] > 0]
+            meetings.append(np.column_stack([earlier[at], later[at + 1]]))
+            meetings.append(np.column_stack([earlier[at + 1], later[at]]))
+        one, other = self.region[np.vstack(meetings)].T
+        return one, other
+
+    def contacts(self, wanted: Bools) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """Two runs that meet in any way, the first of them wanted, and its pixel where they do."""
+        width = self.shape[-1]
+        run = np.flatnonzero(wanted[:-1])
+        run = run[self.starts[run + 1] % width > 0]
+        yield run, run + 1, self.starts[run + 1] - 1
+        for pairs, length in (*self.stacks, *self._slants):
+            at = np.flatnonzero(wanted[pairs[:, 0]])
+            earlier, later = pairs[at].T
+            own = self.starts[earlier]
+            first = own + np.maximum(self.starts[later] % width - own % width, 0)
+            stop = first + length[at]
+            yield earlier, later, (first + stop) // 2
+            # The overlaps on either side hold the runs that lie corner to corner with this one.
+            left, right = first % width > 0, stop % width > 0
+            yield earlier[left], pairs[at[left] - 1, 1], first[left]
+            yield earlier[right], pairs[at[right] + 1, 1], stop[right] - 1
+
+    @cached_property
+    def _slants(self) -> list[Overlaps]:
+        """The overlaps between lines that touch only diagonally. A plane has none."""
+        offsets = Grid.of(self.shape).line_offsets(diagonal=True)
+        return [_overlaps(self.shape, self.starts, offset) for offset in offsets]
 
 
 def run_starts(values: NDArray[Any], valid: Bools | None) -> Ints:
-    """Where the runs of equal pixels begin in an (H, W, B) array, and then its pixel count."""
-    height, width, bands = values.shape
+    """Where the runs of equal pixels begin in an (..., W, B) array, and then its pixel count."""
+    width, bands = values.shape[-2:]
     flat = values.reshape(-1, bands)
-    begins = np.zeros(height * width + 1, bool)
+    begins = np.zeros(len(flat) + 1, bool)
     for band in range(bands):
         begins[1:-1] |= flat[1:, band] != flat[:-1, band]
     if valid is not None:
@@ -147,17 +210,38 @@ def run_starts(values: NDArray[Any], valid: Bools | None) -> Ints:
     return np.flatnonzero(begins)
 
 
+def _line_starts(shape: tuple[int, ...], starts: Ints) -> Ints:
+    return np.searchsorted(starts, np.arange(prod(shape[:-1]) + 1) * shape[-1])
+
+
+def _overlaps(shape: tuple[int, ...], starts: Ints, offset: tuple[int, ...]) -> Overlaps:
+    """Between each line and the one at this offset, where there is one."""
+    numbers = np.arange(prod(shape[:-1])).reshape(shape[:-1])
+    within = {1: slice(-1), 0: slice(None), -1: slice(1, None)}
+    earlier = numbers[tuple(within[step] for step in offset)].ravel()
+    later = numbers[tuple(within[-step] for step in offset)].ravel()
+    line_starts = _line_starts(shape, starts)
+    pairs, length = np.empty((2 * len(starts), 2), np.int32), np.empty(2 * len(starts), np.int32)
+    found = _merge_lines(starts, line_starts[earlier], line_starts[later], shape[-1], pairs, length)
+    return Overlaps(pairs[:found], length[:found])
+
+
 @kernel
-def _stack(starts: Ints, width: int, pairs: Ints, length: Ints) -> int:
-    upper = lower = position = found = 0
-    while starts[lower] < width:
-        lower += 1
-    while lower < len(starts) - 1:
-        upper_end, lower_end = starts[upper + 1], starts[lower + 1] - width
-        end = min(upper_end, lower_end)
-        pairs[found, 0], pairs[found, 1], length[found] = upper, lower, end - position
-        found += 1
-        position = end
-        upper += upper_end == end
-        lower += lower_end == end
+def _merge_lines(
+    starts: Ints, earlier: Ints, later: Ints, width: int, pairs: Ints, length: Ints
+) -> int:
+    """Walk along pairs of lines, which `earlier` and `later` give by their first runs."""
+    found = 0
+    for pair in range(len(earlier)):
+        one, other = earlier[pair], later[pair]
+        position, shift = starts[one], starts[other] - starts[one]
+        line_end = position + width
+        while position < line_end:
+            one_end, other_end = starts[one + 1], starts[other + 1] - shift
+            end = min(one_end, other_end)
+            pairs[found, 0], pairs[found, 1], length[found] = one, other, end - position
+            found += 1
+            position = end
+            one += one_end == end
+            other += other_end == end
     return found

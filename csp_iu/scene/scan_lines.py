@@ -24,7 +24,7 @@ class ScanLines:
 
     @classmethod
     def along_rows(cls, region_map: Ints) -> Self:
-        """For columns, give the map transposed."""
+        """From the regions (lines, length) along each line, as `Grid.lines_from` gives them."""
         height, width = region_map.shape
         flat = np.ascontiguousarray(region_map)
         begins = run_starts(flat[..., None], None)[:-1]

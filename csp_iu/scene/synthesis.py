@@ -18,7 +18,7 @@ def synthesise(graph: RegionGraph) -> Raster:
     raster = _raster(graph)
     means = graph.band_means / raster.scale
     means = means if raster.pixels.dtype.kind == "f" else means.round()
-    valid = graph.runs.region_map >= 0
+    valid = graph.region_map >= 0
     pixels = graph.paint(means.astype(raster.pixels.dtype))
     return Raster(pixels, None if valid.all() else valid, raster.bands, raster.georeference)
 
@@ -30,7 +30,7 @@ def similarity(graph: RegionGraph) -> float:
     """
     if not len(graph):
         return 1.0
-    inside = graph.runs.region_map >= 0
+    inside = graph.region_map >= 0
     real, painted = _raster(graph).pixels, synthesise(graph).pixels
     error = variance = 0.0
     for band in range(real.shape[2]):

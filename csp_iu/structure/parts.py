@@ -22,7 +22,7 @@ class Part(NamedTuple):
     object: int  # its number among the objects
     label: str
     area: int
-    at: tuple[int, int] | None  # the x and y of a pixel in it
+    at: tuple[int, ...] | None  # the x and y of a pixel in it
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def match_model(objects: Setting, labels: Ints, model: PartModel, budget: Budget
     graph, names = objects.graph, objects.kb.label_names
 
     def part(number: int) -> Part:
-        at = None if graph.shape is None else tuple(graph.anchor[number, ::-1].tolist())
+        (at,) = graph.points([number])
         return Part(number, names[labels[number]], int(graph.area[number]), at)
 
     def instance(match: Ints) -> Instance:

@@ -13,7 +13,7 @@ def truth_histogram(graph: RegionGraph, truth_positions: Ints, n_labels: int) ->
 
     `truth_positions` (H, W) is -1 where unlabelled. Pixels in no region are left out.
     """
-    regions = graph.runs.region_map
+    regions = graph.region_map
     counted = (regions >= 0) & (truth_positions >= 0)
     cells = regions[counted].astype(np.int64) * n_labels + truth_positions[counted]
     return np.bincount(cells, minlength=len(graph) * n_labels).reshape(-1, n_labels)

@@ -12,13 +12,13 @@ from csp_iu.io.images import read_image
 from csp_iu.io.masks import Mask, read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_grid
+from csp_iu.io.pixels.grids import grid_of, require_same_grid
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import Setting, Violation, violations
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge, used_features
 from csp_iu.registry import Registry
-from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect
-from csp_iu.scene.masks import mask_objects
+from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect, mask_objects
+from csp_iu.scene.features import PLANAR_FEATURES
 from csp_iu.tasks.problem import KnowledgeSource
 
 CELLS: Registry[Callable[[Any], str]] = Registry(
@@ -62,18 +62,20 @@ def check(
     """
     knowledge = load_knowledge(kb)
     given, raster = mask_with_image(mask, image, knowledge)
+    grid = grid_of(given, raster)
     if segments is None:
-        graph = mask_objects(given.labels, knowledge.connectivity, raster)
+        graph = mask_objects(given.labels, knowledge.connectivity, raster, grid)
         labels = graph.ids.astype(np.int64)
     else:
         cut = read_segments(segments, given if given.georeference or raster is None else raster)
         require_same_grid(given, cut, "the mask", "the segments", source_path(segments))
         # Pixels in no segment are still labelled, so they make regions of their own.
         ids = cut.ids if cut.valid is None else intersect(cut.ids, cut.valid.view(np.uint8))
-        graph = RegionGraph.from_segments(intersect(ids, given.labels), raster, given.labels >= 0)
-        labels = given.labels[tuple(graph.anchor.T)].astype(np.int64)
+        pieces = intersect(ids, given.labels)
+        graph = RegionGraph.from_segments(pieces, raster, given.labels >= 0, grid)
+        labels = given.labels.ravel()[graph.first_pixels].astype(np.int64)
     require_features(knowledge, graph)
-    setting = Setting(graph, knowledge, given.georeference)
+    setting = Setting(graph, knowledge)
     return Check(setting, labels, violations(setting, labels))
 
 
@@ -91,6 +93,8 @@ def mask_with_image(
 def require_features(kb: KnowledgeBase, graph: RegionGraph) -> None:
     """Refuse rules that speak of features which a mask's regions lack."""
     missing = used_features(kb, looks=False) - set(graph.feature_names)
+    if missing & PLANAR_FEATURES:
+        graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
     if graph.raster is None and (needs := missing & {*FEATURES, *COLOURS, *(kb.bands or ())}):
         raise InputError(
             f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path

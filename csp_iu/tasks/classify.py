@@ -123,7 +123,7 @@ def _problems(shared: Problem, classes: Sequence[KnowledgeBase]) -> list[Problem
     settings, evidence = [], []
     for kb, own in zip(classes, columns, strict=True):
         check_features(kb, graph.feature_names, looks=graph.raster is not None)
-        settings.append(setting := Setting(graph, kb, shared.setting.georeference))
+        settings.append(setting := Setting(graph, kb))
         scores = shared.evidence.support[:, own] if scored else None
         evidence.append(gather(setting.features, kb, scores))
     pins = [each for each in shared.model.statements if each.source.kind == "pin"]

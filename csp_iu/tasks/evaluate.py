@@ -130,5 +130,5 @@ def _results(problem: Problem, time_limit: float | None) -> Iterator[Interpretat
 
 
 def _under(problem: Problem, kb: KnowledgeBase) -> Problem:
-    setting = Setting(problem.graph, kb, problem.setting.georeference)
+    setting = Setting(problem.graph, kb)
     return replace(problem, model=ground(setting, problem.costs, problem.evidence.admitted))

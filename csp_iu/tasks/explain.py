@@ -21,7 +21,7 @@ from csp_iu.explanation import (
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
-from csp_iu.tasks.pins import PinSource, Point, pixel_at
+from csp_iu.tasks.pins import PinSource, Point
 from csp_iu.tasks.problem import KnowledgeSource, Problem, prepare
 from csp_iu.tasks.result import Interpretation
 from csp_iu.tasks.scene import Scene
@@ -137,8 +137,8 @@ def _region(graph: RegionGraph, at: Point | None, region_id: int | str | None) -
         return int(matches[0])
     if at is None:
         return None
-    if graph.region_map is None:
+    if graph.shape is None:
         raise InputError("a point needs pixels, and this scene has only tables; use --region ID")
-    if (region := int(graph.region_map.flat[pixel_at(at, graph.region_map.shape)])) < 0:
+    if (region := int(graph.region_map.flat[graph.geometry.cell_at(at)])) < 0:
         raise InputError(f"the point {at[0]},{at[1]} is ignored, and belongs to no region")
     return region

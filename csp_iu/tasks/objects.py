@@ -37,9 +37,9 @@ def save_objects(
         "value": np.array([label.value for label in kb.labels])[label_of],
         "area": np.bincount(object_of, graph.area, count).astype(np.int64),
     }
-    if place is not None and place.metres_per_unit is not None:
-        a, b, _, d, e, _ = place.transform
-        columns["area_m2"] = columns["area"] * abs(a * e - b * d) * place.metres_per_unit**2
+    if graph.geometry.has_metres:
+        steps = np.bincount(object_of, graph.size_steps, count)
+        columns["area_m2"] = steps * float(graph.geometry.step_in("m2"))
     if with_regions:
         ids = graph.ids[np.argsort(object_of, kind="stable")].astype(str)
         groups = np.split(ids, np.bincount(object_of).cumsum())[:-1]
@@ -51,6 +51,7 @@ def require_outlines(setting: Setting, path: Path) -> None:
     """Refuse a scene whose objects could not be written to this file."""
     if setting.graph.shape is None:
         raise InputError("outlines need pixels, and this scene has only tables", path)
+    setting.graph.geometry.require_plane("a file of polygons")
     require_writable(path, setting.georeference)
 
 

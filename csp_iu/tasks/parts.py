@@ -8,9 +8,10 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError, unknown
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import grid_of
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.scene.masks import mask_objects
+from csp_iu.scene import mask_objects
 from csp_iu.structure import Parts, match_model
 from csp_iu.tasks.check import mask_with_image, require_features
 from csp_iu.tasks.problem import KnowledgeSource
@@ -36,8 +37,8 @@ def find_parts(
         objects, labels = objects_of(labelled, knowledge)
     else:
         mask, raster = mask_with_image(labelled, image, knowledge)
-        graph = mask_objects(mask.labels, knowledge.connectivity, raster)
-        objects, labels = Setting(graph, knowledge, mask.georeference), graph.ids
+        graph = mask_objects(mask.labels, knowledge.connectivity, raster, grid_of(mask, raster))
+        objects, labels = Setting(graph, knowledge), graph.ids
     require_features(replace(knowledge, rules=knowledge.models[model].relations), objects.graph)
     return match_model(objects, labels, knowledge.models[model], Budget(time_limit))
 
@@ -50,6 +51,6 @@ def objects_of(result: Interpretation, kb: KnowledgeBase) -> tuple[Setting, Ints
     labels = np.array([kb.label_index(name) for name in setting.kb.label_names])[result.labels]
     if (graph := setting.graph).shape is not None:
         mask = graph.paint(labels.astype(np.int16), -1)
-        graph = mask_objects(mask, kb.connectivity, graph.raster)
+        graph = mask_objects(mask, kb.connectivity, graph.raster, graph.geometry)
         labels = graph.ids
-    return Setting(graph, kb, setting.georeference), labels
+    return Setting(graph, kb), labels

@@ -1,6 +1,5 @@
 """Labels that the user fixes, at points or in a sparse mask."""
 
-import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -9,15 +8,16 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
+from csp_iu.geometry import point_text
 from csp_iu.grounding import Statement, restriction
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import OnGrid, require_same_grid
+from csp_iu.io.pixels.grids import OnGrid, grid_of, require_same_grid
 from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 
-Point = tuple[int, int]
+Point = tuple[int, ...]
 # Label names by (x, y), or a mask whose unlabelled pixels are ignored, or several of these.
 PinSource = Mapping[Point, str] | PixelSource
 
@@ -44,7 +44,7 @@ class Pins:
 
     def clashes(self, graph: RegionGraph) -> Ints | None:
         """Outlines that part the pins of each region that has unequal ones, if any has."""
-        if not self.groups or graph.region_map is None:
+        if not self.groups or graph.shape is None:
             return None
         regions = graph.region_map.ravel()
         pinned = np.zeros(len(regions), np.int64)
@@ -60,23 +60,10 @@ class Pins:
 
     def statements(self, graph: RegionGraph, kb: KnowledgeBase) -> Iterator[Statement]:
         for source, label, pixels in self.groups:
-            assert graph.region_map is not None
             regions = np.unique(graph.region_map.ravel()[pixels])
             if regions.max() < 0:
                 raise InputError(f"'{source.text}' lies on pixels that are ignored", source.file)
             yield restriction(source, regions[regions >= 0], np.arange(len(kb.labels)) == label)
-
-
-def pixel_at(point: Point, shape: tuple[int, ...]) -> int:
-    """The flat position of (x, y), which counts from 0 at the top left."""
-    try:
-        x, y = map(operator.index, point)  # NumPy's narrow integers would overflow below.
-    except (TypeError, ValueError):
-        raise InputError(f"a point is two whole numbers, (x, y), not {point!r}") from None
-    height, width = shape
-    if not (0 <= x < width and 0 <= y < height):
-        raise InputError(f"the point {x},{y} lies outside the image, which is {width}x{height}")
-    return y * width + x
 
 
 def _groups(
@@ -84,8 +71,8 @@ def _groups(
 ) -> Iterator[tuple[Source, int, Ints]]:
     if isinstance(source, Mapping):
         for point, name in source.items():
-            pixels = np.array([pixel_at(point, grid.shape)])
-            yield Source(f"pin {point[0]},{point[1]} to {name}"), kb.label_index(str(name)), pixels
+            pixels = np.array([grid_of(grid).cell_at(point)])
+            yield Source(f"pin {point_text(point)} to {name}"), kb.label_index(str(name)), pixels
         return
     mask, path = read_mask(source, kb, sparse=True, grid=grid), source_path(source)
     require_same_grid(grid, mask, other_name="the pins", file=path)

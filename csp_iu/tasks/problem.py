@@ -10,10 +10,11 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import grid_of
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import Setting
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge
-from csp_iu.scene import Georeference, Raster, RegionGraph
+from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.windows import strips
 from csp_iu.tasks.pins import Pins, PinSource
 from csp_iu.tasks.scene import Scene, regions_within, segment_as
@@ -58,17 +59,14 @@ def prepare(
     graph = _regions(scene, kb, given)
     pinned = Pins.read(pins, kb, scene.footprint or (given if given and given.of_pixels else None))
     if not scene.has_regions and (outlines := pinned.clashes(graph)) is not None:
-        assert graph.region_map is not None
-        graph = regions_within(graph.region_map, outlines, graph.raster)
-    place = scene.georeference or (given.georeference if given else None)
-    return prepare_regions(scene.name, graph, kb, place, given, pinned)
+        graph = regions_within(graph.region_map, outlines, graph.raster, graph.geometry)
+    return prepare_regions(scene.name, graph, kb, given, pinned)
 
 
 def prepare_regions(
     name: str,
     graph: RegionGraph,
     kb: KnowledgeBase,
-    georeference: Georeference | None = None,
     scores: Scores | None = None,
     pins: Pins | None = None,
 ) -> Problem:
@@ -76,7 +74,7 @@ def prepare_regions(
     if scores is None:
         require_bands(kb, graph)
     check_features(kb, graph.feature_names, looks=graph.raster is not None)
-    setting = Setting(graph, kb, georeference)
+    setting = Setting(graph, kb)
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None
     evidence = gather(setting.features, kb, given)
     costs = evidence.costs(graph.area)
@@ -87,17 +85,19 @@ def prepare_regions(
 def _regions(scene: Scene, kb: KnowledgeBase, scores: Scores | None) -> RegionGraph:
     if scores is None or not scores.of_pixels:
         return scene.regions(kb)
+    if scene.georeference is None and scores.georeference is not None and scene.shape is not None:
+        scene = scene.placed(scores.georeference.resampled(scores.shape, scene.shape))
     if scene.has_regions:
         return scene.regions(kb)
-    outlines = _outlines(scores, scene.shape or (scores.shape[0], scores.shape[1]))
+    outlines = _outlines(scores, scene.shape or scores.shape)
     if scene.raster is not None:
         return scene.regions(kb, outlines)
     values = np.nan_to_num(scores.values) if outlines.min() < 0 else scores.values
     as_bands = Raster(values, None, tuple(kb.label_names), scores.georeference)
-    return regions_within(segment_as(kb, as_bands), outlines, None)
+    return regions_within(segment_as(kb, as_bands), outlines, None, grid_of(scores))
 
 
-def _outlines(scores: Scores, shape: tuple[int, int]) -> Ints:
+def _outlines(scores: Scores, shape: tuple[int, ...]) -> Ints:
     """Each pixel's best label. Scores at full size are taken a strip at a time."""
     if scores.shape != shape:
         return best_labels(scores.values, shape)

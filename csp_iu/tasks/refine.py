@@ -51,9 +51,8 @@ def refined(
 
     def measured(graph: RegionGraph) -> Problem:
         # While evidence is gathered, a part's id is the row of its first region's scores.
-        graph.ids = first.runs.region_map[tuple(graph.anchor.T)]
-        place = problem.setting.georeference
-        finer = prepare_regions(problem.name, graph, kb, place, given, pinned)
+        graph.ids = first.region_map[tuple(graph.anchor.T)]
+        finer = prepare_regions(problem.name, graph, kb, given, pinned)
         graph.ids = first.ids[graph.ids] if keep_ids else np.arange(len(graph))
         return finer
 
@@ -94,7 +93,7 @@ def _split(result: Interpretation) -> RegionGraph | None:
     graph = result.problem.graph
     most = max(_FEW, round(_SHARE_A_ROUND * len(graph)), len(result.emptied))
     ids = split(graph, doubtful_regions(result)[:most])
-    finer = RegionGraph.from_segments(ids, graph.raster, ids >= 0)
+    finer = RegionGraph.from_segments(ids, graph.raster, ids >= 0, graph.geometry)
     return finer if len(finer) > len(graph) else None
 
 

@@ -13,6 +13,7 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
 from csp_iu.io.masks import Mask
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.grids import grid_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import Violation, violations
 from csp_iu.language import KnowledgeBase, load_knowledge
@@ -82,11 +83,13 @@ def repair(
     """
     knowledge = load_knowledge(kb)
     given, raster = mask_with_image(mask, image, knowledge)
+    grid = grid_of(given, raster)
+    grid.require_plane("a repair")
     damage = Damage(
         given.labels,
         knowledge,
         raster,
-        given.georeference,
+        grid,
         None if scores is None else _pixel_scores(scores, given, knowledge),
         _pinned_pixels(Pins.read(pins, knowledge, given)),
     )

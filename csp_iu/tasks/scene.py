@@ -1,7 +1,7 @@
 """A scene as the user gives it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Self
 
@@ -9,15 +9,17 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
+from csp_iu.geometry import Grid
 from csp_iu.io.images import add_layers, read_bands, read_image
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import Footprint, require_same_grid
+from csp_iu.io.pixels.grids import Footprint, grid_of, require_same_grid
 from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
 from csp_iu.language import KnowledgeBase
-from csp_iu.scene import Georeference, Raster, RegionGraph, intersect, segment
+from csp_iu.scene import Raster, RegionGraph, intersect, segment
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,17 +86,14 @@ class Scene:
         return cls(raster, given, name=_name_of(named_after))
 
     def __repr__(self) -> str:
-        size = "" if self.shape is None else f" of {self.shape[1]}x{self.shape[0]} pixels"
+        size = "" if self.shape is None else f" of {Grid.of(self.shape)} pixels"
         return f"<Scene '{self.name}'{size}>"
 
     @property
-    def shape(self) -> tuple[int, int] | None:
-        """(height, width), or None without pixels."""
-        shapes = (
-            part.shape for part in (self.raster, self.segments, self.graph) if part is not None
-        )
-        shape = next(shapes, None)
-        return None if shape is None else (shape[0], shape[1])
+    def shape(self) -> tuple[int, ...] | None:
+        """(height, width), or (depth, height, width) for a volume, or None without pixels."""
+        parts = (self.raster, self.segments, self.graph)
+        return next((part.shape for part in parts if part is not None), None)
 
     @property
     def georeference(self) -> Georeference | None:
@@ -113,6 +112,12 @@ class Scene:
     def has_regions(self) -> bool:
         """Whether the regions are given, rather than left to a segmenter."""
         return self.segments is not None or self.graph is not None
+
+    def placed(self, georeference: Georeference) -> "Scene":
+        """This scene, where another of its files says that it lies."""
+        if self.segments is not None:
+            return replace(self, segments=replace(self.segments, georeference=georeference))
+        return replace(self, raster=self.raster and self.raster.placed(georeference))
 
     def regions(self, kb: KnowledgeBase, outlines: Ints | None = None) -> RegionGraph:
         """The regions under a knowledge base.
@@ -139,7 +144,7 @@ class Scene:
                     each if isinstance(each, int) else int.from_bytes(each) for each in kb.ignore
                 ]
                 valid = ~np.isin(ids, codes) & (True if valid is None else valid)
-            graph = RegionGraph.from_segments(ids, raster, valid)
+            graph = RegionGraph.from_segments(ids, raster, valid, grid_of(self.segments, raster))
             if self.segments.names is not None:
                 graph.ids = self.segments.names[graph.ids]
             return graph
@@ -150,12 +155,14 @@ class Scene:
         return regions_within(segment_as(kb, raster), outlines, raster)
 
 
-def regions_within(ids: Ints, outlines: Ints | None, raster: Raster | None) -> RegionGraph:
+def regions_within(
+    ids: Ints, outlines: Ints | None, raster: Raster | None, grid: Grid | None = None
+) -> RegionGraph:
     """A segmenter's regions, cut along outlines. Each region's id is its number."""
     if outlines is None:
-        graph = RegionGraph.from_segments(ids, raster)
+        graph = RegionGraph.from_segments(ids, raster, None, grid)
     else:
-        graph = RegionGraph.from_segments(intersect(ids, outlines), raster, outlines >= 0)
+        graph = RegionGraph.from_segments(intersect(ids, outlines), raster, outlines >= 0, grid)
     graph.ids = np.arange(len(graph))
     return graph
 

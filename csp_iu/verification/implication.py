@@ -187,7 +187,10 @@ def _within(one: LabelSet, other: LabelSet) -> bool:
 
 
 def _is_tighter(one: Threshold, other: Threshold) -> bool:
-    if (one.at_least, one.quantity.unit) != (other.at_least, other.quantity.unit):
+    (amount, unit), (other_amount, other_unit) = (
+        each.quantity.in_base_unit for each in (one, other)
+    )
+    if (one.at_least, unit) != (other.at_least, other_unit):
         return False
-    margin = one.quantity.value - other.quantity.value
+    margin = amount - other_amount
     return margin >= 0 if one.at_least else margin <= 0

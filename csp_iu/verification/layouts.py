@@ -1,15 +1,18 @@
 """Small grids whose cells stand for blocks of pixels, sized to suit a set of rules."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geodesy import Georeference
+from csp_iu.geometry import Grid
 from csp_iu.language import Always, Area, Count, Cover, Quantity, Rule
-from csp_iu.scene import Georeference
 from csp_iu.verification.relations import PairRule
 
 MOST_PIXELS = 20_000_000
@@ -37,6 +40,10 @@ class Layout:
         return int(self.heights.sum()) * int(self.widths.sum())
 
     @property
+    def grid(self) -> Grid:
+        return Grid.of((self.heights.sum(), self.widths.sum()), self.georeference)
+
+    @property
     def georeference(self) -> Georeference | None:
         if self.metres is None:
             return None
@@ -62,7 +69,7 @@ class Layouts:
             math.floor(size.value) for size, is_area in sizes if not is_area and size.unit == "px"
         ]
         in_pixels = [_side(*each) for each in sizes if each[0].unit == "px"]
-        in_metres = [_side(*each) for each in sizes if each[0].unit in ("m", "m2", "ha")]
+        in_metres = [_side(*each) for each in sizes if each[0].unit not in ("px", "%")]
         self._blocks = sorted({1, *(math.ceil(min(side, MOST_PIXELS)) or 1 for side in in_pixels)})
         self._spans = sorted({side or 1.0 for side in in_metres})
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
@@ -160,4 +167,5 @@ def _size_in(rule: Rule) -> tuple[Quantity, bool] | None:
 
 
 def _side(size: Quantity, is_area: bool) -> float:
-    return math.sqrt(size.value * (10_000 if size.unit == "ha" else 1)) if is_area else size.value
+    amount = float(min(size.in_base_unit[0], Fraction(sys.float_info.max)))
+    return math.sqrt(amount) if is_area else amount

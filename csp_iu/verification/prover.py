@@ -16,7 +16,6 @@ from ortools.sat.python import cp_model
 from csp_iu import language
 from csp_iu.budget import Budget
 from csp_iu.judge.line_rules import automaton_of
-from csp_iu.judge.setting import exactly
 from csp_iu.language import KnowledgeBase, Relation, Rule, Threshold
 from csp_iu.verification.outline import (
     MOST_AMOUNT,
@@ -33,9 +32,9 @@ from csp_iu.verification.topology import clashes
 _SECONDS_FOR_A_PROOF = 5.0
 _TOUCHES = Relation("touches")
 _WAYS = [Relation("directly", way) for way in ("above", "below", "left of", "right of")]
-# For each unit: the measure that it belongs to, and how many of that measure's steps it is.
-_STEPS = {"px": ("px", 1), "%": ("%", 1_000), "m2": ("m2", 100), "ha": ("m2", 1_000_000)}
-_WHOLE = Fraction(100 * _STEPS["%"][1])
+# The whole steps in which each base unit is counted.
+_STEPS = {"px": 1, "%": 1_000, "m2": 100}
+_WHOLE = Fraction(100 * _STEPS["%"])
 
 
 class Prover:
@@ -222,8 +221,8 @@ class Prover:
 
 
 def _in_steps(threshold: Threshold) -> tuple[str, bool, Fraction]:
-    measure, steps = _STEPS[threshold.quantity.unit]
-    limit = exactly(threshold.quantity) * steps
+    amount, measure = threshold.quantity.in_base_unit
+    limit = amount * _STEPS[measure]
     if measure == "px":
         limit = Fraction(math.ceil(limit) if threshold.at_least else math.floor(limit))
     return measure, threshold.at_least, limit

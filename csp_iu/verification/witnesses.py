@@ -114,9 +114,9 @@ class WitnessSearch:
     def _try(self, layout: Layout, budget: Budget, patience: float) -> None:
         ids = np.arange(layout.ignored.size, dtype=np.int16).reshape(layout.ignored.shape)
         pixels = layout.enlarged(np.where(layout.ignored, -1, ids))
-        graph = RegionGraph.from_segments(pixels, valid=pixels >= 0)
+        graph = RegionGraph.from_segments(pixels, None, pixels >= 0, layout.grid)
         for rules in self._guesses:
-            setting = Setting(graph, replace(self._kb, rules=rules), layout.georeference)
+            setting = Setting(graph, replace(self._kb, rules=rules))
             model, sought = ground(setting), set(self.wanted)
             while sought and not budget.spent:
                 shown = Count(LabelSet(tuple(sorted(sought)), ""), 1, None, source=Source("shown"))
@@ -151,8 +151,8 @@ class WitnessSearch:
     def scene(self, witness: Witness) -> tuple[Setting, Ints]:
         """The patches of a witness as regions, and their labels."""
         mask, raster = witness.mask, witness.raster if self._needs_image else None
-        graph = RegionGraph.from_segments(mask, raster, mask >= 0)
-        return Setting(graph, self._kb, witness.layout.georeference), graph.ids.astype(np.int64)
+        graph = RegionGraph.from_segments(mask, raster, mask >= 0, witness.layout.grid)
+        return Setting(graph, self._kb), graph.ids.astype(np.int64)
 
     def _colouring(self) -> Floats:
         table = np.zeros((len(self._colours) + 1, len(self._space.bands)))

@@ -49,10 +49,14 @@ class World(NamedTuple):
     def geometry(self):
         return self.wording.spacing and naive.Geometry(self.wording.spacing, self.reversed)
 
+    def as_array(self, pixels):
+        """A narrow volume could pass for colours, unless it has an axis for its one band."""
+        return pixels[..., None] if pixels.ndim == self.wording.ndim == 3 else pixels
+
     def stored(self, pixels, path):
         """Pixels, with their bands last, as the product is given them: an array or a map."""
         if self.geometry is None:
-            return pixels
+            return self.as_array(pixels)
         bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
         down, across = np.where(self.reversed, -1, 1) * self.wording.spacing
         # At this easting UTM is true to scale.
@@ -68,6 +72,11 @@ class World(NamedTuple):
 WORLDS = {
     "photo": World(Wording()),
     "map of oblong pixels": World(Wording(spacing=(12.5, 30))),
+    "map with south up": World(
+        Wording(spacing=(250, 100), length_unit="km", size_units=("km2", "acre")), (True, False)
+    ),
+    "map turned round": World(Wording(spacing=(30.48, 15.24), length_unit="ft"), (True, True)),
+    "volume": World(Wording(ndim=3)),
 }
 PHOTO = WORLDS["photo"]
 MEASURED_FORMS = ["cover", "area", *(form for form in FORMS if form.startswith("distant"))]
@@ -157,7 +166,7 @@ class Case:
     def scene(self, folder):
         bands = np.where(self.regions[..., None] < 0, np.nan, self.admitted[self.regions])
         image = self.world.stored(bands.astype(np.float32), folder / "image.tif")
-        return Scene.from_image(image, self.regions)
+        return Scene.from_image(image, self.world.as_array(self.regions))
 
     def agrees(self, folder, engine="native"):
         kb = parse_knowledge(self.text)
@@ -172,7 +181,8 @@ class Case:
         for index in np.argsort(self.rule_costs, kind="stable")[ranks]:
             labels, expected = self.labellings[index], self.rule_costs[index]
             mask = np.where(self.regions < 0, IGNORED, labels[self.regions]).astype(np.uint8)
-            verdict = check(self.world.stored(mask, folder / "mask.tif"), kb, segments=self.regions)
+            stored = self.world.stored(mask, folder / "mask.tif")
+            verdict = check(stored, kb, segments=self.world.as_array(self.regions))
             cost = sum(violation.cost for violation in verdict.violations)
             assert verdict.passed == (expected < math.inf), f"{labels}{self}"
             assert cost == pytest.approx(expected), f"{labels}{self}"
@@ -204,6 +214,8 @@ def random_case(seed, forms, soft_share, world):
             regions = enclosed_cells(rng, world.wording.ndim)
         else:
             regions = random_regions(rng, most, least, world.wording.ndim)
+        if regions.ndim == 3 and len(regions) == 1:  # That would be a batch of one image.
+            continue
         connectivity = int(rng.choice([4, 8]))
         picture = naive.Picture(regions, connectivity, world.geometry)
         knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
@@ -235,8 +247,15 @@ def test_one_sentence_in_physical_units(form, tmp_path):
         random_case(seed, [form], 0.5, WORLDS["map of oblong pixels"]).agrees(tmp_path)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("world", ["volume", "map with south up", "map turned round"])
+def test_one_sentence_on_other_grids(world, form, tmp_path):
+    for seed in seeds(world, form)[: None if world == "volume" else max(SEEDS // 2, 1)]:
+        random_case(seed, [form], 0.5, WORLDS[world]).agrees(tmp_path)
+
+
 @pytest.mark.parametrize("engine", ["native", "cpsat"])
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", ["photo", "map of oblong pixels", "volume"])
 def test_mixed_sentences(world, engine, limits, tmp_path):
     for seed in seeds(world, engine, limits):
         forms = np.random.default_rng(seed).choice(FORMS, 4).tolist()

@@ -152,13 +152,17 @@ def test_web_mercator_is_measured_on_the_ground(tmp_path, ponds):
     assert read_image(at_60_north).georeference.metres_per_unit == pytest.approx(0.501, abs=1e-3)
 
 
-@pytest.mark.parametrize("place", [("EPSG:4326", 0.001, 9, 56), ("EPSG:3857", 1e5, 0, 8e6)])
 @pytest.mark.parametrize("command", ["check", "repair", "interpret"])
-def test_metres_are_refused_where_pixels_have_no_one_size(run_cli, ponds, command, place):
-    Path("kb.yaml").write_text(LABELS + "rules: [every pond has area >= 1 ha]")
-    run = run_cli(command, placed("a.tif", ponds, *place), "-k", "kb.yaml")
-    assert run.status == 2
-    assert "degrees" in run.err
+def test_hectares_on_a_map_in_degrees(run_cli, ponds, command):
+    """At 56° north these pixels are 111.3 m by 62.4 m, so the ponds have 2.8 ha and 8.3 ha."""
+    Path("kb.yaml").write_text(LABELS + "rules: [every pond has area >= 5 ha]")
+    path = placed("a.tif", ponds, "EPSG:4326", 0.001, 9, 56)
+    if command == "check":
+        (found,) = run_cli(command, path, "-k", "kb.yaml", "--json").records[0]["violations"]
+        assert found["detail"] == "an object of 2.779 ha"
+    else:
+        assert run_cli(command, path, "-k", "kb.yaml", "--objects", "a.gpkg").status == 0
+        assert read_objects("a.gpkg")[2]["area_m2"][1] == pytest.approx(83_370, rel=1e-3)
 
 
 def test_geojson_is_in_wgs_84_with_a_feature_for_each_object(run_cli, geotiff):

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.masks import (
     label_values,
     labels_suffix,
@@ -14,7 +15,6 @@ from csp_iu.io.masks import (
 )
 from csp_iu.io.pixels.formats import write_stored
 from csp_iu.language import parse_knowledge
-from csp_iu.scene import Georeference
 
 SKY, ROOF, WALL, GREY = (9, 9, 200), (200, 9, 9), (9, 200, 9), (155, 155, 155)
 LABELS = np.array([[0, 1, 2], [2, -1, 0]])

@@ -10,6 +10,7 @@ from skimage import measure
 
 from csp_iu import limits
 from csp_iu.errors import InputError, LimitError
+from csp_iu.geometry import Grid
 from csp_iu.limits import Limit
 from csp_iu.scene import Borders, Raster, RegionGraph, connected_sets
 
@@ -127,6 +128,8 @@ def test_edges(case):
 @pytest.mark.parametrize("spacing", [(1.0, 1.0), (2.0, 0.5)])
 def test_distances(case, spacing):
     *_, graph, _ = case
+    grid = Grid.of(graph.shape, spacing=spacing)
+    graph = RegionGraph.from_segments(graph.region_map, None, graph.region_map >= 0, grid)
     points = np.argwhere(graph.region_map >= 0) * spacing
     owner = graph.region_map[graph.region_map >= 0]
     gaps = np.linalg.norm(points[:, None] - points, axis=2)
@@ -135,7 +138,7 @@ def test_distances(case, spacing):
         one, other = np.nonzero(gaps <= distance)
         close[owner[one], owner[other]] = True
         np.fill_diagonal(close, False)
-        starts, regions = graph.within(distance, spacing)
+        starts, regions = graph.within(distance, "m")
         assert np.array_equal(np.diff(starts), close.sum(axis=1))
         assert np.array_equal(regions, np.nonzero(close)[1])
 

@@ -7,10 +7,11 @@ import rasterio
 from scipy import ndimage
 
 import csp_iu
+from csp_iu.geodesy import Georeference
 from csp_iu.io.images import read_image
 from csp_iu.io.pixels import maps as reading
 from csp_iu.language import parse_knowledge
-from csp_iu.scene import Georeference, Raster, RegionGraph, segment, windows
+from csp_iu.scene import Raster, RegionGraph, segment, windows
 from csp_iu.scene.segmenters.channels import channels, windowed_channels
 from csp_iu.scene.segmenters.sizing import wanted_regions
 

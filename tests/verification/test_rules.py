@@ -6,6 +6,7 @@ import pytest
 
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError
+from csp_iu.geometry import Grid
 from csp_iu.judge import Setting, violations
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
@@ -27,8 +28,8 @@ def errors(result):
 
 
 def is_obeyed(kb, mask, georeference=None):
-    graph = RegionGraph.from_segments(mask, valid=mask >= 0)
-    return not violations(Setting(graph, kb, georeference), graph.ids.astype(np.int64))
+    graph = RegionGraph.from_segments(mask, None, mask >= 0, Grid.of(mask.shape, georeference))
+    return not violations(Setting(graph, kb), graph.ids.astype(np.int64))
 
 
 def random_scene(rng, ignored):

@@ -25,7 +25,7 @@ class Sites:
 
     @classmethod
     def of(cls, graph: RegionGraph) -> Self:
-        return cls(graph.runs.region_map, np.column_stack([graph.feature("y"), graph.feature("x")]))
+        return cls(graph.region_map, np.column_stack([graph.feature("y"), graph.feature("x")]))
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -83,10 +83,10 @@ def is_photo(raster: Raster) -> bool:
     return has_colours and (raster.bands is None or raster.pixels.dtype == np.uint8)
 
 
-def working_shape(shape: tuple[int, int], side: int | None) -> tuple[int, int]:
+def working_shape(shape: tuple[int, ...], side: int | None) -> tuple[int, int]:
     """The shape whose longer side is about `side`."""
     if side is None or 1 / _SIZE_TOLERANCE <= side / max(shape) <= _SIZE_TOLERANCE:
-        return shape
+        return shape[0], shape[1]
     height, width = (max(1, round(size * side / max(shape))) for size in shape)
     return height, width
 

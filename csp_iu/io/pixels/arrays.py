@@ -1,12 +1,14 @@
 """Plain arrays: in memory, in NumPy's files, or as a matrix in text."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from csp_iu.errors import InputError
 from csp_iu.io.pixels.stored import Stored, check_size
@@ -38,6 +40,30 @@ def from_array(source: Any) -> Stored:
     masked = np.ma.getmaskarray(source).reshape(pixels.shape)
     lacking = masked.any(axis=0 if _has_bands_first(stored) else 2)
     return replace(stored, gaps=np.where(lacking, np.uint16(max(pixels.shape[::2])), np.uint16(0)))
+
+
+def as_volume(source: Any, could_be_picture: Callable[[NDArray[Any]], bool]) -> Stored | None:
+    """An array in memory that has three spatial axes, or None for any other source.
+
+    (D, H, W, B) is always a volume. `could_be_picture` decides for an array of three axes.
+    """
+    if not isinstance(source, np.ndarray) or source.dtype.kind not in "buif" or not source.size:
+        return None
+    if source.ndim not in (3, 4) or len(source) == 1:
+        return None
+    array = np.asarray(source)
+    if array.ndim == 3:
+        if array.shape[2] == 1 or could_be_picture(array):
+            return None
+        if array.min() >= 0 and any((array.sum(axis) == 1).all() for axis in (0, 2)):
+            raise InputError(
+                f"this array of shape {array.shape} adds up to 1 along an axis, as scores or a "
+                "one-hot mask do; take its argmax or, if it is a volume, add a last axis of size 1"
+            )
+        array = array[..., None]
+    if not np.ma.is_masked(source):
+        return Stored(array)
+    return Stored(array, gaps=np.ma.getmaskarray(source).reshape(array.shape).sum(axis=-1))
 
 
 def with_bands_last(stored: Stored) -> Stored:

@@ -8,9 +8,9 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.maps import reproject
+from csp_iu.geodesy import Georeference, reproject
+from csp_iu.geometry import Grid
 from csp_iu.io.pixels.stored import UPRIGHT
-from csp_iu.scene.raster import Georeference
 
 _MOST_PIXELS_APART = 0.1
 _ORIENTATIONS = {
@@ -44,6 +44,12 @@ class Footprint(NamedTuple):
     shape: tuple[int, ...]
     georeference: Georeference | None = None
     orientation: int | None = UPRIGHT
+
+
+def grid_of(first: OnGrid, *others: OnGrid | None) -> Grid:
+    """The grid of some files that go together, placed by the first that has a georeference."""
+    places = (each.georeference for each in (first, *others) if each is not None)
+    return Grid.of(first.shape, next(filter(None, places), None))
 
 
 def require_same_grid(
@@ -155,8 +161,10 @@ def _corners_on(reference: OnGrid, other: OnGrid) -> Floats:
     ours, theirs = reference.georeference, other.georeference
     assert ours is not None
     assert theirs is not None
-    to_map, from_map = (np.reshape(each.transform, (2, 3)) for each in (theirs, ours))
-    corners = to_map[:, :2] @ _pixel_corners(other.shape) + to_map[:, 2:]
+    corners, from_map = (
+        theirs.on_map(_pixel_corners(other.shape)),
+        np.reshape(ours.transform, (2, 3)),
+    )
     if ours.crs and theirs.crs and ours.crs != theirs.crs:
         corners = reproject(corners, theirs.crs, ours.crs)
     return np.asarray(np.linalg.solve(from_map[:, :2], corners - from_map[:, 2:]))

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError, MissingExtraError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import reading
 from csp_iu.io.pixels.sidecars import TIFF_START, VRT_START, header_of, sidecars, vrt_sources
 from csp_iu.io.pixels.stored import Stored, check_size, full_palette, levels_of
-from csp_iu.scene.raster import Georeference
 from csp_iu.scene.windows import strips
 
 # Past this, pixels lie in a nameless temporary file, and the system keeps what it has room for.
@@ -48,8 +48,6 @@ _SETTINGS = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     "GDAL_VRT_ENABLE_PYTHON": "NO",
 }
-_GEOCENTRIC = "EPSG:4978"
-_AREA_SLACK = 0.02
 
 _log = logging.getLogger(__name__)
 
@@ -119,16 +117,6 @@ def write_map(path: Path, stored: Stored) -> None:
             if has_data is not None and not _are_nodata(pixels[~has_data], stored.nodata).all():
                 file.write_mask(has_data)
         path.write_bytes(memory.getbuffer())
-
-
-def reproject(points: Floats, source_crs: str, target_crs: str) -> Floats:
-    """Points (2, n) in another CRS, or NaN where they have no place in it."""
-    with rasterio_session():
-        transform = import_module("rasterio.warp").transform
-        try:
-            return np.array(transform(source_crs, target_crs, *points))
-        except Exception:  # GDAL's errors have no public base class.
-            return np.full_like(points, np.nan)
 
 
 def geo_library(name: str) -> Any:
@@ -293,10 +281,7 @@ def _georeference(file: Any, path: Path) -> Georeference | None:
     if (system := _coordinate_system(file, path)) is None:
         _log.warning("%s states no CRS; --crs gives it one.", path)
         return Georeference(None, file.transform[:6], None)
-    code = system.to_authority(confidence_threshold=100)
-    crs = ":".join(code) if code else system.to_wkt()
-    metres_per_unit = _ground_metres(file, system, crs) if system.is_projected else None
-    return Georeference(crs, file.transform[:6], metres_per_unit)
+    return Georeference.measured(system, file.transform, file.shape)
 
 
 def _coordinate_system(file: Any, path: Path) -> Any:
@@ -316,26 +301,3 @@ def _coordinate_system(file: Any, path: Path) -> Any:
         return CRS.from_epsg(text) if text.isdigit() else CRS.from_user_input(text)
     except CRSError:
         raise InputError(f"'{text}' is no CRS; give a code such as EPSG:32633") from None
-
-
-def _ground_metres(file: Any, system: Any, crs: str) -> float | None:
-    """The metres on the ground in a unit of the map, or None if no one figure fits the image.
-
-    Surveyors' projections keep their own metres, so that areas agree with a GIS. Web Mercator's
-    would make areas four times too large at 60 degrees of latitude.
-    """
-    nominal = float(system.linear_units_factor[1])
-    columns, rows = np.meshgrid(np.linspace(0, file.width, 3), np.linspace(0, file.height, 3))
-    samples = np.reshape(file.transform[:6], (2, 3)) @ [columns.ravel(), rows.ravel(), np.ones(9)]
-    steps = np.hstack([samples, *(samples + step[:, None] for step in np.eye(2))])
-    try:
-        in_space = import_module("rasterio.warp").transform(crs, _GEOCENTRIC, *steps, np.zeros(27))
-    except Exception:  # Another planet, or corners that lie off this one.
-        return None
-    here, east, north = np.split(np.transpose(in_space), 3)
-    if not np.isfinite(in_space).all():
-        return None
-    areas = np.linalg.norm(np.cross(east - here, north - here), axis=1)
-    candidates = (nominal, float(np.sqrt(areas.mean())))
-    fitting = (each for each in candidates if np.allclose(areas, each**2, _AREA_SLACK, 0))
-    return next(fitting, None)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from csp_iu import limits
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
-from csp_iu.scene.raster import Georeference, valid_in_all
+from csp_iu.geodesy import Georeference
+from csp_iu.scene.raster import valid_in_all
 
 UPRIGHT = 1  # The EXIF orientation of pixels that are stored as they are shown.
 
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """Pixels (H, W, C) with the values that their file stores, and what it says about them.
+    """Pixels (H, W, C), or (D, H, W, 1), with the values that their file stores, and its remarks.
 
     | field | meaning |
     | --- | --- |
@@ -68,7 +69,7 @@ class Stored:
             is_fraction and self.pixels.dtype.kind == "f"
         )
         if in_any_band or is_ordinary:
-            return valid_in_all(self.gaps < self.channels.shape[2])
+            return valid_in_all(self.gaps < self.channels.shape[-1])
         return valid_in_all(self.gaps == 0)
 
     def valid(self) -> Bools | None:
@@ -79,7 +80,7 @@ class Stored:
         if self.palette is not None and not self.palette[:, 3].all():
             masks.append((self.palette[:, 3] > 0)[self.pixels[..., 0]])
         if self.pixels.dtype.kind == "f":
-            masks.append(~np.isnan(self.pixels).any(axis=2))
+            masks.append(~np.isnan(self.pixels).any(axis=-1))
         return valid_in_all(*masks)
 
     def as_shown(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -94,12 +95,12 @@ class Stored:
     def codes(self, what: str) -> NDArray[Any]:
         """One number a pixel, (H, W): its value, or for RGB its colour as 0xRRGGBB."""
         channels = self.channels
-        if channels.shape[2] == 1:
+        if channels.shape[-1] == 1:
             return channels[..., 0]
         if self.is_stack:
-            problem = f"this is a stack of {channels.shape[2]} pages, but {what} must be one page"
+            problem = f"this is a stack of {channels.shape[-1]} pages, but {what} must be one page"
             raise InputError(f"{problem}; save each as a file", self.path)
-        is_rgb = channels.shape[2] == 3 and channels.dtype.kind in "iu"
+        is_rgb = channels.shape[-1] == 3 and channels.dtype.kind in "iu"
         if is_rgb and channels.min() >= 0 and channels.max() <= 255:
             return colour_codes(channels)
         raise InputError(
@@ -150,7 +151,7 @@ def distinct_values(codes: NDArray[Any], valid: Bools | None) -> NDArray[Any]:
     return np.unique(np.concatenate([flat[:1], flat[1:][flat[1:] != flat[:-1]]]))
 
 
-def first_pixel(where: Bools) -> tuple[tuple[int, int], str]:
+def first_pixel(where: Bools) -> tuple[tuple[int, ...], str]:
     """The first pixel that is True, as an index and in words."""
-    row, column = divmod(int(where.argmax()), where.shape[1])
-    return (row, column), f"pixel x={column}, y={row}"
+    index = tuple(map(int, np.unravel_index(where.argmax(), where.shape)))
+    return index, "pixel " + ", ".join(map("{}={}".format, "xyz", index[::-1]))

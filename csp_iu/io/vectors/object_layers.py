@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
+from csp_iu.geodesy import Georeference
 from csp_iu.io.output import atomic_write, withdraw
 from csp_iu.io.paths import holding_file
 from csp_iu.io.pixels.maps import geo_library, rasterio_session
 from csp_iu.io.runs.earlier import announce, set_aside
 from csp_iu.io.runs.run import current_run
 from csp_iu.io.vectors.geopackage import is_geopackage, layer_names, replace_layer, sign
-from csp_iu.scene.raster import Georeference
 
 _LAYER = "objects"
 _FORMATS: dict[str, dict[str, Any]] = {

@@ -25,6 +25,14 @@ _BY_MODULE = {
     "lines": ("segments", "longest_segment", "orientation"),
     "photometry": ("texture", "deviation"),
 }
+# These hold only in a plane. The others hold in any number of dimensions.
+PLANAR_FEATURES = {
+    "compactness",
+    "holes",
+    "linearity",
+    *_BY_MODULE["lines"],
+    *_BY_MODULE["photometry"],
+}
 
 FEATURES: Registry[Callable[["RegionGraph"], Floats]] = Registry(
     "feature",
@@ -34,14 +42,16 @@ FEATURES: Registry[Callable[["RegionGraph"], Floats]] = Registry(
 
 def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
     """The names of the features that a graph has, counting those `given` in its table."""
-    names = ["area", *given, *_bands(graph)]
-    if set(COLOURS) <= set(names):
-        names += _BY_MODULE["colour"]
+    own, built_in = ["area", *given, *_bands(graph)], list[str]()
+    if set(COLOURS) <= set(own):
+        built_in += _BY_MODULE["colour"]
     if graph.shape is not None:
-        names += _BY_MODULE["shape"] + _BY_MODULE["lines"]
+        built_in += _BY_MODULE["shape"] + _BY_MODULE["lines"]
     if graph.raster is not None:
-        names += _BY_MODULE["photometry"]
-    return tuple(dict.fromkeys(names))
+        built_in += _BY_MODULE["photometry"]
+    if graph.geometry.ndim != 2:
+        built_in = [name for name in built_in if name not in PLANAR_FEATURES]
+    return tuple(dict.fromkeys(own + built_in))
 
 
 def measure(graph: "RegionGraph", name: str) -> Floats:
@@ -61,6 +71,8 @@ def _bands(graph: "RegionGraph") -> dict[str, int]:
 def _why_missing(graph: "RegionGraph", name: str) -> str:
     if name not in FEATURES and name not in COLOURS:
         return unknown("feature", name, graph.feature_names)
+    if name in PLANAR_FEATURES and (count := graph.geometry.ndim) != 2:
+        return f"the feature '{name}' needs an image of two dimensions, and this has {count}"
     if graph.raster is not None:
         return (
             f"the feature '{name}' needs red, green and blue, but the image's "

@@ -22,7 +22,7 @@ _LEAST_TEXTURE_AREA = 120
 
 def band_means(runs: Runs, raster: Raster, area: Ints) -> Floats:
     """(n, B): each region's mean in each band."""
-    sums = np.zeros((runs.region_count, raster.pixels.shape[2]))
+    sums = np.zeros((runs.region_count, raster.pixels.shape[-1]))
     _sum_bands(_flat_pixels(raster), runs.starts, runs.region, sums)
     return sums / area[:, None] * raster.scale
 
@@ -59,7 +59,7 @@ def _variation(graph: "RegionGraph", block: int) -> Floats:
     sums = np.zeros((len(graph), 3))
     for rows in strips((math.ceil(runs.shape[0] / block), runs.shape[1] * block)):
         top, bottom = rows.start * block, min(rows.stop * block, runs.shape[0])
-        regions = runs.region_rows(slice(top, bottom))
+        regions = runs.region_lines(slice(top, bottom))
         _sum_variation(pixels, bands, regions, top, block, means, owners, values, sums)
     sums = sums[:, :2] / np.maximum(sums[:, 2:], 1)
     sums[:, 1] **= 0.5
@@ -68,7 +68,7 @@ def _variation(graph: "RegionGraph", block: int) -> Floats:
 
 def _flat_pixels(raster: Raster) -> NDArray[Any]:
     """(H·W, B), always read-only, so that kernels compile once for each dtype."""
-    flat = np.ascontiguousarray(raster.pixels).reshape(-1, raster.pixels.shape[2])
+    flat = np.ascontiguousarray(raster.pixels).reshape(-1, raster.pixels.shape[-1])
     flat.flags.writeable = False
     return flat
 

@@ -20,46 +20,58 @@ def area(graph: "RegionGraph") -> Floats:
 
 
 def x(graph: "RegionGraph") -> Floats:
-    spans = graph.runs.spans
-    moment = graph.runs.total(spans.length * (spans.first + spans.last + 1) / 2)
-    return moment / (graph.area * graph.runs.shape[1])
+    return _centre(graph, "left")
 
 
 def y(graph: "RegionGraph") -> Floats:
-    spans = graph.runs.spans
-    return graph.runs.total(spans.length * (spans.row + 0.5)) / (graph.area * graph.runs.shape[0])
+    return _centre(graph, "top")
 
 
 def top(graph: "RegionGraph") -> Floats:
-    return graph.extent(0)[0] / graph.runs.shape[0]
+    return graph.extent("top")[0] / _size(graph, "top")
 
 
 def bottom(graph: "RegionGraph") -> Floats:
-    return (graph.extent(0)[1] + 1) / graph.runs.shape[0]
+    return (graph.extent("top")[1] + 1) / _size(graph, "top")
 
 
 def left(graph: "RegionGraph") -> Floats:
-    return graph.extent(1)[0] / graph.runs.shape[1]
+    return graph.extent("left")[0] / _size(graph, "left")
 
 
 def right(graph: "RegionGraph") -> Floats:
-    return (graph.extent(1)[1] + 1) / graph.runs.shape[1]
+    return (graph.extent("left")[1] + 1) / _size(graph, "left")
 
 
 def width(graph: "RegionGraph") -> Floats:
-    first, last = graph.extent(1)
-    return (last - first + 1) / graph.runs.shape[1]
+    first, last = graph.extent("left")
+    return (last - first + 1) / _size(graph, "left")
 
 
 def height(graph: "RegionGraph") -> Floats:
-    first, last = graph.extent(0)
-    return (last - first + 1) / graph.runs.shape[0]
+    first, last = graph.extent("top")
+    return (last - first + 1) / _size(graph, "top")
+
+
+def _centre(graph: "RegionGraph", side: str) -> Floats:
+    """How far each region's centre lies from a side, as a share of the image."""
+    axis, end = graph.geometry.end(side)
+    first, last = graph.runs.span_ends(axis)
+    middles = (first + last + 1) / 2
+    distances = _size(graph, side) - middles if end else middles
+    return graph.runs.total(graph.runs.spans.length * distances) / (graph.area * _size(graph, side))
+
+
+def _size(graph: "RegionGraph", side: str) -> int:
+    return graph.geometry.shape[graph.geometry.end(side).axis]
 
 
 def perimeter(graph: "RegionGraph") -> Floats:
-    """Pixel sides on the outline, counting the holes' and those on the image's edge."""
-    covered = _inner_stacks(graph, graph.runs.stacks.length)
-    return 2 * (graph.runs.total(None) + graph.area - covered)
+    """Pixel faces on a region's surface, counting the holes' and those on the image's edge."""
+    faces = graph.runs.total(None)
+    for pairs, length in graph.runs.stacks:
+        faces += graph.area - _inner_stacks(graph, pairs, length)
+    return 2 * faces
 
 
 def compactness(graph: "RegionGraph") -> Floats:
@@ -68,7 +80,8 @@ def compactness(graph: "RegionGraph") -> Floats:
 
 def holes(graph: "RegionGraph") -> Floats:
     """By Euler's formula: each cycle among a region's runs goes round one hole."""
-    return 1 + _inner_stacks(graph, np.ones_like(graph.runs.stacks.length)) - graph.runs.total(None)
+    ((pairs, length),) = graph.runs.stacks
+    return 1 + _inner_stacks(graph, pairs, np.ones_like(length)) - graph.runs.total(None)
 
 
 def linearity(graph: "RegionGraph") -> Floats:
@@ -81,7 +94,7 @@ def linearity(graph: "RegionGraph") -> Floats:
     runs, margin, sums = graph.runs, _NORMAL_RADIUS + 1, np.zeros((len(graph), 3))
     for rows in strips(runs.shape):
         above, below = min(margin, rows.start), min(margin, runs.shape[0] - rows.stop)
-        regions = runs.region_rows(slice(rows.start - above, rows.stop + below))
+        regions = runs.region_lines(slice(rows.start - above, rows.stop + below))
         outside = ((margin - above, margin - below), (margin, margin))
         padded = np.pad(regions, outside, constant_values=-1)
         _sum_normals(padded, np.outer(offsets * blur, blur), sums)
@@ -89,9 +102,9 @@ def linearity(graph: "RegionGraph") -> Floats:
     return np.asarray(np.minimum(100 * agreement, 100))
 
 
-def _inner_stacks(graph: "RegionGraph", values: Ints) -> Floats:
+def _inner_stacks(graph: "RegionGraph", pairs: Ints, values: Ints) -> Floats:
     """Each region's sum of `values` over the places where it lies on top of itself."""
-    upper, lower = graph.runs.region[graph.runs.stacks.pairs].T
+    upper, lower = graph.runs.region[pairs].T
     return np.bincount(upper + 1, values * (upper == lower), len(graph) + 1)[1:].astype(np.float64)
 
 

@@ -23,7 +23,7 @@ def split(graph: RegionGraph, regions: ArrayLike) -> Ints:
     """
     if graph.raster is None:
         raise InputError("splitting regions needs the image, and this scene has none")
-    ids, regions = graph.runs.region_map, np.asarray(regions)
+    ids, regions = graph.region_map, np.asarray(regions)
     if not regions.size or not len(chosen := np.unique(np.arange(len(graph))[regions])):
         return ids.copy()
     inside = graph.paint(np.isin(np.arange(len(graph)), chosen), False).astype(bool)
@@ -35,7 +35,7 @@ def split(graph: RegionGraph, regions: ArrayLike) -> Ints:
     clustered[inside] = groups
     pieces = RegionGraph.from_segments(clustered, graph.raster, inside)
     parent = np.empty(len(pieces), int)
-    parent[pieces.runs.region_map[inside]] = ids[inside]
+    parent[pieces.region_map[inside]] = ids[inside]
     pairs = pieces.borders.pairs
     siblings = pairs[parent[pairs[:, 0]] == parent[pairs[:, 1]]]
     parts = merge_specks(pieces, graph.feature("area")[parent] * _LEAST_PART, siblings)

@@ -1,0 +1,284 @@
+"""The grid that pixels lie on: its directions, sides, points and units, in any dimensions.
+
+Nothing else knows which way is up, or how large a cell is. Bands are never an axis of a grid.
+"""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csp_iu.arrays import Floats, Ints
+from csp_iu.errors import InputError, unknown
+from csp_iu.geodesy import CellSizes, Georeference, cell_sizes
+
+
+class UnitError(InputError):
+    """A grid cannot measure in a unit. The problem is worded to follow the name of a rule."""
+
+
+class Unit(NamedTuple):
+    """A physical unit: 1 for a length or 2 for an area, and its size in metres to that power."""
+
+    power: int
+    size: Fraction
+
+
+UNITS = {
+    "m": Unit(1, Fraction(1)),
+    "km": Unit(1, Fraction(1000)),
+    "ft": Unit(1, Fraction("0.3048")),
+    "m2": Unit(2, Fraction(1)),
+    "ha": Unit(2, Fraction(10_000)),
+    "km2": Unit(2, Fraction(1_000_000)),
+    "acre": Unit(2, Fraction("4046.8564224")),
+}
+
+# The sides at the two ends of each axis, from the last axis backwards.
+_ENDS = (("left", "right"), ("top", "bottom"), ("front", "back"))
+# Each direction of the plane, and the side that it points to.
+DIRECTIONS = {"above": "top", "below": "bottom", "left of": "left", "right of": "right"}
+SIDES = tuple(DIRECTIONS.values())
+# Where cells differ in size, the largest counts as this many steps, so that sums are exact.
+_STEPS_A_CELL = 2**16
+
+
+def opposite(word: str) -> str:
+    """The other end of a side's axis, or the reverse of a direction."""
+    side = DIRECTIONS.get(word, word)
+    (other,) = (ends[1 - ends.index(side)] for ends in _ENDS if side in ends)
+    return other if word == side else next(way for way in DIRECTIONS if DIRECTIONS[way] == other)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`ends` name the sides at its first and last index. `spacing` is in metres, where known."""
+
+    size: int
+    ends: tuple[str, str]
+    spacing: float | None = None
+
+
+class End(NamedTuple):
+    """One end of an axis: 0 at its first index, and 1 at its last."""
+
+    axis: int
+    end: int
+
+
+class Spacings(NamedTuple):
+    """The distance between cells along each axis, in zones where it is all but constant."""
+
+    by_zone: Floats  # (zones, axes)
+    zone_of: Ints  # (rows, blocks), as in `CellSizes`
+    block_width: int
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Axes in the order of an array's. A point is an index reversed: (x, y), or (x, y, z)."""
+
+    axes: tuple[Axis, ...]
+    georeference: Georeference | None = None
+
+    @classmethod
+    def of(
+        cls,
+        shape: Sequence[int],
+        georeference: Georeference | None = None,
+        spacing: Sequence[float] | None = None,
+    ) -> Self:
+        """The grid of an array. On a map, the top is north however the rows run."""
+        count = len(shape)
+        unnamed = [(f"start of axis {axis}", f"end of axis {axis}") for axis in range(count)]
+        ends = [*unnamed[: -len(_ENDS)], *_ENDS[:count][::-1]]
+        if georeference is not None:
+            spacing = georeference.spacing
+            # With no CRS, a transform is as likely to count down an image as up a map.
+            ends = _compass_ends(georeference) if georeference.crs else ends
+        axes = (
+            Axis(int(size), ends[axis], spacing[axis] if spacing else None)
+            for axis, size in enumerate(shape)
+        )
+        return cls(tuple(axes), georeference)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.axes)
+
+    def require_plane(self, what: str) -> None:
+        if self.ndim != 2:
+            raise InputError(f"{what} needs an image of two dimensions, and this has {self.ndim}")
+
+    # Directions and sides
+
+    def end(self, word: str) -> End:
+        """The end of the grid that is this side, such as `top`, or that a direction points to."""
+        side = DIRECTIONS.get(word, word)
+        for number, axis in enumerate(self.axes):
+            if side in axis.ends:
+                return End(number, axis.ends.index(side))
+        raise InputError(unknown("side or direction", word, [*SIDES, *DIRECTIONS]))
+
+    def ends(self, side: str | None) -> list[End]:
+        """One side, or with None all of them: the top, the bottom, the left and so on."""
+        return [self.end(side)] if side else [self.end(each) for each in self._sides]
+
+    @cached_property
+    def _sides(self) -> list[str]:
+        own = [side for axis in self.axes for side in axis.ends]
+        return sorted(own, key=lambda side: SIDES.index(side) if side in SIDES else len(SIDES))
+
+    @cached_property
+    def precedence(self) -> list[int]:
+        """The axes in the order in which they win a tie of directions: the vertical first."""
+        return list(dict.fromkeys(end.axis for end in self.ends(None)))
+
+    def face(self, end: End) -> tuple[int | slice, ...]:
+        """The index of the cells at one end of an array on this grid."""
+        return (*[slice(None)] * end.axis, -end.end)
+
+    def upright(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A view of an array on a plane, with the top row first and the left column first."""
+        top, left = self.end("top"), self.end("left")
+        reversed_axes = tuple(axis for axis, end in (top, left) if end)
+        return np.flip(array, reversed_axes).transpose(top.axis, left.axis)
+
+    def lines_from(self, side: str, array: NDArray[Any]) -> NDArray[Any]:
+        """(lines, length): an array on this grid, as the lines that start at a side."""
+        axis, end = self.end(side)
+        lines = np.moveaxis(np.flip(array, axis) if end else array, axis, -1)
+        return lines.reshape(-1, self.shape[axis])
+
+    def cells_on_lines(self, side: str, lines: Ints, steps: Ints) -> Ints:
+        """(k, ndim): the index of the cell that is so many steps along each of `lines_from`."""
+        axis, end = self.end(side)
+        across = np.unravel_index(lines, self.shape[:axis] + self.shape[axis + 1 :])
+        along = self.shape[axis] - 1 - steps if end else steps
+        return np.column_stack([*across[:axis], along, *across[axis:]])
+
+    # Neighbours
+
+    def line_offsets(self, *, diagonal: bool) -> list[tuple[int, ...]]:
+        """The steps from a line along the last axis to the later lines that it touches.
+
+        They come in the order of the axes, or with `diagonal` are those along several at once.
+        """
+        steps = product((1, 0, -1), repeat=self.ndim - 1)
+        later = [step for step in steps if step > (0,) * len(step)]
+        return [step for step in later if (np.count_nonzero(step) > 1) == diagonal]
+
+    # Points
+
+    def cell_at(self, point: Sequence[int]) -> int:
+        """The flat index of a point, which counts from 0 at the first cell of each axis."""
+        names = ", ".join("xyzt"[: self.ndim])
+        try:
+            index = tuple(map(operator.index, point))[::-1]
+        except TypeError:
+            index = ()
+        if len(index) != self.ndim:
+            raise InputError(f"a point is {self.ndim} whole numbers, ({names}), not {point!r}")
+        if not all(0 <= at < size for at, size in zip(index, self.shape, strict=True)):
+            raise InputError(
+                f"the point {point_text(index[::-1])} lies outside the image, which is {self}"
+            )
+        return int(np.ravel_multi_index(index, self.shape))
+
+    def points(self, cells: Ints) -> list[tuple[int, ...]]:
+        """The points of cells given as indices (k, ndim)."""
+        return list(map(tuple, cells[:, ::-1].tolist()))
+
+    def __str__(self) -> str:
+        return "x".join(map(str, self.shape[::-1]))
+
+    # Sizes
+
+    def step_in(self, unit: str) -> Fraction:
+        """How much of a physical unit one step of `size_steps` is."""
+        if UNITS[unit].power != self.ndim:
+            raise UnitError(f"is in {unit}, which is no size in {self.ndim} dimensions")
+        if (sizes := self._varying) is not None:
+            size = float(sizes.areas.max()) / _STEPS_A_CELL
+        else:
+            size = math.prod(self._spacing) * (
+                self.georeference.squareness if self.georeference else 1
+            )
+        # Transforms carry rounding error: a pixel of 10.000000000001 m is meant to be 10 m.
+        return Fraction(f"{size:.10g}") / UNITS[unit].size
+
+    @cached_property
+    def size_steps(self) -> tuple[Ints, int] | None:
+        """Cells' sizes (rows, blocks) in whole steps, and a block's width. None if all are one."""
+        if (sizes := self._varying) is None:
+            return None
+        steps = np.rint(sizes.areas * (_STEPS_A_CELL / sizes.areas.max())).clip(1)
+        return steps.astype(np.int64), sizes.block_width
+
+    def spacings_in(self, unit: str) -> Spacings:
+        """For distances in `px`, or in a physical unit of length."""
+        everywhere = np.zeros((self.shape[-2], 1), np.int64)
+        if unit == "px":
+            return Spacings(np.ones((1, self.ndim)), everywhere, self.shape[-1])
+        metres = float(UNITS[unit].size)
+        if (sizes := self._varying) is None:
+            return Spacings(np.array([self._spacing]) / metres, everywhere, self.shape[-1])
+        by_zone, zone_of = sizes.zones()
+        return Spacings(by_zone / metres, zone_of, sizes.block_width)
+
+    @property
+    def has_metres(self) -> bool:
+        try:
+            return self._varying is not None or bool(self._spacing)
+        except UnitError:
+            return False
+
+    @cached_property
+    def _varying(self) -> CellSizes | None:
+        """Each cell's size, on a map that no one scale fits."""
+        place = self.georeference
+        if place is None or place.crs is None or place.metres_per_unit is not None:
+            return None
+        if (sizes := cell_sizes(place, self.shape)) is None:
+            raise UnitError(
+                "is in metres, and this map's CRS does not place all of it on the Earth; clip "
+                "it, project it to UTM or the like, or use px or %"
+            )
+        return sizes
+
+    @property
+    def _spacing(self) -> list[float]:
+        spacing = [axis.spacing for axis in self.axes if axis.spacing is not None]
+        if len(spacing) == self.ndim:
+            return spacing
+        if self.georeference is None:
+            raise UnitError("is in metres, and this input has no georeference; use px or %")
+        raise UnitError("is in metres, and this map states no CRS; give one with --crs")
+
+
+def point_text(point: Sequence[int]) -> str:
+    return ",".join(map(str, point))
+
+
+def _compass_ends(place: Georeference) -> list[tuple[str, str]]:
+    """The sides at the ends of a map's two axes. A rotated map goes by the nearest direction."""
+    a, b, _, d, e, _ = place.transform
+    across, down, _ = _ENDS
+    if abs(a * e) >= abs(b * d):
+        return [down if e < 0 else down[::-1], across if a > 0 else across[::-1]]
+    return [across if b > 0 else across[::-1], down if d < 0 else down[::-1]]
+
+
+# The directions of a scene that has only tables.
+PLANE = Grid.of((0, 0))
