@@ -75,7 +75,7 @@ def announce(moves: Sequence[Move]) -> None:
     names = ", ".join(move.source.name for move in moves[:_MOST_NAMED])
     if more := len(moves[_MOST_NAMED:]):
         names += f" and {more:,} more"
-    places = " and ".join(dict.fromkeys(str(move.target.parent) for move in moves))
+    places = " and ".join(sorted({str(move.target.parent) for move in moves}))
     _log.warning("Kept the earlier %s in %s.", names, places)
 
 

@@ -140,6 +140,7 @@ def _plan(
     new: Mapping[str, str],
     relatives: Iterable[Path],
 ) -> _Plan:
+    """Sort the old files, given the digests of the `new` ones by name."""
     folder, own = files[0].parent, register.files_of(result)
     holders = {path.name: register.result_with(path.name) for path in files}
     displaced = {each for each in holders.values() if each is not None} - {result}

@@ -16,7 +16,7 @@ from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.output import atomic_write, withdraw
-from csp_iu.io.paths import holding_file
+from csp_iu.io.paths import holding_file, member_name
 from csp_iu.io.pixels.maps import geo_library, rasterio_session
 from csp_iu.io.runs.earlier import announce, set_aside
 from csp_iu.io.runs.run import current_run
@@ -61,7 +61,8 @@ def protect_layer(path: Path, source: Path) -> None:
     file = holding_file(source)
     if not (file.is_file() and adds_a_layer(path) and path.samefile(file)):
         return
-    layers = layer_names(file) if file == source else {source.name.lower()}
+    named = member_name(source)
+    layers = layer_names(file) if named is None else {named.lower()}
     if _LAYER in layers:
         problem = f"the layer '{_LAYER}' would replace an input; write it to another file"
         raise InputError(f"{problem}, or name another layer to read, as in {file.name}/LAYER", path)
