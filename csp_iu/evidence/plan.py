@@ -11,7 +11,7 @@ from csp_iu.measures import Features
 
 # As a share of the region's best support, this stays low on any scale of weights, and leaves a
 # region that matches nothing undecided.
-_FREE_LABEL_SHARE = 0.1
+FREE_LABEL_SHARE = 0.1
 
 
 def ranges(features: Features, kb: KnowledgeBase) -> Floats:
@@ -21,7 +21,7 @@ def ranges(features: Features, kb: KnowledgeBase) -> Floats:
         for look in measurable_looks(features, label):
             np.maximum(best, _support(features, look), out=best, where=passes(features, look))
     free = [is_free(features, label) for label in kb.labels]
-    support[free] = np.maximum(support[free], _FREE_LABEL_SHARE * support.max(axis=0))
+    support[free] = np.maximum(support[free], FREE_LABEL_SHARE * support.max(axis=0))
     return np.ascontiguousarray(support.T)
 
 

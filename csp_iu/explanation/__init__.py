@@ -4,10 +4,18 @@ Every answer comes from solving the scene again with some statements left out, n
 What was not proved in the time given is marked so, and a cost is then a range.
 """
 
-from csp_iu.explanation.alternatives import Alternative, Difference, Price, banning, forcing, prices
-from csp_iu.explanation.conflicts import Conflict, Member, find_conflict
-from csp_iu.explanation.regions import Bearing, bearings, veto_reasons
-from csp_iu.explanation.remedies import Remedy
+from csp_iu.explanation.alternatives import (
+    Alternative,
+    Bearing,
+    Difference,
+    Price,
+    banning,
+    bearings,
+    forcing,
+    prices,
+    veto_reasons,
+)
+from csp_iu.explanation.cores import Conflict, Member, Remedy, find_conflict
 from csp_iu.explanation.trials import Trials
 
 __all__ = [

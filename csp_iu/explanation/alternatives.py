@@ -1,4 +1,7 @@
-"""The optimum under one change: a label forced, a label banned, or a rule left out."""
+"""What would happen under one change: a label forced, a label banned, or a rule left out.
+
+Most answers solve the scene again. `bearings` and `veto_reasons` only judge one region.
+"""
 
 import math
 from collections import deque
@@ -7,17 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Ints
-from csp_iu.explanation.conflicts import Conflict, find_conflict
+from csp_iu.arrays import Bools, Ints
+from csp_iu.evidence import failed_tests
+from csp_iu.explanation.cores import Conflict, find_conflict
 from csp_iu.explanation.trials import Trials, is_tie
 from csp_iu.grounding import Origin, Statement, restriction
-from csp_iu.judge import Setting, offences_against
-from csp_iu.language import Source
+from csp_iu.judge import Offences, Setting, offences_against
+from csp_iu.language import Rule, Source
 from csp_iu.solvers.solution import Solution, Status
+
+_FORCING_SHARE = 0.5  # Of the time left. The rest is for a conflict, if the label is impossible.
 
 
 class Difference(NamedTuple):
-    """One optimum's cost less another's lies in this range, which is a point if both are proved."""
+    """Bounds on the difference between two optimal costs. They meet if both are proved."""
 
     least: float
     most: float
@@ -58,18 +64,22 @@ class Price:
 
 
 def forcing(trials: Trials, best: Solution, region: int, label: int) -> Alternative:
+    """The best labelling in which a region has this label."""
     setting = trials.model.setting
     allowed = np.arange(len(setting.kb.labels)) == label
     text = f"region {setting.graph.ids[region]} is to be {setting.kb.labels[label].name}"
     statements = [restriction(Source(text), np.array([region]), allowed), *trials.model.statements]
-    solution = trials.best(statements, share=0.5, near=best.labels)
+    solution = trials.best(statements, _FORCING_SHARE, near=best.labels)
     conflict = find_conflict(trials, statements) if solution.status is Status.INFEASIBLE else None
     extra = Difference.between(solution, best)
     return Alternative(solution, extra, _changed(best, solution), conflict)
 
 
 def banning(trials: Trials, best: Solution, region: int) -> Alternative:
-    """The runner-up. Its margin can be negative only if `best` was not proved optimal."""
+    """The best labelling in which a region has another label than in `best`.
+
+    The extra cost can be negative only if `best` was not proved optimal.
+    """
     assert best.labels is not None
     allowed = np.arange(len(trials.model.setting.kb.labels)) != best.labels[region]
     ban = restriction(Source("another label"), np.array([region]), allowed)
@@ -88,7 +98,7 @@ def prices(trials: Trials, best: Solution) -> list[Price]:
     statements, setting = trials.model.statements, trials.model.setting
     rules = [each for each in statements if each.source.rule]
     smoothing = [each for each in statements if each.source.kind == "smoothing"]
-    # With each group goes a cost that the optimum without it is known not to be below.
+    # Each group comes with a lower bound on the optimum without it.
     queue = deque((group, -math.inf) for group in (rules, smoothing) if group)
     found: dict[Statement, Price] = {}
     while queue:
@@ -112,6 +122,7 @@ def prices(trials: Trials, best: Solution) -> list[Price]:
 
 
 def _split(setting: Setting, group: list[Statement], labels: Ints | None) -> list[list[Statement]]:
+    """Each rule that the labels break as a group of its own, and then the rest together."""
     broken = [
         each
         for each in group
@@ -127,3 +138,44 @@ def _changed(one: Solution, other: Solution) -> Ints:
     if one.labels is None or other.labels is None:
         return np.zeros(0, np.int64)
     return np.flatnonzero(one.labels != other.labels)
+
+
+class Bearing(NamedTuple):
+    """What a rule says of one region's labels, while all other regions keep theirs."""
+
+    rule: Rule
+    is_broken: bool  # at the region, as it is labelled now
+    against: tuple[int, ...]  # the labels that the rule would forbid, or charge more for
+
+
+def veto_reasons(setting: Setting, region: int, label: int) -> list[str]:
+    """For each of a label's looks, the tests that a region fails, with its measured values."""
+    return [
+        "; ".join(str(replace(test, source=replace(test.source, file=None))) for test in look)
+        for look in failed_tests(setting.features, setting.kb.labels[label], region)
+        if look
+    ]
+
+
+def bearings(setting: Setting, labels: Ints, region: int, admitted: Bools) -> list[Bearing]:
+    """The rules that are broken at a region, or would be more so if it took another label."""
+    variants = {}
+    for label in np.flatnonzero(admitted).tolist():
+        if label != labels[region]:
+            variants[label] = labels.copy()
+            variants[label][region] = label
+    found = []
+    for rule in setting.kb.rules:
+        now = offences_against(setting, rule, labels)
+        against = tuple(
+            label
+            for label, changed in variants.items()
+            if _severity(rule, offences_against(setting, rule, changed)) > _severity(rule, now)
+        )
+        if (is_broken := region in now.regions) or against:
+            found.append(Bearing(rule, is_broken, against))
+    return found
+
+
+def _severity(rule: Rule, offences: Offences) -> float:
+    return len(offences) if rule.is_hard else float(offences.sizes.sum())

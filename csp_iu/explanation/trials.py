@@ -19,10 +19,10 @@ from csp_iu.solvers.solution import TOLERANCE, Solution, Status
 Item = TypeVar("Item")
 
 _SHARE_OF_A_TEST = 0.25  # of the time left, so that one hard test does not starve the others
-_SECONDS_ON_TIES = 0.5
-_WORK_OF_CPSAT = 4
+_SECONDS_ON_TIES = 0.5  # to break ties, on top of what the solve itself took
+_WORK_OF_CPSAT = 4  # a call of CP-SAT counts as so many plain solves
 _ROUNDING = 1e-9
-_TOLL = 10 * TOLERANCE  # of the cost: just enough for the optimiser to notice
+_PENALTY = 10 * TOLERANCE  # of the cost: just enough for the optimiser to notice
 
 
 def is_tie(excess: float, cost: float) -> bool:
@@ -66,7 +66,7 @@ class Trials:
         share: float,
         most_work: float = math.inf,
     ) -> verification.Conflict[Item]:
-        """As few of the items as still clash. All of them together must be known to."""
+        """A minimal subset that still clashes. All the items together must be known to clash."""
         allowance = _Allowance(self, share, most_work)
 
         def is_unsatisfiable(some: Sequence[Item]) -> bool | None:
@@ -86,15 +86,17 @@ class Trials:
         return solution
 
     def _without_idle_changes(self, network: Network, solution: Solution, near: Ints) -> Solution:
-        """Take back the changes that gain nothing, by solving again with a small toll on each."""
+        """Undo the changes that gain nothing, by solving again with a small penalty on each."""
         labels = solution.labels
         if labels is None or np.array_equal(labels, near) or self.budget.spent:
             return solution
-        toll = np.where(labels == near, np.inf, _TOLL * max(1.0, abs(solution.cost)))
+        penalty = np.where(labels == near, np.inf, _PENALTY * max(1.0, abs(solution.cost)))
         moves = np.arange(len(self.model.setting.kb.labels)) != near[:, None]
-        tolled = replace(network, unary=network.unary + np.where(moves, toll[:, None], 0).ravel())
+        penalised = replace(
+            network, unary=network.unary + np.where(moves, penalty[:, None], 0).ravel()
+        )
         budget = Budget(min(self.budget.remaining, _SECONDS_ON_TIES + solution.seconds))
-        closer = self._solve(tolled, budget, labels).labels
+        closer = self._solve(penalised, budget, labels).labels
         cost = math.inf if closer is None else network.cost(closer)
         if not is_tie(cost - solution.cost, solution.cost):
             return solution

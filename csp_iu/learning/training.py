@@ -1,38 +1,39 @@
-"""Train a cascade by cross-validation.
+"""Train a cascade by cross-validation, and choose its descriptors by a genetic algorithm.
 
 Each member of a stage leaves out one fold of the examples and then labels it. The next stage and
 the tuning thus see mistakes like those on new images, and no example is lost to validation.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import progress
 from csp_iu.evidence.cascade import Cascade, Stage, scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS
 from csp_iu.evidence.descriptors import Canvas, Describer, Singles, Sites, context
 from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.recipe import Recipe, fit_options
-from csp_iu.learning.describing import require_bands
-from csp_iu.learning.examples import Example
-from csp_iu.learning.selection import MOST_ROWS, select_columns
-from csp_iu.learning.variation import varied
+from csp_iu.learning.descriptor_fitting import require_bands
+from csp_iu.learning.training_set import Example, augmented
 
 FOLDS = 4
 
-_BLOCKS_ACROSS = 16
+_BLOCKS_ACROSS = 16  # Folds within an image are blocks, as neighbouring regions are too alike.
 _VALUES_A_MEMBER = 160_000_000  # 640 MB
 _VALUES_FOR_SCALING = 10_000_000
-_WANTED_REGIONS, _MOST_COPIES = 600_000, 5
+_WANTED_REGIONS, _MOST_COPIES = 600_000, 5  # Fewer examples get more augmented copies.
+_ROWS_FOR_SELECTION = 2_000  # Every subset of descriptors costs a fit.
+_PRICE_OF_ALL = 0.01  # In accuracy: of two subsets that do about as well, the smaller wins.
 
 
 @dataclass(eq=False)
 class _View:
-    """An example or a varied copy of it. Its large arrays wait on disk."""
+    """An example or an augmented copy of it. Its large arrays wait on disk."""
 
     stem: Path
     centres: Floats
@@ -64,14 +65,14 @@ class Trainer:
     def add(self, example: Example) -> None:
         require_bands(self._describer, example)
         canvas = self._describer.canvas(example.graph)
-        # A scribble says as much of a region as a full mask does, so area counts, not ink.
+        # A region weighs by its area, however few of its pixels a scribble labels.
         shares = example.truth / np.maximum(example.truth.sum(axis=1, keepdims=True), 1)
         targets = (shares * canvas.sites.area[:, None]).astype(np.float32)
         folds = self._folds(canvas.sites)
         self._originals.append(self._view(canvas, targets, folds))
         for _ in range(self._copies(canvas)):
             canvas = canvas.mirrored()
-            copy, kept = varied(canvas, self._random)
+            copy, kept = augmented(canvas, self._random)
             self._view(copy, targets[kept], folds[kept])
 
     def train(self, labels: list[str]) -> tuple[Cascade, list[Singles]]:
@@ -96,9 +97,8 @@ class Trainer:
     def _add_context(self, stage: Stage) -> None:
         for view in self._views:
             sites = Sites(np.load(f"{view.stem}.regions.npy"), view.centres)
-            view.save(
-                "context", context(self._held_out(stage, view), sites, self._describer.groups)
-            )
+            around = context(self._held_out(stage, view), sites, self._describer.groups)
+            view.save("context", around)
             view.parts = ("descriptors", "context")
 
     def _accuracy(self, probabilities: list[Singles]) -> float:
@@ -114,7 +114,7 @@ class Trainer:
         return min(max(_WANTED_REGIONS // (self._count * len(canvas.sites)) - 1, 1), _MOST_COPIES)
 
     def _folds(self, sites: Sites) -> Ints:
-        """Whole images if there are enough, and else square blocks of them."""
+        """Each region's fold. Folds are whole images if there are enough, or else blocks."""
         if self._count >= FOLDS:
             return np.full(len(sites), len(self._originals) % FOLDS)
         rows, columns = (sites.centres * _BLOCKS_ACROSS).astype(np.int64).T
@@ -148,11 +148,11 @@ class Trainer:
 
     def _selected(self, scaling: Singles) -> Ints:
         """The columns that do best when half of the folds are judged by the other half."""
-        most = MOST_ROWS * scaling.shape[1]
+        most = _ROWS_FOR_SELECTION * scaling.shape[1]
         training, validation = (self._gathered(range(first, FOLDS, 2), most) for first in (0, 1))
         for samples, _ in (training, validation):
             standardise(samples, scaling)
-        return select_columns(training, validation, self._recipe, self._random)
+        return _select_columns(training, validation, self._recipe, self._random)
 
     def _gathered(self, folds: Collection[int], most_values: int) -> tuple[Singles, Singles]:
         """The samples and targets of the labelled regions in some folds, thinned to fit."""
@@ -173,8 +173,62 @@ class Trainer:
         return samples, np.concatenate(targets)
 
     def _held_out(self, stage: Stage, view: _View) -> Singles:
+        """Each region's probabilities, by the member that left out its fold."""
         probabilities = np.empty_like(view.targets)
         for fold in np.unique(view.folds).tolist():
             rows = np.flatnonzero(view.folds == fold)
             probabilities[rows] = stage.predict(view.blocks(rows), fold)
         return probabilities
+
+
+def _select_columns(
+    training: tuple[Singles, Singles],
+    validation: tuple[Singles, Singles],
+    recipe: Recipe,
+    random: np.random.Generator,
+) -> Ints:
+    """The columns with which the recipe's classifier does best. Each pair is samples, targets."""
+    assert recipe.select is not None
+    classifier, options = CLASSIFIERS[recipe.classifier], fit_options(recipe)
+    (samples, targets), (unseen, truth) = training, validation
+
+    def fitness(chosen: Bools) -> float:
+        # One seed for all subsets, so that chance does not rank them.
+        model = classifier.fit(samples[:, chosen], targets, np.random.default_rng(0), **options)
+        labels = classifier.predict(model, unseen[:, chosen]).argmax(axis=1)
+        accuracy = truth[np.arange(len(labels)), labels].sum() / truth.sum()
+        return float(accuracy - _PRICE_OF_ALL * chosen.mean())
+
+    size, generations = recipe.select.population, recipe.select.generations
+    return np.flatnonzero(evolve(fitness, samples.shape[1], size, generations, random))
+
+
+def evolve(
+    fitness: Callable[[Bools], float],
+    genes: int,
+    size: int,
+    generations: int,
+    random: np.random.Generator,
+) -> Bools:
+    """The fittest subset that a genetic algorithm finds (Siedlecki and Sklansky, 1989).
+
+    It is never empty, and never less fit than the whole set. Parents win tournaments of two, cross
+    over uniformly and mutate one gene on average. The fittest of each generation survives.
+    """
+
+    @cache
+    def score(genome: bytes) -> float:
+        return fitness(np.frombuffer(genome, bool)) if any(genome) else -np.inf
+
+    def ranked(population: Bools) -> Bools:
+        scores = np.array([score(each.tobytes()) for each in population])
+        return population[np.argsort(-scores, kind="stable")]
+
+    population = ranked(np.vstack([np.ones(genes, bool), random.random((size - 1, genes)) < 0.5]))
+    for generation in range(generations):
+        progress.info("selecting descriptors: generation %d of %d", generation + 1, generations)
+        mothers, fathers = population[random.integers(size, size=(2, 2, size - 1)).min(axis=0)]
+        children = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
+        children ^= random.random(children.shape) < 1 / genes
+        population = ranked(np.vstack([population[0], children]))
+    return np.asarray(population[0])

@@ -1,20 +1,34 @@
-"""Choose the weights of smoothing and compatibilities, and keep the rules that do no harm."""
+"""Tune weights, and keep the rules that do no harm, by solving validation scenes.
+
+Their evidence comes from classifiers that did not learn from them.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
-from csp_iu.budget import progress
+import numpy as np
+
+from csp_iu.arrays import Ints
+from csp_iu.budget import Budget, progress
+from csp_iu.evidence import Evidence
+from csp_iu.grounding import Model, ground
+from csp_iu.judge import Setting, offences_against
 from csp_iu.language import Count, KnowledgeBase, Matrix, Rule
-from csp_iu.learning.validation import Trial, accuracy_of, labelled_pixels
+from csp_iu.scene import RegionGraph
+from csp_iu.solvers.optimise import optimise
+
+_SECONDS_A_SCENE = 20.0
+# Rules on objects can take long to prove, and a lawful labelling is enough to score.
+_SECONDS_UNDER_OBJECT_RULES = 0.5
 
 _WEIGHTS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 # Smoothing erases small objects, which pixel accuracy hardly notices, so it must earn its weight.
 _AS_GOOD = 1e-3
-_CLEARLY_WORSE = 5e-3
-_MOST_LOSS = 2e-4
+_CLEARLY_WORSE = 5e-3  # After this drop in accuracy, more smoothing is not tried.
+_MOST_LOSS = 2e-4  # The accuracy that one rule may cost.
 # A rule on objects sends the solver to CP-SAT when it is broken, so most scenes must obey them all.
 _MOST_SLOWED = 0.25
 _MOST_OBJECT_RULES = 12
@@ -22,12 +36,62 @@ _MOST_OBJECT_RULES = 12
 _SMALL_SCENE = 2_000  # regions
 
 
-def tune_weights(
-    trials: Sequence[Trial], kb: KnowledgeBase, matrices: Sequence[Matrix]
-) -> KnowledgeBase:
-    """`kb` with the least smoothing that is as good as any, and the matrices' best weight."""
-    slow = trials[0].lazy_rules(kb)  # Left out here, where every scene is solved many times.
+@dataclass(frozen=True, eq=False)
+class ValidationScene:
+    """An example's regions, with their true labels and their evidence."""
 
+    graph: RegionGraph
+    truth: Ints  # (regions, labels): pixels
+    evidence: Evidence
+
+    def model(self, kb: KnowledgeBase) -> Model:
+        costs = self.evidence.costs(self.graph.area)
+        return ground(Setting(self.graph, kb), costs, self.evidence.admitted)
+
+    def lazy_rules(self, kb: KnowledgeBase) -> list[Rule]:
+        """The rules that have no tables, and so may slow the solver."""
+        statements = self.model(kb).statements
+        return [each.source.rule for each in statements if each.lazy and each.source.rule]
+
+    def best_by_evidence(self) -> Ints:
+        return np.asarray(np.where(self.evidence.admitted, self.evidence.confidence, -1).argmax(1))
+
+    def optimum(self, kb: KnowledgeBase) -> Ints | None:
+        network = self.model(kb).network
+        seconds = _SECONDS_UNDER_OBJECT_RULES if network.lazy else _SECONDS_A_SCENE
+        solution = optimise(network, Budget(seconds))
+        if solution.interrupted:
+            raise KeyboardInterrupt
+        return solution.labels
+
+    def broken(self, kb: KnowledgeBase, rules: Sequence[Rule], labels: Ints | None) -> set[Rule]:
+        if labels is None:
+            return set()
+        setting = Setting(self.graph, kb)
+        return {rule for rule in rules if len(offences_against(setting, rule, labels))}
+
+    def correct_pixels(self, labels: Ints | None) -> int:
+        """How many pixels a labelling gets right."""
+        return 0 if labels is None else int(self.truth[np.arange(len(labels)), labels].sum())
+
+
+def labelled_pixels(scenes: Sequence[ValidationScene]) -> int:
+    return max(1, sum(int(scene.truth.sum()) for scene in scenes))
+
+
+def accuracy_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> float:
+    return sum(scene.correct_pixels(scene.optimum(kb)) for scene in scenes) / labelled_pixels(
+        scenes
+    )
+
+
+def tune_weights(
+    scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Matrix]
+) -> KnowledgeBase:
+    """`kb` with the least smoothing that is about as accurate as any, and weighted matrices."""
+    slow = scenes[0].lazy_rules(kb)  # Left out here, where every scene is solved many times.
+
+    # A place in the grid search is two indices into `_WEIGHTS`: smoothing, then the matrices.
     def at(place: tuple[int, int]) -> KnowledgeBase:
         smoothing, weight = (_WEIGHTS[step] for step in place)
         weighted = (replace(matrix, weight=weight) for matrix in matrices if weight)
@@ -37,7 +101,7 @@ def tune_weights(
     def score(place: tuple[int, int]) -> float:
         progress.info("trying smoothing %g and compatibility %g", *(_WEIGHTS[i] for i in place))
         quick = tuple(rule for rule in at(place).rules if rule not in slow)
-        return accuracy_of(trials, replace(at(place), rules=quick))
+        return accuracy_of(scenes, replace(at(place), rules=quick))
 
     def gentlest(places: list[tuple[int, int]]) -> tuple[int, int]:
         enough = max(map(score, places)) - _AS_GOOD
@@ -56,36 +120,39 @@ def tune_weights(
     return at(gentlest(places))
 
 
-def harmless_rules(trials: Sequence[Trial], kb: KnowledgeBase, rules: Sequence[Rule]) -> list[Rule]:
-    """Those of the rules that, added to `kb`, leave the trials feasible, quick and as accurate."""
+def harmless_rules(
+    scenes: Sequence[ValidationScene], kb: KnowledgeBase, rules: Sequence[Rule]
+) -> list[Rule]:
+    """The rules that can join `kb` and leave the scenes feasible, quick and as accurate."""
     if not rules:
         return []
     progress.info("trying %d rules", len(rules))
-    before = [trial.optimum(kb) for trial in trials]
-    broken = [trial.broken(kb, rules, labels) for trial, labels in zip(trials, before, strict=True)]
-    kept = _quick_rules(trials[0], kb, rules, broken)
+    before = [scene.optimum(kb) for scene in scenes]
+    broken = [scene.broken(kb, rules, labels) for scene, labels in zip(scenes, before, strict=True)]
+    kept = _quick_rules(scenes[0], kb, rules, broken)
     while True:
         stricter, losses = replace(kb, rules=(*kb.rules, *kept)), Counter[Rule]()
-        for trial, labels, culprits in zip(trials, before, broken, strict=True):
+        for scene, labels, culprits in zip(scenes, before, broken, strict=True):
             if culprits := culprits.intersection(kept):
-                loss = trial.right(labels) - trial.right(trial.optimum(stricter))
+                loss = scene.correct_pixels(labels) - scene.correct_pixels(scene.optimum(stricter))
                 losses.update(dict.fromkeys(culprits, loss))
         worst = max(kept, key=losses.__getitem__, default=None)
-        if worst is None or losses[worst] <= _MOST_LOSS * labelled_pixels(trials):
+        if worst is None or losses[worst] <= _MOST_LOSS * labelled_pixels(scenes):
             return kept
         kept.remove(worst)
 
 
 def _quick_rules(
-    trial: Trial, kb: KnowledgeBase, rules: Sequence[Rule], broken: list[set[Rule]]
+    scene: ValidationScene, kb: KnowledgeBase, rules: Sequence[Rule], broken: list[set[Rule]]
 ) -> list[Rule]:
     """All rules on regions, and of those on objects the ones that are broken least often."""
-    lazy = trial.lazy_rules(replace(kb, rules=tuple(rules)))
-    is_small = len(trial.graph) <= _SMALL_SCENE
+    lazy = scene.lazy_rules(replace(kb, rules=tuple(rules)))
+    is_small = len(scene.graph) <= _SMALL_SCENE
     candidates = (rule for rule in lazy if is_small or not isinstance(rule, Count))
+    most_slowed = _MOST_SLOWED * len(broken) if is_small else 0
     chosen: set[Rule] = set()
     for rule in sorted(candidates, key=lambda rule: sum(rule in each for each in broken)):
         slowed = sum(not each.isdisjoint({*chosen, rule}) for each in broken)
-        if slowed <= is_small * _MOST_SLOWED * len(broken) and len(chosen) < _MOST_OBJECT_RULES:
+        if slowed <= most_slowed and len(chosen) < _MOST_OBJECT_RULES:
             chosen.add(rule)
     return [rule for rule in rules if rule in chosen or rule not in lazy]

@@ -4,6 +4,6 @@ Matching reduces to networks for the ordinary solvers. Nothing here reads or wri
 """
 
 from csp_iu.structure.classes import comparable_costs
-from csp_iu.structure.parts import Instance, Part, Parts, match_model
+from csp_iu.structure.matching import Instance, Part, Parts, match_model
 
 __all__ = ["Instance", "Part", "Parts", "comparable_costs", "match_model"]

@@ -13,10 +13,8 @@ from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence
 from csp_iu.evidence.looks import is_free
+from csp_iu.evidence.plan import FREE_LABEL_SHARE
 from csp_iu.judge import Setting
-
-# What a label without looks gets of the best support, as it does within one class.
-_UNDESCRIBED_SHARE = 0.1
 
 
 def comparable_costs(settings: Sequence[Setting], evidence: Sequence[Evidence]) -> list[Floats]:
@@ -36,7 +34,7 @@ def comparable_costs(settings: Sequence[Setting], evidence: Sequence[Evidence]) 
         # A region that no look describes favours no class.
         shares = np.divide(each.support, best, out=np.ones(each.support.shape), where=best > 0)
         free = [is_free(setting.features, label) for label in setting.kb.labels]
-        shares[:, free] = np.maximum(shares[:, free], _UNDESCRIBED_SHARE)
+        shares[:, free] = np.maximum(shares[:, free], FREE_LABEL_SHARE)
         costs.append(Evidence(shares, each.admitted, is_probability=True).costs(area))
     return costs
 

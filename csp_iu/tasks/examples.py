@@ -14,7 +14,7 @@ from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.language import KnowledgeBase
-from csp_iu.learning.examples import Example
+from csp_iu.learning.training_set import Example
 from csp_iu.tasks.accuracy import truth_histogram
 from csp_iu.tasks.scene import Scene
 

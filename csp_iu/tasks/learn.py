@@ -20,7 +20,7 @@ from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
-from csp_iu.learning import Lessons, learn_from, suits_pixels
+from csp_iu.learning import Statistics, learn_from, suits_pixels
 from csp_iu.tasks.examples import Sources, paired, read_example
 from csp_iu.tasks.problem import KnowledgeSource
 from csp_iu.verification import examine
@@ -35,7 +35,7 @@ class Learned:
     """The new knowledge base, what is new in it, and the files that hold it."""
 
     kb: KnowledgeBase
-    lessons: Lessons
+    lessons: Statistics
     images: int
     files: list[Path]
     moved: Sequence[Move] = ()  # earlier files that were in the way
@@ -156,7 +156,7 @@ def _require_same_grammars(seed: KnowledgeBase, moved: KnowledgeBase, output: Pa
         raise InputError(problem, output)
 
 
-def _write_into(draft: Draft, lessons: Lessons, kb: KnowledgeBase) -> None:
+def _write_into(draft: Draft, lessons: Statistics, kb: KnowledgeBase) -> None:
     for name, ranges in lessons.ranges.items():
         draft.set_looks(name, ranges)
     for proposal in lessons.rules:

@@ -2,11 +2,8 @@ import numpy as np
 
 from csp_iu.evidence import Evidence
 from csp_iu.language import add_rules, parse_knowledge
-from csp_iu.learning.compatibility import compatibilities
-from csp_iu.learning.rules import propose_rules
-from csp_iu.learning.tuning import harmless_rules, tune_weights
-from csp_iu.learning.validation import Trial
-from csp_iu.learning.witnesses import Witness
+from csp_iu.learning.rule_mining import TrueMask, compatibilities, propose_rules
+from csp_iu.learning.tuning import ValidationScene, harmless_rules, tune_weights
 from csp_iu.scene import RegionGraph
 from tests.painted_scenes import SEED, landscape
 
@@ -18,7 +15,7 @@ def masks(count):
 
 
 def proposed(masks, kb=KB):
-    proposals = propose_rules([Witness.of(mask, kb) for mask in masks], kb)
+    proposals = propose_rules([TrueMask.of(mask, kb) for mask in masks], kb)
     return {each.rule.source.text: each.support for each in proposals}
 
 
@@ -60,13 +57,13 @@ def test_awkward_names_are_quoted():
 
 def test_masks_that_hide_their_borders_are_no_witnesses():
     (mask,) = masks(1)
-    assert Witness.of(np.where(np.arange(48) % 4, -1, mask), KB) is None
+    assert TrueMask.of(np.where(np.arange(48) % 4, -1, mask), KB) is None
     mask[1:][mask[1:] != mask[:-1]] = -1
-    assert Witness.of(mask, KB) is None
+    assert TrueMask.of(mask, KB) is None
 
 
 def test_compatibilities_have_a_direction():
-    above, beside = compatibilities([Witness.of(mask, KB) for mask in masks(5)], 4)
+    above, beside = compatibilities([TrueMask.of(mask, KB) for mask in masks(5)], 4)
     assert above.entries[0][1] > 0.5 > -0.5 > above.entries[1][0]
     assert np.array_equal(beside.entries, np.transpose(beside.entries))
 
@@ -74,7 +71,9 @@ def test_compatibilities_have_a_direction():
 def trial(truth, guessed):
     labels = np.eye(4)
     evidence = Evidence(0.1 + 0.6 * labels[guessed.ravel()], np.ones((truth.size, 4), bool), True)
-    return Trial(RegionGraph.grid(*truth.shape[::-1]), labels[truth.ravel()].astype(int), evidence)
+    return ValidationScene(
+        RegionGraph.grid(*truth.shape[::-1]), labels[truth.ravel()].astype(int), evidence
+    )
 
 
 def test_smoothing_is_raised_for_noisy_evidence_only():

@@ -1,30 +1,60 @@
-"""More examples from one: a photo as if framed, zoomed and lit in another way."""
+"""Labelled images, and more made from them by data augmentation."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.evidence.descriptors import Canvas, Sites
 from csp_iu.evidence.descriptors.canvas import resized
+from csp_iu.scene import Raster, RegionGraph
 
 _MOST_CROPPED = 0.3  # of the height, and of the width
-_ZOOM = 0.22  # These two are logarithms.
-_CONTRAST = (0.15, 0.3)  # of lightness, and of colour
-_SHIFT = (5, 2, 3)  # in CIELAB
+_LOG_ZOOM = 0.22  # up to a quarter larger or a fifth smaller
+_LOG_CONTRAST = (0.15, 0.3)  # standard deviations, for lightness and for colour
+_SHIFT = (5, 2, 3)  # standard deviations, in CIELAB
 
 
-def varied(canvas: Canvas, random: np.random.Generator) -> tuple[Canvas, Ints]:
-    """A new canvas, and the regions that remain in it. Only a photo is changed."""
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An image's regions, and what its mask says of them."""
+
+    name: str
+    graph: RegionGraph
+    mask: Ints  # (H, W): label positions, and -1 where unlabelled
+    truth: Ints  # (regions, labels): pixels
+    nodata: int | None = None  # a mask value for "not labelled", if any pixel is so
+
+    @property
+    def raster(self) -> Raster:
+        assert self.graph.raster is not None
+        return self.graph.raster
+
+
+# Examples are read when they are needed, so that the images need not fit in memory together.
+Examples = Sequence[Callable[[], Example]]
+
+
+def spread_over(count: int, most: int) -> list[int]:
+    """Up to `most` evenly spaced indices below `count`."""
+    return list(np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist())
+
+
+def augmented(canvas: Canvas, random: np.random.Generator) -> tuple[Canvas, Ints]:
+    """A photo as if framed, zoomed and lit in another way, and the regions that remain in it.
+
+    Any other image comes back unchanged.
+    """
     if canvas.band_means is not None:
         return canvas, np.arange(len(canvas.sites))
     canvas, kept = _cropped(canvas, random)
-    zoom, sites = np.exp(random.uniform(-_ZOOM, _ZOOM)), canvas.sites
+    zoom, sites = np.exp(random.uniform(-_LOG_ZOOM, _LOG_ZOOM)), canvas.sites
     shape = max(1, round(sites.shape[0] * zoom)), max(1, round(sites.shape[1] * zoom))
     bands = np.moveaxis(canvas.channels, 2, 0)
     channels = np.dstack([resized(np.ascontiguousarray(band), shape) for band in bands])
     middle = channels.mean(axis=(0, 1)) * (1, 0, 0)
-    gain = np.exp(random.normal(0, _CONTRAST, 2))[[0, 1, 1]]
+    gain = np.exp(random.normal(0, _LOG_CONTRAST, 2))[[0, 1, 1]]
     channels *= gain.astype(np.float32)
     channels += (middle * (1 - gain) + random.normal(0, _SHIFT)).astype(np.float32)
     return replace(canvas, sites=sites.resampled(shape), channels=channels), kept

@@ -1,4 +1,4 @@
-"""Fit a describer to the examples."""
+"""Fit what descriptors need before any label is seen: scalings, principal axes and filters."""
 
 from dataclasses import replace
 
@@ -11,15 +11,15 @@ from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.descriptors.groups import Maps
 from csp_iu.evidence.descriptors.patches import patch_grids
 from csp_iu.evidence.recipe import Recipe
-from csp_iu.learning.examples import Example, Examples, spread_over
+from csp_iu.learning.training_set import Example, Examples, spread_over
 
-_IMAGES_SAMPLED = 16
-_ROWS_AN_IMAGE = 5_000
-_LONGEST_SIDE = 640
-_TEXTURE_AXES = 32
-_BAND_AXES = 16
-_FILTERS, _FILTER_ROUNDS, _WHITENING_FLOOR = 72, 12, 0.1
+_IMAGES_SAMPLED, _ROWS_AN_IMAGE = 16, 5_000  # Plenty for means and covariances.
+_LONGEST_SIDE = 640  # Describing takes time in proportion to the pixels.
+_TEXTURE_AXES, _BAND_AXES = 32, 16  # The principal components that are kept.
+_FILTERS, _FILTER_ROUNDS = 72, 12  # The centres at each scale, and the rounds, of k-means.
+_WHITENING_FLOOR = 0.1  # Added to each variance, so that whitening does not amplify noise.
 _CHANNEL_SPREAD = 25  # That of a photo's lightness.
+_CONSTANT_BAND = 1e-30  # A smaller spread cannot be divided by in single precision.
 _IMAGES_FOR_SCENES = 30  # With fewer, a whole scene's look just tells which image it is.
 
 
@@ -29,7 +29,9 @@ def fit_describer(examples: Examples, recipe: Recipe) -> Describer:
     photo = is_photo(first)
     if recipe.backbone and not photo:
         raise InputError("a backbone needs RGB or grey photos, and these images have other bands")
-    resize = photo and first.georeference is None if recipe.resize is None else recipe.resize
+    resize = recipe.resize
+    if resize is None:
+        resize = photo and first.georeference is None
     groups = tuple(recipe.descriptors or _default_groups(photo, resize, len(examples)))
     unfitted = np.zeros((0, 0), np.float32)
     describer = Describer(groups, None, unfitted, unfitted)
@@ -37,7 +39,8 @@ def fit_describer(examples: Examples, recipe: Recipe) -> Describer:
         describer = replace(describer, band_scaling=np.ones((2, first.pixels.shape[2]), np.float32))
     sides, pixels = [], []
     for load in sampled:
-        raster = (example := load()).raster
+        example = load()
+        raster = example.raster
         require_bands(describer, example)
         sides.append(max(raster.shape))
         pixels.append(
@@ -81,7 +84,7 @@ def _default_groups(photo: bool, resize: bool, images: int) -> list[str]:
 
 def _with_bands(describer: Describer, pixels: Floats) -> Describer:
     centre, spread = pixels.mean(axis=0), pixels.std(axis=0)
-    spread[spread < 1e-30] = 1
+    spread[spread < _CONSTANT_BAND] = 1
     axes, variances = _principal_axes((pixels - centre) / spread, _BAND_AXES)
     axes *= _CHANNEL_SPREAD / (np.sqrt(variances[0]) or 1)
     axes = np.pad(axes, [(0, 0), (0, max(0, 3 - axes.shape[1]))])

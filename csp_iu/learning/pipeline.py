@@ -1,0 +1,230 @@
+"""The steps of learning, in order: survey the examples, train, find ranges, tune, keep rules."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from csp_iu.arrays import Floats, Ints
+from csp_iu.budget import progress
+from csp_iu.errors import InputError
+from csp_iu.evidence import gather
+from csp_iu.evidence.cascade import Cascade
+from csp_iu.evidence.descriptors import Singles
+from csp_iu.evidence.descriptors.canvas import is_photo
+from csp_iu.evidence.recipe import Recipe
+from csp_iu.language import KnowledgeBase, Look, Matrix, Quantity, Range, used_features
+from csp_iu.learning.descriptor_fitting import fit_describer
+from csp_iu.learning.rule_mining import (
+    LEAST_IMAGES,
+    Proposal,
+    TrueMask,
+    compatibilities,
+    propose_rules,
+    without_implied,
+)
+from csp_iu.learning.training import Trainer
+from csp_iu.learning.training_set import Example, Examples, spread_over
+from csp_iu.learning.tuning import (
+    ValidationScene,
+    accuracy_of,
+    harmless_rules,
+    labelled_pixels,
+    tune_weights,
+)
+from csp_iu.measures import Features
+
+Ranges = dict[str, tuple[float, float]]
+
+_PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of any size.
+# Tuning solves every validation scene many times.
+_VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
+# A warning is due if looks veto this share of the true area, or this share of masks break a rule.
+_MOST_VETOED, _MOST_BROKEN = 0.02, 0.05
+_MANY_BANDS, _SPARSE, _SMALL_IMAGE = 5, 0.8, 100_000  # See `suits_pixels`.
+
+_PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
+_MOST_FEATURES = 4  # Ranges are for people to read.
+_QUANTILES = (0.05, 0.95)
+_REGIONS_KEPT = 500_000
+_WIDEST_HUE = 240  # A wider arc says nothing.
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """What the examples add to a knowledge base. The accuracies are on validation images."""
+
+    model: Cascade | None
+    ranges: dict[str, Ranges]  # of the labels that had no looks
+    rules: list[Proposal]
+    matrices: list[Matrix]
+    smoothing: float
+    border_depth: Quantity | None
+    bands: tuple[str, ...] | None  # of images that are no photos
+    nodata: int | None  # as in `Example`
+    validation_images: int
+    evidence_accuracy: float
+    accuracy: float
+
+
+def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
+    """Learn all that the examples show. Without a recipe, ranges take the place of a classifier."""
+    first = examples[0]()
+    if kb.border_depth is None and is_photo(first.raster) and not first.raster.georeference:
+        kb = replace(kb, border_depth=_PHOTO_DEPTH)
+    with TemporaryDirectory(prefix="csp-iu-") as folder:
+        trainer = None
+        if recipe is not None:
+            trainer = Trainer(fit_describer(examples, recipe), recipe, len(examples), Path(folder))
+        finder, masks, nodata = _survey(examples, kb, trainer)
+        model, held_out = trainer.train(kb.label_names) if trainer else (None, None)
+    found = zip(kb.labels, finder.ranges(), strict=True)
+    ranges = {label.name: spans for label, spans in found if spans and not label.looks}
+    scenes = _validation_scenes(examples, first, _with_looks(kb, ranges), held_out)
+
+    tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
+    proposals = propose_rules(masks, kb)
+    kept = without_implied(harmless_rules(scenes, tuned, [each.rule for each in proposals]))
+    plans = (scene.best_by_evidence() for scene in scenes)
+    return Statistics(
+        model,
+        ranges,
+        [proposal for proposal in proposals if proposal.rule in kept],
+        [rule for rule in tuned.rules[len(kb.rules) :] if isinstance(rule, Matrix)],
+        tuned.smoothing,
+        kb.border_depth,
+        None if is_photo(first.raster) else first.raster.band_names,
+        nodata,
+        len(scenes),
+        sum(map(ValidationScene.correct_pixels, scenes, plans)) / labelled_pixels(scenes),
+        accuracy_of(scenes, replace(tuned, rules=(*tuned.rules, *kept))),
+    )
+
+
+def suits_pixels(example: Example) -> bool:
+    """Whether pixels should be the regions: the image is small, spectral and sparsely labelled."""
+    raster, is_sparse = example.raster, (example.mask >= 0).mean() < _SPARSE
+    is_spectral = raster.pixels.shape[2] >= _MANY_BANDS
+    return bool(is_spectral and is_sparse and example.mask.size <= _SMALL_IMAGE)
+
+
+def _survey(
+    examples: Examples, kb: KnowledgeBase, trainer: Trainer | None
+) -> tuple["_RangeFinder", list[TrueMask], int | None]:
+    """Read each example once. Returns the ranges so far, the full masks and the nodata value."""
+    finder, masks, nodata = _RangeFinder(len(examples)), [], None
+    areas = np.zeros(len(kb.labels), np.int64)
+    for number, load in enumerate(examples, 1):
+        progress.info("measuring image %d of %d", number, len(examples))
+        example = load()
+        if trainer is not None:
+            trainer.add(example)
+        finder.add(example)
+        nodata = example.nodata if nodata is None else nodata
+        areas += example.truth.sum(axis=0)
+        if mask := TrueMask.of(example.mask, kb, example.raster.georeference):
+            masks.append(mask)
+    _require_labels(areas, kb)
+    for rule in kb.rules:
+        if rule.is_hard and not used_features(replace(kb, rules=(rule,)), looks=False):
+            broken = sum(not mask.obeys(rule) for mask in masks)
+            if broken > _MOST_BROKEN * len(masks):
+                _log.warning("%d of %d masks break your rule %s.", broken, len(masks), rule.source)
+    if len(masks) < LEAST_IMAGES:
+        message = "No hard rule is learned: that takes %d fully labelled images, not %d."
+        _log.info(message, LEAST_IMAGES, len(masks))
+    return finder, masks, nodata
+
+
+def _require_labels(areas: Ints, kb: KnowledgeBase) -> None:
+    if (shown := np.count_nonzero(areas)) < 2:
+        raise InputError(
+            f"learning needs examples of two labels or more, and the masks show {shown}; "
+            "check the labels' values and `ignore`"
+        )
+    if missing := [name for name, area in zip(kb.label_names, areas, strict=True) if not area]:
+        _log.warning("No mask shows %s, so nothing is learned of that.", ", ".join(missing))
+
+
+def _with_looks(kb: KnowledgeBase, ranges: dict[str, Ranges]) -> KnowledgeBase:
+    labels = []
+    for label in kb.labels:
+        found = ranges.get(label.name, {})
+        spans = tuple(Range(name, *found[name], 1.0, False, label.source) for name in found)
+        labels.append(replace(label, looks=(Look(spans, None, label.source),)) if spans else label)
+    return replace(kb, labels=tuple(labels))
+
+
+def _validation_scenes(
+    examples: Examples, first: Example, kb: KnowledgeBase, held_out: Sequence[Singles] | None
+) -> list[ValidationScene]:
+    """As many examples as are quick to solve, going by the size of the first."""
+    room = (_VALIDATION_REGIONS // max(len(first.graph), 1), _VALIDATION_PIXELS // first.mask.size)
+    scenes = []
+    for number in spread_over(len(examples), max(1, min(_VALIDATION_IMAGES, *room))):
+        example = examples[number]()
+        scores = None if held_out is None else held_out[number]
+        evidence = gather(Features(example.graph, kb), kb, scores)
+        scenes.append(ValidationScene(example.graph, example.truth, evidence))
+    vetoed = sum(int(scene.truth[~scene.evidence.admitted].sum()) for scene in scenes)
+    if (share := vetoed / labelled_pixels(scenes)) > _MOST_VETOED:
+        _log.warning(
+            "Your looks veto the true label of %.0f%% of the labelled area. Widen their ranges, "
+            "give them `veto: false`, or delete them to have them learned.",
+            100 * share,
+        )
+    return scenes
+
+
+class _RangeFinder:
+    """Finds the ranges of a few plain features that hold most of each label's area."""
+
+    def __init__(self, count: int) -> None:
+        self._rows_an_image = max(1, _REGIONS_KEPT // count)
+        self._names: tuple[str, ...] = ()
+        self._values: list[Floats] = []
+        self._weights: list[Floats] = []
+
+    def add(self, example: Example) -> None:
+        raster = example.raster
+        if not self._names:
+            bands = raster.band_names
+            places = np.linspace(0, len(bands) - 1, min(len(bands), _MOST_FEATURES))
+            spaced = tuple(bands[round(place)] for place in places)
+            self._names = _PHOTO_FEATURES if is_photo(raster) else spaced
+        rows = np.flatnonzero(example.truth.any(axis=1))
+        rows = rows[:: 1 + len(rows) // self._rows_an_image]
+        self._values.append(np.array([example.graph.feature(name)[rows] for name in self._names]))
+        self._weights.append(example.truth[rows].astype(np.float64))
+
+    def ranges(self) -> list[Ranges]:
+        """Each label's ranges, once all examples are added. A label in no mask has none."""
+        values, labels = np.hstack(self._values), np.vstack(self._weights).T
+        return [self._of_label(values, weights) if weights.any() else {} for weights in labels]
+
+    def _of_label(self, values: Floats, weights: Floats) -> Ranges:
+        ranges = {}
+        for name, column in zip(self._names, values, strict=True):
+            span = _arc(column, weights) if name == "hue" else _span(column, weights)
+            if span is not None:
+                ranges[name] = (float(f"{span[0]:.3g}"), float(f"{span[1]:.3g}"))
+        return ranges
+
+
+def _span(values: Floats, weights: Floats) -> tuple[float, float]:
+    low, high = np.quantile(values, _QUANTILES, weights=weights, method="inverted_cdf")
+    return low, high
+
+
+def _arc(hues: Floats, weights: Floats) -> tuple[float, float] | None:
+    """The span of hues, with the circle cut opposite their mean."""
+    cut = np.degrees(np.angle(weights @ np.exp(1j * np.radians(hues)))) + 180
+    low, high = _span((hues - cut) % 360, weights)
+    if high - low > _WIDEST_HUE:
+        return None
+    return np.floor(low + cut + 1e-6) % 360, np.ceil(high + cut - 1e-6) % 360
