@@ -5,16 +5,17 @@ to its left, above it, and above to its left. An image's probability is the prod
 conditionals, and given all other pixels one depends on no more than its eight neighbours.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.context.situation import Estimate, Situation
-from csp_iu.context.transitions import log_confidence
+from csp_iu.context.methods import Estimate, Iterations, MethodInput, Strength
+from csp_iu.graphs import pack_pairs, starts_of, unpack_pairs
 from csp_iu.jit import kernel
+from csp_iu.registry import Span
 from csp_iu.scene import RegionGraph
 
 _ORDER = 3
@@ -52,8 +53,8 @@ class MarkovMesh:
     def fit(cls, samples: Ints, parents: Ints, states: int, pseudocount: float = 20.0) -> Self:
         """Count the states in `samples` (..., regions).
 
-        Each combination of parents gets `pseudocount` more observations, spread as the mean of
-        what its three parents predict alone, so that a rare one does not vouch for itself.
+        Each combination of parents gets `pseudocount` more observations, so that a rare one is
+        not overfitted. They follow the mean of what each of the three parents predicts alone.
         """
         shape = (*(states + 1,) * _ORDER, states)
         cells = np.ravel_multi_index(_families(samples, parents), shape, mode="wrap")
@@ -81,7 +82,7 @@ def _normalised(counts: Floats) -> Floats:
 
 
 class _Family(NamedTuple):
-    """Region i has a part in the conditionals of `dependants[starts[i]:starts[i + 1]]`."""
+    """Region i occurs in the conditionals of `dependants[starts[i]:starts[i + 1]]`."""
 
     parents: Ints
     starts: Ints
@@ -89,40 +90,32 @@ class _Family(NamedTuple):
 
 
 def markov_mesh(
-    situation: Situation, *, strength: float = 8.0, pseudocount: float = 20.0, iterations: int = 100
+    given: MethodInput,
+    *,
+    strength: Strength = 8.0,
+    pseudocount: Annotated[float, Span(0.001, 1_000_000)] = 20.0,
+    iterations: Iterations = 100,
 ) -> Estimate:
     """Fit a mesh to the plan, then give each region in turn its most probable label given the rest.
 
     The history holds the share of the regions that each sweep changed.
     """
-    plan, parents = situation.plan, mesh_parents(situation.graph)
+    plan, parents = given.plan, mesh_parents(given.graph)
     # The rarest labels share the last state, and only their confidences tell them apart.
-    commonest_first = np.argsort(-situation.confidence.sum(axis=0), kind="stable")
+    commonest_first = np.argsort(-given.confidence.sum(axis=0), kind="stable")
     state_of = np.minimum(np.argsort(commonest_first), _MOST_STATES - 1)
     mesh = MarkovMesh.fit(state_of[plan], parents, int(state_of.max()) + 1, pseudocount)
-    sweeps = _sweeps(situation, strength * mesh.log_table, state_of, _family(parents))
-    return situation.iterate(sweeps, iterations)
+    states = np.append(state_of[plan], -1)  # The entry at the end is what the parent -1 finds.
+    table = strength * mesh.log_table
+    sweep = partial(_sweep, given.log_confidence, table, state_of, _family(parents), states)
+    return given.iterate(given.sweeps(sweep, (_ORDER + 1) ** 2 * len(state_of)), iterations)
 
 
 def _family(parents: Ints) -> _Family:
-    count = len(parents)
-    regions = np.arange(count)[:, None]
+    regions = np.arange(len(parents))[:, None]
     members = np.hstack([parents, regions])
-    member, dependants = np.divmod(np.unique((members * count + regions)[members >= 0]), count)
-    return _Family(parents, np.searchsorted(member, np.arange(count + 1)), dependants)
-
-
-def _sweeps(
-    situation: Situation, table: Floats, state_of: Ints, family: _Family
-) -> Iterator[tuple[Ints, float]]:
-    own, labels = np.ascontiguousarray(log_confidence(situation)), situation.plan
-    # The entry at the end is what the parent -1 finds.
-    states = np.append(state_of[labels], -1)
-    while True:
-        before, labels = labels, labels.copy()
-        for start, stop in situation.slices(len(labels), (_ORDER + 1) ** 2 * len(state_of)):
-            _sweep(own, table, state_of, family, start, stop, states, labels)
-        yield labels, float((labels != before).mean())
+    member, dependants = unpack_pairs(np.unique(pack_pairs(members, regions)[members >= 0]))
+    return _Family(parents, starts_of(np.bincount(member)), dependants)
 
 
 @kernel
@@ -131,9 +124,9 @@ def _sweep(
     table: Floats,
     state_of: Ints,
     family: _Family,
+    states: Ints,
     start: int,
     stop: int,
-    states: Ints,
     labels: Ints,
 ) -> None:
     parents, starts, dependants = family

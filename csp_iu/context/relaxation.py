@@ -7,14 +7,15 @@ objects. Only those objections are added up.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.context.situation import Estimate, Situation
+from csp_iu.context.methods import Estimate, Iterations, MethodInput
 from csp_iu.graphs import pack_unordered
 from csp_iu.jit import kernel
+from csp_iu.registry import Span
 
 _ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-18  # Most confidences soon fall below this, which is lost in rounding.
@@ -30,26 +31,31 @@ class _Borders(NamedTuple):
 
 
 class _Entries(NamedTuple):
-    """The costs other than zero of the tables, and then of their transposes, row by row."""
+    """The non-zero costs of the tables and then of their transposes, as compressed sparse rows."""
 
     starts: Ints  # by table × labels + row
     columns: Ints
     costs: Floats
 
 
-def relaxation(situation: Situation, *, iterations: int = 200, tolerance: float = 1e-4) -> Estimate:
+def relaxation(
+    given: MethodInput,
+    *,
+    iterations: Iterations = 200,
+    tolerance: Annotated[float, Span(0, 1)] = 1e-4,
+) -> Estimate:
     """The history holds the largest change of a confidence at each iteration."""
-    steps = ((situation.best(each), change) for each, change in relaxed(situation))
-    return situation.iterate(steps, iterations, tolerance)
+    steps = ((given.best(each), change) for each, change in relaxed(given))
+    return given.iterate(steps, iterations, tolerance)
 
 
-def relaxed(situation: Situation) -> Iterator[tuple[Floats, float]]:
-    """The confidences after each iteration, and their largest change, without end."""
-    confidence = np.array(situation.confidence, np.float64, order="C")
-    borders, entries = _ruled_borders(situation), _entries(situation)
+def relaxed(given: MethodInput) -> Iterator[tuple[Floats, float]]:
+    """An endless series of the confidences after each iteration, with their largest change."""
+    confidence = np.array(given.confidence, np.float64, order="C")
+    borders, entries = _ruled_borders(given), _entries(given)
     while True:
         objections = np.zeros_like(confidence)
-        for start, stop in situation.slices(len(borders.pairs), confidence.shape[1] ** 2):
+        for start, stop in given.slices(len(borders.pairs), confidence.shape[1] ** 2):
             _add_objections(borders, entries, confidence, start, stop, objections)
         support = 2 - objections
         updated = confidence * np.where(support > _ROUNDING, support, 0)
@@ -60,23 +66,23 @@ def relaxed(situation: Situation) -> Iterator[tuple[Floats, float]]:
         confidence = updated
 
 
-def _ruled_borders(situation: Situation) -> _Borders:
-    graph, edges = situation.graph, situation.rules.edges
+def _ruled_borders(given: MethodInput) -> _Borders:
+    graph, edges = given.graph, given.rules.edges
     borders = graph.borders
     # Regions that meet only at a corner share no border, and drop out here.
     keys = pack_unordered(*edges.pairs.T), pack_unordered(*borders.pairs.T)
     _, ruled, border = np.intersect1d(*keys, assume_unique=True, return_indices=True)
     whole = np.bincount(borders.pairs.ravel(), borders.length.repeat(2), len(graph))
     pairs, lengths = edges.pairs[ruled].astype(np.int64), borders.length[border]
-    scale = 2 * edges.weights[ruled] / (lengths * (situation.depth or 1.0))
+    scale = 2 * edges.weights[ruled] / (lengths * (given.depth or 1.0))
     pairs, tables = np.vstack([pairs[:, ::-1], pairs]), edges.table_index[ruled].astype(np.int64)
     shares = np.tile(lengths, 2) / whole[pairs[:, 0]]
     return _Borders(pairs, shares, np.append(tables, tables + len(edges.tables)), np.tile(scale, 2))
 
 
-def _entries(situation: Situation) -> _Entries:
-    labels = situation.confidence.shape[1]
-    tables = situation.rules.edges.tables.values.reshape(-1, labels, labels)
+def _entries(given: MethodInput) -> _Entries:
+    labels = given.confidence.shape[1]
+    tables = given.rules.edges.tables.values.reshape(-1, labels, labels)
     costs = np.concatenate([tables, tables.transpose(0, 2, 1)]).ravel()
     places = np.flatnonzero(costs)
     starts = np.searchsorted(places, np.arange(0, len(costs) + 1, labels))

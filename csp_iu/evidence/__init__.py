@@ -3,10 +3,16 @@
 Evidence knows no rules. The only files that it reads are a classifier's weights.
 """
 
-from csp_iu.evidence.confidence import CONFIDENCE_FLOOR, Evidence
-from csp_iu.evidence.looks import FailedTest, failed_tests
-from csp_iu.evidence.scores import best_labels, pool_scores
-from csp_iu.evidence.sources import EVIDENCE, gather, require_bands
+from csp_iu.evidence.appearance import FailedTest, failed_tests
+from csp_iu.evidence.gathering import (
+    CONFIDENCE_FLOOR,
+    EVIDENCE,
+    Evidence,
+    best_labels,
+    gather,
+    pool_scores,
+    require_bands,
+)
 
 __all__ = [
     "CONFIDENCE_FLOOR",

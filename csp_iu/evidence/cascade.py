@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Ints, Singles
 from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
-from csp_iu.evidence.descriptors import Describer, Singles, context
+from csp_iu.evidence.descriptors import Describer, context
 from csp_iu.evidence.preprocessing import Step, preprocessed
 from csp_iu.scene import RegionGraph
 
-_MOST_SPREADS = 6
-_LEAST_SPREAD = 0.01
-_ROWS_AT_ONCE = 8192
+_MOST_SPREADS = 6  # An outlier must not swamp the other columns.
+_LEAST_SPREAD = 0.01  # Nor may the noise of a nearly constant column.
+_ROWS_AT_ONCE = 8192  # Bounds the memory of a prediction.
 
 
 def scaling_of(samples: Singles) -> Singles:
@@ -22,7 +22,7 @@ def scaling_of(samples: Singles) -> Singles:
 
 
 def standardise(samples: Singles, scaling: Singles) -> Singles:
-    """In place, by `scaling_of` some samples."""
+    """Centre and scale the columns in place, by a `scaling_of` some samples."""
     samples -= scaling[0]
     samples /= scaling[1]
     return np.clip(samples, -_MOST_SPREADS, _MOST_SPREADS, out=samples)
@@ -52,7 +52,7 @@ class Stage:
 
     @cached_property
     def _widened(self) -> list[Arrays]:
-        """Half precision saves space, but is slow to compute with."""
+        """The members in single precision. Half precision saves space, but is slow to use."""
         return [
             {
                 name: array.astype(np.float32) if array.dtype == np.float16 else array

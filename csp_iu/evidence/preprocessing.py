@@ -1,13 +1,13 @@
 """Operators on each pattern by itself, which come before standardising and classifying."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from csp_iu.arrays import Singles
 from csp_iu.errors import InputError, unknown
-from csp_iu.evidence.descriptors import Singles
-from csp_iu.registry import Span
+from csp_iu.registry import Span, checked
 
 # An operator's name, and its number if it has one.
 Step = tuple[str, float | None]
@@ -18,7 +18,7 @@ def _minimum(patterns: Singles, _: None) -> Singles:
 
 
 def _gradient(patterns: Singles, width: float | None) -> Singles:
-    """Sobel's magnitude for a patch of this width, or else of one row, in units a step."""
+    """Sobel's magnitude, with each pattern laid out in rows of `width`, or else in one row."""
     from scipy.ndimage import correlate1d
 
     columns = patterns.shape[1] if width is None else int(width)
@@ -45,22 +45,22 @@ def _z_axis(patterns: Singles, bound: float) -> Singles:
 
 class _Operator(NamedTuple):
     apply: Callable[..., Singles]
-    span: Span | None = None
+    number: Any = None  # the annotation of its number, if it takes one
     needs_number: bool = True
 
 
-_LEVELS = Span(-1_000_000, 1_000_000)
+_Level = Annotated[float, Span(-1_000_000, 1_000_000)]
 _OPERATORS = {
     "minimum": _Operator(_minimum, needs_number=False),
-    "gradient": _Operator(_gradient, Span(1, whole=True), needs_number=False),
-    "threshold": _Operator(_threshold, _LEVELS),
-    "ceiling": _Operator(np.minimum, _LEVELS),
-    "z-axis": _Operator(_z_axis, Span(0.001, 1_000_000)),
+    "gradient": _Operator(_gradient, Annotated[int, Span(1)], needs_number=False),
+    "threshold": _Operator(_threshold, _Level),
+    "ceiling": _Operator(np.minimum, _Level),
+    "z-axis": _Operator(_z_axis, Annotated[float, Span(0.001, 1_000_000)]),
 }
 
 
 def checked_step(written: object) -> Step:
-    """From `name` or `{name: number}`."""
+    """A step from what a knowledge base writes: `name` or `{name: number}`."""
     name, number = written, None
     if isinstance(written, dict) and len(written) == 1:
         [(name, number)] = written.items()
@@ -69,11 +69,11 @@ def checked_step(written: object) -> Step:
     operator = _OPERATORS[name]
     if number is None and not operator.needs_number:
         return name, None
-    if operator.span is None:
+    if operator.number is None:
         raise InputError(f"`{name}` takes no number")
     if number is None:
         raise InputError(f"`{name}` needs a number, as in {{{name}: 1}}")
-    return name, operator.span.checked(name, number)
+    return name, checked(name, number, operator.number)
 
 
 def preprocessed(patterns: Singles, steps: Sequence[Step]) -> Singles:

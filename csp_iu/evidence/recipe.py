@@ -1,31 +1,30 @@
 """The options of `evidence: classifier`: where its weights are, and how to learn them."""
 
-import inspect
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError, create_model
+from pydantic import BeforeValidator, Field
 
 from csp_iu.errors import InputError, unknown
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER
 from csp_iu.evidence.descriptors import GROUPS
 from csp_iu.evidence.preprocessing import Step, checked_step
 from csp_iu.language import KnowledgeBase, Section
-
-_Options = TypeVar("_Options", bound=Section)
+from csp_iu.registry import Span, checked, checked_options, options_of
 
 
 class Selection(Section):
     """The size of the genetic search for descriptors."""
 
-    population: int = Field(16, ge=2, le=1000)
-    generations: int = Field(10, ge=1, le=1000)
+    population: Annotated[int, Span(2, 1000)] = 16
+    generations: Annotated[int, Span(1, 1000)] = 10
 
 
-def _switch(written: object) -> object:
+def _on_or_off(written: object) -> object:
     """`true` is a section with its defaults, and `false` is none."""
-    return {} if written is True else None if written is False else written
+    if isinstance(written, bool):
+        return {} if written else None
+    return written
 
 
 class Recipe(Section):
@@ -37,12 +36,12 @@ class Recipe(Section):
     options: dict[str, Any] = Field({})
     descriptors: list[str] | None = Field(None, min_length=1)
     preprocess: list[Any] = Field([])
-    select: Annotated[Selection | None, BeforeValidator(_switch)] = None
+    select: Annotated[Selection | None, BeforeValidator(_on_or_off)] = None
     backbone: str | None = Field(None, min_length=1)
-    stages: int = Field(2, ge=1, le=4)
-    balance: float = Field(0, ge=0, le=1)
+    stages: Annotated[int, Span(1, 4)] = 2
+    balance: Annotated[float, Span(0, 1)] = 0
     resize: bool | None = None
-    copies: int | None = Field(None, ge=0, le=20)
+    copies: Annotated[int, Span(0, 20)] | None = None
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -53,9 +52,8 @@ def recipe_of(kb: KnowledgeBase, **overrides: Any) -> Recipe:
     """A knowledge base's recipe, checked, with its paths taken from the knowledge base's folder."""
     method = kb.evidence if kb.evidence and kb.evidence.name == "classifier" else None
     try:
-        recipe = _checked(Recipe, method.options if method else {})
-        for option, value in fit_options(recipe).items():
-            _require_one_a_label(option, value, len(kb.labels))
+        recipe: Recipe = checked("evidence", dict(method.options) if method else {}, Recipe)
+        fit_options(recipe, len(kb.labels))
         for step in recipe.preprocess:
             checked_step(step)
         for group in recipe.descriptors or ():
@@ -73,34 +71,7 @@ def recipe_of(kb: KnowledgeBase, **overrides: Any) -> Recipe:
     return recipe.model_copy(update=overrides)
 
 
-def fit_options(recipe: Recipe) -> dict[str, Any]:
-    """The keyword arguments for the recipe's classifier."""
-    return dict(_checked(_options_of(recipe.classifier), recipe.options))
-
-
-def _require_one_a_label(option: str, value: object, labels: int) -> None:
-    if isinstance(value, list):
-        if len(value) != labels:
-            raise InputError(f"`{option}` has {len(value)} entries where there are {labels} labels")
-        for row in value:
-            _require_one_a_label(option, row, labels)
-
-
-def _options_of(classifier: str) -> type[Section]:
-    parameters = inspect.signature(CLASSIFIERS[classifier].fit).parameters.values()
-    fields: dict[str, Any] = {
-        each.name: (each.annotation, each.default)
-        for each in parameters
-        if each.kind is each.KEYWORD_ONLY
-    }
-    return create_model("Options", __base__=Section, **fields)
-
-
-def _checked(model: type[_Options], options: Mapping[str, Any]) -> _Options:
-    try:
-        return model.model_validate(dict(options))
-    except ValidationError as error:
-        mistake = error.errors()[0]
-        keys = [key for key in mistake["loc"] if isinstance(key, str)]
-        place = f"`{keys[-1]}` " if keys else ""
-        raise InputError(place + mistake["msg"].removeprefix("Input ")) from None
+def fit_options(recipe: Recipe, labels: int | None = None) -> dict[str, Any]:
+    """The checked keyword arguments for the recipe's classifier."""
+    accepted = options_of(CLASSIFIERS[recipe.classifier].fit)
+    return checked_options(recipe.classifier, recipe.options, accepted, labels)

@@ -1,10 +1,14 @@
-"""A trained model as a NumPy archive of plain arrays. docs/evidence.md gives the layout."""
+"""A trained model as a NumPy archive of plain arrays, and the support that it gives a scene.
+
+docs/evidence.md gives the layout.
+"""
 
 import hashlib
 import io
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +16,16 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from csp_iu import limits
+from csp_iu.arrays import Floats, Singles
 from csp_iu.errors import CspIuError, InputError
 from csp_iu.evidence.cascade import Cascade, Stage
 from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
-from csp_iu.evidence.descriptors import GROUPS, Describer, Singles
-from csp_iu.evidence.descriptors.codes import WORDS
-from csp_iu.evidence.descriptors.patches import PATCH_VALUES
+from csp_iu.evidence.descriptors import GROUPS, Describer
+from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
 from csp_iu.evidence.preprocessing import Step, checked_step
+from csp_iu.evidence.recipe import recipe_of
+from csp_iu.language import KnowledgeBase
+from csp_iu.measures import Features
 
 FORMAT = 1
 
@@ -68,12 +75,12 @@ def packed(model: Cascade) -> bytes:
 
 
 def checksum(contents: bytes) -> str:
-    """What ties a knowledge base to the very weights that it was learned with."""
+    """A short hash, which ties a knowledge base to the weights that it was learned with."""
     return f"sha256-{hashlib.sha256(contents).hexdigest()[:12]}"
 
 
 def read_weights(path: Path, backbone: str | None = None) -> Cascade:
-    """`backbone` says where the model's backbone is now."""
+    """Read and check a weights file. `backbone` is where the model's backbone now lies."""
     try:
         with zipfile.ZipFile(path) as archive:
             limits.WEIGHT_BYTES.check(sum(entry.file_size for entry in archive.infolist()), path)
@@ -91,13 +98,13 @@ def read_weights(path: Path, backbone: str | None = None) -> Cascade:
         *(zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError),
         *(LookupError, ValueError, AttributeError),
     ):
-        raise damaged(path) from None
+        raise _damaged(path) from None
     if backbone and model.describer.backbone:
         return replace(model, describer=replace(model.describer, backbone=backbone))
     return model
 
 
-def damaged(path: Path) -> InputError:
+def _damaged(path: Path) -> InputError:
     return InputError("these weights are damaged, or were not written by `csp-iu learn`", path)
 
 
@@ -106,23 +113,23 @@ def _unpacked(header: _Header, arrays: Arrays, path: Path) -> Cascade:
         problem = "these weights use a classifier or descriptors that are unknown; upgrade csp-iu"
         raise InputError(problem, path)
     if not all(each.dtype.kind in "biuf" and np.isfinite(each).all() for each in arrays.values()):
-        raise damaged(path)
+        raise _damaged(path)
 
     def matrix(name: str, rows: int, least_columns: int = 1) -> Singles:
         array = arrays[name]
         if array.ndim != 2 or len(array) != rows or array.shape[1] < least_columns:
-            raise damaged(path)
+            raise _damaged(path)
         return array.astype(np.float32)
 
     def scaling(name: str) -> Singles:
         if (matrix(name, 2)[1] <= 0).any():
-            raise damaged(path)
+            raise _damaged(path)
         return matrix(name, 2)
 
     def member(prefix: str) -> Arrays:
         own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         if not own:
-            raise damaged(path)
+            raise _damaged(path)
         return own
 
     bands = scaling("band_scaling") if "band_scaling" in arrays else None
@@ -141,5 +148,47 @@ def _unpacked(header: _Header, arrays: Arrays, path: Path) -> Cascade:
     try:
         steps = tuple(checked_step({name: number}) for name, number in header.preprocess)
     except InputError:
-        raise damaged(path) from None
+        raise _damaged(path) from None
     return Cascade(header.labels, describer, stages, steps)
+
+
+def classifier(features: Features, kb: KnowledgeBase, **_: Any) -> Floats:
+    """(n, L): the model's probabilities. A scene with no image has equal shares."""
+    graph = features.graph
+    if graph.raster is None or not len(graph):
+        return np.ones((len(graph), len(kb.labels)))
+    path, model = model_of(kb)
+    try:
+        probabilities = model.probabilities(graph)
+    except CspIuError:
+        raise
+    except (ValueError, LookupError):  # Only use shows whether a classifier's arrays fit together.
+        raise _damaged(path) from None
+    if probabilities.shape != (len(graph), len(kb.labels)) or not (probabilities >= 0).all():
+        raise _damaged(path)
+    order = [model.labels.index(name) for name in kb.label_names]
+    return probabilities[:, order].astype(np.float64)
+
+
+@lru_cache(maxsize=4)
+def model_of(kb: KnowledgeBase) -> tuple[Path, Cascade]:
+    """The path of a knowledge base's weights and the model in them, checked against it."""
+    recipe = recipe_of(kb)
+    if recipe.weights is None:
+        problem = "the classifier has no `weights` yet; make them with `csp-iu learn`"
+        raise InputError(problem, kb.path)
+    path = Path(recipe.weights)
+    model = read_weights(path, recipe.backbone)
+    if recipe.checksum not in (None, checksum(path.read_bytes())):
+        raise InputError(
+            "these are not the weights that the knowledge base was learned with; restore those, "
+            "or delete its `checksum` to use these",
+            path,
+        )
+    if sorted(model.labels) != sorted(kb.label_names):
+        raise InputError(
+            f"these weights are for the labels {', '.join(model.labels)}, but the knowledge base "
+            f"has {', '.join(kb.label_names)}; restore those, or run `csp-iu learn` again",
+            path,
+        )
+    return path, model

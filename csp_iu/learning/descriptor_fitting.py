@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from csp_iu.arrays import Floats
+from csp_iu.arrays import Floats, Singles
 from csp_iu.errors import InputError
-from csp_iu.evidence.descriptors import GROUPS, Describer, Singles
+from csp_iu.evidence.descriptors import GROUPS, Describer
 from csp_iu.evidence.descriptors.canvas import is_photo
-from csp_iu.evidence.descriptors.groups import Maps
-from csp_iu.evidence.descriptors.patches import patch_grids
+from csp_iu.evidence.descriptors.describer import Maps
+from csp_iu.evidence.descriptors.texture import patch_grids
 from csp_iu.evidence.recipe import Recipe
 from csp_iu.learning.training_set import Example, Examples, spread_over
 

@@ -8,12 +8,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Floats, Ints, Singles
 from csp_iu.budget import progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.evidence.cascade import Cascade
-from csp_iu.evidence.descriptors import Singles
 from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.recipe import Recipe
 from csp_iu.language import KnowledgeBase, Look, Matrix, Quantity, Range, used_features

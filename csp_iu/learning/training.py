@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.budget import progress
 from csp_iu.evidence.cascade import Cascade, Stage, scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS
-from csp_iu.evidence.descriptors import Canvas, Describer, Singles, Sites, context
+from csp_iu.evidence.descriptors import Canvas, Describer, Sites, context
 from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.recipe import Recipe, fit_options
 from csp_iu.learning.descriptor_fitting import require_bands

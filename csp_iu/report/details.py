@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from csp_iu.evidence.looks import measurable_looks, vetoes
+from csp_iu.evidence.appearance import measurable_looks, vetoes
 from csp_iu.judge import offences_against
 from csp_iu.language import LabelSet, Matrix, Rule
 from csp_iu.report.pages import packed

@@ -12,8 +12,7 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence
-from csp_iu.evidence.looks import is_free
-from csp_iu.evidence.plan import FREE_LABEL_SHARE
+from csp_iu.evidence.appearance import FREE_LABEL_SHARE, is_free
 from csp_iu.judge import Setting
 
 

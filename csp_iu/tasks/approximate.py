@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from csp_iu.budget import Budget
-from csp_iu.context import CONTEXT, Situation, checked_options, run_method
+from csp_iu.context import CONTEXT, MethodInput, run_method
 from csp_iu.errors import InputError, unknown
 from csp_iu.evidence import Evidence
 from csp_iu.language import KnowledgeBase
+from csp_iu.registry import checked_options, options_of
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.problem import Problem
 from csp_iu.tasks.result import Interpretation
@@ -27,9 +28,9 @@ def approximate(problem: Problem, method: str, budget: Budget) -> Interpretation
     check_methods([method])
     function, options = CONTEXT[method], context_options(problem.kb).get(method, {})
     start = budget.elapsed
-    if (situation := situation_of(problem, budget)) is None:
+    if (given := method_input(problem, budget)) is None:
         return Interpretation(problem, Status.INFEASIBLE, None, math.inf, method)
-    labels, history, interrupted = run_method(function, situation, **options)
+    labels, history, interrupted = run_method(function, given, **options)
     status = Status.UNKNOWN if labels is None else Status.APPROXIMATE
     seconds = budget.elapsed - start
     return Interpretation(problem, status, labels, -math.inf, method, seconds, interrupted, history)
@@ -40,13 +41,14 @@ def context_options(kb: KnowledgeBase) -> dict[str, dict[str, Any]]:
     options = {}
     for name, method in kb.context.items():
         try:
-            options[name] = checked_options(name, method.options, len(kb.labels))
+            accepted = options_of(CONTEXT[name])
+            options[name] = checked_options(name, method.options, accepted, len(kb.labels))
         except InputError as error:
             raise (method.source.error(error.problem) if method.source else error) from None
     return options
 
 
-def situation_of(problem: Problem, budget: Budget) -> Situation | None:
+def method_input(problem: Problem, budget: Budget) -> MethodInput | None:
     """None if vetoes and pins leave some region no label."""
     model, evidence = problem.model, problem.evidence
     fixed = model.network_of(e for e in model.statements if e.source.kind in ("veto", "pin"))
@@ -55,4 +57,4 @@ def situation_of(problem: Problem, budget: Budget) -> Situation | None:
         return None
     rules = model.network_of(e for e in model.statements if e.source.kind == "rule" and not e.lazy)
     confidence = Evidence(evidence.confidence, admitted).confidence
-    return Situation(problem.graph, confidence, admitted, rules, problem.setting.depth, budget)
+    return MethodInput(problem.graph, confidence, admitted, rules, problem.setting.depth, budget)

@@ -10,7 +10,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats
 from csp_iu.budget import Budget
-from csp_iu.evidence.looks import within
+from csp_iu.evidence.appearance import within
 from csp_iu.language import Label, Look, Range
 from csp_iu.language.expressions import Comparison, Feature, Node, Number
 from csp_iu.measures import Features

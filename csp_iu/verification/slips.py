@@ -8,8 +8,8 @@ from itertools import chain, combinations_with_replacement, product
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError, unknown
-from csp_iu.evidence.outlines import grammar_of
-from csp_iu.evidence.sources import EVIDENCE
+from csp_iu.evidence.appearance import grammar_of
+from csp_iu.evidence.gathering import EVIDENCE
 from csp_iu.judge.line_rules import automaton_of
 from csp_iu.language import (
     Area,

@@ -8,11 +8,10 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from csp_iu.budget import Budget
-from csp_iu.context import CONTEXT, Situation, run_method
+from csp_iu.context import CONTEXT, MethodInput, run_method
+from csp_iu.context.filters import window_means
+from csp_iu.context.markov import hilbert_index, hilbert_links, joint_probability, tree_links
 from csp_iu.context.mesh import MarkovMesh, mesh_parents
-from csp_iu.context.transitions import joint_probability
-from csp_iu.context.trees import hilbert_index, hilbert_links, tree_links
-from csp_iu.context.windows import window_means
 from csp_iu.network import assemble
 from csp_iu.scene import Borders, Raster, RegionGraph
 
@@ -26,15 +25,15 @@ def run(name, given, **options):
     return run_method(CONTEXT[name], given, **options)
 
 
-def situation(graph, confidence, admitted=None):
+def method_input(graph, confidence, admitted=None):
     admitted = np.ones(confidence.shape, bool) if admitted is None else admitted
     confidence = confidence * admitted
     confidence /= confidence.sum(axis=1, keepdims=True)
-    return Situation(graph, confidence, admitted, assemble(*confidence.shape, []))
+    return MethodInput(graph, confidence, admitted, assemble(*confidence.shape, []))
 
 
-def random_situation(graph, seed, labels=3):
-    return situation(graph, np.random.default_rng(seed).dirichlet([1] * labels, len(graph)))
+def random_input(graph, seed, labels=3):
+    return method_input(graph, np.random.default_rng(seed).dirichlet([1] * labels, len(graph)))
 
 
 def irregular(seed):
@@ -63,7 +62,7 @@ def test_contract(name, graph, labels):
     random = np.random.default_rng(1)
     admitted = random.random((len(graph), labels)) < 0.5
     admitted[np.arange(len(graph)), random.integers(min(labels, 2), size=len(graph))] = True
-    given = situation(graph, random.random(admitted.shape), admitted)
+    given = method_input(graph, random.random(admitted.shape), admitted)
     before = given.confidence.copy()
     chosen = run(name, given).labels
     assert chosen.shape == (len(graph),)
@@ -77,13 +76,13 @@ def test_context_removes_noise(name):
     random = np.random.default_rng(0)
     truth = (np.indices((32, 32))[1] >= 16).ravel().astype(int)
     seen = np.where(random.random(truth.size) < 0.1, 1 - truth, truth)
-    given = situation(RegionGraph.grid(32, 32), 0.1 + 0.8 * np.eye(2)[seen])
+    given = method_input(RegionGraph.grid(32, 32), 0.1 + 0.8 * np.eye(2)[seen])
     assert (run(name, given).labels != truth).sum() < (seen != truth).sum() / 2
 
 
 @pytest.mark.parametrize("name", ["majority", "recursive", "markov-mesh"])
 def test_no_time_gives_no_labels(name):
-    given = replace(random_situation(GRAPHS["grid"], 0), budget=Budget(0))
+    given = replace(random_input(GRAPHS["grid"], 0), budget=Budget(0))
     assert run(name, given).labels is None
 
 
@@ -92,7 +91,7 @@ def test_ctrl_c_keeps_the_last_iteration():
         yield np.array([2]), 0.5
         raise KeyboardInterrupt
 
-    labels, history, interrupted = random_situation(GRAPHS["one"], 0).iterate(steps(), 10)
+    labels, history, interrupted = random_input(GRAPHS["one"], 0).iterate(steps(), 10)
     assert (labels.tolist(), history, interrupted) == ([2], (0.5,), True)
 
 
@@ -109,18 +108,18 @@ def naive_window_means(graph, values, window):
 
 @pytest.mark.parametrize("window", [1, 3, 5, 21])
 def test_window_means(window):
-    given = random_situation(irregular(window), window)
+    given = random_input(irregular(window), window)
     expected = naive_window_means(given.graph, given.confidence, window)
     np.testing.assert_allclose(window_means(given, given.confidence, window), expected)
 
 
 def test_a_window_without_pixels_is_the_neighbours():
-    means = window_means(random_situation(tables(), 0), np.arange(5.0)[:, None], 3)
+    means = window_means(random_input(tables(), 0), np.arange(5.0)[:, None], 3)
     np.testing.assert_allclose(means[:, 0], [8 / 6, 8 / 6, 20 / 10, 18 / 7, 4])
 
 
 def test_majority_removes_a_speck_and_leaves_a_tie_to_confidence():
-    given = situation(RegionGraph.grid(7, 1), 0.1 + np.eye(2)[[0, 0, 1, 0, 0, 0, 1]])
+    given = method_input(RegionGraph.grid(7, 1), 0.1 + np.eye(2)[[0, 0, 1, 0, 0, 0, 1]])
     assert run("majority", given, window=3).labels.tolist() == [0, 0, 0, 0, 0, 0, 1]
 
 
@@ -130,7 +129,7 @@ def test_second_stages_are_linear_discriminants(name):
     first = random.integers(3, size=(12, 12))
     image = (40 * first + random.integers(150, size=first.shape))[..., None].astype(np.uint8)
     graph = RegionGraph.from_segments(np.arange(144).reshape(12, 12), Raster(image))
-    given = situation(graph, np.eye(3)[first.ravel()])
+    given = method_input(graph, np.eye(3)[first.ravel()])
     features = naive_window_means(graph, given.confidence, 3)
     if name == "neighbourhood":
         values = np.hstack([graph.band_means, given.confidence])
@@ -143,13 +142,13 @@ def test_second_stages_are_linear_discriminants(name):
 
 
 def test_transitions_are_counted_from_the_scene():
-    given = situation(RegionGraph.grid(4, 1), np.eye(2)[[0, 0, 0, 1]])
+    given = method_input(RegionGraph.grid(4, 1), np.eye(2)[[0, 0, 0, 1]])
     np.testing.assert_allclose(joint_probability(given), np.array([[17, 5], [5, 1]]) / 28)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_contextual_bayes_sums_over_the_neighbours_labels(seed):
-    given = random_situation(RegionGraph.grid(3, 3), seed)
+    given = random_input(RegionGraph.grid(3, 3), seed)
     chosen = run("contextual-bayes", given, connectivity=4, strength=1, transitions=COUNTS)
     pairs = given.graph.adjacent()[0]
     for region in range(9):
@@ -180,7 +179,7 @@ def naive_sweeps(labels, score):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_recursive_climbs_the_joint_probability(seed):
-    given = random_situation(irregular(seed), seed)
+    given = random_input(irregular(seed), seed)
     labels, history, _ = run("recursive", given, strength=0.7, transitions=COUNTS)
     score = score_on(given.graph.touching_pairs(8), given, 0.7)
     assert labels.tolist() == naive_sweeps(given.plan, score)
@@ -199,7 +198,7 @@ def test_the_hilbert_curve():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", ["hilbert-chain", "dependence-tree"])
 def test_chains_and_trees_are_solved_exactly(name, seed):
-    given = random_situation(RegionGraph.grid(2, 3), seed)
+    given = random_input(RegionGraph.grid(2, 3), seed)
     links = hilbert_links(given.graph) if name == "hilbert-chain" else tree_links(given, JOINT)
     best = max(itertools.product(range(3), repeat=6), key=score_on(links, given, 1.5))
     assert tuple(run(name, given, strength=1.5, transitions=COUNTS).labels) == best
@@ -207,7 +206,7 @@ def test_chains_and_trees_are_solved_exactly(name, seed):
 
 def test_the_tree_crosses_between_two_fields_once():
     field = np.tile([0, 0, 0, 1, 1, 1], 4)
-    given = situation(RegionGraph.grid(6, 4), np.eye(2)[field])
+    given = method_input(RegionGraph.grid(6, 4), np.eye(2)[field])
     links = tree_links(given, joint_probability(given))
     assert len(links) == 23
     assert (field[links[:, 0]] != field[links[:, 1]]).sum() == 1
@@ -235,7 +234,7 @@ def test_a_mesh_learns_frequencies():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_mesh_climbs_the_joint_probability(seed):
-    given = random_situation(irregular(seed), seed)
+    given = random_input(irregular(seed), seed)
     parents = mesh_parents(given.graph)
     mesh = MarkovMesh.fit(given.plan, parents, 3)
 

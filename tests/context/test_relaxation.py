@@ -7,7 +7,7 @@ from csp_iu import InputError, Scene, interpret, parse_knowledge
 from csp_iu.budget import Budget
 from csp_iu.context import CONTEXT
 from csp_iu.context.relaxation import relaxed
-from csp_iu.tasks.approximate import situation_of
+from csp_iu.tasks.approximate import method_input
 from csp_iu.tasks.problem import prepare
 
 APART = "labels: [a, b]\nrules: [a never touches b]\n"
@@ -15,7 +15,7 @@ APART = "labels: [a, b]\nrules: [a never touches b]\n"
 
 def relax(scene, text, scores):
     problem = prepare(scene, parse_knowledge(text), np.array(scores, float))
-    return problem, relaxed(situation_of(problem, Budget()))
+    return problem, relaxed(method_input(problem, Budget()))
 
 
 def test_one_step_by_hand():
@@ -105,10 +105,11 @@ def test_an_unknown_method_offers_the_optimiser_too():
         ("majorty: {}", "did you mean 'majority'"),
         ("majority: {windw: 3}", "did you mean 'window'"),
         ("majority: {window: 4}", "an odd number"),
+        ("recursive: {connectivity: 6}", "must be 4 or 8, not 6"),
         ("majority: {window: true}", "a whole number"),
         ("recursive: {strength: .nan}", "a number, from 0"),
-        ("recursive: {transitions: [[1, 2], [3]]}", "2 rows of 2 positive"),
-        ("recursive: {transitions: [[1, 0], [0, 1]]}", "2 rows of 2 positive"),
+        ("recursive: {transitions: [[1, 2], [3]]}", "1 entries where there are 2 labels"),
+        ("recursive: {transitions: [[1, 0], [0, 1]]}", "must be a number, above 0, not 0"),
     ],
 )
 def test_bad_options_name_their_line(context, message):

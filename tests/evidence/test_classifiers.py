@@ -12,7 +12,9 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 import csp_iu
 from csp_iu.errors import InputError
-from csp_iu.evidence.classifiers import CLASSIFIERS, lvq, rprop
+from csp_iu.evidence.classifiers import CLASSIFIERS
+from csp_iu.evidence.classifiers.nearest import nudge
+from csp_iu.evidence.classifiers.perceptrons import descend
 from csp_iu.evidence.preprocessing import checked_step, preprocessed
 from csp_iu.language import parse_knowledge
 
@@ -83,13 +85,13 @@ def test_nearest_neighbours_vote():
 def test_lvq_attracts_and_repels_the_winner():
     points = np.float32([(0, 0), (10, 0), (50, 50)])
     agrees = np.array([(True, True), (False, False), (True, True)])
-    lvq.nudge(points, agrees, np.float32([(2, 4), (8, 0)]), 0.25)
+    nudge(points, agrees, np.float32([(2, 4), (8, 0)]), 0.25)
     assert points.tolist() == [[0.5, 1], [10.5, 0], [50, 50]]
 
 
 def test_rprop_grows_a_steady_step_and_halves_one_that_overshot():
     weights, step, sign = np.zeros(3), np.array([1.0, 1, 45]), np.array([1.0, 1, -1])
-    rprop.descend(weights, np.array([0.001, -7, -2]), step, sign)
+    descend(weights, np.array([0.001, -7, -2]), step, sign)
     assert step.tolist() == [1.2, 0.5, 50]
     assert weights.tolist() == [-1.2, 0, 50]
     assert sign.tolist() == [1, 0, -1]

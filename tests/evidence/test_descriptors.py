@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from csp_iu.evidence.classifiers import CLASSIFIERS, mlp
+from csp_iu.evidence.classifiers import CLASSIFIERS
+from csp_iu.evidence.classifiers.perceptrons import MLP, gradients
 from csp_iu.evidence.descriptors import Sites
-from csp_iu.evidence.descriptors.codes import WORDS, pixel_codes
 from csp_iu.evidence.descriptors.pooling import FAR, BoxMeans, region_means
+from csp_iu.evidence.descriptors.texture import WORDS, pixel_codes
 from csp_iu.scene import RegionGraph
 
 RANDOM = np.random.default_rng(0)
@@ -45,9 +46,9 @@ def test_gradients_match_finite_differences():
 
     def loss():
         model = {f"layer{number}": layer for number, layer in enumerate(layers)}
-        return -(targets * np.log(mlp.predict(model, samples))).sum()
+        return -(targets * np.log(MLP.predict(model, samples))).sum()
 
-    for layer, slope in zip(layers, mlp.gradients(layers, samples, targets), strict=True):
+    for layer, slope in zip(layers, gradients(layers, samples, targets), strict=True):
         for place in np.ndindex(layer.shape):
             before = loss()
             layer[place] += 1e-7

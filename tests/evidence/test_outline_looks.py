@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from csp_iu import InputError, Scene, interpret, load_knowledge, parse_knowledge
-from csp_iu.evidence import outlines
+from csp_iu.evidence import appearance
 
 # A rectangle that is read from its bottom right corner.
 SHAPES = """\
@@ -59,12 +59,12 @@ def test_long_outlines_keep_their_corners():
     segments = np.zeros((700, 1500), int)
     segments[:, :500], segments[:, 1000:], segments[300, 1000] = 1, 2, 0
     assert admitted(segments, boxes("{outline: rectangle}"))[1] == {1}
-    assert outlines._shortened("ab" * 100 + "cd" * 100) is None
+    assert appearance._shortened("ab" * 100 + "cd" * 100) is None
 
 
 def test_only_regions_that_pass_the_other_tests_are_parsed(monkeypatch):
     parsed = set()
-    monkeypatch.setattr(outlines, "_accepts", lambda _, code: parsed.add(code) or True)
+    monkeypatch.setattr(appearance, "_accepts", lambda _, code: parsed.add(code) or True)
     admitted(drawing(), boxes("{outline: rectangle, area: [6, 6]}"))
     assert parsed == {"aaabbcccdd"}
 

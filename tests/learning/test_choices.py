@@ -70,7 +70,7 @@ def test_selection_drops_noise_and_is_saved_with_the_operators(tmp_path):
     [
         ("preprocess: [minimun]", "did you mean 'minimum'"),
         ("preprocess: [ceiling]", "needs a number"),
-        ("select: {population: 1}", "`population` should be greater"),
+        ("select: {population: 1}", "`population` must be a whole number, from 2 to 1,000"),
         ("classifier: bayes, options: {priors: [1]}", "`priors` has 1 entries where there are 2"),
         ("classifier: bayes, options: {loss: [[0, 1], [1]]}", "`loss` has 1 entries"),
     ],

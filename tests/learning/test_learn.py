@@ -115,7 +115,7 @@ def test_bad_arguments_write_nothing(run_cli, seed, tmp_path, arguments, message
     ("old", "new", "message"),
     [
         ("hidden: 8", "hiden: 8", "did you mean 'hidden'"),
-        ("hidden: 8", "hidden: 0", "`hidden` should be greater"),
+        ("hidden: 8", "hidden: 0", "`hidden` must be a whole number, from 1 to 4,096"),
         ("stages", "stage", "did you mean 'stages'"),
         ("stages: 1", "descriptors: [textur]", "did you mean 'texture'"),
     ],

@@ -1,5 +1,7 @@
 """The contract that every segmenter keeps."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from skimage.color import rgb2lab
@@ -100,3 +102,13 @@ def test_intersect():
 def test_bad_options(name, options, message):
     with pytest.raises(InputError, match=message):
         segment(Raster(halves(8, 8, 3)), name, options)
+
+
+@pytest.mark.parametrize("name", list(SEGMENTERS))
+def test_a_volume_is_segmented_or_refused_by_name(name):
+    volume = SimpleNamespace(shape=(2, 3, 4), valid=None)
+    if name == "pixels":
+        assert np.array_equal(segment(volume, name), np.arange(24).reshape(2, 3, 4))
+    else:
+        with pytest.raises(InputError, match=f"{name} segmenter works in 2 .* has 3; .* pixels"):
+            segment(volume, name)

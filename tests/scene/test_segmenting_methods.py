@@ -6,10 +6,9 @@ from PIL import Image, ImageDraw
 
 from csp_iu.errors import InputError
 from csp_iu.scene import Raster, RegionGraph, segment, split
-from csp_iu.scene.segmenters.clustering import cluster, validity, wavelet_energies
+from csp_iu.scene.segmenters.clustering import cluster, deepest_valleys, validity, wavelet_energies
 from csp_iu.scene.segmenters.mean_shift import modes
-from csp_iu.scene.segmenters.ohlander import deepest_valleys
-from csp_iu.scene.segmenters.specks import merge_specks
+from csp_iu.scene.segmenters.split_merge import merge_specks
 
 
 def photo(greys):

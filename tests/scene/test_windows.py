@@ -13,7 +13,7 @@ from csp_iu.io.pixels import maps as reading
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import Raster, RegionGraph, segment, windows
 from csp_iu.scene.segmenters.channels import channels, windowed_channels
-from csp_iu.scene.segmenters.sizing import wanted_regions
+from csp_iu.scene.segmenters.stitching import wanted_regions
 
 KNOWLEDGE = """
 format: 1

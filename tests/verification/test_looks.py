@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from csp_iu.budget import Budget
-from csp_iu.evidence.looks import passes
+from csp_iu.evidence.appearance import passes
 from csp_iu.language import parse_knowledge
 from csp_iu.measures import Features
 from csp_iu.scene import Borders, RegionGraph

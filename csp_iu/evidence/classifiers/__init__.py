@@ -1,14 +1,14 @@
-"""Classifiers: each is a module with `fit` and `predict`, and its model is plain arrays.
+"""Classifiers: each has `fit` and `predict`, and its model is plain arrays.
 
 `predict` runs whenever an image is interpreted, so it imports nothing heavy.
 """
 
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
+from csp_iu.arrays import Singles
 from csp_iu.registry import Registry
 
 __all__ = ["CLASSIFIERS", "DEFAULT_CLASSIFIER", "Arrays", "Classifier"]
@@ -16,24 +16,16 @@ __all__ = ["CLASSIFIERS", "DEFAULT_CLASSIFIER", "Arrays", "Classifier"]
 Arrays = Mapping[str, NDArray[Any]]
 
 
-class Classifier(Protocol):
-    """`samples` (n, D) have about zero mean and unit variance in each column."""
+class Classifier(NamedTuple):
+    """`fit(samples, targets, random, **options)` gives a model for `predict(model, samples)`.
 
-    def fit(
-        self,
-        samples: NDArray[np.float32],
-        targets: NDArray[np.float32],
-        random: np.random.Generator,
-        **options: Any,
-    ) -> Arrays:
-        """`targets` (n, L) is each sample's weight for each label. A label may have none.
+    `samples` (n, D) have about zero mean and unit variance in each column. `targets` (n, L) is
+    each sample's weight for each label, and a label may have none. `predict` gives probabilities
+    (n, L). An option that is a list has an entry for each label.
+    """
 
-        Options are keyword-only, and their annotations validate them. One that is a list has an
-        entry for each label.
-        """
-
-    def predict(self, model: Arrays, samples: NDArray[np.float32]) -> NDArray[np.floating]:
-        """(n, L): probabilities."""
+    fit: Callable[..., Arrays]
+    predict: Callable[[Arrays, Singles], Singles]
 
 
 DEFAULT_CLASSIFIER = "mlp"
@@ -41,7 +33,12 @@ DEFAULT_CLASSIFIER = "mlp"
 CLASSIFIERS: Registry[Classifier] = Registry(
     "classifier",
     {
-        name: f"{__name__}.{name}"
-        for name in ("mlp", "rprop", "bayes", "euclidean", "mahalanobis", "knn", "lvq")
+        "mlp": f"{__name__}.perceptrons:MLP",
+        "rprop": f"{__name__}.perceptrons:RPROP",
+        "bayes": f"{__name__}.bayes:BAYES",
+        "euclidean": f"{__name__}.nearest:EUCLIDEAN",
+        "mahalanobis": f"{__name__}.nearest:MAHALANOBIS",
+        "knn": f"{__name__}.nearest:KNN",
+        "lvq": f"{__name__}.nearest:LVQ",
     },
 )

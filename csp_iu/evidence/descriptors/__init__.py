@@ -4,8 +4,7 @@ Their definitions are part of the format of saved models. Never change what a gr
 add a group under a new name. tests/evidence/test_saved_model.py holds them to this.
 """
 
-from csp_iu.evidence.descriptors.canvas import Canvas, Singles, Sites
-from csp_iu.evidence.descriptors.describer import Describer
-from csp_iu.evidence.descriptors.groups import GROUPS, context
+from csp_iu.evidence.descriptors.canvas import Canvas, Sites
+from csp_iu.evidence.descriptors.describer import GROUPS, Describer, context
 
-__all__ = ["GROUPS", "Canvas", "Describer", "Singles", "Sites", "context"]
+__all__ = ["GROUPS", "Canvas", "Describer", "Sites", "context"]

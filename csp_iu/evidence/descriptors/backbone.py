@@ -10,8 +10,8 @@ from csp_iu.errors import InputError, MissingExtraError
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
-_PIXELS_A_TOKEN = 11
-_MOST_TOKENS = 1_400
+_PIXELS_A_TOKEN = 11  # Fewer than a patch has: the picture is enlarged, for a finer grid.
+_MOST_TOKENS = 1_400  # Attention takes time in the square of this.
 _TRAINING_WEIGHTS = {"embeddings.mask_token"}  # Features do not depend on these.
 _IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 _IMAGENET_SPREAD = np.array([58.395, 57.12, 57.375], np.float32)

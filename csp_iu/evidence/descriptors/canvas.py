@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Floats, Ints, Singles
+from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.scene import Raster, RegionGraph
-
-Singles = NDArray[np.float32]
 
 # Resampling changes texture, so an image this near to the working size stays as it is.
 _SIZE_TOLERANCE = 1.25
@@ -49,10 +48,7 @@ class Sites:
         return np.bincount(self.members[0], minlength=len(self)).astype(np.float32)
 
     def resampled(self, shape: tuple[int, int]) -> "Sites":
-        rows, columns = (
-            (2 * np.arange(new) + 1) * old // (2 * new)
-            for new, old in zip(shape, self.shape, strict=True)
-        )
+        rows, columns = nearest_pixels(self.shape, shape)
         return Sites(self.region_map[rows].take(columns, axis=1), self.centres)
 
     def mirrored(self) -> "Sites":

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Floats, Ints
-from csp_iu.evidence.descriptors.canvas import Singles, Sites
+from csp_iu.arrays import Floats, Ints, Singles
+from csp_iu.evidence.descriptors.canvas import Sites
 from csp_iu.jit import kernel
 
 FAR = 1e9  # A box that reaches this far ends at the image's edge.

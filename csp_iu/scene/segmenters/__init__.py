@@ -1,53 +1,42 @@
-"""Segmenters: `(raster, **options)` to integer ids (H, W).
+"""Segmenters: `(raster, **options)` to an integer id for each pixel.
 
 An id may name several pieces, and ids at nodata mean nothing: `RegionGraph.from_segments`
-settles both. Options are keyword-only numbers.
+settles both.
 """
 
 from collections.abc import Callable, Mapping
+from typing import Annotated
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.registry import Registry, Span, checked_options, option_names
+from csp_iu.registry import Registry, Span, checked_options, options_of
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.segmenters.exact import intersect
-from csp_iu.scene.segmenters.sizing import wanted_regions
-from csp_iu.scene.segmenters.splitting import split
+from csp_iu.scene.segmenters.split_merge import split
+from csp_iu.scene.segmenters.stitching import wanted_regions
 from csp_iu.scene.synthesis import first_similar
 
 __all__ = ["DEFAULT_SEGMENTER", "SEGMENTERS", "intersect", "segment", "split"]
 
 DEFAULT_SEGMENTER = "auto"
 
+# Each segmenter, and the number of dimensions that it holds in, or None for any.
+_SEGMENTERS = {
+    "auto": ("superpixels:auto", 2),
+    "slic": ("superpixels:slic", 2),
+    "felzenszwalb": ("superpixels:felzenszwalb", 2),
+    "mean-shift": ("mean_shift:mean_shift", 2),
+    "kmeans": ("clustering:kmeans", 2),
+    "porter": ("clustering:porter", 2),
+    "ohlander": ("clustering:ohlander", 2),
+    "pixels": ("exact:pixels", None),
+}
 SEGMENTERS: Registry[Callable[..., Ints]] = Registry(
-    "segmenter",
-    {
-        "auto": f"{__name__}.superpixels:auto",
-        "slic": f"{__name__}.superpixels:slic",
-        "felzenszwalb": f"{__name__}.superpixels:felzenszwalb",
-        "mean-shift": f"{__name__}.mean_shift:mean_shift",
-        "kmeans": f"{__name__}.clustering:kmeans",
-        "porter": f"{__name__}.clustering:porter",
-        "ohlander": f"{__name__}.ohlander:ohlander",
-        "pixels": f"{__name__}.exact:pixels",
-    },
+    "segmenter", {name: f"{__name__}.{path}" for name, (path, _) in _SEGMENTERS.items()}
 )
 
-# The least and greatest value of each option, in whichever segmenter.
-_SPANS = {
-    "regions": Span(1),
-    "size": Span(1),
-    "compactness": Span(0.01, 10_000),
-    "iterations": Span(1, 100),
-    "scale": Span(0.01, 1_000_000),
-    "sigma": Span(0, 20),
-    "radius": Span(1, 30),
-    "bandwidth": Span(0.1, 100),
-    "clusters": Span(1, 256),
-    "texture": Span(0, 100),
-    "similarity": Span(0, 1),
-}
-_MOST_DOUBLINGS = 6
+_Similarity = Annotated[float, Span(0, 1)]
+_MOST_DOUBLINGS = 6  # By then there are 64 times the regions.
 
 
 def segment(
@@ -59,9 +48,10 @@ def segment(
     """
     name, options = name or DEFAULT_SEGMENTER, options or {}
     segmenter = SEGMENTERS[name]
-    accepted = [*option_names(segmenter), "similarity"]
-    settings = checked_options(f"{name} segmenter", options, accepted, _SPANS)
-    if "regions" in options and "size" in options:
+    _require_dimensions(name, len(raster.shape))
+    accepted = options_of(segmenter) | {"similarity": _Similarity}
+    settings = checked_options(f"{name} segmenter", options, accepted)
+    if "regions" in settings and "size" in settings:
         raise InputError("give the segmenter either `regions` or `size`, not both")
     similarity = settings.pop("similarity", None)
     if similarity is None or "regions" not in accepted:
@@ -72,3 +62,12 @@ def segment(
         for doublings in range(_MOST_DOUBLINGS + 1)
     )
     return first_similar(raster, attempts, similarity)
+
+
+def _require_dimensions(name: str, dimensions: int) -> None:
+    able = [each for each, (_, own) in _SEGMENTERS.items() if own in (None, dimensions)]
+    if name not in able:
+        raise InputError(
+            f"the {name} segmenter works in {_SEGMENTERS[name][1]} dimensions, but this image has "
+            f"{dimensions}; choose from {', '.join(able)}"
+        )

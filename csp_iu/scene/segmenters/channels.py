@@ -12,8 +12,9 @@ from csp_iu.scene.windows import Box
 Channels = NDArray[np.float32]
 _Samples = NDArray[np.floating]
 
-_SAMPLES_ACROSS = 3
-_SURVEYED_PIXELS = 250_000
+_SAMPLES_ACROSS = 3  # A block's mean is taken from 3 by 3 of its pixels, for speed.
+_SURVEYED_PIXELS = 250_000  # Enough to fit the principal components that all windows share.
+_PERCENTILE_SAMPLES = 20_000
 _SPREAD = 25  # About the standard deviation of a photo in CIELAB.
 _NODATA = -50  # Unlike any colour, so that regions end where the data does.
 
@@ -30,7 +31,7 @@ def channels(raster: Raster, factor: int) -> Channels:
 
 
 def windowed_channels(raster: Raster, factor: int, boxes: Sequence[Box]) -> Iterator[Channels]:
-    """Parts of what `channels` gives. A colour has the same values in all of them."""
+    """`channels` for each box in turn. A colour has the same values in every box."""
     is_rgb = raster.pixels.dtype == np.uint8 and raster.band_names == ("red", "green", "blue")
     rows, columns = (np.arange(0, side, factor) for side in raster.shape)
     project = None
@@ -52,7 +53,7 @@ def windowed_channels(raster: Raster, factor: int, boxes: Sequence[Box]) -> Iter
 
 
 def as_raster(image: Channels) -> Raster:
-    """Named bands are taken as they are, not as the colours of a photo."""
+    """The channels as named bands, so that they are not taken for the colours of a photo."""
     return Raster(image, bands=tuple("123")[: image.shape[2]])
 
 
@@ -100,7 +101,8 @@ def _principal_components(samples: _Samples) -> Callable[[_Samples], _Samples]:
     if not len(samples):
         return lambda values: values[:, :1]
     # Percentiles, so that a few wild values do not flatten everything else.
-    low, middle, high = np.percentile(samples[:: 1 + len(samples) // 20_000], (2, 50, 98), axis=0)
+    some = samples[:: 1 + len(samples) // _PERCENTILE_SAMPLES]
+    low, middle, high = np.percentile(some, (2, 50, 98), axis=0)
     spread = np.where(high > low, high - low, np.ptp(samples, axis=0))
 
     def scaled(values: _Samples) -> _Samples:

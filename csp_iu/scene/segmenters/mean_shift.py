@@ -1,29 +1,32 @@
 """Mean shift in the joint domain of place and colour (Comaniciu and Meer, 2002)."""
 
+from typing import Annotated
+
 import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.graphs import components
 from csp_iu.jit import kernel
+from csp_iu.registry import Span
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.segmenters.channels import Channels
-from csp_iu.scene.segmenters.sizing import at_working_size
-from csp_iu.scene.segmenters.specks import without_specks
+from csp_iu.scene.segmenters.split_merge import without_specks
+from csp_iu.scene.segmenters.stitching import Amount, at_working_size
 
-_MOST_SHIFTS = 20
+_MOST_SHIFTS = 20  # Bounds the time that a slow climb takes.
 _SETTLED = 0.01  # A squared shift, in bandwidths.
 _SAME_MODE = 0.25  # In colour bandwidths. Any wider, and gradients chain unlike areas together.
 _SPECK = 1 / 4  # Of a region's wanted size.
-_VISITS_A_SLICE = 2_000_000
+_VISITS_A_SLICE = 2_000_000  # A kernel cannot be interrupted, so it does this much at a time.
 
 
 def mean_shift(
     raster: Raster,
     *,
-    regions: float | None = None,
-    size: float | None = None,
-    radius: float = 5,
-    bandwidth: float = 4,
+    regions: Amount = None,
+    size: Amount = None,
+    radius: Annotated[float, Span(1, 30)] = 5,
+    bandwidth: Annotated[float, Span(0.1, 100)] = 4,
 ) -> Ints:
     """Move every pixel to its mode, and join the neighbours whose modes lie together."""
 

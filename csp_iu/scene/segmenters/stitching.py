@@ -1,35 +1,71 @@
-"""Segment overlapping windows, and join them along the segments' own borders.
+"""Run a segmenter on a raster of any size: reduce it, segment overlapping windows and join them.
 
-In raster order, each window lays down the whole of every segment that it needs to cover its core,
-on the pixels that are still free. A seam therefore follows the outlines that the earlier window
-found. What the later window's segments lose to it is made good as `_lay` describes.
+Windows go in raster order. Each keeps the whole of every segment that reaches its core, except
+where an earlier window took the pixels. A seam therefore follows the borders that the earlier
+window found, and `_lay` mends the later segments that it clips.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import progress
 from csp_iu.graphs import pack_pairs, unpack_pairs
+from csp_iu.registry import Span
 from csp_iu.scene.graph import RegionGraph
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.runs import Runs
 from csp_iu.scene.segmenters.channels import Channels, as_raster, windowed_channels
-from csp_iu.scene.segmenters.specks import merge_specks
+from csp_iu.scene.segmenters.exact import flat_zones, intersect, pixels, valid_area
+from csp_iu.scene.segmenters.split_merge import merge_specks
 from csp_iu.scene.windows import Box, map_windows, windows
 
+# The options `regions` and `size`.
+Amount = Annotated[float, Span(1)] | None
 # From an image and the pixels wanted in a region, to ids.
 Method = Callable[[Channels, float], Ints]
 
-_MARGIN = 3  # Widths of a region.
+_DEFAULT_REGIONS = 500
+# A larger photo shows the same things, but a larger map shows more of them.
+_DEFAULT_SIZE_ON_MAPS = 400
+# An image is reduced for as long as it keeps this many pixels, in all and in a region.
+_WORKING_PIXELS, _WORKING_SIZE = 250_000, 100
+_LEAST_SIZE = 2  # Smaller regions are single pixels.
+
+_MARGIN = 3  # Windows overlap by so many widths of a region, so that most segments fit whole.
 _LEAST_REMNANT = 0.25  # Of a region's size.
 _FREE = -1
 
 
-def segment_by_windows(raster: Raster, factor: int, size: float, method: Method) -> Ints:
+def wanted_regions(raster: Raster, regions: Amount, size: Amount) -> tuple[float, float]:
+    """The number of regions and the pixels in each, from whichever was given."""
+    area = valid_area(raster)
+    if size is not None:
+        return max(1, area / size), size
+    if regions is None:
+        regions = max(_DEFAULT_REGIONS, area / _DEFAULT_SIZE_ON_MAPS if raster.georeference else 0)
+    return regions, area / regions
+
+
+def at_working_size(raster: Raster, regions: Amount, size: Amount, run: Method) -> Ints:
+    """Call `run(image, pixels_a_region)` on reduced windows, and keep a drawing's edges."""
+    regions, size = wanted_regions(raster, regions, size)
+    if size < _LEAST_SIZE:
+        return pixels(raster)
+    height, width = raster.shape
+    factor = max(1, int(min(height * width / _WORKING_PIXELS, size / _WORKING_SIZE) ** 0.5))
+    ids = _by_windows(raster, factor, size / factor**2, run)
+    if factor > 1:
+        ids = ids.repeat(factor, axis=1)[:, :width].repeat(factor, axis=0)[:height]
+    zones = flat_zones(raster, regions)
+    return ids if zones is None else intersect(ids, zones)
+
+
+def _by_windows(raster: Raster, factor: int, size: float, method: Method) -> Ints:
     """Ids (int32) for the raster reduced by `factor`, where a region has about `size` pixels."""
     height, width = (math.ceil(side / factor) for side in raster.shape)
     parts = windows((height, width), math.ceil(_MARGIN * size**0.5))
@@ -51,8 +87,8 @@ def _pieces(method: Method, size: float, image: Channels) -> Ints:
 def _lay(ids: Ints, core: Box, own: Ints, taken: int, image: Channels, size: float) -> None:
     """Fill a window's core in `ids` with its `own` segments, numbered from `taken` on.
 
-    A segment that shares a region's worth of pixels with an earlier one carries it on. Of any
-    other that is clipped, the small remnants join the neighbour nearest in colour.
+    A segment that overlaps an earlier one by `size` pixels takes that one's id. The small remnants
+    of any other clipped segment join the neighbour nearest in colour.
     """
     free = ids == _FREE
     needed = np.zeros(own.max() + 1, bool)

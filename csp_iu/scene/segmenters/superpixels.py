@@ -1,18 +1,22 @@
 """scikit-image's superpixels, made to work on any raster and at any size."""
 
+from typing import Annotated
+
 import numpy as np
 
 from csp_iu.arrays import Ints
+from csp_iu.registry import Span
 from csp_iu.scene.raster import Raster
 from csp_iu.scene.segmenters.channels import Channels
 from csp_iu.scene.segmenters.exact import flat_zones
-from csp_iu.scene.segmenters.sizing import at_working_size, wanted_regions
-from csp_iu.scene.segmenters.specks import without_specks
+from csp_iu.scene.segmenters.split_merge import without_specks
+from csp_iu.scene.segmenters.stitching import Amount, at_working_size, wanted_regions
 
-_LEAST_YIELD = 0.6
+_LEAST_YIELD = 0.6  # With a smaller share of the wanted regions, SLIC tries again with more blur.
+_SPECK = 1 / 4  # Pieces under this share of a region's wanted size join a neighbour.
 
 
-def auto(raster: Raster, *, regions: float | None = None, size: float | None = None) -> Ints:
+def auto(raster: Raster, *, regions: Amount = None, size: Amount = None) -> Ints:
     """A drawing's areas of one colour; for anything else, `slic`."""
     zones = flat_zones(raster, wanted_regions(raster, regions, size)[0])
     return slic(raster, regions=regions, size=size) if zones is None else zones
@@ -21,10 +25,10 @@ def auto(raster: Raster, *, regions: float | None = None, size: float | None = N
 def slic(
     raster: Raster,
     *,
-    regions: float | None = None,
-    size: float | None = None,
-    compactness: float = 15,
-    iterations: float = 3,
+    regions: Amount = None,
+    size: Amount = None,
+    compactness: Annotated[float, Span(0.01, 10_000)] = 15,
+    iterations: Annotated[float, Span(1, 100)] = 3,
 ) -> Ints:
     """Regions of even size, by k-means on colour and place (Achanta and others, 2012)."""
 
@@ -42,7 +46,7 @@ def slic(
                 max_num_iter=int(iterations),
                 sigma=blur,
                 convert2lab=False,
-                min_size_factor=0.25,
+                min_size_factor=_SPECK,
             )
             if ids.max() >= _LEAST_YIELD * wanted:
                 break
@@ -54,10 +58,10 @@ def slic(
 def felzenszwalb(
     raster: Raster,
     *,
-    regions: float | None = None,
-    size: float | None = None,
-    scale: float = 10,
-    sigma: float = 0.5,
+    regions: Amount = None,
+    size: Amount = None,
+    scale: Annotated[float, Span(0.01, 1_000_000)] = 10,
+    sigma: Annotated[float, Span(0, 20)] = 0.5,
 ) -> Ints:
     """Regions of any shape, by merging across weak edges (Felzenszwalb and Huttenlocher, 2004)."""
 

@@ -1,26 +1,27 @@
-"""Steps that several classifiers share."""
+"""What several classifiers share: the types of options, class statistics, distances and softmax."""
 
+import warnings
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from csp_iu.arrays import Floats, Ints
-from csp_iu.evidence.clusters import k_means
-from csp_iu.evidence.descriptors import Singles
+from csp_iu.arrays import Floats, Ints, Singles
+from csp_iu.registry import Span
 
-Count = Annotated[int, Field(ge=1, le=10_000_000)]
-Shrinkage = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Span(1, 10_000_000)]
+Components = Annotated[int, Span(1, 1024)]
+Epochs = Annotated[float, Span(0, 10_000, above=True)]
+Shrinkage = Annotated[float, Span(0, 1)]
 
-_LEAST_VARIANCE = 1e-6
-_ROWS_FOR_STATISTICS = 20_000
+_LEAST_VARIANCE = 1e-6  # Keeps a covariance invertible when a column is constant.
+_ROWS_FOR_STATISTICS = 20_000  # More hardly move the principal axes.
 
 
 def thinned(
     samples: Singles, targets: Singles, random: np.random.Generator, most: int
 ) -> tuple[Singles, Singles]:
-    """At most so many rows, drawn evenly."""
+    """At most `most` rows, drawn at random."""
     if len(samples) <= most:
         return samples, targets
     rows = np.sort(random.choice(len(samples), most, replace=False))
@@ -71,6 +72,16 @@ def group_whitenings(samples: Singles, weights: Singles, shrinkage: float) -> Fl
     return np.array(whitenings)
 
 
+def k_means(samples: NDArray[Any], weights: NDArray[Any], most: int) -> Ints:
+    """Each sample's cluster, numbered without gaps. Samples that are alike make fewer clusters."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = KMeans(min(most, len(samples)), random_state=0).fit(samples, sample_weight=weights)
+    return np.unique(model.labels_, return_inverse=True)[1]
+
+
 def clusters_of_labels(samples: Singles, targets: Singles, each: int) -> tuple[Singles, Ints]:
     """Cut each label's samples into at most `each` clusters by k-means.
 
@@ -88,35 +99,19 @@ def clusters_of_labels(samples: Singles, targets: Singles, each: int) -> tuple[S
 
 
 def squared_distances(samples: Singles, points: Singles) -> Singles:
-    """(n, P)."""
+    """(n, P): from each sample to each point."""
     lengths = (samples * samples).sum(axis=1)[:, None] + (points * points).sum(axis=1)
     return np.asarray(np.maximum(lengths - 2 * samples @ points.T, 0))
 
 
 def squared_mahalanobis(samples: Singles, means: Singles, whitenings: Singles) -> Singles:
-    """(n, G)."""
+    """(n, G): from each sample to each group's mean, by that group's whitening."""
     groups = zip(means, whitenings, strict=True)
     return np.column_stack([(((samples - mean) @ each) ** 2).sum(axis=1) for mean, each in groups])
 
 
-def nearest_of_labels(distances: Singles, owners: NDArray[np.bool_]) -> Singles:
-    """(n, L): the least of `distances` (n, G) among each label's groups, `owners` (L, G)."""
-    return np.column_stack([distances.min(axis=1, where=own, initial=np.inf) for own in owners])
-
-
-def softmax(scores: NDArray[Any], least_log_odds: float | None = None) -> Singles:
-    """Probabilities by rows. SciPy's would add a tenth of a second to every start."""
+def softmax(scores: NDArray[Any], least_log_odds: float | None = None) -> NDArray[Any]:
+    """Probabilities by rows, in the scores' own precision. SciPy's is slow to import."""
     log_odds = scores - scores.max(axis=1, keepdims=True)
     odds = np.exp(log_odds if least_log_odds is None else np.maximum(log_odds, least_log_odds))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
-
-
-def temperature(distances: Singles, targets: Singles) -> Floats:
-    """The T for which softmax(−distances / T) suits the targets best. It changes no decision."""
-    from scipy.optimize import minimize_scalar
-
-    def surprise(log_temperature: float) -> float:
-        probabilities = softmax(-distances / np.exp(log_temperature))
-        return -float((targets * np.log(probabilities + 1e-9)).sum(dtype=np.float64))
-
-    return np.array(np.exp(minimize_scalar(surprise, bounds=(-3, 10), method="bounded").x))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -1,29 +1,39 @@
-"""Each pixel's colour and texture as words from small fixed vocabularies.
+"""Colour and texture at each pixel: words from fixed vocabularies, and responses to filters.
 
 The words are a colour name and, at three scales, a gradient's direction and strength and a
-uniform local binary pattern (Ojala, Pietikäinen and Mäenpää, 2002).
+uniform local binary pattern (Ojala, Pietikäinen and Mäenpää, 2002). The filters are learned from
+small patches, also at three scales (Coates and Ng, 2012).
 """
 
+from collections.abc import Iterator
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Ints
-from csp_iu.evidence.descriptors.canvas import Singles
+from csp_iu.arrays import Ints, Singles
 
 _HUES, _LIGHTS, _GREYS = 10, 3, 8
-_CHROMA_STEPS = (3, 9, 22)
+_CHROMA_STEPS = (3, 9, 22)  # In CIELAB. Below the first, a pixel is grey.
 _COLOUR_WORDS = _GREYS + len(_CHROMA_STEPS) * _HUES * _LIGHTS
 
 _DIRECTIONS = 8
-_GRADIENT_STEPS = (0.7, 2, 6, 16)
+_GRADIENT_STEPS = (0.7, 2, 6, 16)  # Below the second, the direction is noise.
 _GRADIENT_WORDS = 2 + (len(_GRADIENT_STEPS) - 1) * _DIRECTIONS
 
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
-_PATTERN_MARGIN = 0.6
-_PATTERN_WORDS = 59
+_PATTERN_MARGIN = 0.6  # A neighbour must be this much lighter, so that noise sets no bit.
+_PATTERN_WORDS = 59  # The 58 uniform patterns, and one for the rest.
 
 _SCALES, _PATTERN_SCALES = 3, 2
 WORDS = _COLOUR_WORDS + _SCALES * _GRADIENT_WORDS + _PATTERN_SCALES * _PATTERN_WORDS
+
+_SIDE = 6  # of a patch
+_STRIDES = (2, 2, 1)  # at full, half and quarter size
+_NOISE = 4  # The variance below which a patch counts as flat.
+
+CELLS = tuple(stride * 2**scale for scale, stride in enumerate(_STRIDES))
+PATCH_VALUES = _SIDE**2
 
 
 def _uniform_patterns() -> Ints:
@@ -45,7 +55,7 @@ def pixel_codes(channels: Singles) -> NDArray[np.uint16]:
         layers.append((_gradient_words(light), _GRADIENT_WORDS, 2**scale))
         if scale < _PATTERN_SCALES:
             layers.append((_patterns(light), _PATTERN_WORDS, 2**scale))
-        light = halved(light)
+        light = _halved(light)
     codes, first = np.empty((len(layers), height, width), np.uint16), 0
     for layer, (words, count, step) in zip(codes, layers, strict=True):
         layer[:] = (words + first).repeat(step, axis=1).repeat(step, axis=0)[:height, :width]
@@ -93,10 +103,31 @@ def _level(y: Singles, x: Singles, steps: tuple[float, ...]) -> NDArray[np.uint1
 
 
 def _sector(y: Singles, x: Singles, sectors: int) -> NDArray[np.uint16]:
-    """The nearest of so many directions, counted from `sectors` at the x axis."""
+    """The nearest of so many evenly spaced directions. The x axis has the number `sectors`."""
     return np.asarray(np.arctan2(y, x) * (sectors / (2 * np.pi)) + (sectors + 0.5), np.uint16)
 
 
-def halved(light: Singles) -> Singles:
+def _halved(light: Singles) -> Singles:
     even = np.pad(light, [(0, size % 2) for size in light.shape], mode="edge")
     return np.asarray((even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]) / 4)
+
+
+def patch_grids(channels: Singles) -> Iterator[Singles]:
+    """(rows, columns, PATCH_VALUES) for each of `CELLS`: lightness, at a standard contrast."""
+    light, average = channels[..., 0], np.full((PATCH_VALUES, 1), 1 / PATCH_VALUES, np.float32)
+    for stride in _STRIDES:
+        padded = np.pad(light, (_SIDE // 2, (_SIDE - 1) // 2), mode="edge")
+        windows = sliding_window_view(padded, (_SIDE, _SIDE))[::stride, ::stride]
+        patches = windows.copy().reshape(-1, PATCH_VALUES)
+        patches -= patches @ average
+        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) / PATCH_VALUES + _NOISE)[:, None]
+        yield patches.reshape(*windows.shape[:2], PATCH_VALUES)
+        light = _halved(light)
+
+
+def responses(patches: Singles, filters: Singles) -> Singles:
+    """(rows, columns, K): how far each of `filters` (PATCH_VALUES, K) responds above 1."""
+    values = patches.reshape(-1, PATCH_VALUES) @ filters
+    values -= 1
+    np.maximum(values, 0, out=values)
+    return values.reshape(*patches.shape[:2], -1)
