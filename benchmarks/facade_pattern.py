@@ -16,7 +16,7 @@ from benchmarks.harness import show
 from csp_iu.budget import Budget
 from csp_iu.grounding import ground
 from csp_iu.io.masks import read_mask
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import offending_lines
 from csp_iu.tasks.interpret import interpret_problem
 from csp_iu.tasks.problem import prepare
@@ -37,7 +37,7 @@ def with_pattern(kb, name):
 def share_matching(masks, kb):
     """Of the columns of true masks, under a knowledge base whose one rule is a pattern."""
     checks = (csp_iu.check(mask, kb) for mask in masks)
-    offending = [offending_lines(each.setting, kb.rules[0], each.labels) for each in checks]
+    offending = [offending_lines(each.context, kb.rules[0], each.labels) for each in checks]
     return 1 - np.concatenate(offending).mean()
 
 
@@ -68,7 +68,7 @@ def main():
         problem = prepare(csp_iu.Scene.from_image(image), bare)
         for name, kb in variants.items():
             start = time.process_time()
-            model = ground(Setting(problem.graph, kb), problem.costs, problem.evidence.admitted)
+            model = ground(RuleContext(problem.graph, kb), problem.costs, problem.evidence.admitted)
             result = interpret_problem(replace(problem, model=model), Budget(arguments.time_limit))
             assert result.labels is not None, f"{image.name}, {name}: {result.status}"
             right = (result.position_map == truth)[truth >= 0]

@@ -11,7 +11,7 @@ _MOST_DESCRIBED = 20
 
 def conflict_record(conflict: Conflict) -> Record:
     """`regions` describes the first few of the regions involved, and `region_ids` names all."""
-    graph, names = conflict.setting.graph, conflict.setting.kb.label_names
+    graph, names = conflict.context.graph, conflict.context.kb.label_names
     described = conflict.regions[:_MOST_DESCRIBED]
     return {
         "statements": [
@@ -47,9 +47,9 @@ def region_records(graph: RegionGraph, regions: Ints) -> list[Record]:
 
 
 def _vetoes(conflict: Conflict, region: int) -> dict[str, list[str]]:
-    setting = conflict.setting
+    context = conflict.context
     return {
-        setting.kb.labels[origin.label].name: veto_reasons(setting, region, origin.label)
+        context.kb.labels[origin.label].name: veto_reasons(context, region, origin.label)
         for origin, regions in conflict.members
         if origin.label is not None and region in regions
     }

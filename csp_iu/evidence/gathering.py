@@ -19,9 +19,9 @@ from csp_iu.errors import InputError
 from csp_iu.evidence.appearance import admitted_by
 from csp_iu.jit import kernel
 from csp_iu.language import KnowledgeBase, Method
-from csp_iu.measures import Features
 from csp_iu.registry import Registry, checked_options, options_of
 from csp_iu.scene import RegionGraph
+from csp_iu.scene.features.derived import Features
 
 CONFIDENCE_FLOOR = 1e-6  # Keeps every cost finite.
 

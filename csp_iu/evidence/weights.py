@@ -25,7 +25,7 @@ from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
 from csp_iu.evidence.preprocessing import Step, checked_step
 from csp_iu.evidence.recipe import recipe_of
 from csp_iu.language import KnowledgeBase
-from csp_iu.measures import Features
+from csp_iu.scene.features.derived import Features
 
 FORMAT = 1
 

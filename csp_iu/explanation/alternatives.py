@@ -15,7 +15,7 @@ from csp_iu.evidence import failed_tests
 from csp_iu.explanation.cores import Conflict, find_conflict
 from csp_iu.explanation.trials import Trials, is_tie
 from csp_iu.grounding import Origin, Statement, restriction
-from csp_iu.judge import Offences, Setting, offences_against
+from csp_iu.judge import Offences, RuleContext, offences_against
 from csp_iu.language import Rule, Source
 from csp_iu.solvers.solution import Solution, Status
 
@@ -65,9 +65,9 @@ class Price:
 
 def forcing(trials: Trials, best: Solution, region: int, label: int) -> Alternative:
     """The best labelling in which a region has this label."""
-    setting = trials.model.setting
-    allowed = np.arange(len(setting.kb.labels)) == label
-    text = f"region {setting.graph.ids[region]} is to be {setting.kb.labels[label].name}"
+    context = trials.model.context
+    allowed = np.arange(len(context.kb.labels)) == label
+    text = f"region {context.graph.ids[region]} is to be {context.kb.labels[label].name}"
     statements = [restriction(Source(text), np.array([region]), allowed), *trials.model.statements]
     solution = trials.best(statements, _FORCING_SHARE, near=best.labels)
     conflict = find_conflict(trials, statements) if solution.status is Status.INFEASIBLE else None
@@ -81,7 +81,7 @@ def banning(trials: Trials, best: Solution, region: int) -> Alternative:
     The extra cost can be negative only if `best` was not proved optimal.
     """
     assert best.labels is not None
-    allowed = np.arange(len(trials.model.setting.kb.labels)) != best.labels[region]
+    allowed = np.arange(len(trials.model.context.kb.labels)) != best.labels[region]
     ban = restriction(Source("another label"), np.array([region]), allowed)
     solution = trials.best([*trials.model.statements, ban], near=best.labels)
     margin = Difference.between(solution, best, 0 if best.status is Status.OPTIMAL else -math.inf)
@@ -95,7 +95,7 @@ def prices(trials: Trials, best: Solution) -> list[Price]:
     member is free. Otherwise the members that the cheaper labelling breaks are priced one by one,
     and the others try again as a group.
     """
-    statements, setting = trials.model.statements, trials.model.setting
+    statements, context = trials.model.statements, trials.model.context
     rules = [each for each in statements if each.source.rule]
     smoothing = [each for each in statements if each.source.kind == "smoothing"]
     # Each group comes with a lower bound on the optimum without it.
@@ -113,7 +113,7 @@ def prices(trials: Trials, best: Solution) -> list[Price]:
         if cost.is_exact and is_tie(cost.most, best.cost):
             cost, without = Difference(0.0, 0.0), best
         elif len(group) > 1:
-            queue += [(part, without.bound) for part in _split(setting, group, without.labels)]
+            queue += [(part, without.bound) for part in _split(context, group, without.labels)]
             continue
         moved = _changed(best, without)
         otherwise = moved if without.labels is None else without.labels[moved]
@@ -121,14 +121,16 @@ def prices(trials: Trials, best: Solution) -> list[Price]:
     return [found[each] for each in statements if each in found]
 
 
-def _split(setting: Setting, group: list[Statement], labels: Ints | None) -> list[list[Statement]]:
+def _split(
+    context: RuleContext, group: list[Statement], labels: Ints | None
+) -> list[list[Statement]]:
     """Each rule that the labels break as a group of its own, and then the rest together."""
     broken = [
         each
         for each in group
         if labels is not None
         and each.source.rule
-        and len(offences_against(setting, each.source.rule, labels))
+        and len(offences_against(context, each.source.rule, labels))
     ] or group
     obeyed = [each for each in group if each not in broken]
     return [[each] for each in broken] + ([obeyed] if obeyed else [])
@@ -148,16 +150,16 @@ class Bearing(NamedTuple):
     against: tuple[int, ...]  # the labels that the rule would forbid, or charge more for
 
 
-def veto_reasons(setting: Setting, region: int, label: int) -> list[str]:
+def veto_reasons(context: RuleContext, region: int, label: int) -> list[str]:
     """For each of a label's looks, the tests that a region fails, with its measured values."""
     return [
         "; ".join(str(replace(test, source=replace(test.source, file=None))) for test in look)
-        for look in failed_tests(setting.features, setting.kb.labels[label], region)
+        for look in failed_tests(context.features, context.kb.labels[label], region)
         if look
     ]
 
 
-def bearings(setting: Setting, labels: Ints, region: int, admitted: Bools) -> list[Bearing]:
+def bearings(context: RuleContext, labels: Ints, region: int, admitted: Bools) -> list[Bearing]:
     """The rules that are broken at a region, or would be more so if it took another label."""
     variants = {}
     for label in np.flatnonzero(admitted).tolist():
@@ -165,12 +167,12 @@ def bearings(setting: Setting, labels: Ints, region: int, admitted: Bools) -> li
             variants[label] = labels.copy()
             variants[label][region] = label
     found = []
-    for rule in setting.kb.rules:
-        now = offences_against(setting, rule, labels)
+    for rule in context.kb.rules:
+        now = offences_against(context, rule, labels)
         against = tuple(
             label
             for label, changed in variants.items()
-            if _severity(rule, offences_against(setting, rule, changed)) > _severity(rule, now)
+            if _severity(rule, offences_against(context, rule, changed)) > _severity(rule, now)
         )
         if (is_broken := region in now.regions) or against:
             found.append(Bearing(rule, is_broken, against))

@@ -15,7 +15,7 @@ import numpy as np
 from csp_iu.arrays import Bools, Ints
 from csp_iu.explanation.trials import Trials
 from csp_iu.grounding import Origin, Statement
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import Rule
 from csp_iu.network import Binary, Unary
 from csp_iu.solvers.solution import Solution, Status
@@ -61,7 +61,7 @@ class Conflict:
     regions or neighbours only among `regions`. Rules on objects hold throughout the scene.
     """
 
-    setting: Setting
+    context: RuleContext
     members: tuple[Member, ...]
     regions: Ints
     is_minimal: bool  # each member is proved necessary
@@ -82,7 +82,7 @@ def find_conflict(trials: Trials, statements: Sequence[Statement]) -> Conflict |
     members, regions, regions_are_minimal = _narrowed(trials, core.items)
     remedy = _find_remedy(trials, statements, [each for each in core.items if each.source.rule])
     return Conflict(
-        trials.model.setting,
+        trials.model.context,
         members,
         regions,
         core.is_minimal,
@@ -94,7 +94,7 @@ def find_conflict(trials: Trials, statements: Sequence[Statement]) -> Conflict |
 
 def _narrowed(trials: Trials, core: Sequence[Statement]) -> tuple[tuple[Member, ...], Ints, bool]:
     """Shrink the regions, and then the vetoes and pins on each. A minimal core stays minimal."""
-    count = len(trials.model.setting.graph)
+    count = len(trials.model.context.graph)
 
     def marked(regions: Iterable[int]) -> Bools:
         marks = np.zeros(count, np.bool_)

@@ -49,7 +49,7 @@ class Trials:
             solution = self._without_idle_changes(network, solution, near)
         if solution.labels is not None:
             for rule in (each.source.rule for each in statements if each.source.is_hard):
-                if rule and len(offences_against(self.model.setting, rule, solution.labels)):
+                if rule and len(offences_against(self.model.context, rule, solution.labels)):
                     raise RuntimeError(f"a fault in csp-iu: the solver broke {rule.source}")
         return solution
 
@@ -91,7 +91,7 @@ class Trials:
         if labels is None or np.array_equal(labels, near) or self.budget.spent:
             return solution
         penalty = np.where(labels == near, np.inf, _PENALTY * max(1.0, abs(solution.cost)))
-        moves = np.arange(len(self.model.setting.kb.labels)) != near[:, None]
+        moves = np.arange(len(self.model.context.kb.labels)) != near[:, None]
         penalised = replace(
             network, unary=network.unary + np.where(moves, penalty[:, None], 0).ravel()
         )

@@ -8,9 +8,9 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, regret
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
-from csp_iu.judge import Objects, Offences, Setting
-from csp_iu.judge.links import Ordered
-from csp_iu.judge.region_rules import Ban, PairRule, link_of, reached, sides
+from csp_iu.judge import Objects, Offences, RuleContext
+from csp_iu.judge.region_rules import Ban, PairRule, index_of, reached, sides
+from csp_iu.judge.relation_index import OrderedPairs
 from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
 
 _MOST_PARTNERS = 24
@@ -19,21 +19,25 @@ _MOST_PARTNERS = 24
 class DistantBan(PerObjectRule[PairRule]):
     """No region of the subject stands in the relation to a region of the ban's labels."""
 
-    def __init__(self, setting: Setting, rule: PairRule, ban: Ban) -> None:
-        super().__init__(setting, rule, [ban.subject])
+    def __init__(self, context: RuleContext, rule: PairRule, ban: Ban) -> None:
+        super().__init__(context, rule, [ban.subject])
         self.weight *= ban.severity
         self._ban = ban
-        self._link = link = link_of(setting, rule)
+        self._index = index = index_of(context, rule)
         self._subject = label_bits(ban.subject.indices)
         self._target = label_bits(np.flatnonzero(ban.targets))
         # Along one axis, a chain of auxiliaries ("a target reaches this far") replaces all pairs.
-        plain = isinstance(link, Ordered) and link.keep is None and not self._subject & self._target
-        self._order = link if plain and isinstance(link, Ordered) else None
+        plain = (
+            isinstance(index, OrderedPairs)
+            and index.keep is None
+            and not self._subject & self._target
+        )
+        self._order = index if plain and isinstance(index, OrderedPairs) else None
         self._stops = np.unique(self._order.back) if self._order else np.zeros(0, np.int64)
 
     def offences(self, labels: Ints) -> Offences:
-        objects = Objects(self.setting, labels, [self._ban.subject])
-        offending = objects.total(reached(self._link, objects, self._ban) >= 0)
+        objects = Objects(self.context, labels, [self._ban.subject])
+        offending = objects.total(reached(self._index, objects, self._ban) >= 0)
         return Offences.of_objects(objects, np.flatnonzero(offending), str)
 
     def cuts(
@@ -43,7 +47,7 @@ class DistantBan(PerObjectRule[PairRule]):
         if cuts and self._order:
             for nearer, further in pairwise(self._stops.tolist()):
                 yield Cut(((self._reaches(further), OFF), (self._reaches(nearer), ON)))
-            _, targets = sides(self.setting, self._link, self._ban, labels)
+            _, targets = sides(self.context, self._index, self._ban, labels)
             for region in targets.tolist():
                 reach = self._reaches(int(self._order.back[region]))
                 yield Cut(((region, ~self._target), (reach, ON)))
@@ -60,7 +64,7 @@ class DistantBan(PerObjectRule[PairRule]):
                     yield Reason([region], [((self._reaches(stop), OFF),)])
             return
         for region in offender.regions:
-            partners = self._link.partners(np.array([region]))
+            partners = self._index.partners(np.array([region]))
             partners = partners[is_target[partners]]
             if some := partners[:: len(partners) // _MOST_PARTNERS + 1].tolist():
                 yield Reason([region], [((partner, ~self._target),) for partner in some])
@@ -69,7 +73,7 @@ class DistantBan(PerObjectRule[PairRule]):
         """Clear whichever side is cheaper."""
         if not self.hard:
             return []
-        sources, targets = sides(self.setting, self._link, self._ban, labels)
+        sources, targets = sides(self.context, self._index, self._ban, labels)
         ways = [(sources, ~self._subject), (targets, ~self._target)]
         regions, bits = min(ways, key=lambda way: regret(costs, labels, *way).sum())
         return [(region, bits) for region in regions.tolist()]

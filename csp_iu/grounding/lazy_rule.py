@@ -9,7 +9,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.graphs import breadth_first
-from csp_iu.judge import Offences, Setting, offences_against
+from csp_iu.judge import Offences, RuleContext, offences_against
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import OFF, ON, Auxiliary, Cut, LazyConstraint, Literal, label_bits
 
@@ -44,18 +44,18 @@ def regret(costs: Floats, labels: Ints, regions: Ints, bits: int) -> Floats:
 class LazyRule(LazyConstraint, Generic[_Rule]):
     """A rule that the judge prices, and whose cuts follow from where it is broken."""
 
-    def __init__(self, setting: Setting, rule: _Rule) -> None:
-        self.setting = setting
+    def __init__(self, context: RuleContext, rule: _Rule) -> None:
+        self.context = context
         self.rule = rule
         self.hard = rule.is_hard
         self.weight = rule.weight or 0.0
         self._around: dict[int, list[int]] = {}
 
     def scope(self) -> Ints:
-        return np.arange(len(self.setting.graph))
+        return np.arange(len(self.context.graph))
 
     def offences(self, labels: Ints) -> Offences:
-        return offences_against(self.setting, self.rule, labels)
+        return offences_against(self.context, self.rule, labels)
 
     def cost(self, labels: Ints) -> float:
         offences = self.offences(labels)
@@ -65,7 +65,7 @@ class LazyRule(LazyConstraint, Generic[_Rule]):
 
     def around(self, region: int) -> list[int]:
         if region not in self._around:
-            starts, regions, _ = self.setting.neighbours
+            starts, regions, _ = self.context.neighbours
             self._around[region] = regions[starts[region] : starts[region + 1]].tolist()
         return self._around[region]
 
@@ -106,7 +106,7 @@ class LazyRule(LazyConstraint, Generic[_Rule]):
         together they charge about what the cheapest path costs. One empty set means no path.
         A path must `enter` a goal, or else only come up against one.
         """
-        prices = [1.0] * len(self.setting.graph) if tolls is None else tolls.tolist()
+        prices = [1.0] * len(self.context.graph) if tolls is None else tolls.tolist()
         finite = [price for price in prices if price < math.inf]
         least = _LEAST_TOLL * sum(finite) / len(finite) or 1.0
         spans: dict[int, tuple[float, float]] = {}
@@ -144,7 +144,7 @@ class LazyRule(LazyConstraint, Generic[_Rule]):
     def penalty(self, region: int, subject: int) -> Auxiliary:
         """On where a region belongs to an offending object of a soft rule's subject."""
         return Auxiliary(
-            (self, subject, region), self.weight * int(self.setting.graph.area[region])
+            (self, subject, region), self.weight * int(self.context.graph.area[region])
         )
 
     def or_penalised(self, region: int, subject: int) -> tuple[Literal, ...]:

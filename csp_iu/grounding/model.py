@@ -9,7 +9,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.rules import ground_rule
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import Rule, Source
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 
@@ -34,9 +34,9 @@ Statement = Fragment[Origin]
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A setting and its statements. Variables are its regions, and labels its labels."""
+    """A scene and its statements. Variables are its regions, and labels its labels."""
 
-    setting: Setting
+    context: RuleContext
     statements: tuple[Statement, ...]
 
     @cached_property
@@ -49,11 +49,11 @@ class Model:
         return self.network_of(each for each in self.statements if each.source.is_hard)
 
     def network_of(self, statements: Iterable[Statement]) -> Network:
-        return assemble(len(self.setting.graph), len(self.setting.kb.labels), statements)
+        return assemble(len(self.context.graph), len(self.context.kb.labels), statements)
 
 
 def ground(
-    setting: Setting,
+    context: RuleContext,
     costs: Floats | None = None,
     admitted: Bools | None = None,
     pins: Iterable[Statement] = (),
@@ -61,15 +61,15 @@ def ground(
     """`costs` and `admitted` are the evidence: an entry for each region and label."""
     statements = [
         *_evidence(costs),
-        *_vetoes(setting, admitted),
+        *_vetoes(context, admitted),
         *pins,
-        *_smoothing(setting),
+        *_smoothing(context),
         *(
-            ground_rule(setting, rule, Origin("rule", rule.source, rule))
-            for rule in setting.kb.rules
+            ground_rule(context, rule, Origin("rule", rule.source, rule))
+            for rule in context.kb.rules
         ),
     ]
-    return Model(setting, tuple(statements))
+    return Model(context, tuple(statements))
 
 
 def restriction(source: Source, regions: Ints, allowed: Bools) -> Statement:
@@ -84,19 +84,19 @@ def _evidence(costs: Floats | None) -> Iterator[Statement]:
         )
 
 
-def _vetoes(setting: Setting, admitted: Bools | None) -> Iterator[Statement]:
+def _vetoes(context: RuleContext, admitted: Bools | None) -> Iterator[Statement]:
     if admitted is None:
         return
     for index in np.flatnonzero(~admitted.all(axis=0)).tolist():
-        label = setting.kb.labels[index]
+        label = context.kb.labels[index]
         source = Source(f"the looks of {label.name}", label.source.file, label.source.line)
         costs = np.where(np.arange(admitted.shape[1]) == index, np.inf, 0.0)
         vetoed = Unary(np.flatnonzero(~admitted[:, index]), costs)
         yield Fragment(Origin("veto", source, label=index), (vetoed,))
 
 
-def _smoothing(setting: Setting) -> Iterator[Statement]:
-    if smoothing := setting.kb.smoothing:
-        potts = smoothing * setting.depth * (1 - np.eye(len(setting.kb.labels)))
-        borders = Binary(setting.graph.borders.pairs, potts, setting.border_strength)
+def _smoothing(context: RuleContext) -> Iterator[Statement]:
+    if smoothing := context.kb.smoothing:
+        potts = smoothing * context.depth * (1 - np.eye(len(context.kb.labels)))
+        borders = Binary(context.graph.borders.pairs, potts, context.border_strength)
         yield Fragment(Origin("smoothing", Source("smoothing")), binary=(borders,))

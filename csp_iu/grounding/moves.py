@@ -10,7 +10,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, LazyRule, regret
-from csp_iu.judge.links import Link
+from csp_iu.judge.relation_index import RelationIndex
 
 _MOST_TRIED = 200
 _MOST_GROWTH = 500
@@ -41,7 +41,7 @@ class Moves:
 
     def inherit(self, regions: list[int]) -> Move:
         """To the cheapest label of a lawful neighbour and, in a tie, the longest border."""
-        starts, _, lengths = self._rule.setting.neighbours
+        starts, _, lengths = self._rule.context.neighbours
         borders = Counter[int]()
         for region in regions:
             for position, other in enumerate(self._rule.around(region), starts[region]):
@@ -62,11 +62,11 @@ class Moves:
         """To any other label."""
         return self.turn(regions, ~subject)
 
-    def support(self, regions: list[int], subject: int, link: Link, target: int) -> Move:
+    def support(self, regions: list[int], subject: int, index: RelationIndex, target: int) -> Move:
         """Give the target's labels to the cheapest region that the object stands in a link to."""
         prices, best = self.prices(target), NO_MOVE
         for region in regions[:: len(regions) // _MOST_TRIED + 1]:
-            partners = link.partners(np.array([region]))
+            partners = index.partners(np.array([region]))
             if len(partners) and prices[partners].min() < best.price:
                 partner = int(partners[prices[partners].argmin()])
                 best = Move(prices[partner], [(partner, target), (region, subject)])
@@ -77,7 +77,7 @@ class Moves:
         rule, members, best = self._rule, set(regions), NO_MOVE
         seeds, rings = self.prices(target), self.prices(subject)
         for region in regions + rule.rim(regions):
-            if (ring := rule.around(region)) and not rule.setting.exposed[region]:
+            if (ring := rule.around(region)) and not rule.context.exposed[region]:
                 price = seeds[region] + sum(rings[each] for each in ring if each not in members)
                 if price < best.price:
                     best = Move(price, [(region, target), *((each, subject) for each in ring)])
@@ -85,7 +85,7 @@ class Moves:
 
     def line(self, regions: list[int], wanted: int, share: float) -> Move:
         """Turn regions in or beside an object, until that share of its border is with `wanted`."""
-        starts, others, lengths = self._rule.setting.neighbours
+        starts, others, lengths = self._rule.context.neighbours
         members, gains, lacking = set(regions), defaultdict[int, float](float), 0.0
         for region in regions:
             for position in range(starts[region], starts[region + 1]):

@@ -9,7 +9,7 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import Auxiliary, Cut, Literal
 
@@ -36,8 +36,8 @@ class Reason(NamedTuple):
 
 
 class PerObjectRule(LazyRule[_Rule]):
-    def __init__(self, setting: Setting, rule: _Rule, subjects: Iterable[LabelSet]) -> None:
-        super().__init__(setting, rule)
+    def __init__(self, context: RuleContext, rule: _Rule, subjects: Iterable[LabelSet]) -> None:
+        super().__init__(context, rule)
         self._subjects = {bits_of(each): each for each in subjects}
         self._subject_of = {
             label: bits for bits, each in self._subjects.items() for label in each.indices
@@ -104,7 +104,7 @@ class PerObjectRule(LazyRule[_Rule]):
                 continue
             best = moves.inherit(regions)
             best = min(best, self.rescue(moves, offender, best.price))
-            penalty = np.inf if self.hard else self.weight * self.setting.graph.area[regions].sum()
+            penalty = np.inf if self.hard else self.weight * self.context.graph.area[regions].sum()
             if best.price < penalty:
                 for region, bits in best.hints:
                     hints.setdefault(region, bits)

@@ -9,7 +9,7 @@ import numpy as np
 from csp_iu import syntax
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, LazyRule
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import automaton_of, lines_of, rejections
 from csp_iu.language import Matches
 from csp_iu.network import ON, Auxiliary, Binary, Cut, Fragment, Literal, Unary, label_bits
@@ -21,8 +21,8 @@ _MOST_CUTS_A_LINE = 16
 _RELUCTANCE = 1e-9
 
 
-def pattern_fragment(setting: Setting, rule: Matches, source: _Source) -> Fragment[_Source]:
-    lazy = Patterned(setting, rule)
+def pattern_fragment(context: RuleContext, rule: Matches, source: _Source) -> Fragment[_Source]:
+    lazy = Patterned(context, rule)
     if not rule.is_hard:
         return Fragment(source, lazy=(lazy,))
     automaton, lines = lazy.automaton, lazy.lines
@@ -31,7 +31,7 @@ def pattern_fragment(setting: Setting, rule: Matches, source: _Source) -> Fragme
         Unary(np.unique(first), _only(automaton.can_begin)),
         Unary(np.unique(last), _only(automaton.can_end)),
     )
-    pairs, _ = setting.graph.adjacent("directly", "above" if rule.line == "column" else "left of")
+    pairs, _ = context.graph.adjacent("directly", "above" if rule.line == "column" else "left of")
     return Fragment(source, ends, (Binary(pairs, _only(automaton.can_follow)),), (lazy,))
 
 
@@ -42,10 +42,10 @@ def _only(allowed: Bools) -> Floats:
 class Patterned(LazyRule[Matches]):
     """Every line matches, or under a soft rule its route pays a penalty for all its pixels."""
 
-    def __init__(self, setting: Setting, rule: Matches) -> None:
-        super().__init__(setting, rule)
-        self.automaton = automaton_of(setting.kb, rule)
-        self.lines = lines = lines_of(setting.graph, rule)
+    def __init__(self, context: RuleContext, rule: Matches) -> None:
+        super().__init__(context, rule)
+        self.automaton = automaton_of(context.kb, rule)
+        self.lines = lines = lines_of(context.graph, rule)
         pixels = np.bincount(lines.route_of + 1, lines.pixels, len(lines) + 1)[1:]
         self._penalties = np.full(len(lines), math.inf) if self.hard else self.weight * pixels
 
@@ -87,7 +87,7 @@ class Patterned(LazyRule[Matches]):
         As in dual ascent, each is charged its cheapest escape, and regions that have paid in full
         are left free in the next. So together they bound what mending the line costs.
         """
-        given = labels[regions, None] == np.arange(len(self.setting.kb.labels))
+        given = labels[regions, None] == np.arange(len(self.context.kb.labels))
         own = 1.0 - given if costs is None else costs[regions]
         regrets = _regrets(own, labels[regions])
         possible = regrets < np.inf

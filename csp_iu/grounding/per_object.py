@@ -10,7 +10,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, any_of, bits_of
 from csp_iu.grounding.moves import Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.network import OFF, ON, Auxiliary, Cut
 from csp_iu.scene import connected_sets
 
@@ -19,9 +19,9 @@ _MOST_COUNTED = 150
 
 
 class Sized(PerObjectRule[language.Area]):
-    def __init__(self, setting: Setting, rule: language.Area) -> None:
-        super().__init__(setting, rule, rule.subjects)
-        self._sizes, self._limit, *_ = setting.area_limit(rule, rule.threshold)
+    def __init__(self, context: RuleContext, rule: language.Area) -> None:
+        super().__init__(context, rule, rule.subjects)
+        self._sizes, self._limit, *_ = context.area_limit(rule, rule.threshold)
         self._area: list[int] = self._sizes.tolist()
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
@@ -79,7 +79,7 @@ class Sized(PerObjectRule[language.Area]):
         def is_large_with(region: int) -> bool:
             nonlocal area
             area += self._area[region]
-            return area >= self._limit or (self.rule.inner and self.setting.exposed[region])
+            return area >= self._limit or (self.rule.inner and self.context.exposed[region])
 
         return is_large_with
 
@@ -114,9 +114,9 @@ class Sized(PerObjectRule[language.Area]):
 
 
 class ReachesEdge(PerObjectRule[language.AlwaysAtEdge]):
-    def __init__(self, setting: Setting, rule: language.AlwaysAtEdge) -> None:
-        super().__init__(setting, rule, [rule.subject])
-        self._on_edge = set(np.flatnonzero(setting.graph.edge_length(rule.side)).tolist())
+    def __init__(self, context: RuleContext, rule: language.AlwaysAtEdge) -> None:
+        super().__init__(context, rule, [rule.subject])
+        self._on_edge = set(np.flatnonzero(context.graph.edge_length(rule.side)).tolist())
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         moats = self.moats(offender.regions, offender.tolls, self._on_edge, enter=True)
@@ -127,9 +127,9 @@ class ReachesEdge(PerObjectRule[language.AlwaysAtEdge]):
 
 
 class Supported(PerObjectRule[language.Always]):
-    def __init__(self, setting: Setting, rule: language.Always) -> None:
-        super().__init__(setting, rule, [rule.subject])
-        self._link = setting.link(rule, rule.relation)
+    def __init__(self, context: RuleContext, rule: language.Always) -> None:
+        super().__init__(context, rule, [rule.subject])
+        self._index = context.index(rule, rule.relation)
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
         regions, subject, labels, _ = offender
@@ -137,12 +137,12 @@ class Supported(PerObjectRule[language.Always]):
         if not self.rule.relation.is_distant:
             target &= ~subject  # An adjacent region of the subject is part of the object.
         elif target & subject:
-            outside = np.setdiff1d(self._link.partners(np.array(regions)), regions)
+            outside = np.setdiff1d(self._index.partners(np.array(regions)), regions)
             yield self.for_this_shape(offender, any_of(outside.tolist(), target))
             return
         within = list(regions)
         for layer in self.layers(regions, offender.tolls):
-            partners = self._link.partners(np.array(within)).tolist()
+            partners = self._index.partners(np.array(within)).tolist()
             if any(target >> label & 1 for label in labels[partners].tolist()):
                 return
             yield Reason(regions, [any_of(layer, subject) + any_of(partners, target)])
@@ -152,12 +152,12 @@ class Supported(PerObjectRule[language.Always]):
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         target = bits_of(self.rule.target) & ~offender.subject
-        return moves.support(offender.regions, offender.subject, self._link, target)
+        return moves.support(offender.regions, offender.subject, self._index, target)
 
 
 class Enclosed(PerObjectRule[language.AlwaysInside]):
-    def __init__(self, setting: Setting, rule: language.AlwaysInside) -> None:
-        super().__init__(setting, rule, [rule.subject])
+    def __init__(self, context: RuleContext, rule: language.AlwaysInside) -> None:
+        super().__init__(context, rule, [rule.subject])
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender
@@ -172,8 +172,8 @@ class Enclosed(PerObjectRule[language.AlwaysInside]):
 
 
 class NotEnclosed(PerObjectRule[language.NeverInside]):
-    def __init__(self, setting: Setting, rule: language.NeverInside) -> None:
-        super().__init__(setting, rule, [rule.subject])
+    def __init__(self, context: RuleContext, rule: language.NeverInside) -> None:
+        super().__init__(context, rule, [rule.subject])
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, _, _ = offender
@@ -183,17 +183,17 @@ class NotEnclosed(PerObjectRule[language.NeverInside]):
 
 
 class Containing(PerObjectRule[language.Contains]):
-    def __init__(self, setting: Setting, rule: language.Contains) -> None:
-        super().__init__(setting, rule, [rule.subject])
+    def __init__(self, context: RuleContext, rule: language.Contains) -> None:
+        super().__init__(context, rule, [rule.subject])
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender
-        is_target = self.setting.holds(self.rule.target)[labels]
+        is_target = self.context.holds(self.rule.target)[labels]
         target = bits_of(self.rule.target)
         if is_target[regions].any():
             flips = [(each, ~target if held else target) for each, held in enumerate(is_target)]
             return [self.for_this_shape(offender, tuple(flips))]
-        sheltered = [region for region in regions if not self.setting.exposed[region]]
+        sheltered = [region for region in regions if not self.context.exposed[region]]
         fills = any_of(sheltered + self._one_in_each_hole(regions, ~is_target), target)
         return [Reason(regions, [any_of(self.rim(regions), subject) + fills])]
 
@@ -204,15 +204,15 @@ class Containing(PerObjectRule[language.Contains]):
     def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
         keys = np.zeros(len(wanted), np.int64)
         keys[regions] = -1
-        part_of, _ = connected_sets(self.setting.graph, keys, self.setting.kb.connectivity)
-        open_parts = np.append(part_of[self.setting.exposed], -1)
+        part_of, _ = connected_sets(self.context.graph, keys, self.context.kb.connectivity)
+        open_parts = np.append(part_of[self.context.exposed], -1)
         candidates = np.flatnonzero(wanted & ~np.isin(part_of, open_parts))
         return list(candidates[np.unique(part_of[candidates], return_index=True)[1]].tolist())
 
 
 class Bordering(PerObjectRule[language.BorderShare]):
-    def __init__(self, setting: Setting, rule: language.BorderShare) -> None:
-        super().__init__(setting, rule, rule.subjects)
+    def __init__(self, context: RuleContext, rule: language.BorderShare) -> None:
+        super().__init__(context, rule, rule.subjects)
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender

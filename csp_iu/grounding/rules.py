@@ -11,14 +11,14 @@ from csp_iu.grounding import per_object
 from csp_iu.grounding.distant import DistantBan
 from csp_iu.grounding.patterns import pattern_fragment
 from csp_iu.grounding.totals import Coverage, ObjectCount
-from csp_iu.judge import Setting, region_rules
-from csp_iu.judge.links import Listed
+from csp_iu.judge import RuleContext, region_rules
+from csp_iu.judge.relation_index import ListedPairs
 from csp_iu.language import Rule
 from csp_iu.network import Binary, Fragment, LazyConstraint, Unary
 
 _Source = TypeVar("_Source")
 
-_LAZY: dict[type[Rule], Callable[[Setting, Any], LazyConstraint]] = {
+_LAZY: dict[type[Rule], Callable[[RuleContext, Any], LazyConstraint]] = {
     language.Always: per_object.Supported,
     language.AlwaysAtEdge: per_object.ReachesEdge,
     language.AlwaysInside: per_object.Enclosed,
@@ -31,46 +31,48 @@ _LAZY: dict[type[Rule], Callable[[Setting, Any], LazyConstraint]] = {
 }
 
 
-def ground_rule(setting: Setting, rule: Rule, source: _Source) -> Fragment[_Source]:
+def ground_rule(context: RuleContext, rule: Rule, source: _Source) -> Fragment[_Source]:
     if isinstance(rule, region_rules.EdgeRule):
-        return Fragment(source, unary=(_at_edge(setting, rule),))
+        return Fragment(source, unary=(_at_edge(context, rule),))
     if isinstance(rule, region_rules.PairRule):
         if not rule.relation.is_distant:
-            return Fragment(source, binary=_adjacent_pairs(setting, rule))
-        bans = region_rules.bans(setting, rule)
-        return Fragment(source, lazy=tuple(DistantBan(setting, rule, ban) for ban in bans))
+            return Fragment(source, binary=_adjacent_pairs(context, rule))
+        bans = region_rules.bans(context, rule)
+        return Fragment(source, lazy=tuple(DistantBan(context, rule, ban) for ban in bans))
     if isinstance(rule, language.Matches):
-        return pattern_fragment(setting, rule, source)
-    lazy = (_LAZY[type(rule)](setting, rule),)
+        return pattern_fragment(context, rule, source)
+    lazy = (_LAZY[type(rule)](context, rule),)
     if isinstance(rule, language.AlwaysInside) and rule.is_hard:
         # All of the rule but "has a neighbour" is pairwise.
         touches = language.Relation("touches")
         only = language.Only(rule.subject, touches, rule.target, source=rule.source)
-        return Fragment(source, binary=_adjacent_pairs(setting, only), lazy=lazy)
+        return Fragment(source, binary=_adjacent_pairs(context, only), lazy=lazy)
     return Fragment(source, lazy=lazy)
 
 
-def _priced(setting: Setting, rule: Rule, offence: Floats) -> Floats:
+def _priced(context: RuleContext, rule: Rule, offence: Floats) -> Floats:
     """The costs of offences that are measured in pixel sides."""
     if rule.weight is None:
         return np.where(offence > 0, np.inf, 0.0)
-    return rule.weight * setting.depth * offence
+    return rule.weight * context.depth * offence
 
 
-def _at_edge(setting: Setting, rule: region_rules.EdgeRule) -> Unary:
-    lengths = setting.graph.edge_length(rule.side)
+def _at_edge(context: RuleContext, rule: region_rules.EdgeRule) -> Unary:
+    lengths = context.graph.edge_length(rule.side)
     regions = np.flatnonzero(lengths)
-    barred = region_rules.barred_from_edge(setting, rule).astype(np.float64)
+    barred = region_rules.barred_from_edge(context, rule).astype(np.float64)
     offence = lengths[regions, None] * barred
-    return Unary(regions, _priced(setting, rule, offence))
+    return Unary(regions, _priced(context, rule, offence))
 
 
-def _adjacent_pairs(setting: Setting, rule: region_rules.PairRule) -> tuple[Binary, ...]:
-    link = region_rules.link_of(setting, rule)
-    assert isinstance(link, Listed)
-    table = _priced(setting, rule, region_rules.severities(setting, rule))
+def _adjacent_pairs(context: RuleContext, rule: region_rules.PairRule) -> tuple[Binary, ...]:
+    index = region_rules.index_of(context, rule)
+    assert isinstance(index, ListedPairs)
+    table = _priced(context, rule, region_rules.severities(context, rule))
     parts = (
-        link.by_border if rule.relation.kind == "touches" else [(link.pairs, link.lengths, False)]
+        index.by_border
+        if rule.relation.kind == "touches"
+        else [(index.pairs, index.lengths, False)]
     )
     return tuple(
         Binary(pairs, np.maximum(table, table.T) if mutual else table, lengths)

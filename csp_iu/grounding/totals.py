@@ -9,7 +9,7 @@ from csp_iu import language
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of, regret
 from csp_iu.grounding.moves import Moves
-from csp_iu.judge import Objects, Offences, Setting
+from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
 from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal
 
@@ -35,9 +35,9 @@ def _at_least(
 
 
 class Coverage(LazyRule[language.Cover]):
-    def __init__(self, setting: Setting, rule: language.Cover) -> None:
-        super().__init__(setting, rule)
-        self._sizes, self._limit, self._steps_a_pixel, *_ = setting.area_limit(rule, rule.threshold)
+    def __init__(self, context: RuleContext, rule: language.Cover) -> None:
+        super().__init__(context, rule)
+        self._sizes, self._limit, self._steps_a_pixel, *_ = context.area_limit(rule, rule.threshold)
         self._subject = bits_of(rule.subject)
         self._sign = 1 if rule.threshold.at_least else -1
 
@@ -56,7 +56,7 @@ class Coverage(LazyRule[language.Cover]):
         if not len(offences := self.offences(labels)):
             return []
         wanted = self._subject if self._sign > 0 else ~self._subject
-        helps = self.setting.holds(self.rule.subject)[labels] == (self._sign > 0)
+        helps = self.context.holds(self.rule.subject)[labels] == (self._sign > 0)
         others = np.flatnonzero(~helps)
         area = self._sizes[others] / self._steps_a_pixel
         prices = regret(costs, labels, others, wanted) / area
@@ -68,13 +68,13 @@ class Coverage(LazyRule[language.Cover]):
 
 
 class ObjectCount(LazyRule[language.Count]):
-    def __init__(self, setting: Setting, rule: language.Count) -> None:
-        super().__init__(setting, rule)
+    def __init__(self, context: RuleContext, rule: language.Count) -> None:
+        super().__init__(context, rule)
         self._subject = bits_of(rule.subject)
 
     def _objects(self, labels: Ints) -> list[list[int]]:
         """The regions of each object, largest first."""
-        objects = Objects(self.setting, labels, [self.rule.subject])
+        objects = Objects(self.context, labels, [self.rule.subject])
         by_size = np.argsort(-objects.area, kind="stable")
         return [each.tolist() for each in Offences.of_objects(objects, by_size, str).places()]
 
@@ -127,8 +127,8 @@ class ObjectCount(LazyRule[language.Count]):
 
     def _too_few(self, objects: list[list[int]]) -> Iterator[Cut]:
         """Objects are counted by their leaders: a leader is joined to no earlier region."""
-        subject, regions = self._subject, range(len(self.setting.graph))
-        price = self.weight * MISSING_OBJECT * max(self.setting.graph.total_area, 1)
+        subject, regions = self._subject, range(len(self.context.graph))
+        price = self.weight * MISSING_OBJECT * max(self.context.graph.total_area, 1)
         if self.rule.least == 1:
             yield _at_least(self, dict.fromkeys(any_of(regions, subject), 1), 1, price)
             return

@@ -12,8 +12,14 @@ from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import reading, source_path
+from csp_iu.io.pixels.alignment import (
+    Footprint,
+    OnGrid,
+    grid_of,
+    require_same_ground,
+    rotation_hint,
+)
 from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, read_as_stored
-from csp_iu.io.pixels.grids import Footprint, OnGrid, grid_of, require_same_ground, rotation_hint
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, note_left_out
 from csp_iu.io.probabilities import as_probabilities, both_classes
 from csp_iu.io.tables.headers import named_labels, near_label

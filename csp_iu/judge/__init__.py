@@ -1,11 +1,11 @@
 """Which rules a labelling breaks, from their meaning, never from their encoding.
 
-A labelling is an array of label positions, one for each region of a `Setting`.
+A labelling is an array of label positions, one for each region of a `RuleContext`.
 """
 
 from csp_iu.judge.objects import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.setting import Setting
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.judge.verdict import Violation, offences_against, violations
 
-__all__ = ["Objects", "Offences", "Setting", "Violation", "offences_against", "violations"]
+__all__ = ["Objects", "Offences", "RuleContext", "Violation", "offences_against", "violations"]

@@ -11,7 +11,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.jit import kernel
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.setting import Setting
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import KnowledgeBase, Matches
 from csp_iu.language.vocabulary import Vocabulary
 from csp_iu.scene import RegionGraph
@@ -51,16 +51,16 @@ def rejections(automaton: "syntax.Automaton", lines: ScanLines, labels: Ints) ->
     return steps
 
 
-def offending_lines(setting: Setting, rule: Matches, labels: Ints) -> Bools:
+def offending_lines(context: RuleContext, rule: Matches, labels: Ints) -> Bools:
     """For each column, or row, whether it fails to match."""
-    lines = lines_of(setting.graph, rule)
-    steps = rejections(automaton_of(setting.kb, rule), lines, labels)
+    lines = lines_of(context.graph, rule)
+    steps = rejections(automaton_of(context.kb, rule), lines, labels)
     return np.append(steps >= 0, False)[lines.route_of]
 
 
-def matches(setting: Setting, rule: Matches, labels: Ints) -> Offences:
+def matches(context: RuleContext, rule: Matches, labels: Ints) -> Offences:
     """An offence for each stretch of offending lines, as large as their labelled pixels."""
-    lines, offending = lines_of(setting.graph, rule), offending_lines(setting, rule, labels)
+    lines, offending = lines_of(context.graph, rule), offending_lines(context, rule, labels)
     firsts, stops = np.flatnonzero(np.diff(offending, prepend=False, append=False)).reshape(-1, 2).T
     before = np.append(0, lines.pixels.cumsum())
     sizes = (before[stops] - before[firsts]).astype(np.float64)
@@ -73,17 +73,17 @@ def matches(setting: Setting, rule: Matches, labels: Ints) -> Offences:
     def describe(offence: int) -> str:
         first, last, middle = firsts[offence], stops[offence] - 1, middles[offence]
         met = labels[lines.route(lines.route_of[middle])].tolist()
-        names = [setting.kb.labels[label].name for label, _ in groupby(met)]
+        names = [context.kb.labels[label].name for label, _ in groupby(met)]
         shown = names[:_MOST_LABELS_SHOWN] + ["..."] * (len(names) > _MOST_LABELS_SHOWN)
         lead = "" if first == last else f"{rule.line}s {first} to {last} do not match; "
         return f"{lead}{rule.line} {middle} reads {', '.join(shown)}"
 
     def locate() -> Ints:
-        steps = rejections(automaton_of(setting.kb, rule), lines, labels)[lines.route_of[middles]]
-        rows = _lines_as_rows(setting.graph, rule)[middles]
+        steps = rejections(automaton_of(context.kb, rule), lines, labels)[lines.route_of[middles]]
+        rows = _lines_as_rows(context.graph, rule)[middles]
         entered = (rows >= 0) & (np.diff(rows, prepend=-1) != 0)
         along = (entered.cumsum(axis=1) > steps[:, None]).argmax(axis=1)
-        return setting.graph.geometry.cells_on_lines(rule.start, middles, along)
+        return context.graph.geometry.cells_on_lines(rule.start, middles, along)
 
     return Offences(
         np.concatenate([np.zeros(0, np.int64), *places]),

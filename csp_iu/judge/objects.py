@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.judge.setting import Setting
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import LabelSet
 from csp_iu.scene import connected_sets
 
@@ -14,15 +14,15 @@ from csp_iu.scene import connected_sets
 class Objects:
     """The objects of some label sets that share no label, numbered by their first region."""
 
-    def __init__(self, setting: Setting, labels: Ints, subjects: Sequence[LabelSet]) -> None:
-        self.setting = setting
+    def __init__(self, context: RuleContext, labels: Ints, subjects: Sequence[LabelSet]) -> None:
+        self.context = context
         self.labels = labels
-        subject_of_label = np.full(len(setting.kb.labels), -1)
+        subject_of_label = np.full(len(context.kb.labels), -1)
         for position, subject in enumerate(subjects):
             subject_of_label[list(subject.indices)] = position
         self.subject_of_region: Ints = subject_of_label[labels]
         self.of_region, self._count = connected_sets(
-            setting.graph, self.subject_of_region, setting.kb.connectivity
+            context.graph, self.subject_of_region, context.kb.connectivity
         )
         self.regions = np.flatnonzero(self.of_region >= 0)
 
@@ -35,16 +35,16 @@ class Objects:
 
     @cached_property
     def area(self) -> Ints:
-        return self.total(self.setting.graph.area)
+        return self.total(self.context.graph.area)
 
     @cached_property
     def inner(self) -> Bools:
-        return np.equal(self.total(self.setting.exposed), 0)
+        return np.equal(self.total(self.context.exposed), 0)
 
     @cached_property
     def contacts(self) -> tuple[Ints, Ints, Ints]:
         """Each border of an object: the object, the neighbour and the length."""
-        pairs, lengths = self.setting.touching
+        pairs, lengths = self.context.touching
         own, other = self.of_region[pairs[:, 0]], self.of_region[pairs[:, 1]]
         leaving = np.flatnonzero((own >= 0) & (own != other))
         return own[leaving], pairs[leaving, 1], lengths[leaving]

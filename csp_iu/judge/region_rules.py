@@ -9,10 +9,10 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.geometry import point_text
 from csp_iu.graphs import pack_unordered
-from csp_iu.judge.links import Link, Listed
 from csp_iu.judge.objects import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.setting import Setting
+from csp_iu.judge.relation_index import ListedPairs, RelationIndex
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import LabelSet, Matrix, Never, NeverAtEdge, Only, OnlyAtEdge, OnlyIf, Rule
 from csp_iu.scene.places import edge_pixels, meeting_pixels
 
@@ -34,106 +34,106 @@ def is_on_borders(rule: Rule) -> bool:
     return isinstance(rule, EdgeRule)
 
 
-def link_of(setting: Setting, rule: PairRule) -> Link:
+def index_of(context: RuleContext, rule: PairRule) -> RelationIndex:
     """The pairs of regions at which a rule can be broken."""
-    return setting.link(rule, rule.relation, rule.condition if isinstance(rule, OnlyIf) else None)
+    return context.index(rule, rule.relation, rule.condition if isinstance(rule, OnlyIf) else None)
 
 
-def severities(setting: Setting, rule: PairRule) -> Floats:
+def severities(context: RuleContext, rule: PairRule) -> Floats:
     """(L, L): how far, from 0 to 1, each ordered pair of labels breaks a rule."""
     if isinstance(rule, Matrix):
-        table = np.zeros((len(setting.kb.labels),) * 2)
+        table = np.zeros((len(context.kb.labels),) * 2)
         entries = np.array(rule.entries)
         table[np.ix_(rule.labels, rule.labels)] = (
             entries == -1 if rule.is_hard else (1 - entries) / 2
         )
         return table
-    subject, target = setting.holds(rule.subject), setting.holds(rule.target)
+    subject, target = context.holds(rule.subject), context.holds(rule.target)
     return np.outer(subject, ~(subject | target) if isinstance(rule, Only) else target).astype(
         float
     )
 
 
-def bans(setting: Setting, rule: PairRule) -> Iterator[Ban]:
+def bans(context: RuleContext, rule: PairRule) -> Iterator[Ban]:
     """The severities of the bans that an object breaks add up to that of its worst pair."""
-    table = severities(setting, rule)
+    table = severities(context, rule)
     if not isinstance(rule, Matrix):
         yield Ban(rule.subject, table.max(axis=0) > 0, 1.0)
         return
     for label in rule.labels:
         levels = np.unique(table[label][table[label] > 0])
         for level, rise in zip(levels, np.diff(levels, prepend=0), strict=True):
-            subject = LabelSet((label,), setting.kb.labels[label].name)
+            subject = LabelSet((label,), context.kb.labels[label].name)
             yield Ban(subject, table[label] >= level, float(rise))
 
 
-def reached(link: Link, objects: Objects, ban: Ban) -> Ints:
+def reached(index: RelationIndex, objects: Objects, ban: Ban) -> Ints:
     """For each region of the ban's subject, a banned region that it reaches, or -1."""
     regions = np.arange(len(objects.labels))
-    return link.witnesses(objects.of_region >= 0, ban.targets[objects.labels], regions)
+    return index.witnesses(objects.of_region >= 0, ban.targets[objects.labels], regions)
 
 
-def sides(setting: Setting, link: Link, ban: Ban, labels: Ints) -> tuple[Ints, Ints]:
+def sides(context: RuleContext, index: RelationIndex, ban: Ban, labels: Ints) -> tuple[Ints, Ints]:
     """The regions that break a ban, and the banned regions that they reach."""
-    sources = np.flatnonzero(reached(link, Objects(setting, labels, [ban.subject]), ban) >= 0)
-    partners = link.partners(sources) if len(sources) else sources
+    sources = np.flatnonzero(reached(index, Objects(context, labels, [ban.subject]), ban) >= 0)
+    partners = index.partners(sources) if len(sources) else sources
     return sources, partners[ban.targets[labels[partners]]]
 
 
-def adjacent_pairs(setting: Setting, rule: PairRule, labels: Ints) -> Offences:
-    link = link_of(setting, rule)
-    assert isinstance(link, Listed)
-    severity = severities(setting, rule)[labels[link.pairs[:, 0]], labels[link.pairs[:, 1]]]
+def adjacent_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offences:
+    index = index_of(context, rule)
+    assert isinstance(index, ListedPairs)
+    severity = severities(context, rule)[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
     broken = np.flatnonzero(severity)
     if rule.relation.kind == "touches":  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]
-        borders = pack_unordered(*link.pairs[broken].T)
+        borders = pack_unordered(*index.pairs[broken].T)
         broken = broken[np.unique(borders, return_index=True)[1]]
-    pairs, lengths = link.pairs[broken], link.lengths[broken]
+    pairs, lengths = index.pairs[broken], index.lengths[broken]
 
     def describe(offence: int) -> str:
-        first, second = (setting.kb.labels[label].name for label in labels[pairs[offence]])
+        first, second = (context.kb.labels[label].name for label in labels[pairs[offence]])
         place = f"along {lengths[offence]:,.0f} px" if lengths[offence] else "at a corner"
         return f"{first} meets {second} {place}"
 
-    sizes = severity[broken] * lengths * setting.depth
-    locate = partial(meeting_pixels, setting.graph, pairs)
+    sizes = severity[broken] * lengths * context.depth
+    locate = partial(meeting_pixels, context.graph, pairs)
     return Offences(pairs.ravel(), np.arange(pairs.size) // 2, sizes, lengths, describe, locate)
 
 
-def distant_pairs(setting: Setting, rule: PairRule, labels: Ints) -> Offences:
-    link = link_of(setting, rule)
-    shares = list(bans(setting, rule))
-    objects = Objects(setting, labels, list(dict.fromkeys(ban.subject for ban in shares)))
+def distant_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offences:
+    index = index_of(context, rule)
+    shares = list(bans(context, rule))
+    objects = Objects(context, labels, list(dict.fromkeys(ban.subject for ban in shares)))
     severity, witness = np.zeros(len(objects)), np.zeros(len(objects), np.int64)
     for ban in shares:
-        found = np.where(setting.holds(ban.subject)[labels], reached(link, objects, ban), -1)
+        found = np.where(context.holds(ban.subject)[labels], reached(index, objects, ban), -1)
         severity += ban.severity * (objects.total(found >= 0) > 0)
         witness[objects.of_region[found >= 0]] = found[found >= 0]
     offending = np.flatnonzero(severity)
 
     def describe(number: int) -> str:
-        place = point_text(setting.graph.anchor[witness[number], ::-1].tolist())
-        name = setting.kb.labels[labels[witness[number]]].name
+        place = point_text(context.graph.anchor[witness[number], ::-1].tolist())
+        name = context.kb.labels[labels[witness[number]]].name
         return f"an object of {objects.area[number]:,} px, against {name} at {place}"
 
     return Offences.of_objects(objects, offending, describe, severity=severity[offending])
 
 
-def barred_from_edge(setting: Setting, rule: EdgeRule) -> Bools:
-    subject = setting.holds(rule.subject)
+def barred_from_edge(context: RuleContext, rule: EdgeRule) -> Bools:
+    subject = context.holds(rule.subject)
     return subject if isinstance(rule, NeverAtEdge) else ~subject
 
 
-def at_edge(setting: Setting, rule: EdgeRule, labels: Ints) -> Offences:
-    contact = setting.graph.edge_length(rule.side) * barred_from_edge(setting, rule)[labels]
+def at_edge(context: RuleContext, rule: EdgeRule, labels: Ints) -> Offences:
+    contact = context.graph.edge_length(rule.side) * barred_from_edge(context, rule)[labels]
     regions = np.flatnonzero(contact)
     lengths = contact[regions].astype(np.float64)
 
     def describe(offence: int) -> str:
-        name = setting.kb.labels[labels[regions[offence]]].name
+        name = context.kb.labels[labels[regions[offence]]].name
         return f"{name} meets the edge along {lengths[offence]:,.0f} px"
 
-    locate = partial(edge_pixels, setting.graph, regions, rule.side)
-    sizes = lengths * setting.depth
+    locate = partial(edge_pixels, context.graph, regions, rule.side)
+    sizes = lengths * context.depth
     return Offences(regions, np.arange(len(regions)), sizes, lengths, describe, locate)

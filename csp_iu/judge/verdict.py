@@ -11,11 +11,11 @@ from csp_iu.arrays import Ints
 from csp_iu.geometry import point_text
 from csp_iu.judge import line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.setting import Setting
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import Rule
 from csp_iu.scene import RegionGraph
 
-_MEANINGS: dict[type[Rule], Callable[[Setting, Any, Ints], Offences]] = {
+_MEANINGS: dict[type[Rule], Callable[[RuleContext, Any, Ints], Offences]] = {
     language.NeverAtEdge: region_rules.at_edge,
     language.OnlyAtEdge: region_rules.at_edge,
     language.Always: object_rules.always,
@@ -84,23 +84,23 @@ class Violation:
         return f"<Violation of '{self.rule.source.text}'{place}: {self.detail}>"
 
 
-def offences_against(setting: Setting, rule: Rule, labels: Ints) -> Offences:
+def offences_against(context: RuleContext, rule: Rule, labels: Ints) -> Offences:
     """The violations of one rule as arrays, which is quick enough for a solver's inner loop."""
     if not isinstance(rule, region_rules.PairRule):
-        return _MEANINGS[type(rule)](setting, rule, labels)
+        return _MEANINGS[type(rule)](context, rule, labels)
     if rule.relation.is_distant:
-        return region_rules.distant_pairs(setting, rule, labels)
-    return region_rules.adjacent_pairs(setting, rule, labels)
+        return region_rules.distant_pairs(context, rule, labels)
+    return region_rules.adjacent_pairs(context, rule, labels)
 
 
 def violations(
-    setting: Setting, labels: Ints, rules: Iterable[Rule] | None = None
+    context: RuleContext, labels: Ints, rules: Iterable[Rule] | None = None
 ) -> list[Violation]:
     """Every violation, hard and soft, of the knowledge base's rules or of the given ones."""
     found, labels = [], labels.copy()  # The words for an offence are found later, from these.
-    for rule in setting.kb.rules if rules is None else rules:
-        offences = offences_against(setting, rule, labels)
-        places = _Places(setting.graph, offences)
+    for rule in context.kb.rules if rules is None else rules:
+        offences = offences_against(context, rule, labels)
+        places = _Places(context.graph, offences)
         figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
         for number, (measured, size) in enumerate(figures):
             cost = math.inf if rule.weight is None else rule.weight * size

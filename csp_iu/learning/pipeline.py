@@ -34,7 +34,7 @@ from csp_iu.learning.tuning import (
     labelled_pixels,
     tune_weights,
 )
-from csp_iu.measures import Features
+from csp_iu.scene.features.derived import Features
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -168,7 +168,7 @@ def _validation_scenes(
     for number in spread_over(len(examples), max(1, min(_VALIDATION_IMAGES, *room))):
         example = examples[number]()
         scores = None if held_out is None else held_out[number]
-        evidence = gather(Features(example.graph, kb), kb, scores)
+        evidence = gather(Features(example.graph, kb.features), kb, scores)
         scenes.append(ValidationScene(example.graph, example.truth, evidence))
     vetoed = sum(int(scene.truth[~scene.evidence.admitted].sum()) for scene in scenes)
     if (share := vetoed / labelled_pixels(scenes)) > _MOST_VETOED:

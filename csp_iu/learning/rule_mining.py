@@ -10,7 +10,7 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
-from csp_iu.judge import Setting, offences_against
+from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import (
     AlwaysInside,
     Direction,
@@ -47,7 +47,7 @@ _PRIOR_BORDER = 0.1
 class TrueMask:
     """An example's mask as a labelled scene, with a region for each object."""
 
-    setting: Setting
+    context: RuleContext
     labels: Ints
     present: frozenset[int]
 
@@ -62,10 +62,12 @@ class TrueMask:
         gaps = sum(np.count_nonzero(np.diff(labelled, axis=axis)) for axis in range(2))
         if contact < _LEAST_CONTACT * (contact + gaps / 2):
             return None
-        return cls(Setting(graph, kb), graph.ids.astype(np.int64), frozenset(graph.ids.tolist()))
+        return cls(
+            RuleContext(graph, kb), graph.ids.astype(np.int64), frozenset(graph.ids.tolist())
+        )
 
     def obeys(self, rule: Rule) -> bool:
-        return not len(offences_against(self.setting, rule, self.labels))
+        return not len(offences_against(self.context, rule, self.labels))
 
 
 def _showing(masks: Sequence[TrueMask], *labels: int) -> list[TrueMask]:
@@ -174,8 +176,8 @@ class _Proposer:
         yield self._first(counts, tested)
         shares = []
         for mask in tested:
-            graph = mask.setting.graph
-            if (inner := (mask.labels == label) & ~mask.setting.exposed).any():
+            graph = mask.context.graph
+            if (inner := (mask.labels == label) & ~mask.context.exposed).any():
                 shares.append(100 * graph.area[inner].min() / graph.total_area)
         if len(shares) >= LEAST_IMAGES and (least := _AREA_MARGIN * min(shares)) >= _LEAST_AREA:
             yield self._first([f"every inner {subject} has area >= {least:.2g}%"], tested)
@@ -184,7 +186,7 @@ class _Proposer:
         """The labels that share most border with this one, the most first."""
         lengths = np.zeros(len(self._words))
         for mask in tested:
-            pairs, length = mask.setting.touching
+            pairs, length = mask.context.touching
             own, other = mask.labels[pairs.T]
             lengths += np.bincount(other, length * (own == label), len(lengths))
         ranked = np.argsort(-lengths, kind="stable").tolist()
@@ -227,7 +229,7 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Matrix]
     above, beside = (_borders(masks, label_count, each) for each in directions)
     areas = np.full(label_count, _PRIOR_BORDER)
     for mask in masks:
-        graph = mask.setting.graph
+        graph = mask.context.graph
         areas += np.bincount(mask.labels, graph.area / graph.total_area, label_count)
     # The classifier learns from mirror images, so left and right are alike here too.
     borders = np.array([above, (beside + beside.T) / 2]) + _PRIOR_BORDER
@@ -250,7 +252,7 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Matrix]
 def _borders(masks: Sequence[TrueMask], label_count: int, direction: Direction) -> Floats:
     total = np.zeros((label_count, label_count))
     for mask in masks:
-        graph = mask.setting.graph
+        graph = mask.context.graph
         pairs, lengths = graph.adjacent("directly", direction)
         np.add.at(total, tuple(mask.labels[pairs.T]), lengths / graph.total_area**0.5)
     return total

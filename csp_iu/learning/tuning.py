@@ -15,7 +15,7 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.evidence import Evidence
 from csp_iu.grounding import Model, ground
-from csp_iu.judge import Setting, offences_against
+from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import Count, KnowledgeBase, Matrix, Rule
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
@@ -46,7 +46,7 @@ class ValidationScene:
 
     def model(self, kb: KnowledgeBase) -> Model:
         costs = self.evidence.costs(self.graph.area)
-        return ground(Setting(self.graph, kb), costs, self.evidence.admitted)
+        return ground(RuleContext(self.graph, kb), costs, self.evidence.admitted)
 
     def lazy_rules(self, kb: KnowledgeBase) -> list[Rule]:
         """The rules that have no tables, and so may slow the solver."""
@@ -67,8 +67,8 @@ class ValidationScene:
     def broken(self, kb: KnowledgeBase, rules: Sequence[Rule], labels: Ints | None) -> set[Rule]:
         if labels is None:
             return set()
-        setting = Setting(self.graph, kb)
-        return {rule for rule in rules if len(offences_against(setting, rule, labels))}
+        context = RuleContext(self.graph, kb)
+        return {rule for rule in rules if len(offences_against(context, rule, labels))}
 
     def correct_pixels(self, labels: Ints | None) -> int:
         """How many pixels a labelling gets right."""

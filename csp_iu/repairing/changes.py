@@ -7,7 +7,7 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.language import Rule
-from csp_iu.repairing.damage import Damage
+from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
 
@@ -22,18 +22,18 @@ class Change:
     rules: tuple[Rule, ...]
 
 
-def list_changes(damage: Damage, repaired: Ints) -> list[Change]:
-    names = damage.kb.label_names
-    kinds = damage.mask.astype(np.int32) * len(names) + repaired
-    patches = RegionGraph.from_segments(kinds, valid=repaired != damage.mask)
+def list_changes(judged: JudgedMask, repaired: Ints) -> list[Change]:
+    names = judged.kb.label_names
+    kinds = judged.mask.astype(np.int32) * len(names) + repaired
+    patches = RegionGraph.from_segments(kinds, valid=repaired != judged.mask)
     if not len(patches):
         return []
     rows, columns = patches.anchor.T
-    objects = damage.setting.graph.region_map[rows, columns]
+    objects = judged.context.graph.region_map[rows, columns]
     pinned = np.isin(
-        rows * repaired.shape[1] + columns, np.concatenate([[], *damage.pins.values()])
+        rows * repaired.shape[1] + columns, np.concatenate([[], *judged.pins.values()])
     )
-    blamed = _blamed(damage, objects)
+    blamed = _blamed(judged, objects)
     return [
         Change(
             (x, y), area, names[kind // len(names)], names[kind % len(names)], () if pin else rules
@@ -49,14 +49,14 @@ def list_changes(damage: Damage, repaired: Ints) -> list[Change]:
     ]
 
 
-def _blamed(damage: Damage, objects: Ints) -> list[tuple[Rule, ...]]:
+def _blamed(judged: JudgedMask, objects: Ints) -> list[tuple[Rule, ...]]:
     """The rules that each object broke; for an innocent one, its neighbours' or else all broken."""
-    rules = sorted(damage.involved, key=lambda rule: not rule.is_hard)
-    pairs, _ = damage.setting.touching
-    own = np.zeros((len(damage.labels), len(rules)), np.bool_)
+    rules = sorted(judged.involved, key=lambda rule: not rule.is_hard)
+    pairs, _ = judged.context.touching
+    own = np.zeros((len(judged.labels), len(rules)), np.bool_)
     beside = own.copy()
     for column, rule in enumerate(rules):
-        own[:, column] = damage.involved[rule]
+        own[:, column] = judged.involved[rule]
         beside[pairs[own[pairs[:, 1], column], 0], column] = True
     chosen = own[objects]
     for fallback in (beside[objects], np.ones_like(chosen)):

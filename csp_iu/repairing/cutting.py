@@ -7,7 +7,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import line_rules, region_rules
 from csp_iu.language import Area, Matches, Rule
-from csp_iu.repairing.damage import Damage
+from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
 # A pixel's level is the base 2 logarithm of its cell's side.
@@ -18,31 +18,31 @@ _FEW_PIXELS = 20
 _FEW_PIXELS_ON_LINES = 2_000
 
 
-def first_levels(damage: Damage, movable: Bools, rules: list[Rule]) -> Ints:
+def first_levels(judged: JudgedMask, movable: Bools, rules: list[Rule]) -> Ints:
     """Single pixels where a border offends, and a few dozen pieces where a whole object does."""
-    graph = damage.setting.graph
+    graph = judged.context.graph
     by_size = np.ceil(np.log2(np.maximum(graph.area / _PIECES_AN_OBJECT, 1)) / 2)
     if graph.area[movable].sum() > _FEW_PIXELS:
-        by_size[_need_no_cells(damage, rules)] = WHOLE
+        by_size[_need_no_cells(judged, rules)] = WHOLE
     levels = graph.paint(np.where(movable, by_size, FIXED).astype(np.uint8), FIXED)
     focus = np.zeros(levels.shape, np.bool_)
     for rule in rules:
         if isinstance(rule, region_rules.EdgeRule):
-            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(damage, rule)
+            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(judged, rule)
         elif region_rules.is_on_borders(rule):
-            focus |= _contacts(damage.mask, _pixels_of(damage, rule))
+            focus |= _contacts(judged.mask, _pixels_of(judged, rule))
         elif isinstance(rule, Matches):
-            focus |= _short_lines(damage, rule)
+            focus |= _short_lines(judged, rule)
     return finest_near(focus, levels) if focus.any() else levels
 
 
-def _need_no_cells(damage: Damage, rules: list[Rule]) -> Bools:
+def _need_no_cells(judged: JudgedMask, rules: list[Rule]) -> Bools:
     """Offenders that err only along borders, or are too small, as any part left would be too."""
-    simply, otherwise = np.zeros((2, len(damage.labels)), np.bool_)
+    simply, otherwise = np.zeros((2, len(judged.labels)), np.bool_)
     for rule in rules:
         is_minimum = isinstance(rule, Area) and rule.threshold.at_least
         faults = simply if is_minimum or region_rules.is_on_borders(rule) else otherwise
-        faults |= damage.involved[rule]
+        faults |= judged.involved[rule]
     return np.asarray(simply & ~otherwise)
 
 
@@ -51,14 +51,14 @@ def finest_near(focus: Bools, levels: Ints) -> Ints:
     return np.where(near & (levels < FIXED), np.uint8(0), levels)
 
 
-def cut(damage: Damage, levels: Ints) -> RegionGraph:
+def cut(judged: JudgedMask, levels: Ints) -> RegionGraph:
     """The pieces. None crosses a border of the mask or of its pins."""
     height, width = levels.shape
     rows, columns = np.ogrid[:height, :width]
     corners = (rows >> levels << levels) * width + (columns >> levels << levels)
-    kinds = len(damage.kb.labels) + 1
-    ids = ((corners * (FIXED + 1) + levels) * kinds + damage.mask) * kinds + damage.targets
-    return RegionGraph.from_segments(ids, None, damage.mask >= 0, damage.setting.graph.geometry)
+    kinds = len(judged.kb.labels) + 1
+    ids = ((corners * (FIXED + 1) + levels) * kinds + judged.mask) * kinds + judged.targets
+    return RegionGraph.from_segments(ids, None, judged.mask >= 0, judged.context.graph.geometry)
 
 
 def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, dear: Bools) -> Ints:
@@ -76,15 +76,15 @@ def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, dear: 
     return finer
 
 
-def _pixels_of(damage: Damage, rule: Rule) -> Bools:
-    return damage.setting.graph.paint(damage.involved[rule], False)
+def _pixels_of(judged: JudgedMask, rule: Rule) -> Bools:
+    return judged.context.graph.paint(judged.involved[rule], False)
 
 
-def _short_lines(damage: Damage, rule: Matches) -> Bools:
+def _short_lines(judged: JudgedMask, rule: Matches) -> Bools:
     """The pixels of the offending lines, if they are few. Otherwise refining finds the places."""
-    offending = line_rules.offending_lines(damage.setting, rule, damage.labels)
-    along = damage.setting.graph.geometry.end(rule.start).axis
-    pixels = np.expand_dims(offending, along) & (damage.mask >= 0)
+    offending = line_rules.offending_lines(judged.context, rule, judged.labels)
+    along = judged.context.graph.geometry.end(rule.start).axis
+    pixels = np.expand_dims(offending, along) & (judged.mask >= 0)
     return np.asarray(pixels & (pixels.sum() <= _FEW_PIXELS_ON_LINES))
 
 

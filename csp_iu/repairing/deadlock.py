@@ -4,13 +4,13 @@ import numpy as np
 
 from csp_iu.judge import region_rules
 from csp_iu.language import AlwaysAtEdge, Area, Count, Cover, Rule
-from csp_iu.repairing.damage import Damage
+from csp_iu.repairing.judged_mask import JudgedMask
 
 
-def is_permanent(damage: Damage, rule: Rule) -> bool:
+def is_permanent(judged: JudgedMask, rule: Rule) -> bool:
     """Whether a broken rule must stay so. It must not be one that speaks of regions as such."""
-    kb, offences = damage.kb, damage.offences[rule]
-    labels = damage.labels[offences.regions]
+    kb, offences = judged.kb, judged.offences[rule]
+    labels = judged.labels[offences.regions]
     if isinstance(rule, Count | Cover | AlwaysAtEdge):
         return set(rule.subject.indices) <= set(kb.freeze)
     if isinstance(rule, Area):  # Whether an object is inner depends on its own pixels alone.

@@ -10,8 +10,8 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.language import Rule
 from csp_iu.repairing import cutting
-from csp_iu.repairing.damage import Damage
 from csp_iu.repairing.deadlock import is_permanent
+from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces, speaks_of_regions
 from csp_iu.repairing.tightening import StandIn, stand_ins
 from csp_iu.repairing.trimming import trimmed
@@ -32,40 +32,40 @@ class Mended:
     """`cost` is what the changes and the soft rules cost, without any surcharge."""
 
     status: Status
-    result: Damage | None = None
+    result: JudgedMask | None = None
     cost: float = math.inf
     bound: float = 0.0
     interrupted: bool = False
 
 
-def mend_mask(damage: Damage, budget: Budget, *, best_effort: bool = False) -> Mended:
+def mend_mask(judged: JudgedMask, budget: Budget, *, best_effort: bool = False) -> Mended:
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
-    mended = _Search(damage).run(budget.portion(0.5) if best_effort else budget)
+    mended = _Search(judged).run(budget.portion(0.5) if best_effort else budget)
     if mended.result is None and best_effort and not mended.interrupted:
-        return _Search(damage).come_close(budget)
+        return _Search(judged).come_close(budget)
     return mended
 
 
 class _Search:
-    def __init__(self, damage: Damage) -> None:
-        self._damage = damage
-        rules, graph, kb = damage.kb.rules, damage.setting.graph, damage.kb
-        regional = {rule for rule in rules if speaks_of_regions(damage.setting, rule)}
+    def __init__(self, judged: JudgedMask) -> None:
+        self._judged = judged
+        rules, graph, kb = judged.kb.rules, judged.context.graph, judged.kb
+        regional = {rule for rule in rules if speaks_of_regions(judged.context, rule)}
         self._exact = [rule for rule in rules if rule not in regional]
         self._regional = [rule for rule in rules if rule in regional and rule.is_hard]
-        self._broken = [rule for rule in damage.offences if rule.is_hard or rule not in regional]
-        self._repinned = (damage.targets >= 0) & (damage.targets != damage.mask)
-        self._free = ~np.isin(damage.labels, [*kb.keep, *kb.freeze])
+        self._broken = [rule for rule in judged.offences if rule.is_hard or rule not in regional]
+        self._repinned = (judged.targets >= 0) & (judged.targets != judged.mask)
+        self._free = ~np.isin(judged.labels, [*kb.keep, *kb.freeze])
         self._innocent = np.ones(len(graph), np.bool_)
         self._innocent[graph.region_map[self._repinned]] = False
         for rule in self._broken:
-            self._innocent &= ~damage.involved[rule]
+            self._innocent &= ~judged.involved[rule]
 
     def run(self, budget: Budget) -> Mended:
         if not self._broken and not self._repinned.any():
-            return Mended(Status.OPTIMAL, self._damage, 0.0)
+            return Mended(Status.OPTIMAL, self._judged, 0.0)
         hard = (rule for rule in self._broken if rule.is_hard and rule in self._exact)
-        if any(is_permanent(self._damage, rule) for rule in hard):
+        if any(is_permanent(self._judged, rule) for rule in hard):
             return Mended(Status.INFEASIBLE, bound=math.inf)
         spared = True  # Whether every stage so far has been shown to fail.
         for movable, levels, is_last in self._stages():
@@ -85,14 +85,14 @@ class _Search:
         levels = self._first_levels(self._free)
         mended = self._solve(self._free, levels, rules, budget, 1.0, strict=False)
         if mended.result is None:
-            return Mended(Status.APPROXIMATE, self._damage, self._soft_cost(self._damage))
-        obeyed = (mended.result.mask == self._damage.targets) | (self._damage.targets < 0)
+            return Mended(Status.APPROXIMATE, self._judged, self._soft_cost(self._judged))
+        obeyed = (mended.result.mask == self._judged.targets) | (self._judged.targets < 0)
         status = Status.FEASIBLE if mended.result.is_valid and obeyed.all() else Status.APPROXIMATE
         return replace(mended, status=status, bound=0.0)
 
     def _stages(self) -> Iterator[tuple[Bools, Ints, bool]]:
         """The objects that may change, their cut, and whether that leaves every way open."""
-        offenders, graph = self._free & ~self._innocent, self._damage.setting.graph
+        offenders, graph = self._free & ~self._innocent, self._judged.context.graph
         for movable in (offenders, self._free)[np.array_equal(offenders, self._free) :]:
             all_free, levels = movable is self._free, self._first_levels(movable)
             coarse = (levels > 0) & graph.paint(movable & (graph.area > 1), False)
@@ -101,21 +101,21 @@ class _Search:
                 yield movable, np.where(coarse, np.uint8(0), levels), all_free
 
     def _first_levels(self, movable: Bools) -> Ints:
-        levels = cutting.first_levels(self._damage, movable, self._broken)
+        levels = cutting.first_levels(self._judged, movable, self._broken)
         focus = self._repinned
         if (movable & self._innocent).any():
-            graph = self._damage.setting.graph
+            graph = self._judged.context.graph
             focus = focus | graph.paint(~self._innocent & (graph.area < 64), False)
         return cutting.finest_near(focus, levels) if focus.any() else levels
 
     @property
     def _surcharge(self) -> float:
         """More than sparing one innocent pixel could ever cost."""
-        dearest = 1 if self._damage.scores is None else 14  # −ln of the confidence floor
-        offending = int(self._damage.setting.graph.area[~self._innocent].sum())
-        return math.ceil(dearest * (offending + 1) + self._soft_cost(self._damage))
+        dearest = 1 if self._judged.scores is None else 14  # −ln of the confidence floor
+        offending = int(self._judged.context.graph.area[~self._innocent].sum())
+        return math.ceil(dearest * (offending + 1) + self._soft_cost(self._judged))
 
-    def _soft_cost(self, mask: Damage) -> float:
+    def _soft_cost(self, mask: JudgedMask) -> float:
         priced = (rule for rule in self._exact if rule in mask.offences)
         return sum((rule.weight or 0) * float(mask.offences[rule].sizes.sum()) for rule in priced)
 
@@ -134,11 +134,11 @@ class _Search:
         The search for a first answer gets only the share `patience` of the time. A cut into
         cells gets a short turn at first, since finer cells gain more than a proof on these would.
         """
-        damage, best = self._damage, Mended(Status.UNKNOWN)
+        judged, best = self._judged, Mended(Status.UNKNOWN)
         tightened: list[StandIn] = []
         hurried = bool(((levels > 0) & (levels < cutting.WHOLE)).any())
         for _ in range(_MOST_ROUNDS):
-            pieces = Pieces(damage, cutting.cut(damage, levels), movable, self._innocent, strict)
+            pieces = Pieces(judged, cutting.cut(judged, levels), movable, self._innocent, strict)
             progress.info("repairing %s pieces", f"{len(pieces.graph):,}")
             network = pieces.network(
                 rules, self._surcharge, [each.fragment(pieces) for each in tightened]
@@ -161,7 +161,7 @@ class _Search:
                     else Mended(status, bound=max(solution.bound, 0) * (not tightened))
                 )
                 return replace(failed, interrupted=solution.interrupted)
-            candidate = replace(damage, mask=pieces.painted(solution.labels))
+            candidate = replace(judged, mask=pieces.painted(solution.labels))
             wanting = stand_ins(candidate, self._regional)
             if not wanting or not strict:
                 best = self._priced(pieces, solution, candidate, exact=not tightened)
@@ -179,7 +179,9 @@ class _Search:
             levels, tightened = finer, tightened + wanting
         return best
 
-    def _priced(self, pieces: Pieces, solution: Solution, mask: Damage, *, exact: bool) -> Mended:
+    def _priced(
+        self, pieces: Pieces, solution: Solution, mask: JudgedMask, *, exact: bool
+    ) -> Mended:
         assert solution.labels is not None
         cost = float(pieces.losses[np.arange(len(pieces.graph)), solution.labels].sum())
         cost += self._soft_cost(mask)

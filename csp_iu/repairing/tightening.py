@@ -14,7 +14,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.judge import region_rules
 from csp_iu.language import Always, Rule
 from csp_iu.network import Binary, Fragment, Unary
-from csp_iu.repairing.damage import Damage
+from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces
 
 
@@ -22,17 +22,17 @@ class StandIn(NamedTuple):
     """A rule that a candidate broke, and the regions of the candidate that did."""
 
     rule: region_rules.PairRule | Always
-    candidate: Damage
+    candidate: JudgedMask
 
     def fragment(self, pieces: Pieces) -> Fragment[None]:
-        region_of = pieces.at_pieces(self.candidate.setting.graph.region_map)
+        region_of = pieces.at_pieces(self.candidate.context.graph.region_map)
         if isinstance(self.rule, Always) or self.rule.relation.is_distant:
             return Fragment(None, unary=tuple(self._removals(pieces, region_of)))
-        relation, kb = self.rule.relation, pieces.damage.kb
+        relation, kb = self.rule.relation, pieces.judged.kb
         kind = "touches" if relation.kind == "touches" else "directly"
         pairs, _ = pieces.graph.adjacent(kind, relation.direction, kb.connectivity)
         among = self.candidate.involved[self.rule][region_of]
-        table = region_rules.severities(self.candidate.setting, self.rule)
+        table = region_rules.severities(self.candidate.context, self.rule)
         np.fill_diagonal(table, 0)
         parted = Binary(pairs[among[pairs].all(axis=1)], np.where(table > 0, np.inf, 0.0))
         return Fragment(None, binary=(parted,))
@@ -49,19 +49,19 @@ class StandIn(NamedTuple):
         involved = candidate.involved[rule]
         if isinstance(rule, Always):
             return involved
-        setting, labels, kb = candidate.setting, candidate.labels, candidate.kb
-        link, table = region_rules.link_of(setting, rule), region_rules.severities(setting, rule)
-        worth = np.where(np.isin(labels, [*kb.keep, *kb.freeze]), np.inf, setting.graph.area)
+        context, labels, kb = candidate.context, candidate.labels, candidate.kb
+        index, table = region_rules.index_of(context, rule), region_rules.severities(context, rule)
+        worth = np.where(np.isin(labels, [*kb.keep, *kb.freeze]), np.inf, context.graph.area)
         removed = np.zeros(len(labels), np.bool_)
         for region in np.flatnonzero(involved)[np.argsort(-worth[involved], kind="stable")]:
-            partners = link.partners(region[None])
+            partners = index.partners(region[None])
             partners = partners[(table[labels[region], labels[partners]] > 0) & ~removed[partners]]
             if not removed[region]:
                 removed[partners if worth[partners].sum() <= worth[region] else region] = True
         return removed
 
 
-def stand_ins(candidate: Damage, rules: list[Rule]) -> list[StandIn]:
+def stand_ins(candidate: JudgedMask, rules: list[Rule]) -> list[StandIn]:
     """For those of the rules that the candidate breaks."""
     broken = (rule for rule in rules if rule in candidate.offences)
     return [

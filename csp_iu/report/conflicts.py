@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from csp_iu.arrays import Ints
 from csp_iu.explanation import Conflict, Price
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import Color
 from csp_iu.report.pictures import coloured, with_legend
 from csp_iu.tasks.explain import Explanation, Rival
@@ -27,17 +27,17 @@ Layer = tuple[Ints, Color, str]
 
 def conflict_picture(conflict: Conflict) -> Image.Image | None:
     """The regions involved, over the image, above the statements. None if there are no pixels."""
-    setting, regions = conflict.setting, conflict.regions
-    if setting.graph.shape is None:
+    context, regions = conflict.context, conflict.regions
+    if context.graph.shape is None:
         return None
     lines = ["These cannot all hold:", *(each.origin.source.text for each in conflict.members)]
     if len(regions) > len(_COLOURS):
-        return _picture(setting, _by_statement(conflict), [], lines)
+        return _picture(context, _by_statement(conflict), [], lines)
     layers = [
         (np.array([region]), colour, _describe(conflict, region))
         for region, colour in zip(regions.tolist(), _COLOURS, strict=False)
     ]
-    return _picture(setting, layers, regions.tolist(), lines)
+    return _picture(context, layers, regions.tolist(), lines)
 
 
 def explanation_picture(explanation: Explanation) -> Image.Image | None:
@@ -45,11 +45,11 @@ def explanation_picture(explanation: Explanation) -> Image.Image | None:
     rival = explanation.why_not or explanation.runner_up
     if conflict := explanation.conflict or (rival and rival.alternative.conflict):
         return conflict_picture(conflict)
-    setting = explanation.result.problem.setting
-    if setting.graph.shape is None:
+    context = explanation.result.problem.context
+    if context.graph.shape is None:
         return None
     if explanation.prices is not None:
-        return _prices_picture(setting, explanation.prices)
+        return _prices_picture(context, explanation.prices)
     return _changes_picture(explanation, rival) if rival else None
 
 
@@ -66,18 +66,18 @@ def _by_statement(conflict: Conflict) -> list[Layer]:
 
 
 def _describe(conflict: Conflict, region: int) -> str:
-    names = conflict.setting.kb.label_names
+    names = conflict.context.kb.label_names
     here = [origin for origin, regions in conflict.members if region in regions]
     vetoed = [names[each.label] for each in here if each.label is not None]
     facts = ["label fixed"] if len(vetoed) < len(here) else []
     if vetoed:
         facts.append("no label fits" if len(vetoed) == len(names) else f"not {', '.join(vetoed)}")
-    name = f"region {conflict.setting.graph.ids[region]}"
+    name = f"region {conflict.context.graph.ids[region]}"
     return f"{name}: {'; '.join(facts)}" if facts else name
 
 
 def _changes_picture(explanation: Explanation, rival: Rival) -> Image.Image | None:
-    setting, region = explanation.result.problem.setting, explanation.region
+    context, region = explanation.result.problem.context, explanation.region
     before, after, changed = (
         explanation.result.labels,
         rival.result.labels,
@@ -85,17 +85,17 @@ def _changes_picture(explanation: Explanation, rival: Rival) -> Image.Image | No
     )
     if before is None or after is None or region is None:
         return None
-    labels = setting.kb.labels
+    labels = context.kb.labels
     layers = []
     for new in np.unique(after[changed]).tolist():
         regions = changed[after[changed] == new]
         old = ", ".join(labels[each].name for each in np.unique(before[regions]))
         layers.append((regions, labels[new].color, f"{labels[new].name}, in place of {old}"))
-    title = f"What changes if region {setting.graph.ids[region]} is {labels[after[region]].name}"
-    return _picture(setting, layers, [region], [title])
+    title = f"What changes if region {context.graph.ids[region]} is {labels[after[region]].name}"
+    return _picture(context, layers, [region], [title])
 
 
-def _prices_picture(setting: Setting, prices: Sequence[Price]) -> Image.Image:
+def _prices_picture(context: RuleContext, prices: Sequence[Price]) -> Image.Image:
     movers = [each for each in prices if len(each.moved) and each.origin.rule]
     movers.sort(key=lambda each: -each.cost.least)
     layers = [
@@ -103,14 +103,14 @@ def _prices_picture(setting: Setting, prices: Sequence[Price]) -> Image.Image:
         for each, colour in zip(movers, _COLOURS, strict=False)
     ]
     title = "The regions that the dearest rules moved" if layers else "No rule moved a region"
-    return _picture(setting, layers, [], [title])
+    return _picture(context, layers, [], [title])
 
 
 def _picture(
-    setting: Setting, layers: Sequence[Layer], named: Sequence[int], lines: Sequence[str]
+    context: RuleContext, layers: Sequence[Layer], named: Sequence[int], lines: Sequence[str]
 ) -> Image.Image:
     """Earlier layers lie on top, and the rest of the image is paled."""
-    graph = setting.graph
+    graph = context.graph
     assert graph.shape is not None
     layer_of = np.full(len(graph), len(layers), np.int16)
     for number, (regions, _, _) in reversed(list(enumerate(layers))):

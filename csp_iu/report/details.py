@@ -41,7 +41,7 @@ def region_details(result: Interpretation) -> dict[str, Any] | None:
 
 def _vetoes(problem: Problem) -> Iterator[dict[str, Any]]:
     """Each test that helps to veto a label somewhere, with a bit for each region where it does."""
-    features = problem.setting.features
+    features = problem.context.features
     for position, label in enumerate(problem.kb.labels):
         vetoed = ~problem.evidence.admitted[:, position]
         for look in measurable_looks(features, label):
@@ -59,7 +59,7 @@ def _vetoes(problem: Problem) -> Iterator[dict[str, Any]]:
 def _rule(result: Interpretation, rule: Rule) -> dict[str, Any]:
     """A rule, with a bit for each region where the evidence alone would break it."""
     offenders = np.zeros(len(result.plan), np.bool_)
-    offenders[offences_against(result.problem.setting, rule, result.plan).regions] = True
+    offenders[offences_against(result.problem.context, rule, result.plan).regions] = True
     return {
         "text": rule.source.text,
         "line": rule.source.line,

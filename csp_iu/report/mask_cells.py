@@ -9,7 +9,7 @@ from csp_iu.tasks.repair import Repair
 
 
 def check_cell(verdict: Check) -> str:
-    is_planar = verdict.setting.graph.geometry.ndim == 2
+    is_planar = verdict.context.graph.geometry.ndim == 2
     return render(
         "mask_cell.html",
         status="valid" if verdict.passed else "invalid",

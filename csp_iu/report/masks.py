@@ -20,7 +20,7 @@ _MOST_RINGS = 300
 
 def violations_picture(verdict: Check) -> Image.Image:
     """The offending regions in full colour on a faded mask, ringed in a colour for each rule."""
-    graph, kb = verdict.setting.graph, verdict.setting.kb
+    graph, kb = verdict.context.graph, verdict.context.kb
     offending = np.zeros(len(graph), np.bool_)
     by_rule: dict[Rule, list[Violation]] = defaultdict(list)
     for violation in verdict.violations:

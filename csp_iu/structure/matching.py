@@ -16,7 +16,7 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import PartModel, PartRelation
 from csp_iu.network import Network
 from csp_iu.solvers.listing import Labelings
@@ -120,14 +120,14 @@ class Parts:
     instances: list[Instance]
     partial: Instance | None
     complete: bool
-    objects: Setting
+    objects: RuleContext
 
     def __repr__(self) -> str:
         lacking = f", and one without {', '.join(self.partial.missing)}" if self.partial else ""
         return f"<Parts of '{self.model.name}': {len(self.instances):,} whole{lacking}>"
 
 
-def match_model(objects: Setting, labels: Ints, model: PartModel, budget: Budget) -> Parts:
+def match_model(objects: RuleContext, labels: Ints, model: PartModel, budget: Budget) -> Parts:
     """Each region of `objects` is one object, with a label position in `labels`."""
     candidates = [np.flatnonzero(objects.holds(each)[labels]) for each in model.parts.values()]
     limits.PART_CANDIDATES.check(max(map(len, candidates)), model.source.file, model.source.line)
@@ -155,10 +155,10 @@ def match_model(objects: Setting, labels: Ints, model: PartModel, budget: Budget
     return Parts(model, list(map(instance, whole)), partial, complete, objects)
 
 
-def _demand(objects: Setting, between: PartRelation, candidates: Sequence[Ints]) -> Demand:
-    link = objects.link(between, between.relation)
+def _demand(objects: RuleContext, between: PartRelation, candidates: Sequence[Ints]) -> Demand:
+    index = objects.index(between, between.relation)
     firsts, seconds = candidates[between.first], candidates[between.second]
     met = np.zeros((len(firsts), len(seconds)), np.bool_)
     for row, first in zip(met, firsts, strict=True):
-        row[:] = np.isin(seconds, link.partners(first[None]), kind="table")
+        row[:] = np.isin(seconds, index.partners(first[None]), kind="table")
     return Demand(between.first, between.second, met)

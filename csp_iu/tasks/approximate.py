@@ -57,4 +57,4 @@ def method_input(problem: Problem, budget: Budget) -> MethodInput | None:
         return None
     rules = model.network_of(e for e in model.statements if e.source.kind == "rule" and not e.lazy)
     confidence = Evidence(evidence.confidence, admitted).confidence
-    return MethodInput(problem.graph, confidence, admitted, rules, problem.setting.depth, budget)
+    return MethodInput(problem.graph, confidence, admitted, rules, problem.context.depth, budget)

@@ -11,10 +11,10 @@ from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
 from csp_iu.io.masks import Mask, read_mask
 from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import grid_of, require_same_grid
 from csp_iu.io.segments import read_segments
-from csp_iu.judge import Setting, Violation, violations
+from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge, used_features
 from csp_iu.registry import Registry
 from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect, mask_objects
@@ -28,9 +28,9 @@ CELLS: Registry[Callable[[Any], str]] = Registry(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    """The verdict on a mask. `labels` has a label position for each of the setting's regions."""
+    """The verdict on a mask. `labels` has a label position for each of the context's regions."""
 
-    setting: Setting
+    context: RuleContext
     labels: Ints
     violations: list[Violation]
 
@@ -75,8 +75,8 @@ def check(
         graph = RegionGraph.from_segments(pieces, raster, given.labels >= 0, grid)
         labels = given.labels.ravel()[graph.first_pixels].astype(np.int64)
     require_features(knowledge, graph)
-    setting = Setting(graph, knowledge)
-    return Check(setting, labels, violations(setting, labels))
+    context = RuleContext(graph, knowledge)
+    return Check(context, labels, violations(context, labels))
 
 
 def mask_with_image(

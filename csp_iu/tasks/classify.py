@@ -12,7 +12,7 @@ from csp_iu.evidence import gather
 from csp_iu.explanation import Conflict
 from csp_iu.grounding import Statement, ground
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, Label, check_features, load_knowledge
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.solution import TOLERANCE, Status
@@ -120,18 +120,18 @@ def _all_labels(classes: Sequence[KnowledgeBase]) -> KnowledgeBase:
 def _problems(shared: Problem, classes: Sequence[KnowledgeBase]) -> list[Problem]:
     graph, scored = shared.graph, shared.evidence.is_probability
     columns = [list(map(shared.kb.label_index, kb.label_names)) for kb in classes]
-    settings, evidence = [], []
+    contexts, evidence = [], []
     for kb, own in zip(classes, columns, strict=True):
         check_features(kb, graph.feature_names, looks=graph.raster is not None)
-        settings.append(setting := Setting(graph, kb))
+        contexts.append(context := RuleContext(graph, kb))
         scores = shared.evidence.support[:, own] if scored else None
-        evidence.append(gather(setting.features, kb, scores))
+        evidence.append(gather(context.features, kb, scores))
     pins = [each for each in shared.model.statements if each.source.kind == "pin"]
     problems = []
-    for setting, own, found, costs in zip(
-        settings, columns, evidence, comparable_costs(settings, evidence), strict=True
+    for context, own, found, costs in zip(
+        contexts, columns, evidence, comparable_costs(contexts, evidence), strict=True
     ):
-        model = ground(setting, costs, found.admitted, [_among(pin, own) for pin in pins])
+        model = ground(context, costs, found.admitted, [_among(pin, own) for pin in pins])
         problems.append(Problem(shared.name, found, costs, model))
     return problems
 

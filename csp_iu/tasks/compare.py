@@ -9,8 +9,8 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import Footprint, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import Footprint, require_same_grid
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou, truth_histogram
 from csp_iu.tasks.approximate import METHODS, check_methods, context_options
@@ -97,7 +97,7 @@ def compare(
 def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> Ints:
     if (shape := problem.graph.shape) is None:
         raise InputError("a truth mask needs pixels, and this scene has only tables")
-    grid = (scene and scene.footprint) or Footprint(shape, problem.setting.georeference)
+    grid = (scene and scene.footprint) or Footprint(shape, problem.context.georeference)
     mask = read_mask(truth, problem.kb, grid=grid)
     require_same_grid(grid, mask, "the scene", "the truth", source_path(truth))
     return mask.labels

@@ -11,7 +11,7 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import require_bands
 from csp_iu.grounding import ground
-from csp_iu.judge import Setting, offences_against
+from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.tasks import accuracy as scores
 from csp_iu.tasks.examples import Sources, paired, read_example
@@ -46,7 +46,7 @@ class Score:
         present = np.count_nonzero((padded.sum(axis=0) + padded.sum(axis=1))[:-1])
         return scores.mean_iou(padded) * float((present + self.missed.any()) / present)
 
-    def add(self, result: Interpretation, truth: Ints, setting: Setting) -> None:
+    def add(self, result: Interpretation, truth: Ints, context: RuleContext) -> None:
         self.statuses[result.status.value] += 1
         self.seconds.append(result.seconds)
         if result.labels is None:
@@ -57,9 +57,9 @@ class Score:
         self.confusion += confusion
         self.right.append(int(confusion.trace()))
         places: Counter[str] = Counter()
-        for rule in setting.kb.rules:
+        for rule in context.kb.rules:
             if rule.is_hard:
-                places[rule.source.text] += len(offences_against(setting, rule, result.labels))
+                places[rule.source.text] += len(offences_against(context, rule, result.labels))
         self.violations += places
         self.unlawful_images += places.total() > 0
 
@@ -114,7 +114,7 @@ def evaluate(
         for name, result in zip(METHODS, _results(problem, time_limit), strict=True):
             if result.interrupted:
                 raise KeyboardInterrupt
-            methods[name].add(result, example.truth, problem.setting)
+            methods[name].add(result, example.truth, problem.context)
     if not labelled:
         raise InputError("the masks label no pixel; check the labels' values and `ignore`")
     return Evaluation(kb.label_names, methods, attainable / labelled)
@@ -130,5 +130,5 @@ def _results(problem: Problem, time_limit: float | None) -> Iterator[Interpretat
 
 
 def _under(problem: Problem, kb: KnowledgeBase) -> Problem:
-    setting = Setting(problem.graph, kb)
-    return replace(problem, model=ground(setting, problem.costs, problem.evidence.admitted))
+    context = RuleContext(problem.graph, kb)
+    return replace(problem, model=ground(context, problem.costs, problem.evidence.admitted))

@@ -11,8 +11,8 @@ from csp_iu.io.folders import find_inputs, note_passed_over, pair_by_stem
 from csp_iu.io.legends import IGNORED
 from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import require_same_grid
 from csp_iu.language import KnowledgeBase
 from csp_iu.learning.training_set import Example
 from csp_iu.tasks.accuracy import truth_histogram

@@ -119,7 +119,7 @@ def _about_region(
     why_not = None if label is None else rival(label, forcing(trials, best, region, label))
     second = banning(trials, best, region)
     labels = second.solution.labels
-    rules = bearings(problem.setting, best.labels, region, problem.evidence.admitted[region])
+    rules = bearings(problem.context, best.labels, region, problem.evidence.admitted[region])
     runner_up = rival(None if labels is None else int(labels[region]), second)
     return replace(found, rules=tuple(rules), runner_up=runner_up, why_not=why_not)
 

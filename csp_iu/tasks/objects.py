@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
 from csp_iu.io.vectors.object_layers import require_writable, write_outlines
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.scene import connected_sets
 from csp_iu.tasks.result import Interpretation
 
@@ -26,9 +26,9 @@ def save_objects(
     A GeoPackage keeps its other layers. `with_regions` adds the ids of the regions that make up
     each object.
     """
-    setting, labels = _labelling(result)
-    require_outlines(setting, Path(path))
-    graph, kb, place = setting.graph, setting.kb, setting.georeference
+    context, labels = _labelling(result)
+    require_outlines(context, Path(path))
+    graph, kb, place = context.graph, context.kb, context.georeference
     object_of, count = connected_sets(graph, labels, kb.connectivity)
     label_of = np.empty(count, np.int64)
     label_of[object_of] = labels
@@ -47,18 +47,18 @@ def save_objects(
     write_outlines(Path(path), graph.paint(object_of, -1), columns, place)
 
 
-def require_outlines(setting: Setting, path: Path) -> None:
+def require_outlines(context: RuleContext, path: Path) -> None:
     """Refuse a scene whose objects could not be written to this file."""
-    if setting.graph.shape is None:
+    if context.graph.shape is None:
         raise InputError("outlines need pixels, and this scene has only tables", path)
-    setting.graph.geometry.require_plane("a file of polygons")
-    require_writable(path, setting.georeference)
+    context.graph.geometry.require_plane("a file of polygons")
+    require_writable(path, context.georeference)
 
 
-def _labelling(result: "Interpretation | Repair") -> tuple[Setting, Ints]:
+def _labelling(result: "Interpretation | Repair") -> tuple[RuleContext, Ints]:
     if isinstance(result, Interpretation):
         if result.labels is not None:
-            return result.problem.setting, result.labels
+            return result.problem.context, result.labels
     elif result.after is not None:
-        return result.after.setting, result.after.labels
+        return result.after.context, result.after.labels
     raise InputError(f"the result is {result.status}, so it has no objects")

@@ -7,9 +7,9 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError, unknown
+from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import grid_of
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, load_knowledge
 from csp_iu.scene import mask_objects
 from csp_iu.structure import Parts, match_model
@@ -38,19 +38,19 @@ def find_parts(
     else:
         mask, raster = mask_with_image(labelled, image, knowledge)
         graph = mask_objects(mask.labels, knowledge.connectivity, raster, grid_of(mask, raster))
-        objects, labels = Setting(graph, knowledge), graph.ids
+        objects, labels = RuleContext(graph, knowledge), graph.ids
     require_features(replace(knowledge, rules=knowledge.models[model].relations), objects.graph)
     return match_model(objects, labels, knowledge.models[model], Budget(time_limit))
 
 
-def objects_of(result: Interpretation, kb: KnowledgeBase) -> tuple[Setting, Ints]:
+def objects_of(result: Interpretation, kb: KnowledgeBase) -> tuple[RuleContext, Ints]:
     """A result's objects as regions, with their labels in `kb`. Without pixels, its regions."""
     if result.labels is None:
         raise InputError(f"the result is {result.status}, and has no labelling to find parts in")
-    setting = result.problem.setting
-    labels = np.array([kb.label_index(name) for name in setting.kb.label_names])[result.labels]
-    if (graph := setting.graph).shape is not None:
+    context = result.problem.context
+    labels = np.array([kb.label_index(name) for name in context.kb.label_names])[result.labels]
+    if (graph := context.graph).shape is not None:
         mask = graph.paint(labels.astype(np.int16), -1)
         graph = mask_objects(mask, kb.connectivity, graph.raster, graph.geometry)
         labels = graph.ids
-    return Setting(graph, kb), labels
+    return RuleContext(graph, kb), labels

@@ -12,8 +12,8 @@ from csp_iu.geometry import point_text
 from csp_iu.grounding import Statement, restriction
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import OnGrid, grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import OnGrid, grid_of, require_same_grid
 from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 

@@ -9,10 +9,10 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
+from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import grid_of
 from csp_iu.io.scores import Scores, read_scores
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.windows import strips
@@ -33,16 +33,16 @@ class Problem:
     model: Model
 
     @property
-    def setting(self) -> Setting:
-        return self.model.setting
+    def context(self) -> RuleContext:
+        return self.model.context
 
     @property
     def graph(self) -> RegionGraph:
-        return self.setting.graph
+        return self.context.graph
 
     @property
     def kb(self) -> KnowledgeBase:
-        return self.setting.kb
+        return self.context.kb
 
 
 def prepare(
@@ -74,11 +74,11 @@ def prepare_regions(
     if scores is None:
         require_bands(kb, graph)
     check_features(kb, graph.feature_names, looks=graph.raster is not None)
-    setting = Setting(graph, kb)
+    context = RuleContext(graph, kb)
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None
-    evidence = gather(setting.features, kb, given)
+    evidence = gather(context.features, kb, given)
     costs = evidence.costs(graph.area)
-    model = ground(setting, costs, evidence.admitted, pins.statements(graph, kb) if pins else ())
+    model = ground(context, costs, evidence.admitted, pins.statements(graph, kb) if pins else ())
     return Problem(name, evidence, costs, model)
 
 

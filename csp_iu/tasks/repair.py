@@ -12,12 +12,12 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
 from csp_iu.io.masks import Mask
+from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import grid_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import Violation, violations
 from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.repairing import Change, Damage, list_changes, mend_mask
+from csp_iu.repairing import Change, JudgedMask, list_changes, mend_mask
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.check import CELLS, mask_with_image, require_features
 from csp_iu.tasks.pins import Pins, PinSource
@@ -32,8 +32,8 @@ class Repair:
     cost: float
     bound: float
     given: Mask
-    before: Damage
-    after: Damage | None
+    before: JudgedMask
+    after: JudgedMask | None
     seconds: float
     interrupted: bool
 
@@ -63,7 +63,7 @@ class Repair:
     def violations(self) -> list[Violation]:
         """What `check` finds in the repaired mask or, where there is none, in the given one."""
         mask = self.after or self.before
-        return violations(mask.setting, mask.labels, mask.offences)
+        return violations(mask.context, mask.labels, mask.offences)
 
 
 def repair(
@@ -85,7 +85,7 @@ def repair(
     given, raster = mask_with_image(mask, image, knowledge)
     grid = grid_of(given, raster)
     grid.require_plane("a repair")
-    damage = Damage(
+    judged = JudgedMask(
         given.labels,
         knowledge,
         raster,
@@ -93,13 +93,13 @@ def repair(
         None if scores is None else _pixel_scores(scores, given, knowledge),
         _pinned_pixels(Pins.read(pins, knowledge, given)),
     )
-    require_features(knowledge, damage.setting.graph)
+    require_features(knowledge, judged.context.graph)
     budget = Budget(time_limit)
-    mended = mend_mask(damage, budget, best_effort=best_effort)
+    mended = mend_mask(judged, budget, best_effort=best_effort)
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
     figures = (mended.status, mended.cost, mended.bound)
-    return Repair(*figures, given, damage, mended.result, budget.elapsed, mended.interrupted)
+    return Repair(*figures, given, judged, mended.result, budget.elapsed, mended.interrupted)
 
 
 def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:

@@ -93,7 +93,7 @@ class Interpretation:
 
     @cached_property
     def violations(self) -> list[Violation]:
-        return [] if self.labels is None else violations(self.problem.setting, self.labels)
+        return [] if self.labels is None else violations(self.problem.context, self.labels)
 
     @cached_property
     def costs(self) -> Costs:
@@ -101,7 +101,7 @@ class Interpretation:
             return Costs(math.inf, 0.0, 0.0)
         return Costs(
             float(self.problem.costs[np.arange(len(labels)), labels].sum()),
-            self.problem.setting.smoothing_cost(labels),
+            self.problem.context.smoothing_cost(labels),
             math.fsum(each.cost for each in self.violations if not each.is_hard),
         )
 
@@ -165,7 +165,7 @@ class Interpretation:
         return {
             label.name: [
                 str(test)
-                for look in failed_tests(problem.setting.features, label, region)
+                for look in failed_tests(problem.context.features, label, region)
                 for test in look
             ]
             for label, admitted in zip(
@@ -179,7 +179,7 @@ class Interpretation:
         problem, kb = self.problem, self.problem.kb
         graph, features, confidence = (
             problem.graph,
-            problem.setting.features,
+            problem.context.features,
             problem.evidence.confidence,
         )
         names, regions = np.array(kb.label_names, object), np.arange(len(graph))

@@ -13,8 +13,8 @@ from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.io.images import add_layers, read_bands, read_image
 from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import Footprint, grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.pixels.grids import Footprint, grid_of, require_same_grid
 from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments

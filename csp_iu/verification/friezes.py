@@ -11,7 +11,7 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
-from csp_iu.judge import Objects, Setting, offences_against
+from csp_iu.judge import Objects, RuleContext, offences_against
 from csp_iu.language import Count, Rule
 from csp_iu.verification.layouts import MOST_PIXELS, Layouts
 from csp_iu.verification.witnesses import WitnessSearch
@@ -39,8 +39,8 @@ def assemble(
         layout = layouts.of_shape(*cells.shape)
         if layout.pixels > MOST_PIXELS:
             continue
-        setting, labels = search.scene(search.drawn(cells, layout))
-        faults = sum(_faults(setting, rule, labels) for rule in setting.kb.rules)
+        context, labels = search.scene(search.drawn(cells, layout))
+        faults = sum(_faults(context, rule, labels) for rule in context.kb.rules)
         faults += search.wanted.isdisjoint(labels.tolist())
         if faults <= best:
             frieze, best, idle = trial, faults, idle * (faults == best)
@@ -48,8 +48,8 @@ def assemble(
             best = math.inf
 
 
-def _faults(setting: Setting, rule: Rule, labels: Ints) -> int:
+def _faults(context: RuleContext, rule: Rule, labels: Ints) -> int:
     if not isinstance(rule, Count):
-        return len(offences_against(setting, rule, labels))
-    number = len(Objects(setting, labels, [rule.subject]))
+        return len(offences_against(context, rule, labels))
+    number = len(Objects(context, labels, [rule.subject]))
     return max(rule.least - number, 0 if rule.most is None else number - rule.most, 0)

@@ -13,8 +13,8 @@ from csp_iu.budget import Budget
 from csp_iu.evidence.appearance import within
 from csp_iu.language import Label, Look, Range
 from csp_iu.language.expressions import Comparison, Feature, Node, Number
-from csp_iu.measures import Features
 from csp_iu.scene import COLOURS, Borders, RegionGraph
+from csp_iu.scene.features.derived import Features
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.intervals import Interval, may_be
 from csp_iu.verification.linear import candidates
@@ -178,7 +178,7 @@ class _Search:
             return {}
         columns = {name: values[usable] for name, values in columns.items()}
         graph = RegionGraph.from_tables(np.arange(usable.sum()), columns, Borders.from_pairs([]))
-        features, passed = Features(graph, self._space.kb), np.ones(len(graph), np.bool_)
+        features, passed = Features(graph, self._space.kb.features), np.ones(len(graph), np.bool_)
         for test in self._tests:
             if isinstance(test, Range):
                 passed &= within(features(test.feature), test)

@@ -13,7 +13,7 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.grounding import Origin, ground
 from csp_iu.grounding.rules import ground_rule
-from csp_iu.judge import Setting, offences_against
+from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import Always, Count, LabelSet, Matrix, OnlyIf, Rule, Source, used_features
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.solvers.optimise import optimise
@@ -116,11 +116,11 @@ class WitnessSearch:
         pixels = layout.enlarged(np.where(layout.ignored, -1, ids))
         graph = RegionGraph.from_segments(pixels, None, pixels >= 0, layout.grid)
         for rules in self._guesses:
-            setting = Setting(graph, replace(self._kb, rules=rules))
-            model, sought = ground(setting), set(self.wanted)
+            context = RuleContext(graph, replace(self._kb, rules=rules))
+            model, sought = ground(context), set(self.wanted)
             while sought and not budget.spent:
                 shown = Count(LabelSet(tuple(sorted(sought)), ""), 1, None, source=Source("shown"))
-                goal = ground_rule(setting, shown, Origin("rule", shown.source, shown))
+                goal = ground_rule(context, shown, Origin("rule", shown.source, shown))
                 network = model.network_of([*model.statements, goal])
                 solution = optimise(network, Budget(min(budget.remaining, patience)))
                 if solution.interrupted:
@@ -136,8 +136,8 @@ class WitnessSearch:
         """Keep a labelling of cells as a witness, if the judge passes it in some colours."""
         for _ in range(_COLOURINGS if self._needs_image else 1):
             witness = self.drawn(cells, layout)
-            setting, labels = self.scene(witness)
-            if not any(len(offences_against(setting, rule, labels)) for rule in self._kb.rules):
+            context, labels = self.scene(witness)
+            if not any(len(offences_against(context, rule, labels)) for rule in self._kb.rules):
                 self.found.append(witness)
                 self.wanted -= set(witness.labels)
                 return True
@@ -148,11 +148,11 @@ class WitnessSearch:
         bands = None if self._space.is_photo else self._space.bands
         return Witness(cells, layout, self._colouring(), bands, self._needs_image)
 
-    def scene(self, witness: Witness) -> tuple[Setting, Ints]:
+    def scene(self, witness: Witness) -> tuple[RuleContext, Ints]:
         """The patches of a witness as regions, and their labels."""
         mask, raster = witness.mask, witness.raster if self._needs_image else None
         graph = RegionGraph.from_segments(mask, raster, mask >= 0, witness.layout.grid)
-        return Setting(graph, self._kb), graph.ids.astype(np.int64)
+        return RuleContext(graph, self._kb), graph.ids.astype(np.int64)
 
     def _colouring(self) -> Floats:
         table = np.zeros((len(self._colours) + 1, len(self._space.bands)))

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from csp_iu.errors import InputError
 from csp_iu.evidence import EVIDENCE, best_labels, failed_tests, gather, pool_scores
 from csp_iu.language import load_knowledge, parse_condition, parse_knowledge
-from csp_iu.measures import Features
 from csp_iu.scene import Raster, RegionGraph
+from csp_iu.scene.features.derived import Features
 
 RED, BLUE, GREY = (200, 0, 0), (50, 100, 200), (90, 90, 90)
 
@@ -15,7 +15,7 @@ def scene(text, colours=(RED, BLUE, GREY)):
     """A row of regions, each of one pixel."""
     raster = Raster.from_array(np.uint8([colours]))
     kb = parse_knowledge(text)
-    return Features(RegionGraph.from_segments([np.arange(len(colours))], raster), kb), kb
+    return Features(RegionGraph.from_segments([np.arange(len(colours))], raster), kb.features), kb
 
 
 def support(looks, preamble=""):
@@ -88,12 +88,15 @@ def test_vetoes_apply_to_scores_without_renormalising():
 
 def test_looks_need_an_image_or_their_columns():
     kb = parse_knowledge("labels: {a: {looks: {y: [0.9, 1]}}, b: {looks: {hue: [1, 2]}}}")
-    on_grid = gather(Features(RegionGraph.grid(2, 2), kb), kb)
+    on_grid = gather(Features(RegionGraph.grid(2, 2), kb), kb.features)
     assert on_grid.admitted.all()
     assert_allclose(on_grid.confidence, 0.5)
     borders = RegionGraph.grid(2, 1).borders
     table = RegionGraph.from_tables(["p", "q"], {"y": [0.95, 0.2]}, borders)
-    assert gather(Features(table, kb), kb).admitted.tolist() == [[True, True], [False, True]]
+    assert gather(Features(table, kb), kb.features).admitted.tolist() == [
+        [True, True],
+        [False, True],
+    ]
 
 
 @pytest.mark.parametrize("factor", [1, 3])

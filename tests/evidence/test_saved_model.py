@@ -9,8 +9,8 @@ import pytest
 from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.language import load_knowledge
-from csp_iu.measures import Features
 from csp_iu.scene import Raster, RegionGraph
+from csp_iu.scene.features.derived import Features
 
 SAVED = Path(__file__).parent / "saved"
 LABELS = "sky, hedge, grass, stone"
@@ -28,7 +28,7 @@ def support(folder, weights, graph, labels=LABELS):
     path = folder / "kb.yaml"
     path.write_text(f"labels: [{labels}]\nevidence: {{method: classifier, weights: '{weights}'}}")
     kb = load_knowledge(path)
-    return gather(Features(graph, kb), kb).support
+    return gather(Features(graph, kb), kb.features).support
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from csp_iu.budget import Budget
 from csp_iu.explanation import Trials, banning, find_conflict, forcing, prices
 from csp_iu.grounding import ground, restriction
-from csp_iu.judge import Setting, violations
+from csp_iu.judge import RuleContext, violations
 from csp_iu.language import Source, parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
@@ -26,23 +26,23 @@ class Case:
         regions = random_regions(rng, most=4)
         text = random_knowledge(rng, rng.choice(FORMS, rules), soft_share, 4).text
         graph = RegionGraph.from_segments(regions, valid=regions >= 0)
-        setting = Setting(graph, parse_knowledge(text + "\nsmoothing: 0.2\n"))
+        context = RuleContext(graph, parse_knowledge(text + "\nsmoothing: 0.2\n"))
         evidence = rng.random((len(graph), 3)) * 2 * graph.area[:, None]
         self.admitted = rng.random(evidence.shape) < 0.8
         pin = restriction(Source("pin"), np.array([0]), rng.integers(3) == LABELS)
-        self.model = ground(setting, evidence, self.admitted, [pin] * (seed % 3 == 0))
+        self.model = ground(context, evidence, self.admitted, [pin] * (seed % 3 == 0))
         self.all = np.array(list(itertools.product(LABELS, repeat=len(graph))))
 
         def charge(statement, labels):
             origin, chosen = statement.source, (np.arange(len(graph)), labels)
             if origin.rule:
-                return sum(each.cost for each in violations(setting, labels, [origin.rule]))
+                return sum(each.cost for each in violations(context, labels, [origin.rule]))
             if origin.kind == "veto":
                 return math.inf if (~self.admitted[chosen])[labels == origin.label].any() else 0
             if origin.kind == "pin":
                 return pin.unary[0].costs[labels[0]]
             is_evidence = origin.kind == "evidence"
-            return evidence[chosen].sum() if is_evidence else setting.smoothing_cost(labels)
+            return evidence[chosen].sum() if is_evidence else context.smoothing_cost(labels)
 
         self.charges = [
             (each.source, np.array([charge(each, labels) for labels in self.all], float))
@@ -82,7 +82,7 @@ def check_conflict(case, conflict):
 
 
 def check_remedy(case, remedy):
-    hard = [rule for rule in case.model.setting.kb.rules if rule.is_hard]
+    hard = [rule for rule in case.model.context.kb.rules if rule.is_hard]
     assert remedy.is_possible == (case.without(hard) < math.inf)
     for size in range(1, len(hard) + 1):
         costs = sorted(case.without(some) for some in itertools.combinations(hard, size))
@@ -140,7 +140,7 @@ def test_prices(feasible):
         trials = case.trials()
         best = trials.best(case.model.statements)
         found = prices(trials, best)
-        assert len(found) == len(case.model.setting.kb.rules) + 1
+        assert len(found) == len(case.model.context.kb.rules) + 1
         for price in found:
             without = case.costs(lambda origin, price=price: origin is not price.origin)
             assert price.cost == pytest.approx((best.cost - without.min(),) * 2, abs=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from csp_iu.grounding import ground
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
 
@@ -23,7 +23,7 @@ def test_a_large_object_is_altered_and_not_removed(rule, changes):
     before = np.pad(np.ones((3, 20), int), 1).ravel()
     costs = np.not_equal(before[:, None], range(3)).astype(float)
     kb = parse_knowledge(f"labels: [a, b, c]\nrules: [{rule}]")
-    network = ground(Setting(RegionGraph.grid(22, 5), kb), costs).network
+    network = ground(RuleContext(RegionGraph.grid(22, 5), kb), costs).network
     labels = before.copy()
     for region, bits in network.lazy[0].mend(before, costs):
         labels[region] = next(label for label in range(3) if bits >> label & 1)

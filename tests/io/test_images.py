@@ -12,7 +12,7 @@ from csp_iu import Scene, assuming, parse_knowledge
 from csp_iu.errors import InputError, LimitError
 from csp_iu.io.images import read_bands, read_image
 from csp_iu.io.masks import read_mask
-from csp_iu.io.pixels.grids import require_same_grid
+from csp_iu.io.pixels.alignment import require_same_grid
 from csp_iu.io.segments import read_segments
 from csp_iu.scene import RegionGraph
 

@@ -49,7 +49,7 @@ def test_a_palette_goes_by_index_unless_it_has_the_labels_colours(make_kb, colou
         (np.array([[0, 1], [7, 1]]), "value 7 at pixel x=0, y=1"),
         (np.array([[0, 0.5]]), "whole numbers"),
         (np.array([[0, np.inf]]), "whole numbers"),
-        (np.zeros((2, 2, 5)), "one channel"),
+        (np.zeros((2, 2, 2, 5)), "one channel"),
     ],
 )
 def test_what_is_no_label_is_named(kb, source, message):

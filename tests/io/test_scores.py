@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from csp_iu import assuming, parse_knowledge
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.grids import Footprint
+from csp_iu.io.pixels.alignment import Footprint
 from csp_iu.io.scores import read_scores
 
 SCORES = np.random.default_rng(0).dirichlet(np.ones(3), (6, 8)).astype(np.float32)

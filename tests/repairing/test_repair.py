@@ -6,7 +6,7 @@ import pytest
 from csp_iu import check, parse_knowledge, repair
 from csp_iu.budget import Budget
 from csp_iu.grounding import ground
-from csp_iu.judge import Setting
+from csp_iu.judge import RuleContext
 from csp_iu.repairing.trimming import trimmed
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
@@ -128,8 +128,8 @@ def test_a_best_effort_mends_the_rest_when_a_pin_defies_keep():
 
 def test_trimming_thins_a_cut_to_a_line():
     kb, before = knowledge("every b has area <= 4"), np.ones(9, int)
-    setting = Setting(RegionGraph.grid(9, 1), kb)
-    network = ground(setting, np.tile([1.0, 0.0, 1.0], (9, 1))).network
+    context = RuleContext(RegionGraph.grid(9, 1), kb)
+    network = ground(context, np.tile([1.0, 0.0, 1.0], (9, 1))).network
     thick = Solution(Status.FEASIBLE, 3.0, 0.0, drawn("bbbaaabbb")[0])
     thin = trimmed(thick, network, before, np.zeros(9, int), Budget())
     assert (thin.cost, thin.labels.tolist()) == (1, drawn("bbbbabbbb")[0].tolist())

@@ -170,7 +170,7 @@ def test_a_scene_of_tables():
     assert graph.feature("hue").tolist() == [0, 120, 240]
     assert graph.exposed(8).tolist() == [False, False, True]
     assert graph.contrast.tolist() == [0, 0]
-    assert (graph.shape, graph.region_map, graph.total_area) == (None, None, 3)
+    assert (graph.shape, graph.total_area) == (None, 3)
     with pytest.raises(InputError, match="needs pixels"):
         graph.within(3)
 

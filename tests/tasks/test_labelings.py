@@ -22,9 +22,9 @@ def test_agrarian_counts_follow_the_formula(width, height):
 def test_all_three_agree_with_the_judge(engine):
     scene = Scene.grid(3, 2)
     kb = add_rules(load_knowledge("agrarian"), "every barley has area >= 3")
-    setting = prepare(scene, kb).setting
+    context = prepare(scene, kb).context
     candidates = itertools.product(range(3), repeat=6)
-    expected = [each for each in candidates if not violations(setting, np.array(each))]
+    expected = [each for each in candidates if not violations(context, np.array(each))]
     assert 0 < len(expected) < 4
     listed = labelings(scene, kb, engine=engine)
     assert sorted(map(tuple, listed)) == expected

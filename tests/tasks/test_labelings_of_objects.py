@@ -49,7 +49,7 @@ def test_the_diagram_holds_what_the_judge_passes(tmp_path, rules, connectivity):
     scene = Scene.from_image(np.zeros((4, 5, 3), np.uint8), segments=SEGMENTS + 1)
     problem = prepare(scene, knowledge(tmp_path, rules, connectivity=connectivity))
     candidates = itertools.product(range(3), repeat=6)
-    expected = [each for each in candidates if not violations(problem.setting, np.array(each))]
+    expected = [each for each in candidates if not violations(problem.context, np.array(each))]
     network = Space.of_problem(problem).network
     found = diagram.diagram_of(OrderedSearch(network, Budget()), Budget())
     assert found.count() == len(expected)

@@ -11,5 +11,5 @@ def test_narrow_integers_name_the_same_pixel():
 
 @pytest.mark.parametrize("point", [(10.5, 20), "sky", (1, 2, 3), 7])
 def test_a_point_is_two_whole_numbers(point):
-    with pytest.raises(InputError, match="two whole numbers"):
+    with pytest.raises(InputError, match="2 whole numbers"):
         Grid.of((240, 320)).cell_at(point)

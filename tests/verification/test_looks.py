@@ -6,8 +6,8 @@ import pytest
 from csp_iu.budget import Budget
 from csp_iu.evidence.appearance import passes
 from csp_iu.language import parse_knowledge
-from csp_iu.measures import Features
 from csp_iu.scene import Borders, RegionGraph
+from csp_iu.scene.features.derived import Features
 from csp_iu.verification.intervals import Interval, may_be
 from csp_iu.verification.linear import candidates
 from csp_iu.verification.looks import appearance, vetoes
@@ -112,7 +112,7 @@ def test_neither_prover_excludes_a_colour_that_passes(seed):
     for where in (text, f"not ({text})"):
         kb = knowledge(f"{{where: '{where}'}}")
         [look] = kb.labels[0].looks
-        if passes(Features(graph, kb), look)[0]:
+        if passes(Features(graph, kb.features), look)[0]:
             tree = FeatureSpace(kb).condition(*vetoes(look))
             for reach in (0, 1, 30):
                 box = {

@@ -7,7 +7,7 @@ import pytest
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError
 from csp_iu.geometry import Grid
-from csp_iu.judge import Setting, violations
+from csp_iu.judge import RuleContext, violations
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.tasks.verify import verify
@@ -29,7 +29,7 @@ def errors(result):
 
 def is_obeyed(kb, mask, georeference=None):
     graph = RegionGraph.from_segments(mask, None, mask >= 0, Grid.of(mask.shape, georeference))
-    return not violations(Setting(graph, kb), graph.ids.astype(np.int64))
+    return not violations(RuleContext(graph, kb), graph.ids.astype(np.int64))
 
 
 def random_scene(rng, ignored):
@@ -243,11 +243,11 @@ def test_dropping_implied_rules_admits_no_more_scenes(seed):
     assert found
     for _ in range(15):
         regions, labels = random_scene(rng, ignored=1)
-        setting = Setting(RegionGraph.from_segments(regions, valid=regions >= 0), kb)
+        context = RuleContext(RegionGraph.from_segments(regions, valid=regions >= 0), kb)
         for finding in found:
             implied, *reasons = (by_source[source] for source in finding.rules)
-            if violations(setting, labels, [implied]):
-                assert violations(setting, labels, reasons), finding
+            if violations(context, labels, [implied]):
+                assert violations(context, labels, reasons), finding
 
 
 def matrix(relation, entries):

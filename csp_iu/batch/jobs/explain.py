@@ -81,7 +81,7 @@ def explanation_record(found: Explanation) -> Record:
 def _region_record(found: Explanation, region: int) -> Record:
     problem, labels = found.result.problem, found.result.label_names
     graph, names, evidence = problem.graph, problem.kb.label_names, problem.evidence
-    starts, regions, lengths = problem.setting.neighbours
+    starts, regions, lengths = problem.context.neighbours
     around = np.arange(starts[region], starts[region + 1])
     around = around[np.argsort(-lengths[around], kind="stable")]
     neighbours = zip(region_records(graph, regions[around]), around, strict=True)
@@ -103,7 +103,7 @@ def _region_record(found: Explanation, region: int) -> Record:
             if evidence.admitted[region, label]
         ],
         "vetoes": {
-            names[label]: veto_reasons(problem.setting, region, label)
+            names[label]: veto_reasons(problem.context, region, label)
             for label in np.flatnonzero(~evidence.admitted[region]).tolist()
         },
         "neighbours": [

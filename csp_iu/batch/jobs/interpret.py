@@ -111,7 +111,7 @@ class InterpretJob(Job):
     def _interpret(self) -> tuple[Interpretation, Record, "Conflict | None"]:
         problem = self.source.problem(self.kb)
         if self.objects is not None:
-            require_outlines(problem.setting, self.objects)
+            require_outlines(problem.context, self.objects)
         exported: Record = {}
         if self.export_to is not None:
             scaling = export(problem, self.export_to)
@@ -146,7 +146,7 @@ class InterpretJob(Job):
         )
         first = found.ranking[0]
         if self.objects is not None:
-            require_outlines(first.result.problem.setting, self.objects)
+            require_outlines(first.result.problem.context, self.objects)
         record = interpretation_record(first.result) | classification_record(found)
         return first.result, record, first.conflict
 
@@ -154,7 +154,7 @@ class InterpretJob(Job):
         return ranked_path(self.folder, self.source.stem, ending, rank)
 
     def _write(self, result: Interpretation, rank: int) -> Iterator[Path]:
-        kb, place = result.problem.kb, result.problem.setting.georeference
+        kb, place = result.problem.kb, result.problem.context.georeference
         if result.position_map is not None:
             path = self._path(f"labels{labels_suffix(kb, place)}", rank)
             write_labels(path, result.position_map, kb, place)

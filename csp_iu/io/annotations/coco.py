@@ -14,7 +14,7 @@ from csp_iu.io.annotations.run_lengths import box_corners, polygon_pixels, run_p
 from csp_iu.io.annotations.shapes import Drawing, Patch, Shape, Size, smallest_on_top
 from csp_iu.io.annotations.sizes import image_size, named_image
 from csp_iu.io.json_files import Coordinate, Side, validated
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 
 _log = logging.getLogger(__name__)
 

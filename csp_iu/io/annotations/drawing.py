@@ -19,7 +19,7 @@ from csp_iu.io.annotations.sizes import named_image
 from csp_iu.io.annotations.yolo import yolo_drawing
 from csp_iu.io.json_files import read_json
 from csp_iu.io.paths import holding_file, member_name, reading
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.tables.headers import folded
 from csp_iu.io.vectors.layers import geojson_layer, is_geojson, read_layer
 from csp_iu.language.knowledge import KnowledgeBase

@@ -17,7 +17,7 @@ from csp_iu.io.annotations.shapes import (
     window_round,
 )
 from csp_iu.io.annotations.sizes import image_size
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.vectors.layers import Feature, Layer
 from csp_iu.io.vectors.placing import meets, outline_points, placed

@@ -14,7 +14,7 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.io.annotations.shapes import NO_PIXELS, Drawing, Patch, Shape, window_round
 from csp_iu.io.annotations.sizes import image_size, named_image
 from csp_iu.io.json_files import Coordinate, Side, validated
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 
 _LINE_WIDTH = 10
 _POINT_RADIUS = 5

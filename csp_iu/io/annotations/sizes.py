@@ -6,7 +6,7 @@ from csp_iu import limits
 from csp_iu.errors import InputError
 from csp_iu.io.annotations.shapes import Size
 from csp_iu.io.images import read_image
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 
 
 def image_size(

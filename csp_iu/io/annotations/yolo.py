@@ -16,7 +16,7 @@ from csp_iu.io.annotations.shapes import Drawing, Shape, smallest_on_top
 from csp_iu.io.annotations.sizes import image_size
 from csp_iu.io.number_files import cells_of
 from csp_iu.io.paths import class_lists, reading
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.language.knowledge import KnowledgeBase
 
 # The corners of an oriented box may lie outside the image, but not by its whole width.

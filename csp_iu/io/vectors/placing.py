@@ -10,7 +10,7 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference, reproject
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.vectors.layers import WGS_84, Feature, Layer, Polygon
 
 _QUPATH_FIELDS = {"objecttype", "object_type", "islocked"}

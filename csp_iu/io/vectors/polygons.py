@@ -12,7 +12,7 @@ from rasterio.features import rasterize
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.grids import OnGrid
+from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.tables.headers import ID_HEADERS
 from csp_iu.io.vectors.layers import Feature, read_layer

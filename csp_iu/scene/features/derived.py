@@ -1,18 +1,29 @@
 """A scene's features together with those that a knowledge base derives from them."""
 
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.language import Expression, KnowledgeBase
-from csp_iu.scene import RegionGraph
+from csp_iu.scene.graph import RegionGraph
+
+
+class Formula(Protocol):
+    """A number or a condition, computed from the features that it names."""
+
+    @property
+    def features(self) -> frozenset[str]: ...
+
+    def evaluate(self, values: Callable[[str], Floats], /) -> Any: ...
 
 
 class Features:
     """Call it with a name for that feature's value in each region. Do not change the arrays."""
 
-    def __init__(self, graph: RegionGraph, kb: KnowledgeBase) -> None:
+    def __init__(self, graph: RegionGraph, definitions: Mapping[str, Formula]) -> None:
         self.graph = graph
-        self._definitions = kb.features
+        self._definitions = definitions
         self._derived: dict[str, Floats] = {}
 
     def __call__(self, name: str) -> Floats:
@@ -41,11 +52,11 @@ class Features:
                 return False
         return True
 
-    def holds(self, condition: Expression) -> Bools:
+    def holds(self, condition: Formula) -> Bools:
         """Whether the condition holds in each region."""
         return np.full(len(self.graph), condition.evaluate(self), bool)
 
-    def holds_between(self, condition: Expression, pairs: Ints) -> Bools:
+    def holds_between(self, condition: Formula, pairs: Ints) -> Bools:
         """Whether a condition on `a.feature` and `b.feature` holds for each pair (k, 2)."""
 
         def of_pairs(name: str) -> Floats:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
-from csp_iu.judge import Offences, Setting, offences_against, region_rules
+from csp_iu.judge import Offences, RuleContext, offences_against, region_rules
 from csp_iu.language import Count, KnowledgeBase, NeverInside, Rule
 from csp_iu.scene import Raster, mask_objects
 
 
 @dataclass(frozen=True, eq=False)
-class Damage:
+class JudgedMask:
     """A mask of label positions under a knowledge base. Its regions are its objects."""
 
     mask: Ints
@@ -27,19 +27,19 @@ class Damage:
     pins: Mapping[int, Ints] = field(default_factory=dict)  # flat pixel positions, by label
 
     @cached_property
-    def setting(self) -> Setting:
+    def context(self) -> RuleContext:
         graph = mask_objects(self.mask, self.kb.connectivity, self.raster, self.geometry)
-        return Setting(graph, self.kb)
+        return RuleContext(graph, self.kb)
 
     @cached_property
     def labels(self) -> Ints:
-        return self.setting.graph.ids.astype(np.int64)
+        return self.context.graph.ids.astype(np.int64)
 
     @cached_property
     def offences(self) -> dict[Rule, Offences]:
         """Of each rule that is broken."""
         found = (
-            (rule, offences_against(self.setting, rule, self.labels)) for rule in self.kb.rules
+            (rule, offences_against(self.context, rule, self.labels)) for rule in self.kb.rules
         )
         return {rule: offences for rule, offences in found if len(offences)}
 
@@ -59,20 +59,20 @@ class Damage:
         for rule, offences in reversed(self.offences.items()):
             if isinstance(rule, NeverInside) and rule.becomes is not None:
                 by_object[offences.regions] = rule.becomes
-        targets = self.setting.graph.paint(by_object, -1)
+        targets = self.context.graph.paint(by_object, -1)
         for label, pixels in self.pins.items():
             targets.ravel()[pixels] = label
         return np.where(self.mask < 0, -1, targets)
 
     def _involved(self, rule: Rule, offences: Offences) -> Bools:
-        setting, labels = self.setting, self.labels
+        context, labels = self.context, self.labels
         if isinstance(rule, Count):  # Any of them may be the one to go.
-            return setting.holds(rule.subject)[labels]
+            return context.holds(rule.subject)[labels]
         involved = np.zeros(len(labels), np.bool_)
         involved[offences.regions] = True
         if isinstance(rule, region_rules.PairRule) and rule.relation.is_distant:
-            link = region_rules.link_of(setting, rule)
-            for ban in region_rules.bans(setting, rule):
-                _, targets = region_rules.sides(setting, link, ban, labels)
+            index = region_rules.index_of(context, rule)
+            for ban in region_rules.bans(context, rule):
+                _, targets = region_rules.sides(context, index, ban, labels)
                 involved[targets] = True
         return involved

@@ -10,13 +10,13 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
-from csp_iu.measures import Features
+from csp_iu.scene.features.derived import Features
 
 _Filter = Callable[[Ints], Bools]
 _PAIRS_AT_ONCE = 1_000_000
 
 
-class Link(ABC):
+class RelationIndex(ABC):
     """A relation on one scene. No region stands in it to itself."""
 
     @abstractmethod
@@ -28,7 +28,7 @@ class Link(ABC):
         """For each source, a target of another group that it stands in the relation to, or -1."""
 
 
-class Listed(Link):
+class ListedPairs(RelationIndex):
     """A relation with few enough pairs to list, by first region."""
 
     def __init__(self, starts: Ints, seconds: Ints, lengths: Ints | None = None) -> None:
@@ -54,11 +54,11 @@ class Listed(Link):
         parts = ((mutual & (first < second), True), (~mutual, False))
         return [(self.pairs[kept], self.lengths[kept], both) for kept, both in parts]
 
-    def filtered(self, keep: _Filter) -> "Listed":
+    def filtered(self, keep: _Filter) -> "ListedPairs":
         kept = keep(self.pairs)
         starts = np.concatenate([[0], np.cumsum(kept)])[self._starts]
         lengths = None if self._lengths is None else self._lengths[kept]
-        return Listed(starts, self._seconds[kept], lengths)
+        return ListedPairs(starts, self._seconds[kept], lengths)
 
     def partners(self, regions: Ints) -> Ints:
         spans = zip(self._starts[regions].tolist(), self._starts[regions + 1].tolist(), strict=True)
@@ -72,7 +72,7 @@ class Listed(Link):
         return found
 
 
-class Ordered(Link):
+class OrderedPairs(RelationIndex):
     """`anywhere above` and its like: a stands in it to b when `front[a] < back[b]`."""
 
     def __init__(self, front: Ints, back: Ints, keep: _Filter | None) -> None:
@@ -109,9 +109,9 @@ class Ordered(Link):
         return table
 
 
-def link_for(
+def index_relation(
     features: Features, kb: KnowledgeBase, relation: Relation, unless: Expression | None
-) -> Link:
+) -> RelationIndex:
     graph = features.graph
 
     def keep(pairs: Ints) -> Bools:
@@ -124,13 +124,13 @@ def link_for(
 
     conditional = relation.condition is not None or unless is not None
     if relation.kind == "anywhere":
-        return Ordered(*graph.extent(str(relation.direction)), keep if conditional else None)
+        return OrderedPairs(*graph.extent(str(relation.direction)), keep if conditional else None)
     if relation.distance is not None:
-        listed = Listed(*graph.within(relation.distance.value, relation.distance.unit))
+        listed = ListedPairs(*graph.within(relation.distance.value, relation.distance.unit))
     else:
         pairs, lengths = graph.adjacent(relation.kind, relation.direction, kb.connectivity)
         starts = np.searchsorted(pairs[:, 0], np.arange(len(graph) + 1))
-        listed = Listed(starts, pairs[:, 1].copy(), lengths)
+        listed = ListedPairs(starts, pairs[:, 1].copy(), lengths)
     return listed.filtered(keep) if conditional else listed
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import UnitError
-from csp_iu.judge.links import Link, link_for
+from csp_iu.judge.relation_index import RelationIndex, index_relation
 from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Rule, Threshold
-from csp_iu.measures import Features
 from csp_iu.scene import Neighbours, RegionGraph
+from csp_iu.scene.features.derived import Features
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0
@@ -40,15 +40,15 @@ class AreaLimit(NamedTuple):
         return f"{value if is_exact else float(f'{value:.4g}'):,.10g} {self.unit}"
 
 
-class Setting:
+class RuleContext:
     """What the judge and the grounding both need to know of a scene, worked out once."""
 
     def __init__(self, graph: RegionGraph, kb: KnowledgeBase) -> None:
         self.graph = graph
         self.kb = kb
-        self.features = Features(graph, kb)
+        self.features = Features(graph, kb.features)
         self.georeference = graph.geometry.georeference
-        self._links: dict[tuple[Relation, Expression | None], Link] = {}
+        self._indexes: dict[tuple[Relation, Expression | None], RelationIndex] = {}
         self._area_limits: dict[Threshold, AreaLimit] = {}
 
     def holds(self, labels: LabelSet) -> Bools:
@@ -70,14 +70,18 @@ class Setting:
     def exposed(self) -> Bools:
         return self.graph.exposed(self.kb.connectivity)
 
-    def link(self, rule: Rule, relation: Relation, unless: Expression | None = None) -> Link:
+    def index(
+        self, rule: Rule, relation: Relation, unless: Expression | None = None
+    ) -> RelationIndex:
         """The pairs in a rule's relation, less those for which `unless` holds."""
-        if (relation, unless) not in self._links:
+        if (relation, unless) not in self._indexes:
             if relation.is_distant and self.graph.shape is None:
                 raise _refusal(rule, "needs pixels, and this scene has only tables")
             with _naming(rule):
-                self._links[relation, unless] = link_for(self.features, self.kb, relation, unless)
-        return self._links[relation, unless]
+                self._indexes[relation, unless] = index_relation(
+                    self.features, self.kb, relation, unless
+                )
+        return self._indexes[relation, unless]
 
     @cached_property
     def depth(self) -> float:
