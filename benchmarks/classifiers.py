@@ -14,8 +14,7 @@ from harness import show
 from csp_iu import load_knowledge
 from csp_iu.evidence.cascade import scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER
-from csp_iu.evidence.recipe import recipe_of
-from csp_iu.evidence.weights import read_weights
+from csp_iu.evidence.trained import read_weights, recipe_of
 from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou
 from csp_iu.tasks.examples import read_example
 

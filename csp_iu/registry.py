@@ -75,9 +75,10 @@ def _refuse_truth(value: object) -> object:
 
 
 def options_of(method: Callable[..., object]) -> dict[str, Any]:
-    """The annotation of each of a method's options, by name."""
+    """The annotation of each option of a method, and of any method that it wraps, by name."""
     signature = inspect.getfullargspec(method)
-    return {name: signature.annotations[name] for name in signature.kwonlyargs}
+    own = {name: signature.annotations[name] for name in signature.kwonlyargs}
+    return own | options_of(method.__wrapped__) if hasattr(method, "__wrapped__") else own
 
 
 def checked_options(

@@ -171,7 +171,7 @@ def _bundled_grammars() -> list[Path]:
 def _model_files(kb: "KnowledgeBase") -> list[Path]:
     if kb.evidence is None or kb.evidence.name != "classifier":
         return []
-    from csp_iu.evidence.recipe import recipe_of
+    from csp_iu.evidence.trained import recipe_of
 
     recipe = recipe_of(kb)
     weights = [Path(recipe.weights)] if recipe.weights else []

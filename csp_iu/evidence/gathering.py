@@ -29,7 +29,7 @@ EVIDENCE: Registry[Callable[..., Floats]] = Registry(
     "evidence",
     {
         "ranges": "csp_iu.evidence.appearance:ranges",
-        "classifier": "csp_iu.evidence.weights:classifier",
+        "classifier": "csp_iu.evidence.trained:classifier",
         "clusters": "csp_iu.evidence.appearance:named_clusters",
     },
 )
@@ -87,7 +87,7 @@ def gather(features: Features, kb: KnowledgeBase, scores: NDArray[Any] | None = 
 def require_bands(kb: KnowledgeBase, graph: RegionGraph) -> None:
     """Refuse an image that the classifier cannot read, before a missing feature hides the cause."""
     if graph.raster is not None and kb.evidence and kb.evidence.name == "classifier":
-        from csp_iu.evidence.weights import model_of
+        from csp_iu.evidence.trained import model_of
 
         model_of(kb)[1].describer.require_bands(graph.raster)
 

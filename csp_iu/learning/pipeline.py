@@ -14,9 +14,8 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.evidence.cascade import Cascade
 from csp_iu.evidence.descriptors.canvas import is_photo
-from csp_iu.evidence.recipe import Recipe
+from csp_iu.evidence.trained import Recipe
 from csp_iu.language import KnowledgeBase, Look, Matrix, Quantity, Range, used_features
-from csp_iu.learning.descriptor_fitting import fit_describer
 from csp_iu.learning.rule_mining import (
     LEAST_IMAGES,
     Proposal,
@@ -43,12 +42,12 @@ _PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of a
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
 # A warning is due if looks veto this share of the true area, or this share of masks break a rule.
 _MOST_VETOED, _MOST_BROKEN = 0.02, 0.05
-_MANY_BANDS, _SPARSE, _SMALL_IMAGE = 5, 0.8, 100_000  # See `suits_pixels`.
+_MANY_BANDS, _SPARSE, _SMALL_IMAGE = 5, 0.8, 100_000  # Bands, labelled share and pixels.
 
 _PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
 _MOST_FEATURES = 4  # Ranges are for people to read.
-_QUANTILES = (0.05, 0.95)
-_REGIONS_KEPT = 500_000
+_QUANTILES = (0.05, 0.95)  # Mixed regions and mistakes in the masks lie outside these.
+_REGIONS_KEPT = 500_000  # Bounds the memory, and is ample for quantiles.
 _WIDEST_HUE = 240  # A wider arc says nothing.
 
 _log = logging.getLogger(__name__)
@@ -77,9 +76,7 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     if kb.border_depth is None and is_photo(first.raster) and not first.raster.georeference:
         kb = replace(kb, border_depth=_PHOTO_DEPTH)
     with TemporaryDirectory(prefix="csp-iu-") as folder:
-        trainer = None
-        if recipe is not None:
-            trainer = Trainer(fit_describer(examples, recipe), recipe, len(examples), Path(folder))
+        trainer = None if recipe is None else Trainer(examples, recipe, Path(folder))
         finder, masks, nodata = _survey(examples, kb, trainer)
         model, held_out = trainer.train(kb.label_names) if trainer else (None, None)
     found = zip(kb.labels, finder.ranges(), strict=True)
@@ -89,19 +86,19 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
     proposals = propose_rules(masks, kb)
     kept = without_implied(harmless_rules(scenes, tuned, [each.rule for each in proposals]))
-    plans = (scene.best_by_evidence() for scene in scenes)
+    correct = sum(scene.correct_pixels(scene.best_by_evidence()) for scene in scenes)
     return Statistics(
-        model,
-        ranges,
-        [proposal for proposal in proposals if proposal.rule in kept],
-        [rule for rule in tuned.rules[len(kb.rules) :] if isinstance(rule, Matrix)],
-        tuned.smoothing,
-        kb.border_depth,
-        None if is_photo(first.raster) else first.raster.band_names,
-        nodata,
-        len(scenes),
-        sum(map(ValidationScene.correct_pixels, scenes, plans)) / labelled_pixels(scenes),
-        accuracy_of(scenes, replace(tuned, rules=(*tuned.rules, *kept))),
+        model=model,
+        ranges=ranges,
+        rules=[proposal for proposal in proposals if proposal.rule in kept],
+        matrices=[rule for rule in tuned.rules[len(kb.rules) :] if isinstance(rule, Matrix)],
+        smoothing=tuned.smoothing,
+        border_depth=kb.border_depth,
+        bands=None if is_photo(first.raster) else first.raster.band_names,
+        nodata=nodata,
+        validation_images=len(scenes),
+        evidence_accuracy=correct / labelled_pixels(scenes),
+        accuracy=accuracy_of(scenes, replace(tuned, rules=(*tuned.rules, *kept))),
     )
 
 
@@ -129,6 +126,12 @@ def _survey(
         if mask := TrueMask.of(example.mask, kb, example.raster.georeference):
             masks.append(mask)
     _require_labels(areas, kb)
+    _report_on_rules(masks, kb)
+    return finder, masks, nodata
+
+
+def _report_on_rules(masks: Sequence[TrueMask], kb: KnowledgeBase) -> None:
+    """Warn of the author's rules that the masks break, and say if they are too few to give more."""
     for rule in kb.rules:
         if rule.is_hard and not used_features(replace(kb, rules=(rule,)), looks=False):
             broken = sum(not mask.obeys(rule) for mask in masks)
@@ -137,7 +140,6 @@ def _survey(
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
         _log.info(message, LEAST_IMAGES, len(masks))
-    return finder, masks, nodata
 
 
 def _require_labels(areas: Ints, kb: KnowledgeBase) -> None:

@@ -1,11 +1,11 @@
-"""Train a cascade by cross-validation, and choose its descriptors by a genetic algorithm.
+"""Train a cascade: fit its descriptors, select among them, and cross-validate its classifiers.
 
 Each member of a stage leaves out one fold of the examples and then labels it. The next stage and
 the tuning thus see mistakes like those on new images, and no example is lost to validation.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -13,13 +13,16 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.budget import progress
+from csp_iu.errors import InputError
 from csp_iu.evidence.cascade import Cascade, Stage, scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS
-from csp_iu.evidence.descriptors import Canvas, Describer, Sites, context
+from csp_iu.evidence.descriptors import GROUPS, Canvas, Describer, Sites, context
+from csp_iu.evidence.descriptors.canvas import is_photo
+from csp_iu.evidence.descriptors.describer import Maps
+from csp_iu.evidence.descriptors.texture import patch_grids
 from csp_iu.evidence.preprocessing import preprocessed
-from csp_iu.evidence.recipe import Recipe, fit_options
-from csp_iu.learning.descriptor_fitting import require_bands
-from csp_iu.learning.training_set import Example, augmented
+from csp_iu.evidence.trained import Recipe, fit_options
+from csp_iu.learning.training_set import Example, Examples, augmented, spread_over
 
 FOLDS = 4
 
@@ -29,6 +32,15 @@ _VALUES_FOR_SCALING = 10_000_000
 _WANTED_REGIONS, _MOST_COPIES = 600_000, 5  # Fewer examples get more augmented copies.
 _ROWS_FOR_SELECTION = 2_000  # Every subset of descriptors costs a fit.
 _PRICE_OF_ALL = 0.01  # In accuracy: of two subsets that do about as well, the smaller wins.
+
+_IMAGES_SAMPLED, _ROWS_AN_IMAGE = 16, 5_000  # Plenty for means and covariances.
+_LONGEST_SIDE = 640  # Describing takes time in proportion to the pixels.
+_TEXTURE_AXES, _BAND_AXES = 32, 16  # The principal components that are kept.
+_FILTERS, _FILTER_ROUNDS = 72, 12  # The centres at each scale, and the rounds, of k-means.
+_WHITENING_FLOOR = 0.1  # Added to each variance, so that whitening does not amplify noise.
+_CHANNEL_SPREAD = 25  # That of a photo's lightness.
+_CONSTANT_BAND = 1e-30  # A smaller spread cannot be divided by in single precision.
+_IMAGES_FOR_SCENES = 30  # With fewer, a whole scene's look just tells which image it is.
 
 
 @dataclass(eq=False)
@@ -54,16 +66,17 @@ class _View:
 
 
 class Trainer:
-    """`add` each of `count` examples, and then `train`. `folder` is for temporary files."""
+    """`add` each of the examples, and then `train`. `folder` is for temporary files."""
 
-    def __init__(self, describer: Describer, recipe: Recipe, count: int, folder: Path) -> None:
-        self._describer, self._recipe, self._count, self._folder = describer, recipe, count, folder
+    def __init__(self, examples: Examples, recipe: Recipe, folder: Path) -> None:
+        self._describer = _fit_describer(examples, recipe)
+        self._recipe, self._count, self._folder = recipe, len(examples), folder
         self._random = np.random.default_rng(0)
         self._views: list[_View] = []
         self._originals: list[_View] = []
 
     def add(self, example: Example) -> None:
-        require_bands(self._describer, example)
+        _require_bands(self._describer, example)
         canvas = self._describer.canvas(example.graph)
         # A region weighs by its area, however few of its pixels a scribble labels.
         shares = example.truth / np.maximum(example.truth.sum(axis=1, keepdims=True), 1)
@@ -232,3 +245,97 @@ def evolve(
         children ^= random.random(children.shape) < 1 / genes
         population = ranked(np.vstack([population[0], children]))
     return np.asarray(population[0])
+
+
+def _fit_describer(examples: Examples, recipe: Recipe) -> Describer:
+    """Fit what descriptors need before any label is seen: scalings, principal axes and filters."""
+    sampled = [examples[number] for number in spread_over(len(examples), _IMAGES_SAMPLED)]
+    first = sampled[0]().raster
+    photo = is_photo(first)
+    if recipe.backbone and not photo:
+        raise InputError("a backbone needs RGB or grey photos, and these images have other bands")
+    resize = recipe.resize
+    if resize is None:
+        resize = photo and first.georeference is None
+    groups = tuple(recipe.descriptors or _default_groups(photo, resize, len(examples)))
+    unfitted = np.zeros((0, 0), np.float32)
+    describer = Describer(groups, None, unfitted, unfitted)
+    if not photo:
+        describer = replace(describer, band_scaling=np.ones((2, first.pixels.shape[2]), np.float32))
+    sides, pixels = [], []
+    for load in sampled:
+        example = load()
+        raster = example.raster
+        _require_bands(describer, example)
+        sides.append(max(raster.shape))
+        pixels.append(
+            _thinned(raster.pixels if raster.valid is None else raster.pixels[raster.valid])
+        )
+    if resize:
+        describer = replace(describer, side=min(int(np.median(sides)), _LONGEST_SIDE))
+    if not photo:
+        describer = _with_bands(describer, np.concatenate(pixels, dtype=np.float64))
+    words, patches = [], []
+    for load in sampled:
+        canvas = describer.canvas(load().graph)
+        words.append(_thinned(Maps(canvas, unfitted, unfitted).cell_words))
+        patches.append([_thinned(grid) for grid in patch_grids(canvas.channels)])
+    axes, _ = _principal_axes(np.concatenate(words, dtype=np.float64), _TEXTURE_AXES)
+    filters = [_filters(np.concatenate(scale)) for scale in zip(*patches, strict=True)]
+    return replace(
+        describer,
+        texture_axes=axes.astype(np.float32),
+        filters=np.hstack(filters, dtype=np.float32),
+        backbone=recipe.backbone,
+    )
+
+
+def _require_bands(describer: Describer, example: Example) -> None:
+    try:
+        describer.require_bands(example.raster)
+    except InputError as error:
+        problem = f"{error.problem}; all examples need the bands of the first"
+        raise InputError(problem, example.name) from None
+
+
+def _default_groups(photo: bool, resize: bool, images: int) -> list[str]:
+    """Images that keep their own scale are tiles of something larger, so place means nothing."""
+    if not photo:
+        return ["bands", "neighbourhood"]
+    if not resize:
+        return ["bands", "texture", "patches", "shape", "neighbourhood", "surroundings"]
+    return [name for name in GROUPS if name != "scene" or images >= _IMAGES_FOR_SCENES]
+
+
+def _with_bands(describer: Describer, pixels: Floats) -> Describer:
+    centre, spread = pixels.mean(axis=0), pixels.std(axis=0)
+    spread[spread < _CONSTANT_BAND] = 1
+    axes, variances = _principal_axes((pixels - centre) / spread, _BAND_AXES)
+    axes *= _CHANNEL_SPREAD / (np.sqrt(variances[0]) or 1)
+    axes = np.pad(axes, [(0, 0), (0, max(0, 3 - axes.shape[1]))])
+    scaling = np.array([centre, spread], np.float32)
+    return replace(describer, band_scaling=scaling, band_axes=axes.astype(np.float32))
+
+
+def _filters(patches: Singles) -> Floats:
+    """(values, filters): the centres of spherical k-means on whitened patches."""
+    axes, variances = _principal_axes(patches.astype(np.float64), patches.shape[1])
+    whitening = (axes / np.sqrt(variances + _WHITENING_FLOOR)) @ axes.T
+    whitened = patches @ whitening
+    centres = np.random.default_rng(0).normal(size=(patches.shape[1], _FILTERS))
+    for _ in range(_FILTER_ROUNDS):
+        likeness = whitened @ centres
+        centres += whitened.T @ (likeness * (likeness == likeness.max(axis=1, keepdims=True)))
+        centres /= np.linalg.norm(centres, axis=0)
+    return np.asarray(whitening @ centres)
+
+
+def _principal_axes(samples: Floats, most: int) -> tuple[Floats, Floats]:
+    centred = samples - samples.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(samples))
+    return axes[:, ::-1][:, :most], variances[::-1][:most]
+
+
+def _thinned(grid: Singles) -> Singles:
+    rows = grid.reshape(-1, grid.shape[-1])
+    return rows[:: 1 + len(rows) // _ROWS_AN_IMAGE].copy()

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError
-from csp_iu.evidence.descriptors.backbone import load_backbone
-from csp_iu.evidence.recipe import Recipe, fit_options, recipe_of
-from csp_iu.evidence.weights import checksum, packed, read_weights
+from csp_iu.evidence.descriptors.canvas import load_backbone
+from csp_iu.evidence.trained import Recipe, checksum, fit_options, packed, read_weights, recipe_of
 from csp_iu.io.output import atomic_write, protect_inputs
 from csp_iu.io.paths import source_path
 from csp_iu.io.runs.earlier import Move, announce

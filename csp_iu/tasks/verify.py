@@ -11,7 +11,7 @@ def verify(kb: KnowledgeSource, time_limit: float | None = DEFAULT_TIME_LIMIT) -
     knowledge = load_knowledge(kb)
     evidence = knowledge.evidence
     if evidence and evidence.name == "classifier" and "weights" in evidence.options:
-        from csp_iu.evidence.weights import model_of
+        from csp_iu.evidence.trained import model_of
 
         model_of(knowledge)  # Weights that are missing or do not fit are bad input.
     return examine(knowledge, Budget(time_limit))

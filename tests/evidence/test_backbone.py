@@ -5,7 +5,7 @@ from unittest.mock import MagicMock
 import pytest
 
 from csp_iu.errors import InputError
-from csp_iu.evidence.descriptors.backbone import load_backbone
+from csp_iu.evidence.descriptors.canvas import load_backbone
 
 
 @pytest.fixture

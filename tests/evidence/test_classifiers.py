@@ -13,8 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 import csp_iu
 from csp_iu.errors import InputError
 from csp_iu.evidence.classifiers import CLASSIFIERS
-from csp_iu.evidence.classifiers.nearest import nudge
 from csp_iu.evidence.classifiers.perceptrons import descend
+from csp_iu.evidence.classifiers.statistical import nudge
 from csp_iu.evidence.preprocessing import checked_step, preprocessed
 from csp_iu.language import parse_knowledge
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from csp_iu import InputError, load_knowledge, parse_knowledge
-from csp_iu.evidence.recipe import recipe_of
+from csp_iu.evidence.trained import recipe_of
 
 PARENT = """\
 labels:

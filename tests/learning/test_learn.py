@@ -6,7 +6,7 @@ from PIL import Image
 
 import csp_iu
 from csp_iu.errors import InputError, MissingExtraError
-from csp_iu.evidence.descriptors.backbone import load_backbone
+from csp_iu.evidence.descriptors.canvas import load_backbone
 from csp_iu.tasks.evaluate import evaluate
 from csp_iu.tasks.learn import learn
 from tests.painted_scenes import SEED, landscape, save_landscapes

@@ -6,8 +6,13 @@ from PIL import Image, ImageDraw
 
 from csp_iu.errors import InputError
 from csp_iu.scene import Raster, RegionGraph, segment, split
-from csp_iu.scene.segmenters.clustering import cluster, deepest_valleys, validity, wavelet_energies
-from csp_iu.scene.segmenters.mean_shift import modes
+from csp_iu.scene.segmenters.clustering import (
+    cluster,
+    deepest_valleys,
+    modes,
+    validity,
+    wavelet_energies,
+)
 from csp_iu.scene.segmenters.split_merge import merge_specks
 
 

@@ -35,10 +35,10 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     {
         "mlp": f"{__name__}.perceptrons:MLP",
         "rprop": f"{__name__}.perceptrons:RPROP",
-        "bayes": f"{__name__}.bayes:BAYES",
-        "euclidean": f"{__name__}.nearest:EUCLIDEAN",
-        "mahalanobis": f"{__name__}.nearest:MAHALANOBIS",
-        "knn": f"{__name__}.nearest:KNN",
-        "lvq": f"{__name__}.nearest:LVQ",
+        "bayes": f"{__name__}.statistical:BAYES",
+        "euclidean": f"{__name__}.statistical:EUCLIDEAN",
+        "mahalanobis": f"{__name__}.statistical:MAHALANOBIS",
+        "knn": f"{__name__}.statistical:KNN",
+        "lvq": f"{__name__}.statistical:LVQ",
     },
 )

@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from csp_iu import limits
 from csp_iu.arrays import Singles
 from csp_iu.errors import InputError
-from csp_iu.evidence.descriptors import backbone
 from csp_iu.evidence.descriptors.canvas import (
     Canvas,
     Sites,
     is_photo,
     photo_pixels,
     resized,
+    token_grid,
     working_shape,
 )
 from csp_iu.evidence.descriptors.pooling import (
@@ -79,7 +79,7 @@ class Describer:
         sites = Sites.of(graph).resampled(shape)
         if self.band_scaling is None or self.band_axes is None:
             picture = photo_pixels(raster, shape)
-            tokens = None if self.backbone is None else backbone.token_grid(self.backbone, picture)
+            tokens = None if self.backbone is None else token_grid(self.backbone, picture)
             return Canvas(sites, as_lab(Raster(picture), 1), tokens=tokens)
         scaled = self._scaled(raster.pixels)
         if raster.valid is not None:

@@ -25,7 +25,7 @@ _SEGMENTERS = {
     "auto": ("superpixels:auto", 2),
     "slic": ("superpixels:slic", 2),
     "felzenszwalb": ("superpixels:felzenszwalb", 2),
-    "mean-shift": ("mean_shift:mean_shift", 2),
+    "mean-shift": ("clustering:mean_shift", 2),
     "kmeans": ("clustering:kmeans", 2),
     "porter": ("clustering:porter", 2),
     "ohlander": ("clustering:ohlander", 2),

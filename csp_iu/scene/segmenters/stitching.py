@@ -7,7 +7,7 @@ window found, and `_lay` mends the later segments that it clips.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Annotated
 
 import numpy as np
@@ -27,7 +27,7 @@ from csp_iu.scene.windows import Box, map_windows, windows
 # The options `regions` and `size`.
 Amount = Annotated[float, Span(1)] | None
 # From an image and the pixels wanted in a region, to ids.
-Method = Callable[[Channels, float], Ints]
+_Method = Callable[[Channels, float], Ints]
 
 _DEFAULT_REGIONS = 500
 # A larger photo shows the same things, but a larger map shows more of them.
@@ -51,21 +51,31 @@ def wanted_regions(raster: Raster, regions: Amount, size: Amount) -> tuple[float
     return regions, area / regions
 
 
-def at_working_size(raster: Raster, regions: Amount, size: Amount, run: Method) -> Ints:
-    """Call `run(image, pixels_a_region)` on reduced windows, and keep a drawing's edges."""
-    regions, size = wanted_regions(raster, regions, size)
-    if size < _LEAST_SIZE:
-        return pixels(raster)
-    height, width = raster.shape
-    factor = max(1, int(min(height * width / _WORKING_PIXELS, size / _WORKING_SIZE) ** 0.5))
-    ids = _by_windows(raster, factor, size / factor**2, run)
-    if factor > 1:
-        ids = ids.repeat(factor, axis=1)[:, :width].repeat(factor, axis=0)[:height]
-    zones = flat_zones(raster, regions)
-    return ids if zones is None else intersect(ids, zones)
+def at_working_size(method: Callable[..., Ints]) -> Callable[..., Ints]:
+    """Make a segmenter of `method(image, pixels_a_region, **options)`, which sees one window.
+
+    The segmenter also takes `regions` or `size`, and keeps the edges of a drawing.
+    """
+
+    @wraps(method, assigned=("__name__", "__doc__"))
+    def segmenter(
+        raster: Raster, *, regions: Amount = None, size: Amount = None, **options: object
+    ) -> Ints:
+        regions, size = wanted_regions(raster, regions, size)
+        if size < _LEAST_SIZE:
+            return pixels(raster)
+        height, width = raster.shape
+        factor = max(1, int(min(height * width / _WORKING_PIXELS, size / _WORKING_SIZE) ** 0.5))
+        ids = _by_windows(raster, factor, size / factor**2, partial(method, **options))
+        if factor > 1:
+            ids = ids.repeat(factor, axis=1)[:, :width].repeat(factor, axis=0)[:height]
+        zones = flat_zones(raster, regions)
+        return ids if zones is None else intersect(ids, zones)
+
+    return segmenter
 
 
-def _by_windows(raster: Raster, factor: int, size: float, method: Method) -> Ints:
+def _by_windows(raster: Raster, factor: int, size: float, method: _Method) -> Ints:
     """Ids (int32) for the raster reduced by `factor`, where a region has about `size` pixels."""
     height, width = (math.ceil(side / factor) for side in raster.shape)
     parts = windows((height, width), math.ceil(_MARGIN * size**0.5))
@@ -80,7 +90,7 @@ def _by_windows(raster: Raster, factor: int, size: float, method: Method) -> Int
     return ids
 
 
-def _pieces(method: Method, size: float, image: Channels) -> Ints:
+def _pieces(method: _Method, size: float, image: Channels) -> Ints:
     return Runs.from_ids(method(image, size), None).region_map
 
 

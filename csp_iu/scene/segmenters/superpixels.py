@@ -22,56 +22,48 @@ def auto(raster: Raster, *, regions: Amount = None, size: Amount = None) -> Ints
     return slic(raster, regions=regions, size=size) if zones is None else zones
 
 
+@at_working_size
 def slic(
-    raster: Raster,
+    image: Channels,
+    pixels_a_region: float,
     *,
-    regions: Amount = None,
-    size: Amount = None,
     compactness: Annotated[float, Span(0.01, 10_000)] = 15,
     iterations: Annotated[float, Span(1, 100)] = 3,
 ) -> Ints:
     """Regions of even size, by k-means on colour and place (Achanta and others, 2012)."""
+    from skimage import segmentation
 
-    def run(image: Channels, pixels_a_region: float) -> Ints:
-        from skimage import segmentation
-
-        wanted = max(1, round(image[..., 0].size / pixels_a_region))
-        # Noise shatters the clusters, and their scraps then merge into a few huge regions.
-        for blur in (0, 1, 2):
-            ids: Ints = segmentation.slic(
-                image,
-                n_segments=wanted,
-                # scikit-image scales the values to 0..1 first.
-                compactness=compactness / (float(np.ptp(image)) or 1),
-                max_num_iter=int(iterations),
-                sigma=blur,
-                convert2lab=False,
-                min_size_factor=_SPECK,
-            )
-            if ids.max() >= _LEAST_YIELD * wanted:
-                break
-        return ids
-
-    return at_working_size(raster, regions, size, run)
+    wanted = max(1, round(image[..., 0].size / pixels_a_region))
+    # Noise shatters the clusters, and their scraps then merge into a few huge regions.
+    for blur in (0, 1, 2):
+        ids: Ints = segmentation.slic(
+            image,
+            n_segments=wanted,
+            # scikit-image scales the values to 0..1 first.
+            compactness=compactness / (float(np.ptp(image)) or 1),
+            max_num_iter=int(iterations),
+            sigma=blur,
+            convert2lab=False,
+            min_size_factor=_SPECK,
+        )
+        if ids.max() >= _LEAST_YIELD * wanted:
+            break
+    return ids
 
 
+@at_working_size
 def felzenszwalb(
-    raster: Raster,
+    image: Channels,
+    pixels_a_region: float,
     *,
-    regions: Amount = None,
-    size: Amount = None,
     scale: Annotated[float, Span(0.01, 1_000_000)] = 10,
     sigma: Annotated[float, Span(0, 20)] = 0.5,
 ) -> Ints:
     """Regions of any shape, by merging across weak edges (Felzenszwalb and Huttenlocher, 2004)."""
+    from skimage import segmentation
 
-    def run(image: Channels, pixels_a_region: float) -> Ints:
-        from skimage import segmentation
-
-        # scikit-image divides `scale` by 255, and its regions average some 3 times `min_size`.
-        least = max(1, round(pixels_a_region / 3))
-        ids: Ints = segmentation.felzenszwalb(image / 255, scale, sigma, min_size=least)
-        # Some scraps hang on to their segment only by a corner.
-        return without_specks(ids, image, least / 2)
-
-    return at_working_size(raster, regions, size, run)
+    # scikit-image divides `scale` by 255, and its regions average some 3 times `min_size`.
+    least = max(1, round(pixels_a_region / 3))
+    ids: Ints = segmentation.felzenszwalb(image / 255, scale, sigma, min_size=least)
+    # Some scraps hang on to their segment only by a corner.
+    return without_specks(ids, image, least / 2)

@@ -1,6 +1,6 @@
-"""A trained model as a NumPy archive of plain arrays, and the support that it gives a scene.
+"""`evidence: classifier`: its options, its file of weights, and the support that it gives a scene.
 
-docs/evidence.md gives the layout.
+The file is a NumPy archive of plain arrays. docs/evidence.md gives the layout.
 """
 
 import hashlib
@@ -10,24 +10,95 @@ import zlib
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from csp_iu import limits
 from csp_iu.arrays import Floats, Singles
-from csp_iu.errors import CspIuError, InputError
+from csp_iu.errors import CspIuError, InputError, unknown
 from csp_iu.evidence.cascade import Cascade, Stage
-from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
+from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER, Arrays
 from csp_iu.evidence.descriptors import GROUPS, Describer
 from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
 from csp_iu.evidence.preprocessing import Step, checked_step
-from csp_iu.evidence.recipe import recipe_of
-from csp_iu.language import KnowledgeBase
+from csp_iu.language import KnowledgeBase, Section
+from csp_iu.registry import Span, checked, checked_options, options_of
 from csp_iu.scene.features.derived import Features
 
 FORMAT = 1
+
+# What reading a damaged archive, or a model from the wrong arrays, can raise.
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError)
+_BAD_ARRAYS = (LookupError, ValueError, AttributeError)
+
+
+class Selection(Section):
+    """The size of the genetic search for descriptors."""
+
+    population: Annotated[int, Span(2, 1000)] = 16
+    generations: Annotated[int, Span(1, 1000)] = 10
+
+
+def _on_or_off(written: object) -> object:
+    """`true` is a section with its defaults, and `false` is none."""
+    if isinstance(written, bool):
+        return {} if written else None
+    return written
+
+
+class Recipe(Section):
+    """How to learn a classifier, and where its weights are. docs/learning.md has the meanings.
+
+    What is left as None is chosen to suit the examples.
+    """
+
+    weights: str | None = None
+    checksum: str | None = None
+    classifier: str = DEFAULT_CLASSIFIER
+    options: dict[str, Any] = Field({})
+    descriptors: list[str] | None = Field(None, min_length=1)
+    preprocess: list[Any] = Field([])
+    select: Annotated[Selection | None, BeforeValidator(_on_or_off)] = None
+    backbone: str | None = Field(None, min_length=1)
+    stages: Annotated[int, Span(1, 4)] = 2
+    balance: Annotated[float, Span(0, 1)] = 0
+    resize: bool | None = None
+    copies: Annotated[int, Span(0, 20)] | None = None
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(map(checked_step, self.preprocess))
+
+
+def recipe_of(kb: KnowledgeBase, **overrides: Any) -> Recipe:
+    """A knowledge base's recipe, checked, with its paths taken from the knowledge base's folder."""
+    method = kb.evidence if kb.evidence and kb.evidence.name == "classifier" else None
+    try:
+        recipe: Recipe = checked("evidence", dict(method.options) if method else {}, Recipe)
+        fit_options(recipe, len(kb.labels))
+        for step in recipe.preprocess:
+            checked_step(step)
+        for group in recipe.descriptors or ():
+            if group not in GROUPS:
+                raise InputError(unknown("descriptor", group, GROUPS))
+    except InputError as error:
+        raise (method.source.error(error.problem) if method and method.source else error) from None
+    folder = kb.path.parent if kb.path else Path()
+    if recipe.weights is not None:
+        recipe.weights = str(folder / recipe.weights)
+    if recipe.backbone is not None and (folder / recipe.backbone).is_dir():
+        recipe.backbone = str((folder / recipe.backbone).resolve())
+    if overrides.get("classifier", recipe.classifier) != recipe.classifier:
+        recipe.options = {}
+    return recipe.model_copy(update=overrides)
+
+
+def fit_options(recipe: Recipe, labels: int | None = None) -> dict[str, Any]:
+    """The checked keyword arguments for the recipe's classifier."""
+    accepted = options_of(CLASSIFIERS[recipe.classifier].fit)
+    return checked_options(recipe.classifier, recipe.options, accepted, labels)
 
 
 class _Version(BaseModel):
@@ -94,10 +165,7 @@ def read_weights(path: Path, backbone: str | None = None) -> Cascade:
         raise
     except OSError as error:
         raise InputError(f"cannot read the weights: {error.strerror or error}", path) from None
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError),
-        *(LookupError, ValueError, AttributeError),
-    ):
+    except (*_BAD_ARCHIVE, *_BAD_ARRAYS):
         raise _damaged(path) from None
     if backbone and model.describer.backbone:
         return replace(model, describer=replace(model.describer, backbone=backbone))
