@@ -88,12 +88,12 @@ def test_vetoes_apply_to_scores_without_renormalising():
 
 def test_looks_need_an_image_or_their_columns():
     kb = parse_knowledge("labels: {a: {looks: {y: [0.9, 1]}}, b: {looks: {hue: [1, 2]}}}")
-    on_grid = gather(Features(RegionGraph.grid(2, 2), kb), kb.features)
+    on_grid = gather(Features(RegionGraph.grid(2, 2), kb.features), kb)
     assert on_grid.admitted.all()
     assert_allclose(on_grid.confidence, 0.5)
     borders = RegionGraph.grid(2, 1).borders
     table = RegionGraph.from_tables(["p", "q"], {"y": [0.95, 0.2]}, borders)
-    assert gather(Features(table, kb), kb.features).admitted.tolist() == [
+    assert gather(Features(table, kb.features), kb).admitted.tolist() == [
         [True, True],
         [False, True],
     ]

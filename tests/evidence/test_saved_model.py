@@ -28,7 +28,7 @@ def support(folder, weights, graph, labels=LABELS):
     path = folder / "kb.yaml"
     path.write_text(f"labels: [{labels}]\nevidence: {{method: classifier, weights: '{weights}'}}")
     kb = load_knowledge(path)
-    return gather(Features(graph, kb), kb.features).support
+    return gather(Features(graph, kb.features), kb).support
 
 
 @pytest.mark.parametrize(
