@@ -1,6 +1,7 @@
 from .assumptions import assuming as assuming
 from .errors import CspIuError as CspIuError
 from .errors import InputError as InputError
+from .io.knowledge_files import save_knowledge as save_knowledge
 from .io.models import read_network as read_network
 from .io.models import write_network as write_network
 from .language import KnowledgeBase as KnowledgeBase

@@ -18,7 +18,13 @@ from csp_iu.language.knowledge import (
     PartModel,
     Range,
 )
-from csp_iu.language.loading import add_rules, bundled_names, load_knowledge, parse_knowledge
+from csp_iu.language.loading import (
+    KnowledgeSource,
+    add_rules,
+    bundled_names,
+    load_knowledge,
+    parse_knowledge,
+)
 from csp_iu.language.rules import (
     Always,
     AlwaysAtEdge,
@@ -64,6 +70,7 @@ __all__ = [
     "Document",
     "Expression",
     "KnowledgeBase",
+    "KnowledgeSource",
     "Label",
     "LabelSet",
     "Look",

@@ -4,13 +4,16 @@ Keys are always text. Other scalars follow the core schema of YAML 1.2, so `no` 
 """
 
 import math
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from io import StringIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -66,6 +69,7 @@ class Document:
 
     root: Entry
     file: str | None = None
+    text: str = ""
 
     def find(self, path: Iterable[Step]) -> tuple[Entry, list[Step]]:
         """The entry that `path` leads to, skipping steps that lead nowhere, and the steps taken."""
@@ -118,7 +122,37 @@ def parse_document(text: str, file: str | None = None) -> Document:
         raise
     except (AssertionError, ValueError, OverflowError) as error:  # Bad versions and escapes.
         raise InputError(f"this is not valid YAML: {error}", file) from None
-    return Document(root, file)
+    return Document(root, file, text)
+
+
+def as_yaml(values: object) -> str:
+    """YAML text for Python's and NumPy's plain values, in their order."""
+    writer = YAML(typ="safe", pure=True)
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.default_flow_style, writer.width = None, limits.YAML_BYTES.most
+    writer.dump(_plain(values, ()), stream := StringIO())
+    return stream.getvalue()
+
+
+def _plain(value: object, path: tuple[object, ...]) -> Any:
+    limits.YAML_DEPTH.check(len(path))
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, (*path, key)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, (*path, f"item {at}")) for at, item in enumerate(value, 1)]
+    if isinstance(value, str | PathLike):
+        return "".join(os.fsdecode(value))  # An enumeration's member becomes plain text.
+    for kind in (bool, int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    if value is None:
+        return None
+    raise InputError(
+        f"{' > '.join(map(str, path))} should be text, a number, a list or a mapping, "
+        f"not {type(value).__name__}"
+    )
 
 
 class _Composer:

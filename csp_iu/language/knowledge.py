@@ -1,9 +1,10 @@
 """A knowledge base that has been read and validated."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
@@ -86,11 +87,21 @@ class PartModel:
     source: Source
 
 
+@dataclass(frozen=True)
+class Origin:
+    """YAML text, the folder that its paths start from, and the rules that code added to it."""
+
+    text: str
+    folder: Path
+    added: tuple[Rule, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class KnowledgeBase:
     """What a user knows about a kind of scene. Labels are referred to by position.
 
-    Each of the derived `features` comes after those that it uses.
+    Each of the derived `features` comes after those that it uses. `origin` is what it was read
+    from, for saving. `dataclasses.replace` drops it, since it would no longer be true.
     """
 
     name: str
@@ -112,6 +123,11 @@ class KnowledgeBase:
     groups: Mapping[str, LabelSet] = field(default_factory=dict)
     relations: Mapping[str, Relation] = field(default_factory=dict)
     models: Mapping[str, PartModel] = field(default_factory=dict)
+    origin: Origin | None = field(default=None, init=False, repr=False)
+
+    def with_origin(self, origin: Origin | None) -> Self:
+        object.__setattr__(copied := copy(self), "origin", origin)
+        return copied
 
     @property
     def label_names(self) -> list[str]:

@@ -1,38 +1,55 @@
 """Finds, reads and extends knowledge bases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from csp_iu import limits
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.builder import build_knowledge, validated
-from csp_iu.language.documents import Document, parse_document, read_document
+from csp_iu.language.documents import Document, as_yaml, parse_document, read_document
 from csp_iu.language.inheritance import extended
-from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.language.knowledge import KnowledgeBase, Origin
+from csp_iu.language.schema import RuleEntry
 from csp_iu.language.sentences import parse_rule
 from csp_iu.language.source import Source
+from csp_iu.language.validation import Section, validate
 from csp_iu.language.vocabulary import Vocabulary
 
+# A knowledge base, its path, the name of a bundled one, or a mapping with the keys of a file.
+KnowledgeSource = KnowledgeBase | str | PathLike[str] | Mapping[str, Any]
+# A sentence, or a mapping with `rule` and perhaps `weight` and `name`.
+RuleSource = str | Mapping[str, Any]
 
-def load_knowledge(knowledge: str | PathLike[str] | KnowledgeBase) -> KnowledgeBase:
-    """Read a knowledge base from a file or, if no file has that name, from those bundled."""
+
+def load_knowledge(knowledge: KnowledgeSource) -> KnowledgeBase:
+    """Read a knowledge base from a mapping, a file or, if no file has that name, those bundled."""
     if isinstance(knowledge, KnowledgeBase):
         return knowledge
+    if isinstance(knowledge, Mapping):
+        with _without_lines():
+            return parse_knowledge(as_yaml(knowledge))
     if not isinstance(knowledge, str | PathLike):
         raise InputError(
-            "expected a knowledge base, its path or a bundled name, "
-            f"not {type(knowledge).__name__}; parse_knowledge reads one from YAML or JSON text"
+            "expected a knowledge base, its path, a bundled name or a dict, "
+            f"not {type(knowledge).__name__}"
         )
     path = _find(knowledge)
-    return build_knowledge(_with_ancestors(read_document(path)), path)
+    return _built(read_document(path), path)
 
 
 def parse_knowledge(text: str, file: str | PathLike[str] | None = None) -> KnowledgeBase:
     """Read a knowledge base from YAML text. `file` names it in messages and places `extend`."""
-    document = parse_document(text, None if file is None else str(file))
-    return build_knowledge(_with_ancestors(document))
+    if not isinstance(text, str):
+        raise InputError(
+            f"expected YAML text, not {type(text).__name__}; load_knowledge takes a dict or a path"
+        )
+    if not isinstance(file, str | PathLike | None):
+        raise InputError(f"`file` should be a path, not {type(file).__name__}")
+    return _built(parse_document(text, None if file is None else str(file)), None)
 
 
 def bundled_names() -> list[str]:
@@ -40,19 +57,63 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in bundled_folder().glob("*.yaml"))
 
 
-def add_rules(kb: KnowledgeBase, sentences: str | Iterable[str]) -> KnowledgeBase:
-    """A copy of `kb` with more rules, which may use its groups and named relations."""
-    sentences = [sentences] if isinstance(sentences, str) else list(sentences)
-    limits.RULES.check(len(kb.rules) + len(sentences))
+def add_rules(
+    kb: KnowledgeSource,
+    sentences: RuleSource | Iterable[RuleSource],
+    *,
+    weight: float | None = None,
+) -> KnowledgeBase:
+    """A copy of `kb` with more rules, which may use its groups and named relations.
+
+    `weight` makes soft those that have no weight of their own.
+    """
+    kb = load_knowledge(kb)
+    is_one = isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable)
+    given: list[Any] = [sentences] if is_one else list(sentences)
+    limits.RULES.check(len(kb.rules) + len(given))
     vocabulary = Vocabulary(kb.label_names, kb.groups, kb.relations)
-    added = (parse_rule(Source(sentence.strip()), vocabulary) for sentence in sentences)
-    return replace(kb, rules=(*kb.rules, *added))
+    added = tuple(
+        parse_rule(Source(entry.rule.strip()), vocabulary, entry.weight, entry.name)
+        for entry in (_rule_entry(each, weight) for each in given)
+    )
+    origin = kb.origin and replace(kb.origin, added=kb.origin.added + added)
+    return replace(kb, rules=kb.rules + added).with_origin(origin)
 
 
 def bundled_folder() -> Path:
     package = Path(__file__).parents[1]
     in_wheel = package / "knowledge"
     return in_wheel if in_wheel.is_dir() else package.parent / "knowledge"
+
+
+def _built(document: Document, path: Path | None) -> KnowledgeBase:
+    origin = Origin(document.text, Path(document.file or "").parent.absolute())
+    return build_knowledge(_with_ancestors(document), path).with_origin(origin)
+
+
+def _rule_entry(given: object, weight: float | None) -> RuleEntry:
+    if isinstance(given, str) and weight is None:
+        return RuleEntry.model_construct(rule=given)
+    if not isinstance(given, str | Mapping):
+        kind = type(given).__name__
+        raise InputError(f"a rule is a sentence, or a dict with `rule` and `weight`, not {kind}")
+    entry = {"weight": weight, **({"rule": given} if isinstance(given, str) else given)}
+    with _without_lines():
+        return validate(parse_document(as_yaml({"rules": entry})), _Added).rules
+
+
+class _Added(Section):
+    rules: RuleEntry
+
+
+@contextmanager
+def _without_lines() -> Iterator[None]:
+    """Values from Python are checked as YAML is, but their author never saw its lines."""
+    try:
+        yield
+    except InputError as error:
+        error.line = error.line if error.file else None
+        raise
 
 
 def _with_ancestors(document: Document, heirs: tuple[Path, ...] = ()) -> Document:

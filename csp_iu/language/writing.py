@@ -1,4 +1,4 @@
-"""Adds learned knowledge to a knowledge base's YAML, and keeps all that its author wrote.
+"""Adds to a knowledge base's YAML, and keeps all that its author wrote.
 
 A comment that starts with `# learned:` marks what was added, so that it can be taken out again.
 """
@@ -6,7 +6,7 @@ A comment that starts with `# learned:` marks what was added, so that it can be 
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from csp_iu.errors import InputError
 from csp_iu.language.documents import parse_document
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.language.loading import parse_knowledge
-from csp_iu.language.rules import Matrix, Quantity
+from csp_iu.language.rules import Matrix, Quantity, Rule
 
 _MARK = "# learned"
 _MARKED = re.compile(rf"(looks:|- .*?) +{_MARK}: ")
@@ -45,16 +45,16 @@ _Representer.add_representer(_Boolean, lambda own, text: own.represent_scalar(_B
 
 
 class Draft:
-    """The text of a valid knowledge base, less whatever was learned before."""
+    """The text of a valid knowledge base, less whatever was learned before unless it is `whole`."""
 
-    def __init__(self, text: str, path: Path | None = None) -> None:
+    def __init__(self, text: str, path: Path | None = None, *, whole: bool = False) -> None:
         self._yaml = YAML(pure=True)
         self._yaml.Constructor, self._yaml.Representer = _Constructor, _Representer
         self._yaml.preserve_quotes = True
         self._yaml.width = 10_000
         self._yaml.indent(mapping=2, sequence=4, offset=2)
         try:
-            self._root = self._yaml.load(_without_learned(text))
+            self._root = self._yaml.load(text if whole else _without_learned(text))
         except (YAMLError, ValueError) as error:  # Names such as 01 and 1, or like a bad date.
             problem = "cannot rewrite this YAML; put quotes round names that look like numbers"
             raise InputError(problem, path) from error
@@ -66,15 +66,36 @@ class Draft:
         return stream.getvalue()
 
     def move(self, old_folder: Path, new_folder: Path) -> None:
-        """Keep `extend` pointing at the same file from another folder."""
-        parent = self._root.get("extend")
-        if parent is None or Path(parent).is_absolute() or not (old_folder / parent).is_file():
-            return
-        whole = (old_folder / parent).resolve()
-        if whole.drive != new_folder.resolve().drive:
-            self._root["extend"] = whole.as_posix()
-        elif old_folder.resolve() != new_folder.resolve():
-            self._root["extend"] = Path(os.path.relpath(whole, new_folder.resolve())).as_posix()
+        """Keep every path pointing at the same file from another folder."""
+        old_folder, new_folder = old_folder.resolve(), new_folder.resolve()
+        # An alias lets one entry be reached twice.
+        places = {(id(owner), key): (owner, key) for owner, key in self._paths()}
+        for owner, key in places.values() if old_folder != new_folder else ():
+            target = old_folder / str(owner[key])
+            is_there = target.is_dir() if key == "backbone" else target.is_file()
+            if is_there and not Path(str(owner[key])).is_absolute():
+                whole = target.resolve()
+                is_near = whole.drive == new_folder.drive
+                owner[key] = Path(
+                    os.path.relpath(whole, new_folder) if is_near else whole
+                ).as_posix()
+
+    def _paths(self) -> Iterator[tuple[dict[str, Any], str]]:
+        """Each entry that may name a file, as its mapping and its key."""
+        labels = self._root.get("labels")
+        entries = labels.values() if isinstance(labels, dict) else ()
+        given = (entry.get("looks") for entry in entries if isinstance(entry, dict))
+        looks = [look for each in given for look in (each if isinstance(each, list) else [each])]
+        outlines = [look.get("outline") for look in looks if isinstance(look, dict)]
+        evidence = self._root.get("evidence")
+        owners = [
+            *((self._root, "extend"), (evidence, "weights"), (evidence, "backbone")),
+            *((look, "outline") for look in looks),
+            *((outline, "grammar") for outline in outlines),
+        ]
+        for owner, key in owners:
+            if isinstance(owner, dict) and isinstance(owner.get(key), str):
+                yield owner, key
 
     def set_looks(self, label: str, ranges: Mapping[str, tuple[float, float]]) -> None:
         """Give a label, which may be inherited, ranges that veto nothing."""
@@ -108,6 +129,12 @@ class Draft:
         rules = self._list("rules")
         rules.append(sentence)
         _mark(rules, len(rules) - 1, support)
+
+    def add_own_rule(self, rule: Rule) -> None:
+        options = {"weight": rule.weight, "name": rule.name}
+        given = {key: value for key, value in options.items() if value is not None}
+        entry = _in_line(CommentedMap(rule=rule.source.text, **given))
+        self._list("rules").append(entry if given else rule.source.text)
 
     def add_matrix(self, matrix: Matrix, names: Sequence[str]) -> None:
         entry = CommentedMap(
@@ -151,6 +178,22 @@ class Draft:
             given = self._root[key] = CommentedSeq([given] if given else [])
         given.fa.set_block_style()
         return given
+
+
+def knowledge_text(kb: KnowledgeBase, folder: Path) -> str:
+    """The YAML of a knowledge base, with its comments, for a file in `folder`."""
+    if (origin := kb.origin) is None:
+        raise InputError(
+            "this knowledge base was changed field by field, so it has no text to save; "
+            "build it with load_knowledge from a dict, which may `extend` a file"
+        )
+    if not origin.added and origin.folder.resolve() == folder.resolve():
+        return origin.text
+    draft = Draft(origin.text, kb.path, whole=True)
+    draft.move(origin.folder, folder)
+    for rule in origin.added:
+        draft.add_own_rule(rule)
+    return draft.text()
 
 
 def own_knowledge(text: str, path: Path | None) -> KnowledgeBase:

@@ -229,8 +229,3 @@ def test_damaged_text_is_read_or_refused_cleanly(originals, read, trials):
 def test_true_is_no_number(text):
     with pytest.raises(InputError, match="should be a number, not 'true'"):
         parse_knowledge(text)
-
-
-def test_a_dict_is_no_knowledge_base():
-    with pytest.raises(InputError, match="not dict; parse_knowledge"):
-        load_knowledge({"labels": ["a"]})
