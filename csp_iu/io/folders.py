@@ -10,13 +10,14 @@ from os import PathLike
 from pathlib import Path
 
 from csp_iu.errors import InputError
-from csp_iu.io.number_files import is_matrix, is_yolo
 from csp_iu.io.pairing import paired_by_name
 from csp_iu.io.paths import (
     CLASS_LISTS,
     POLYGON_SUFFIXES,
     holding_file,
     holds_polygons,
+    is_matrix,
+    is_yolo,
     member_name,
     reading,
 )

@@ -71,9 +71,9 @@ def read_mask(
     if (path := source_path(source)) is not None and holds_annotations(path):
         from csp_iu.io.annotations.drawing import draw_annotations
 
-        drawn = draw_annotations(path, kb, sparse, grid)
+        drawn, orientation = draw_annotations(path, kb, sparse, grid)
         picture = _label_picture(drawn, kb, grid.georeference if grid else None)
-        return Mask(drawn, replace(picture, path=path), value_legend(kb), None)
+        return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation)
     stored = as_volume(source, partial(_could_be_colours, kb)) or read_stored(source)
     valid = stored.valid()
     labels, legend = decode(stored, valid, kb)

@@ -66,7 +66,7 @@ def _is_picture(array: NDArray[Any]) -> bool:
 
 
 def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:
-    from csp_iu.io.vectors.polygons import burn_polygons
+    from csp_iu.io.vectors.placing import burn_polygons
 
     if grid is None:
         raise InputError("polygons need an image to lie on; give the image too")

@@ -5,8 +5,7 @@ names, which depend on the scene, are checked later by `check_features`.
 """
 
 from csp_iu.language.documents import Document, parse_document, read_document
-from csp_iu.language.expression_parser import parse_condition, parse_number
-from csp_iu.language.expressions import Expression
+from csp_iu.language.expressions import Expression, parse_condition, parse_number
 from csp_iu.language.features import check_features, used_features
 from csp_iu.language.knowledge import (
     Color,

@@ -8,7 +8,7 @@ from lark import Token, Tree
 
 from csp_iu.geometry import UNITS
 from csp_iu.language import rules
-from csp_iu.language.expression_parser import parse_condition
+from csp_iu.language.expressions import parse_condition
 from csp_iu.language.rules import LabelSet, Quantity, Relation, Rule, Threshold
 from csp_iu.language.sentence_grammar import read_sentence
 from csp_iu.language.source import Source

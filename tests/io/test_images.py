@@ -79,12 +79,14 @@ def test_a_mask_that_fits_only_the_stored_photo_is_told_the_option(tmp_path, kb)
         ("interpret", "a.png", "--scores", "scores.npy"),
         ("compare", "a.png", "--truth", "mask.png"),
         ("evaluate", "a.png", "mask.png"),
+        ("check", "box.txt", "--image", "a.png"),
     ],
 )
 def test_what_fits_a_photo_either_way_up_is_not_guessed(run_cli, command, orientation, width):
     Path("kb.yaml").write_text("labels: [sky, grass]")
     save_turned("a.png", np.zeros((4, width, 3), np.uint8), orientation)
     Image.new("L", (width, 4)).save("mask.png")
+    Path("box.txt").write_text("0 0.5 0.5 0.5 0.5")
     np.save("scores.npy", np.full((4, width, 2), 0.5))
     refused = run_cli(*command, "-k", "kb.yaml")
     assert refused.status == 2

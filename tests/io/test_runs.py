@@ -119,9 +119,9 @@ def test_sidecars_go_when_their_raster_changes_unless_another_dataset_shares_the
 @pytest.mark.parametrize(
     "damage", [lambda old: b"junk" * 99, lambda old: old[:5000], lambda _: b""]
 )
-def test_a_damaged_register_owns_nothing_and_starts_again(judged):
+def test_a_damaged_register_owns_nothing_and_starts_again(damage):
     run("one")
-    REGISTER.write_bytes(judged(REGISTER.read_bytes()))
+    REGISTER.write_bytes(damage(REGISTER.read_bytes()))
     assert run("two") == set(NAMES)
     assert run("three") == set()
 

@@ -10,9 +10,18 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
-from csp_iu.io.annotations.run_lengths import box_corners, polygon_pixels, run_pixels
-from csp_iu.io.annotations.shapes import Drawing, Patch, Shape, Size, smallest_on_top
-from csp_iu.io.annotations.sizes import image_size, named_image
+from csp_iu.io.annotations.shapes import (
+    Drawing,
+    Patch,
+    Shape,
+    Size,
+    box_corners,
+    image_size,
+    named_image,
+    polygon_pixels,
+    run_pixels,
+    smallest_on_top,
+)
 from csp_iu.io.json_files import Coordinate, Side, validated
 from csp_iu.io.pixels.alignment import OnGrid
 

@@ -7,19 +7,18 @@ import logging
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.io.annotations.coco import Coco, is_coco
-from csp_iu.io.annotations.features import layer_drawing
+from csp_iu.io.annotations.labelled_polygons import layer_drawing
 from csp_iu.io.annotations.labelme import is_labelme, labelme_drawing
-from csp_iu.io.annotations.shapes import Drawing
-from csp_iu.io.annotations.sizes import named_image
+from csp_iu.io.annotations.shapes import Drawing, named_image
 from csp_iu.io.annotations.yolo import yolo_drawing
 from csp_iu.io.json_files import read_json
 from csp_iu.io.paths import holding_file, member_name, reading
 from csp_iu.io.pixels.alignment import OnGrid
+from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.tables.headers import folded
 from csp_iu.io.vectors.layers import geojson_layer, is_geojson, read_layer
 from csp_iu.language.knowledge import KnowledgeBase
@@ -49,8 +48,10 @@ def annotated_image(mask: Path) -> Path | None:
     return None
 
 
-def draw_annotations(path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None) -> Ints:
-    """Label positions (H, W) of one mask, with -1 where there is no label."""
+def draw_annotations(
+    path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None
+) -> tuple[Ints, int | None]:
+    """One mask's label positions (H, W), with -1 for no label, and its EXIF orientation."""
     legend = _legend(kb)
     with reading(path):
         drawing = read_drawing(path, kb, grid)
@@ -58,7 +59,8 @@ def draw_annotations(path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid |
     if lost := [shape for shape in drawing.shapes if not shape.pixels.area]:
         message = "%s: %d shape(s) hold no pixel; the first is %s ('%s')."
         _log.warning(message, path, len(lost), lost[0].id, lost[0].label)
-    return drawing.painted(labels, _NO_LABEL if sparse else legend["_background_"])
+    blank = _NO_LABEL if sparse else legend["_background_"]
+    return drawing.painted(labels, blank), None if drawing.is_upright else UPRIGHT
 
 
 def read_drawing(path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
@@ -107,7 +109,7 @@ def _image_name(coco: Coco, path: Path, file: Path) -> str:
 
 def _legend(kb: KnowledgeBase) -> dict[str, int]:
     """Label positions by folded name, and by stated value for files that number their classes."""
-    names = {_key(name): position for position, name in enumerate(kb.label_names)}
+    names = {folded(name): position for position, name in enumerate(kb.label_names)}
     values = {str(each.value): at for at, each in enumerate(kb.labels) if each.states_value}
     # These are LabelMe's own names, and QuPath's.
     own = {"_background_": names.get("background", _NO_LABEL)}
@@ -117,10 +119,6 @@ def _legend(kb: KnowledgeBase) -> dict[str, int]:
 def _label_of(name: str, legend: dict[str, int], kb: KnowledgeBase) -> int:
     if name in kb.label_names:
         return kb.label_index(name)
-    if _key(name) not in legend:
+    if folded(name) not in legend:
         raise InputError(unknown("label", name, kb.label_names))
-    return legend[_key(name)]
-
-
-def _key(name: str) -> str:
-    return folded(normalize("NFC", name))
+    return legend[folded(name)]

@@ -11,8 +11,15 @@ from PIL import Image, ImageDraw, ImageOps
 from pydantic import BaseModel, ConfigDict, Field
 
 from csp_iu.errors import InputError, unknown
-from csp_iu.io.annotations.shapes import NO_PIXELS, Drawing, Patch, Shape, window_round
-from csp_iu.io.annotations.sizes import image_size, named_image
+from csp_iu.io.annotations.shapes import (
+    NO_PIXELS,
+    Drawing,
+    Patch,
+    Shape,
+    image_size,
+    named_image,
+    window_round,
+)
 from csp_iu.io.json_files import Coordinate, Side, validated
 from csp_iu.io.pixels.alignment import OnGrid
 
@@ -73,7 +80,7 @@ def labelme_drawing(document: dict[str, Any], file: Path, grid: OnGrid | None) -
                 "draw it again or delete it"
             )
         shapes.append(Shape(shape.label, f"shape {number}", _pixels(sheet, kind, shape)))
-    return Drawing(size, shapes)
+    return Drawing(size, shapes, is_upright=True)
 
 
 def _pixels(sheet: Image.Image, kind: str, shape: _Shape) -> Patch:

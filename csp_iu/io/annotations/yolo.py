@@ -11,11 +11,15 @@ from ruamel.yaml import YAML
 from csp_iu import limits
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError
-from csp_iu.io.annotations.run_lengths import box_corners, polygon_pixels
-from csp_iu.io.annotations.shapes import Drawing, Shape, smallest_on_top
-from csp_iu.io.annotations.sizes import image_size
-from csp_iu.io.number_files import cells_of
-from csp_iu.io.paths import class_lists, reading
+from csp_iu.io.annotations.shapes import (
+    Drawing,
+    Shape,
+    box_corners,
+    image_size,
+    polygon_pixels,
+    smallest_on_top,
+)
+from csp_iu.io.paths import cells_of, class_lists, reading
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.language.knowledge import KnowledgeBase
 

@@ -4,7 +4,7 @@ A file is read whole or refused with an InputError. Writing never makes a finite
 """
 
 from csp_iu.io.models.exchange import read_network, write_network, write_solution
-from csp_iu.io.models.files import is_model_file
 from csp_iu.io.models.functions import Scaling
+from csp_iu.io.models.tokens import is_model_file
 
 __all__ = ["Scaling", "is_model_file", "read_network", "write_network", "write_solution"]

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from csp_iu.errors import InputError
 from csp_iu.io.models import uai, wcsp
-from csp_iu.io.models.files import format_of, through_compression
 from csp_iu.io.models.functions import Scaling
-from csp_iu.io.models.tokens import open_tokens
+from csp_iu.io.models.tokens import format_of, open_tokens, through_compression
 from csp_iu.io.output import atomic_write
 from csp_iu.network import Network
 

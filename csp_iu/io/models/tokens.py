@@ -1,14 +1,16 @@
-"""Files of whitespace-separated numbers, read and written a block at a time.
+"""Model files as whitespace-separated numbers, perhaps compressed, taken a block at a time.
 
 Memory follows what a file holds, never what its header promises.
 """
 
+import bz2
 import codecs
+import gzip
 import lzma
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
@@ -20,12 +22,46 @@ from numpy.typing import NDArray
 from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError
-from csp_iu.io.models.files import through_compression
+
+_FORMATS = (".uai", ".wcsp")
+_COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    # Without a name or a time in the header, equal networks give equal files.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".xz": lzma.open,
+    ".bz2": bz2.open,
+}
 
 _BLOCK_BYTES = 1 << 18
 _NUMBERS_WRITTEN_AT_ONCE = 1 << 16
 _LONGEST_WORD = 4000
 _NOT_ZERO = re.compile(rb"[-+0.]*[1-9]")
+
+
+def is_model_file(path: str | PathLike[str]) -> bool:
+    """Whether a name ends in .uai or .wcsp, perhaps followed by .gz, .xz or .bz2."""
+    return _suffix(path) in _FORMATS
+
+
+def format_of(path: str | PathLike[str]) -> str:
+    """Either ".uai" or ".wcsp"."""
+    if not is_model_file(path):
+        raise InputError(
+            "a model file's name ends in .uai or .wcsp, and then perhaps .gz, .xz or .bz2", path
+        )
+    return _suffix(path)
+
+
+def through_compression(
+    stream: IO[bytes], path: str | PathLike[str], mode: str
+) -> AbstractContextManager[IO[bytes]]:
+    """Wrap an open file in the compression that its name calls for, if any."""
+    wrap = _COMPRESSIONS.get(Path(path).suffix.lower())
+    return wrap(stream, mode) if wrap else nullcontext(stream)
+
+
+def _suffix(path: str | PathLike[str]) -> str:
+    name = Path(Path(path).name.lower())
+    return Path(name.stem).suffix if name.suffix in _COMPRESSIONS else name.suffix
 
 
 class Tokens:

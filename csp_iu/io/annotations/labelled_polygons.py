@@ -13,15 +13,14 @@ from csp_iu.io.annotations.shapes import (
     Patch,
     Shape,
     Size,
+    image_size,
     smallest_on_top,
     window_round,
 )
-from csp_iu.io.annotations.sizes import image_size
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.vectors.layers import Feature, Layer
-from csp_iu.io.vectors.placing import meets, outline_points, placed
-from csp_iu.io.vectors.polygons import burn
+from csp_iu.io.vectors.placing import burn, meets, outline_points, placed
 
 _LABEL_FIELDS = ("classification", "label", "class", "class_name", "classname", "category", "name")
 
