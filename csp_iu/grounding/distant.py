@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.grounding.lazy_rule import Hint, regret
+from csp_iu.grounding.moves import Hint, regret
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.region_rules import Ban, PairRule, index_of, reached, sides

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of
-from csp_iu.grounding.moves import NO_MOVE, Move, Moves
+from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
+from csp_iu.grounding.moves import NO_MOVE, Hint, Move, Moves
 from csp_iu.judge import RuleContext
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import Auxiliary, Cut, Literal
@@ -25,7 +25,7 @@ class Offender(NamedTuple):
     regions: list[int]
     subject: int  # the labels that it is an object of, as bits
     labels: Ints  # of the whole scene
-    tolls: Floats | None  # what it costs each region to join it, if known
+    label_costs: Floats | None  # what it costs each region to join it, if known
 
 
 class Reason(NamedTuple):
@@ -48,12 +48,12 @@ class PerObjectRule(LazyRule[_Rule]):
         """Why an object offends. The more labellings a reason covers, the fewer cuts it takes."""
 
     def offenders(self, labels: Ints, costs: Floats | None = None) -> Iterator[Offender]:
-        tolls: dict[int, Floats | None] = {}
+        label_costs: dict[int, Floats | None] = {}
         for regions in self.offences(labels).places():
             subject = self._subject_of[int(labels[regions[0]])]
-            if subject not in tolls:
-                tolls[subject] = self.tolls(self._subjects[subject], costs)
-            yield Offender(regions.tolist(), subject, labels, tolls[subject])
+            if subject not in label_costs:
+                label_costs[subject] = label_costs_of(self._subjects[subject], costs)
+            yield Offender(regions.tolist(), subject, labels, label_costs[subject])
 
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
@@ -75,7 +75,7 @@ class PerObjectRule(LazyRule[_Rule]):
     def _clauses(self, reason: Reason, subject: int) -> Iterator[Cut]:
         seeds, escapes = reason
         if (len(seeds) - 1) * sum(map(len, escapes)) > _MOST_REPEATED:
-            gone, links = self.survival(seeds, subject)
+            gone, links = self.all_gone(seeds, subject)
             yield from links
             yield from (Cut((gone, *escape)) for escape in escapes)
             return
@@ -85,8 +85,8 @@ class PerObjectRule(LazyRule[_Rule]):
 
     def for_this_shape(self, offender: Offender, escape: tuple[Literal, ...] = ()) -> Reason:
         """A reason that holds only while the object neither shrinks nor grows."""
-        regions, subject, _, tolls = offender
-        grows = any_of(self.rim(regions, tolls), subject)
+        regions, subject, _, label_costs = offender
+        grows = any_of(self.search.rim(regions, label_costs), subject)
         return Reason(regions[:1], [any_of(regions[1:], ~subject) + grows + escape])
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
@@ -95,20 +95,22 @@ class PerObjectRule(LazyRule[_Rule]):
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         offenders = list(self.offenders(labels))
-        moves = Moves(self, labels, costs, {each for one in offenders for each in one.regions})
+        moves = Moves(
+            self.search, labels, costs, {each for one in offenders for each in one.regions}
+        )
         hints: dict[int, int] = {}
         last_resorts: list[Move] = []
         for offender in offenders:
             regions, subject, _, _ = offender
             if any(region in hints for region in regions):
                 continue
-            best = moves.inherit(regions)
+            best = moves.merge(regions)
             best = min(best, self.rescue(moves, offender, best.price))
             penalty = np.inf if self.hard else self.weight * self.context.graph.area[regions].sum()
             if best.price < penalty:
                 for region, bits in best.hints:
                     hints.setdefault(region, bits)
-            elif (abandoned := moves.abandon(regions, subject)).price < penalty:
+            elif (abandoned := moves.relabel(regions, ~subject)).price < penalty:
                 last_resorts.append(abandoned)
         # Neighbours that are mended first may yet take in the others.
         return list(hints.items()) or [hint for move in last_resorts[::2] for hint in move.hints]

@@ -8,7 +8,8 @@ import numpy as np
 
 from csp_iu import syntax
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.grounding.lazy_rule import Hint, LazyRule
+from csp_iu.grounding.lazy_rule import LazyRule
+from csp_iu.grounding.moves import Hint
 from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import automaton_of, lines_of, rejections
 from csp_iu.language import Matches

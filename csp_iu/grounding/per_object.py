@@ -7,8 +7,8 @@ import numpy as np
 
 from csp_iu import language
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.grounding.lazy_rule import Hint, any_of, bits_of
-from csp_iu.grounding.moves import Move, Moves
+from csp_iu.grounding.lazy_rule import any_of, bits_of
+from csp_iu.grounding.moves import Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
 from csp_iu.network import OFF, ON, Auxiliary, Cut
@@ -37,21 +37,21 @@ class Sized(PerObjectRule[language.Area]):
 
         Clauses alone would have to rule out every shape that it could take on the way.
         """
-        regions, subject, _, tolls = offender
-        if tolls is None or self.rule.inner or not self.rule.threshold.at_least:
+        regions, subject, _, label_costs = offender
+        if label_costs is None or self.rule.inner or not self.rule.threshold.at_least:
             return
-        native = [region for region in regions if tolls[region] == 0]
-        taken = [self._area[region] for region in regions if tolls[region] > 0]
+        native = [region for region in regions if label_costs[region] == 0]
+        taken = [self._area[region] for region in regions if label_costs[region] > 0]
         if not native or not taken or self._limit < _MANY_REGIONS * max(taken):
             return
         leaves, near = Auxiliary((self, "leaves", subject, *native)), list(native)
-        layers = list(self.layers(native, tolls))
+        layers = list(self.search.layers(native, label_costs))
         for depth, layer in enumerate(layers, 1):
             yield Cut(((leaves, OFF), *any_of(layer, subject)))
-            if depth == len(layers) or len(near) > _MOST_COUNTED or 0 in tolls[layer]:
+            if depth == len(layers) or len(near) > _MOST_COUNTED or 0 in label_costs[layer]:
                 break
             near += layer
-        gone, links = self.survival(native, subject)
+        gone, links = self.all_gone(native, subject)
         yield from links
         areas = [min(self._area[region], self._limit) for region in near]
         literals = (gone, (leaves, ON), *any_of(near, subject))
@@ -61,7 +61,7 @@ class Sized(PerObjectRule[language.Area]):
         """The object must cross every layer around it, up to the first that could be enough."""
         crossed: list[list[int]] = []
         enough = self._enough(offender)
-        for layer in self.layers(offender.regions, offender.tolls):
+        for layer in self.search.layers(offender.regions, offender.label_costs):
             if not layer:  # All that it could ever reach is not enough.
                 return Reason([*offender.regions, *chain(*crossed)], [()])
             crossed.append(layer)
@@ -90,7 +90,7 @@ class Sized(PerObjectRule[language.Area]):
             if start in covered:
                 continue
             patch, area = [], 0
-            for region, _ in self.walk(start, members):
+            for region, _ in self.search.walk(start, members):
                 patch.append(region)
                 area += self._area[region]
                 if area > self._limit:
@@ -103,7 +103,7 @@ class Sized(PerObjectRule[language.Area]):
             return super().mend(labels, costs)
         if not self.hard:
             return []
-        moves, hints = Moves(self, labels, costs, set()), list[Hint]()
+        moves, hints = Moves(self.search, labels, costs, set()), list[Hint]()
         for regions, subject, _, _ in self.offenders(labels):
             ways = (
                 way(regions, subject, self._sizes, self._limit)
@@ -119,11 +119,11 @@ class ReachesEdge(PerObjectRule[language.AlwaysAtEdge]):
         self._on_edge = set(np.flatnonzero(context.graph.edge_length(rule.side)).tolist())
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        moats = self.moats(offender.regions, offender.tolls, self._on_edge, enter=True)
-        return [Reason(offender.regions, [any_of(moat, offender.subject) for moat in moats])]
+        separators = self.search.separators(offender.regions, self._on_edge, offender.label_costs)
+        return [Reason(offender.regions, [any_of(each, offender.subject) for each in separators])]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        return moves.reach(offender.regions, offender.subject, self._on_edge, most)
+        return moves.connect(offender.regions, offender.subject, self._on_edge, most)
 
 
 class Supported(PerObjectRule[language.Always]):
@@ -141,7 +141,7 @@ class Supported(PerObjectRule[language.Always]):
             yield self.for_this_shape(offender, any_of(outside.tolist(), target))
             return
         within = list(regions)
-        for layer in self.layers(regions, offender.tolls):
+        for layer in self.search.layers(regions, offender.label_costs):
             partners = self._index.partners(np.array(within)).tolist()
             if any(target >> label & 1 for label in labels[partners].tolist()):
                 return
@@ -152,7 +152,7 @@ class Supported(PerObjectRule[language.Always]):
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         target = bits_of(self.rule.target) & ~offender.subject
-        return moves.support(offender.regions, offender.subject, self._index, target)
+        return moves.support(offender.regions, offender.subject, self._index.partners, target)
 
 
 class Enclosed(PerObjectRule[language.AlwaysInside]):
@@ -165,7 +165,7 @@ class Enclosed(PerObjectRule[language.AlwaysInside]):
         strangers = [
             Reason([region], [((other, allowed),)])
             for region in regions
-            for other in self.around(region)
+            for other in self.search.neighbours(region)
             if not allowed >> int(labels[other]) & 1
         ]
         return strangers or [self.for_this_shape(offender)]
@@ -178,7 +178,7 @@ class NotEnclosed(PerObjectRule[language.NeverInside]):
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, _, _ = offender
         target = bits_of(self.rule.target)
-        ring_breaks = any_of(self.rim(regions), subject | ~target)
+        ring_breaks = any_of(self.search.rim(regions), subject | ~target)
         return [Reason(regions, [ring_breaks + any_of(regions, ~(subject | target))])]
 
 
@@ -195,11 +195,11 @@ class Containing(PerObjectRule[language.Contains]):
             return [self.for_this_shape(offender, tuple(flips))]
         sheltered = [region for region in regions if not self.context.exposed[region]]
         fills = any_of(sheltered + self._one_in_each_hole(regions, ~is_target), target)
-        return [Reason(regions, [any_of(self.rim(regions), subject) + fills])]
+        return [Reason(regions, [any_of(self.search.rim(regions), subject) + fills])]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         target = bits_of(self.rule.target) & ~offender.subject
-        return moves.plant(offender.regions, offender.subject, target)
+        return moves.enclose(offender.regions, offender.subject, target)
 
     def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
         keys = np.zeros(len(wanted), np.int64)
@@ -216,7 +216,7 @@ class Bordering(PerObjectRule[language.BorderShare]):
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender
-        rim, helpful = self.rim(regions), self._helpful(subject)
+        rim, helpful = self.search.rim(regions), self._helpful(subject)
         unhelpful = [each for each in rim if not helpful >> int(labels[each]) & 1]
         if self.rule.threshold.at_least and len(unhelpful) == len(rim):
             return [Reason(regions, [any_of(rim, subject | helpful) + any_of(regions, helpful)])]
@@ -225,7 +225,7 @@ class Bordering(PerObjectRule[language.BorderShare]):
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         share = self.rule.threshold.quantity.value / 100
         share = share if self.rule.threshold.at_least else 1 - share
-        return moves.line(offender.regions, self._helpful(offender.subject), share)
+        return moves.line_border(offender.regions, self._helpful(offender.subject), share)
 
     def _helpful(self, subject: int) -> int:
         target = bits_of(self.rule.target)

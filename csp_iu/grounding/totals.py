@@ -7,8 +7,8 @@ import numpy as np
 
 from csp_iu import language
 from csp_iu.arrays import Floats, Ints
-from csp_iu.grounding.lazy_rule import Hint, LazyRule, any_of, bits_of, regret
-from csp_iu.grounding.moves import Moves
+from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
+from csp_iu.grounding.moves import Hint, Moves, regret
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
 from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal
@@ -100,28 +100,28 @@ class ObjectCount(LazyRule[language.Count]):
                     yield from self.penalties_spread(regions, self._subject)
                 if not any(penalties):
                     unpenalised.append(regions)
-            tolls = self.tolls(self.rule.subject, costs)
+            label_costs = label_costs_of(self.rule.subject, costs)
+            kept = unpenalised[: self.rule.most]
+            goals = set(self.search.rim(list(chain(*kept))))
             for regions in unpenalised[self.rule.most :]:
-                yield from self._one_too_many(regions, unpenalised[: self.rule.most], tolls)
+                yield from self._one_too_many(regions, kept, goals, label_costs)
 
     def _numbers(self, least: int) -> Auxiliary:
         """On when the subject has at least that many objects."""
         return Auxiliary(("objects", self._subject, least))
 
     def _one_too_many(
-        self, extra: list[int], kept: list[list[int]], tolls: Floats | None
+        self, extra: list[int], kept: list[list[int]], goals: set[int], label_costs: Floats | None
     ) -> Iterator[Cut]:
         """One of these objects must go, or some two must join across a layer between them."""
         escape: tuple[Literal, ...] = ()
         for regions in (extra, *kept):
-            gone, links = self.survival(regions, self._subject)
+            gone, links = self.all_gone(regions, self._subject)
             escape += (gone,)
             yield from links
         for regions in kept[1:]:
-            escape += any_of(self.rim(regions, tolls), self._subject)
-        separators: list[list[int]] = [[]]
-        if kept:
-            separators = self.moats(extra, tolls, set(chain(*kept)), enter=False)
+            escape += any_of(self.search.rim(regions, label_costs), self._subject)
+        separators = self.search.separators(extra, goals, label_costs) if kept else [[]]
         for separator in separators:
             yield Cut(escape + any_of(separator, self._subject))
 
@@ -136,7 +136,7 @@ class ObjectCount(LazyRule[language.Count]):
         yield _at_least(self, {(leader, ON): 1 for leader in leaders}, self.rule.least, price)
         for region, leader in enumerate(leaders):
             yield Cut(((leader, OFF), (region, subject)))
-            for earlier in self.around(region):
+            for earlier in self.search.neighbours(region):
                 if earlier < region:
                     yield Cut(((leader, OFF), (earlier, ~subject)))
         for members in objects:
@@ -148,7 +148,7 @@ class ObjectCount(LazyRule[language.Count]):
     def _path_to_earlier(self, start: int, members: set[int]) -> list[int]:
         """A shortest path through an object to an earlier region, without its start."""
         paths: dict[int, list[int]] = {}
-        for region, parent in self.walk(start, members):
+        for region, parent in self.search.walk(start, members):
             paths[region] = [] if region == start else [*paths[parent], region]
             if region < start:
                 break
@@ -162,13 +162,13 @@ class ObjectCount(LazyRule[language.Count]):
             return self._start_an_object(labels, costs, objects)
         if self.rule.most is None or len(objects) <= self.rule.most:
             return []
-        moves = Moves(self, labels, costs, set())
-        objects.sort(key=lambda regions: -moves.abandon(regions, subject).price)
+        moves = Moves(self.search, labels, costs, set())
+        objects.sort(key=lambda regions: -moves.relabel(regions, ~subject).price)
         kept = set(chain(*objects[: self.rule.most]))
         hints: list[Hint] = []
         for regions in objects[self.rule.most :]:
-            abandoned = moves.abandon(regions, subject)
-            hints += min(abandoned, moves.reach(regions, subject, kept, abandoned.price)).hints
+            abandoned = moves.relabel(regions, ~subject)
+            hints += min(abandoned, moves.connect(regions, subject, kept, abandoned.price)).hints
         return hints
 
     def _start_an_object(self, labels: Ints, costs: Floats, objects: list[list[int]]) -> list[Hint]:
@@ -176,13 +176,13 @@ class ObjectCount(LazyRule[language.Count]):
         subject = self._subject
         taken = [region for regions in objects for region in regions]
         prices = regret(costs, labels, np.arange(len(labels)), subject)
-        prices[taken + self.rim(taken)] = np.inf
+        prices[taken + self.search.rim(taken)] = np.inf
         anchors = [(regions[0], subject) for regions in objects]
         if prices.min(initial=np.inf) < np.inf:
             return [(int(prices.argmin()), subject), *anchors]
         if not objects:
             return []
-        rims = {region: self.around(region) for region in objects[0]}
+        rims = {region: self.search.neighbours(region) for region in objects[0]}
         cut = min(
             rims, key=lambda each: regret(costs, labels, np.array(rims[each], int), ~subject).sum()
         )

@@ -94,7 +94,7 @@ LOW_LIMITS = {
         "_MOST_LAYERS": 2,
         "_WIDEST_LAYER": 3,
         "_MOST_EXPLORED": 3,
-        "_MOST_MOATS": 2,
+        "_MOST_SEPARATORS": 2,
         "_MOST_PARTNERS": 1,
         "_MOST_COMPARED": 1,
         "_MOST_CUTS_A_LINE": 1,

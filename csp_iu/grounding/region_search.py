@@ -1,0 +1,148 @@
+"""Searches of the region adjacency graph, for cuts and for moves. They know nothing of clauses.
+
+An object can reach a goal only by taking a region of every *vertex separator* between the two.
+Breadth-first layers are the plain separators. Those of Wong's dual ascent for Steiner trees also
+weigh *label costs*: what each region pays to join the object, or `inf` if it cannot.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+
+import numpy as np
+
+from csp_iu.arrays import Floats
+from csp_iu.graphs import breadth_first
+from csp_iu.judge import RuleContext
+
+# Each layer or separator becomes a clause, and far or wide ones cost more than they prune.
+_MOST_LAYERS, _WIDEST_LAYER, _MOST_SEPARATORS, _MOST_EXPLORED = 16, 400, 48, 3000
+# Label costs differ, so it takes a few separators to charge a typical region its own.
+_SEPARATORS_A_REGION = 3
+# Added to every label cost, as a share of their mean, for the borders that a path also pays for.
+_BORDER_COST = 0.2
+
+
+class RegionSearch:
+    """A scene's regions as a graph."""
+
+    def __init__(self, context: RuleContext) -> None:
+        self.context = context
+        self._neighbours: dict[int, list[int]] = {}
+
+    def neighbours(self, region: int) -> list[int]:
+        if region not in self._neighbours:
+            starts, regions, _ = self.context.neighbours
+            self._neighbours[region] = regions[starts[region] : starts[region + 1]].tolist()
+        return self._neighbours[region]
+
+    def borders(self, region: int) -> Iterator[tuple[int, int]]:
+        """Each neighbour, with the length of the border."""
+        starts, _, lengths = self.context.neighbours
+        own = lengths[starts[region] : starts[region + 1]].tolist()
+        return zip(self.neighbours(region), own, strict=True)
+
+    def walk(self, start: int, members: Container[int]) -> Iterator[tuple[int, int]]:
+        """Breadth-first search within an object: each region, and the one it was reached from."""
+        return breadth_first(
+            start, lambda region: [each for each in self.neighbours(region) if each in members]
+        )
+
+    def layers_within(self, regions: list[int], start: int) -> list[list[int]]:
+        """An object's regions, by their distance from one of them."""
+        left, layers = set(regions) - {start}, [[start]]
+        while layer := left & self._beside(layers[-1]):
+            layers.append(sorted(layer))
+            left -= layer
+        return layers
+
+    def layers(self, regions: list[int], label_costs: Floats | None = None) -> Iterator[list[int]]:
+        """The regions that could join an object at one step, at two, and so on."""
+        layer, seen = regions, set(regions)
+        for _ in range(_MOST_LAYERS):
+            layer = sorted(self._beside(layer) - seen)
+            seen.update(layer)
+            if label_costs is not None:
+                layer = [region for region in layer if label_costs[region] < np.inf]
+            yield layer
+            if not layer or len(layer) > _WIDEST_LAYER:
+                return
+
+    def rim(self, regions: list[int], label_costs: Floats | None = None) -> list[int]:
+        """The first layer."""
+        return next(self.layers(regions, label_costs))
+
+    def separators(
+        self, regions: list[int], goals: Container[int], label_costs: Floats | None
+    ) -> list[list[int]]:
+        """Separators between these regions and the goals. One empty set means there is no path.
+
+        They are Dijkstra's frontier at even steps of distance, so that together they charge about
+        what the cheapest path costs.
+        """
+        costs = [1.0] * len(self.context.graph) if label_costs is None else label_costs.tolist()
+        finite = [cost for cost in costs if cost < math.inf]
+        border = _BORDER_COST * sum(finite) / len(finite) or 1.0
+        paths = BestFirst(self, regions, lambda distance, region: distance + costs[region] + border)
+        radius = 0.0
+        for distance, region in paths:
+            if len(paths.keys) >= _MOST_EXPLORED:
+                break
+            radius = distance
+            if region in goals:
+                break
+        else:
+            return [[]]
+        return _frontiers(paths, radius) if radius else [self.rim(regions, label_costs)]
+
+    def _beside(self, regions: Iterable[int]) -> set[int]:
+        return {each for region in regions for each in self.neighbours(region)}
+
+
+class BestFirst:
+    """Yields `(key, region)`, least key first. A region is expanded after it has been yielded.
+
+    `key(parent's key, region)` is asked once a region, and `inf` bars it. A key that adds the
+    region's cost to its parent's gives Dijkstra's algorithm, and the cost alone gives Prim's.
+    """
+
+    def __init__(
+        self,
+        graph: RegionSearch,
+        sources: Collection[int],
+        key: Callable[[float, int], float],
+        source_key: float = 0.0,
+    ) -> None:
+        self._graph, self._key = graph, key
+        self._frontier = [(source_key, region) for region in sources]
+        self.parents = dict.fromkeys(sources, -1)  # of every region seen
+        self.keys: dict[int, float] = {}  # of those that are neither sources nor barred
+
+    def __iter__(self) -> Iterator[tuple[float, int]]:
+        while self._frontier:
+            key, region = heapq.heappop(self._frontier)
+            yield key, region
+            for other in self._graph.neighbours(region):
+                if other not in self.parents:
+                    self.parents[other] = region
+                    if (next_key := self._key(key, other)) < math.inf:
+                        self.keys[other] = next_key
+                        heapq.heappush(self._frontier, (next_key, other))
+
+    def path_from(self, region: int) -> list[int]:
+        """Back to a source, with both ends."""
+        path = [region]
+        while self.parents[path[-1]] >= 0:
+            path.append(self.parents[path[-1]])
+        return path
+
+
+def _frontiers(paths: BestFirst, radius: float) -> list[list[int]]:
+    """At even levels below the radius, the regions that the search had entered and not yet left."""
+    regions, left = np.array(list(paths.keys)), np.array(list(paths.keys.values()))
+    entered = np.array([paths.keys.get(paths.parents[region], 0.0) for region in paths.keys])
+    wanted = _SEPARATORS_A_REGION * radius / np.median(left - entered)
+    count = int(np.clip(wanted, 1, _MOST_SEPARATORS))
+    levels = np.arange(count) * radius / count
+    frontiers = (tuple(regions[(entered <= level) & (level < left)].tolist()) for level in levels)
+    return [list(frontier) for frontier in dict.fromkeys(frontiers)]
