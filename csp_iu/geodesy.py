@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ _AREA_SLACK = 0.02  # A projection that keeps areas this well is measured as a G
 _ZONE_SLACK = 1e-3  # Pixels whose sides differ by less count as alike.
 _MOST_ROWS_MEASURED = 257  # Sizes change smoothly, so the rows between are interpolated.
 _MOST_BLOCKS = 128
+_SYSTEMS_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class Georeference:
         Surveyors' projections keep their own metres, so that areas agree with a GIS. Web Mercator's
         would make areas four times too large at 60 degrees of latitude.
         """
-        code = system.to_authority(confidence_threshold=100)
-        place = cls(":".join(code) if code else system.to_wkt(), transform[:6], None)
+        place = cls(_short_name(system.to_wkt()), transform[:6], None)
         if not system.is_projected:
             return place
         sides = _pixel_sides(place, *(np.linspace(0.5, size - 0.5, 3) for size in shape))
@@ -117,6 +118,15 @@ def reproject(points: Floats, source_crs: str, target_crs: str) -> Floats:
             return np.array(rasterio.warp.transform(source_crs, target_crs, *points))
         except Exception:  # GDAL's errors have no public base class.
             return np.full_like(points, np.nan)
+
+
+@lru_cache(_SYSTEMS_KEPT)
+def _short_name(wkt: str) -> str:
+    """A code such as `EPSG:32633`, if the CRS has one. Looking it up takes longer than reading."""
+    from rasterio.crs import CRS
+
+    code = CRS.from_wkt(wkt).to_authority(confidence_threshold=100)
+    return ":".join(code) if code else wkt
 
 
 def _pixel_sides(place: Georeference, rows: Floats, columns: Floats) -> Floats | None:

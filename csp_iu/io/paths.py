@@ -13,6 +13,7 @@ POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "data.yaml", "data.yml")
 
 _HOLDER_SUFFIXES = (".json", ".gpkg")
+_MAY_BE_HELD = re.compile(r"\.(json|gpkg).", re.IGNORECASE)
 _QGIS_LAYER = "|layername="
 
 _BYTES_LOOKED_AT = 65_536
@@ -24,6 +25,8 @@ def source_path(source: object) -> Path | None:
 
 def holding_file(path: Path) -> Path:
     """The file on disk: `path` itself, or the start of `coco.json/a.jpg` or `fields.gpkg/crops`."""
+    if not _MAY_BE_HELD.search(str(path)):
+        return path
     parents = _with_slash(path).parents
     holders = (each for each in parents if each.suffix.lower() in _HOLDER_SUFFIXES)
     return next((each for each in holders if each.is_file()), path)

@@ -17,6 +17,7 @@ from csp_iu.io.pixels.sidecars import has_sidecars
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, check_size, full_palette
 
 _PLAIN_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
+_DEPTHS_WITH_NO_MODE = ("L;2", "L;4", "LA;16B", "RGB;16B", "RGBA;16B")
 # For each EXIF orientation: whether to swap rows and columns, and the axes to reverse after that.
 _TURNS = {
     2: (False, (1,)),
@@ -32,11 +33,12 @@ _TURNS = {
 def read_picture(path: Path, plugin: str) -> Stored:
     """Read a picture in the format of one of Pillow's plugins, such as `Jpeg`.
 
-    GDAL decodes a PNG, whose depths it keeps, and any picture that sidecars make a map.
+    GDAL reads one that sidecars make a map, or whose depth Pillow has no mode for.
     """
     # `Image.open` would apply Pillow's limit on pixels, which is far below ours.
     with resolve_name(f"PIL.{plugin}ImagePlugin:{plugin}ImageFile")(path) as picture:
-        if plugin != "Png" and (plugin == "Ppm" or not has_sidecars(path)):
+        is_rescaled = plugin == "Png" and picture.tile[0].args in _DEPTHS_WITH_NO_MODE
+        if not is_rescaled and (plugin == "Ppm" or not has_sidecars(path)):
             return from_picture(picture)
         _require_one_frame(picture)
         stored = read_map(path, picture.format)
@@ -54,9 +56,10 @@ def from_picture(picture: Image.Image) -> Stored:
     if picture.mode == "1":
         stored = replace(stored, levels=(0, 1))
     elif picture.mode == "P":
-        picture = picture.copy()
-        picture.apply_transparency()
-        entries = np.reshape(picture.getpalette("RGBA") or (), (-1, 4))
+        if "transparency" in picture.info:
+            picture = picture.copy()
+            picture.apply_transparency()
+        entries = np.frombuffer(bytes(picture.getpalette("RGBA") or ()), np.uint8).reshape(-1, 4)
         stored = replace(stored, palette=full_palette(entries, stored.pixels.dtype))
     elif (colour := picture.info.get("transparency")) is not None:
         gaps = (stored.pixels == colour).all(axis=2) * np.uint8(stored.pixels.shape[2])

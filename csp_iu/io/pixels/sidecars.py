@@ -3,9 +3,11 @@
 Any of them could send GDAL to a remote address, so they are examined before it opens them.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -27,17 +29,19 @@ def header_of(path: Path) -> bytes:
 
 def sidecars(path: Path) -> list[Path]:
     """The files beside a raster that say where it lies, which pixels count, or what they mean."""
-    kind = path.suffix[1:]
+    stem = str(path).removesuffix(path.suffix)
+    # Paths as text, since every file of a large folder asks this.
+    return [Path(stem + each) for each in _endings(path.suffix) if os.access(stem + each, os.F_OK)]
+
+
+@cache
+def _endings(suffix: str) -> list[str]:
+    kind = suffix[1:]
     replacing = (f"{kind[:1]}{kind[-1:]}w", f"{kind}w", "wld", "tab", "aux", "hdr", "prj", "ige")
     following = ("aux.xml", "aux", "hdr", "msk", "ovr")
-    stems = ((path.stem, replacing), (path.name, following))
-    names = (
-        f"{stem}.{ending}"
-        for stem, endings in stems
-        for each in endings
-        for ending in (each.lower(), each.upper())
-    )
-    return [file for file in map(path.with_name, dict.fromkeys(names)) if file.is_file()]
+    starts = [*(("", each) for each in replacing), *((suffix, each) for each in following)]
+    endings = (f"{start}.{case(each)}" for start, each in starts for case in (str.lower, str.upper))
+    return [each for each in dict.fromkeys(endings) if each != suffix]
 
 
 def has_sidecars(path: Path) -> bool:
