@@ -8,7 +8,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple, Self
 
@@ -168,17 +168,6 @@ class Grid:
         along = self.shape[axis] - 1 - steps if end else steps
         return np.column_stack([*across[:axis], along, *across[axis:]])
 
-    # Neighbours
-
-    def line_offsets(self, *, diagonal: bool) -> list[tuple[int, ...]]:
-        """The steps from a line along the last axis to the later lines that it touches.
-
-        They come in the order of the axes, or with `diagonal` are those along several at once.
-        """
-        steps = product((1, 0, -1), repeat=self.ndim - 1)
-        later = [step for step in steps if step > (0,) * len(step)]
-        return [step for step in later if (np.count_nonzero(step) > 1) == diagonal]
-
     # Points
 
     def cell_at(self, point: Sequence[int]) -> int:
@@ -265,6 +254,16 @@ class Grid:
         if self.georeference is None:
             raise UnitError("is in metres, and this input has no georeference; use px or %")
         raise UnitError("is in metres, and this map states no CRS; give one with --crs")
+
+
+@cache
+def line_offsets(ndim: int, *, diagonal: bool) -> list[tuple[int, ...]]:
+    """The steps from a line along the last axis to the later lines that it touches.
+
+    They come in the order of the axes, or with `diagonal` are those along several at once.
+    """
+    later = [step for step in product((1, 0, -1), repeat=ndim - 1) if step > (0,) * len(step)]
+    return [step for step in later if (np.count_nonzero(step) > 1) == diagonal]
 
 
 def point_text(point: Sequence[int]) -> str:

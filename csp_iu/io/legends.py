@@ -12,6 +12,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
 from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, first_pixel
 from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.scene.windows import strips
 
 IGNORED = -1
 _UNKNOWN = -2
@@ -152,7 +153,10 @@ def _look_up(codes: NDArray[Any], used: NDArray[Any], labels: NDArray[np.int16])
     if codes.dtype.kind == "u" and codes.itemsize <= 2:
         table = np.zeros(256**codes.itemsize, np.int16)
         table[used] = labels
-        return np.asarray(table[codes])
+        positions = np.empty(codes.shape, np.int16)
+        for rows in strips(codes.shape):  # `take` is quick, but widens all its indices at once.
+            table.take(codes[rows], out=positions[rows], mode="wrap")
+        return positions
     return np.asarray(np.append(labels, np.int16(IGNORED))[np.searchsorted(used, codes)])
 
 

@@ -315,14 +315,14 @@ class RegionGraph:
     @cached_property
     def _edge_lengths(self) -> Ints:
         """(axes, 2, n): each region's faces at each end of each axis."""
-        runs, lengths = self.runs, []
+        runs, spans = self.runs, self.runs.spans
+        lengths = np.zeros((len(runs.shape), 2, len(self)), np.int64)
         for axis, size in enumerate(runs.shape):
-            first, last = runs.span_ends(axis)
-            faces = runs.spans.length if axis < len(runs.shape) - 1 else 1
-            lengths.append(
-                [runs.total(faces * (first == 0)), runs.total(faces * (last == size - 1))]
-            )
-        return np.array(lengths, np.int64)
+            for end, reached in enumerate(runs.span_ends(axis)):
+                at_end = np.flatnonzero(reached == end * (size - 1))
+                faces = spans.length[at_end] if axis < len(runs.shape) - 1 else None
+                lengths[axis, end] = np.bincount(spans.region[at_end], faces, len(self))
+        return lengths
 
     # Regions apart
 

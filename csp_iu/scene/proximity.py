@@ -126,21 +126,24 @@ def _shade(
     """Collect the regions of a plane that lie under these spans, dilated by a disc."""
     starts, line_starts, region_of, height, width = image
     reach, radius, zone_of = disc
-    earliest = steps = 0
+    earliest = latest = steps = 0
     for row in range(max(0, spans[0, _ROW] - radius), min(height, spans[-1, _ROW] + radius + 1)):
         while spans[earliest, _ROW] < row - radius:
             earliest += 1
+        while latest < len(spans) and spans[latest, _ROW] <= row + radius:
+            latest += 1
         span, line = earliest, plane * height + row
-        while span < len(spans) and spans[span, _ROW] <= row + radius:
+        while span < latest:
             # Merge the spans' shadows on this row for as long as they overlap.
             low, high = width, -1
-            while span < len(spans) and spans[span, _ROW] <= row + radius:
+            while span < latest:
                 # The scale half way between two rows serves both, so nearness is mutual.
-                own_row = spans[span, _ROW]
-                zone = zone_of[(own_row + row) >> 1, spans[span, _BLOCK]] if len(reach) > 1 else 0
-                extra = reach[zone, abs(own_row - row)]
+                at = np.uintp(span)  # Unsigned indices spare the test for counting from the end.
+                own_row = spans[at, _ROW]
+                zone = zone_of[(own_row + row) >> 1, spans[at, _BLOCK]] if len(reach) > 1 else 0
+                extra = reach[np.uintp(zone), np.uintp(abs(own_row - row))]
                 if extra >= 0:
-                    left, right = spans[span, _FIRST] - extra, spans[span, _LAST] + extra
+                    left, right = spans[at, _FIRST] - extra, spans[at, _LAST] + extra
                     if high >= 0 and (left > high + 1 or right < low - 1):
                         break
                     low, high = min(low, left), max(high, right)

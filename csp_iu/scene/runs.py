@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.geometry import Grid
+from csp_iu.geometry import line_offsets
 from csp_iu.graphs import components
 from csp_iu.jit import kernel
 from csp_iu.scene.windows import strips
@@ -76,7 +76,7 @@ class Runs:
     ) -> Self:
         """Join the valid runs that share a face and have the same key."""
         present = np.ones(len(keys), bool) if valid is None else valid.ravel()[starts[:-1]]
-        offsets = Grid.of(shape).line_offsets(diagonal=False)
+        offsets = line_offsets(len(shape), diagonal=False)
         stacks = tuple(_overlaps(shape, starts, offset) for offset in offsets)
         pairs = stacks[0].pairs if len(stacks) == 1 else np.vstack([each.pairs for each in stacks])
         return cls(shape, starts, *components(len(keys), pairs, keys, present), stacks)
@@ -191,7 +191,7 @@ class Runs:
     @cached_property
     def _slants(self) -> list[Overlaps]:
         """The overlaps between lines that touch only diagonally. A plane has none."""
-        offsets = Grid.of(self.shape).line_offsets(diagonal=True)
+        offsets = line_offsets(len(self.shape), diagonal=True)
         return [_overlaps(self.shape, self.starts, offset) for offset in offsets]
 
 
