@@ -5,7 +5,7 @@ The pieces grow finer wherever the change ends, and every candidate is judged as
 """
 
 from csp_iu.repairing.changes import Change, list_changes
+from csp_iu.repairing.coarse_to_fine import Mended, mend_mask
 from csp_iu.repairing.judged_mask import JudgedMask
-from csp_iu.repairing.search import Mended, mend_mask
 
 __all__ = ["Change", "JudgedMask", "Mended", "list_changes", "mend_mask"]

@@ -22,18 +22,16 @@ class Change:
     rules: tuple[Rule, ...]
 
 
-def list_changes(judged: JudgedMask, repaired: Ints) -> list[Change]:
-    names = judged.kb.label_names
-    kinds = judged.mask.astype(np.int32) * len(names) + repaired
-    patches = RegionGraph.from_segments(kinds, valid=repaired != judged.mask)
+def list_changes(given: JudgedMask, repaired: Ints) -> list[Change]:
+    names = given.kb.label_names
+    kinds = given.mask.astype(np.int32) * len(names) + repaired
+    patches = RegionGraph.from_segments(kinds, valid=repaired != given.mask)
     if not len(patches):
         return []
     rows, columns = patches.anchor.T
-    objects = judged.context.graph.region_map[rows, columns]
-    pinned = np.isin(
-        rows * repaired.shape[1] + columns, np.concatenate([[], *judged.pins.values()])
-    )
-    blamed = _blamed(judged, objects)
+    objects = given.context.graph.region_map[rows, columns]
+    pinned = np.isin(rows * repaired.shape[1] + columns, np.concatenate([[], *given.pins.values()]))
+    blamed = _blamed(given, objects)
     return [
         Change(
             (x, y), area, names[kind // len(names)], names[kind % len(names)], () if pin else rules
@@ -49,14 +47,14 @@ def list_changes(judged: JudgedMask, repaired: Ints) -> list[Change]:
     ]
 
 
-def _blamed(judged: JudgedMask, objects: Ints) -> list[tuple[Rule, ...]]:
+def _blamed(given: JudgedMask, objects: Ints) -> list[tuple[Rule, ...]]:
     """The rules that each object broke; for an innocent one, its neighbours' or else all broken."""
-    rules = sorted(judged.involved, key=lambda rule: not rule.is_hard)
-    pairs, _ = judged.context.touching
-    own = np.zeros((len(judged.labels), len(rules)), np.bool_)
+    rules = sorted(given.involved, key=lambda rule: not rule.is_hard)
+    pairs, _ = given.context.touching
+    own = np.zeros((len(given.labels), len(rules)), np.bool_)
     beside = own.copy()
     for column, rule in enumerate(rules):
-        own[:, column] = judged.involved[rule]
+        own[:, column] = given.involved[rule]
         beside[pairs[own[pairs[:, 1], column], 0], column] = True
     chosen = own[objects]
     for fallback in (beside[objects], np.ones_like(chosen)):

@@ -18,31 +18,31 @@ _FEW_PIXELS = 20
 _FEW_PIXELS_ON_LINES = 2_000
 
 
-def first_levels(judged: JudgedMask, movable: Bools, rules: list[Rule]) -> Ints:
+def first_levels(given: JudgedMask, movable: Bools, rules: list[Rule]) -> Ints:
     """Single pixels where a border offends, and a few dozen pieces where a whole object does."""
-    graph = judged.context.graph
+    graph = given.context.graph
     by_size = np.ceil(np.log2(np.maximum(graph.area / _PIECES_AN_OBJECT, 1)) / 2)
     if graph.area[movable].sum() > _FEW_PIXELS:
-        by_size[_need_no_cells(judged, rules)] = WHOLE
+        by_size[_need_no_cells(given, rules)] = WHOLE
     levels = graph.paint(np.where(movable, by_size, FIXED).astype(np.uint8), FIXED)
     focus = np.zeros(levels.shape, np.bool_)
     for rule in rules:
         if isinstance(rule, region_rules.EdgeRule):
-            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(judged, rule)
+            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(given, rule)
         elif region_rules.is_on_borders(rule):
-            focus |= _contacts(judged.mask, _pixels_of(judged, rule))
+            focus |= _contacts(given.mask, _pixels_of(given, rule))
         elif isinstance(rule, Matches):
-            focus |= _short_lines(judged, rule)
+            focus |= _short_lines(given, rule)
     return finest_near(focus, levels) if focus.any() else levels
 
 
-def _need_no_cells(judged: JudgedMask, rules: list[Rule]) -> Bools:
+def _need_no_cells(given: JudgedMask, rules: list[Rule]) -> Bools:
     """Offenders that err only along borders, or are too small, as any part left would be too."""
-    simply, otherwise = np.zeros((2, len(judged.labels)), np.bool_)
+    simply, otherwise = np.zeros((2, len(given.labels)), np.bool_)
     for rule in rules:
         is_minimum = isinstance(rule, Area) and rule.threshold.at_least
         faults = simply if is_minimum or region_rules.is_on_borders(rule) else otherwise
-        faults |= judged.involved[rule]
+        faults |= given.involved[rule]
     return np.asarray(simply & ~otherwise)
 
 
@@ -51,21 +51,26 @@ def finest_near(focus: Bools, levels: Ints) -> Ints:
     return np.where(near & (levels < FIXED), np.uint8(0), levels)
 
 
-def cut(judged: JudgedMask, levels: Ints) -> RegionGraph:
+def has_cells(levels: Ints) -> bool:
+    """Whether any object is cut into cells of more than a pixel."""
+    return bool(((levels > 0) & (levels < WHOLE)).any())
+
+
+def cut(given: JudgedMask, levels: Ints) -> RegionGraph:
     """The pieces. None crosses a border of the mask or of its pins."""
     height, width = levels.shape
     rows, columns = np.ogrid[:height, :width]
     corners = (rows >> levels << levels) * width + (columns >> levels << levels)
-    kinds = len(judged.kb.labels) + 1
-    ids = ((corners * (FIXED + 1) + levels) * kinds + judged.mask) * kinds + judged.targets
-    return RegionGraph.from_segments(ids, None, judged.mask >= 0, judged.context.graph.geometry)
+    kinds = len(given.kb.labels) + 1
+    ids = ((corners * (FIXED + 1) + levels) * kinds + given.mask) * kinds + given.targets
+    return RegionGraph.from_segments(ids, None, given.mask >= 0, given.context.graph.geometry)
 
 
-def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, dear: Bools) -> Ints:
-    """Halve the pieces on both sides of where a change ends, and any dear piece that changed."""
+def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, innocent: Bools) -> Ints:
+    """Halve the pieces on both sides of where a change ends, and any innocent one that changed."""
     first, second = pieces.borders.pairs.T
     frontier = (before[first] == before[second]) & (after[first] != after[second])
-    split = dear & (before != after)
+    split = innocent & (before != after)
     split[first[frontier]] = split[second[frontier]] = True
     split &= pieces.area > 1
     splitting = pieces.paint(split, False)
@@ -76,15 +81,15 @@ def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, dear: 
     return finer
 
 
-def _pixels_of(judged: JudgedMask, rule: Rule) -> Bools:
-    return judged.context.graph.paint(judged.involved[rule], False)
+def _pixels_of(given: JudgedMask, rule: Rule) -> Bools:
+    return given.context.graph.paint(given.involved[rule], False)
 
 
-def _short_lines(judged: JudgedMask, rule: Matches) -> Bools:
+def _short_lines(given: JudgedMask, rule: Matches) -> Bools:
     """The pixels of the offending lines, if they are few. Otherwise refining finds the places."""
-    offending = line_rules.offending_lines(judged.context, rule, judged.labels)
-    along = judged.context.graph.geometry.end(rule.start).axis
-    pixels = np.expand_dims(offending, along) & (judged.mask >= 0)
+    offending = line_rules.offending_lines(given.context, rule, given.labels)
+    along = given.context.graph.geometry.end(rule.start).axis
+    pixels = np.expand_dims(offending, along) & (given.mask >= 0)
     return np.asarray(pixels & (pixels.sum() <= _FEW_PIXELS_ON_LINES))
 
 

@@ -1,4 +1,4 @@
-"""What is wrong with a mask, and which of its objects have a part in that."""
+"""What is wrong with a mask, which of its objects have a part in that, and what cannot change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import Offences, RuleContext, offences_against, region_rules
-from csp_iu.language import Count, KnowledgeBase, NeverInside, Rule
+from csp_iu.language import AlwaysAtEdge, Area, Count, Cover, KnowledgeBase, NeverInside, Rule
 from csp_iu.scene import Raster, mask_objects
 
 
@@ -76,3 +76,18 @@ class JudgedMask:
                 _, targets = region_rules.sides(context, index, ban, labels)
                 involved[targets] = True
         return involved
+
+
+def is_permanent(given: JudgedMask, rule: Rule) -> bool:
+    """Whether `keep` and `freeze` leave a rule broken. It must not speak of regions as such."""
+    kb, offences = given.kb, given.offences[rule]
+    labels = given.labels[offences.regions]
+    if isinstance(rule, Count | Cover | AlwaysAtEdge):
+        return set(rule.subject.indices) <= set(kb.freeze)
+    if isinstance(rule, Area):  # Whether an object is inner depends on its own pixels alone.
+        frozen = (each.indices for each in rule.subjects if set(each.indices) <= set(kb.freeze))
+        return any(np.isin(labels, indices).any() for indices in frozen)
+    if region_rules.is_on_borders(rule):
+        loose = ~np.isin(labels, [*kb.keep, *kb.freeze])
+        return not np.bincount(offences.offence_of, loose).all()
+    return False

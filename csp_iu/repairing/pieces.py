@@ -1,8 +1,14 @@
-"""The network whose labellings are the ways to relabel some pieces of a mask."""
+"""The network whose labellings are the ways to relabel some pieces of a mask.
+
+Rules that speak of whole regions cannot be expressed on pieces. Where a candidate breaks one, a
+*stand-in* is laid on that place alone: the two labels must not meet there, or else the smaller
+object must go. That may rule out lawful masks, so a result under stand-ins is never called optimal.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +17,7 @@ from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.grounding.rules import ground_rule
 from csp_iu.judge import RuleContext, region_rules
 from csp_iu.language import Always, KnowledgeBase, OnlyIf, Rule
-from csp_iu.network import Fragment, Network, Unary, assemble
+from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
@@ -37,7 +43,7 @@ def speaks_of_regions(context: RuleContext, rule: Rule) -> bool:
 class Pieces:
     """A cut of a mask. Only `movable` objects may change, and `innocent` ones only if they must."""
 
-    judged: JudgedMask
+    given: JudgedMask
     graph: RegionGraph
     movable: Bools
     innocent: Bools
@@ -45,49 +51,52 @@ class Pieces:
 
     @cached_property
     def before(self) -> Ints:
-        return self.at_pieces(self.judged.mask).astype(np.int64)
+        return self.at_pieces(self.given.mask).astype(np.int64)
 
     @cached_property
     def object_of(self) -> Ints:
-        return self.at_pieces(self.judged.context.graph.region_map)
+        return self.at_pieces(self.given.context.graph.region_map)
 
     def at_pieces(self, pixels: Ints) -> Ints:
         """The value that an image has at each piece's first pixel."""
         return np.asarray(pixels.ravel()[self.graph.first_pixels])
 
     def painted(self, labels: Ints) -> Ints:
-        return self.graph.paint(labels.astype(self.judged.mask.dtype), -1)
+        return self.graph.paint(labels.astype(self.given.mask.dtype), -1)
 
     @cached_property
     def changed(self) -> Bools:
         """(pieces, labels)"""
-        return np.not_equal(self.before[:, None], np.arange(len(self.judged.kb.labels)))
+        return np.not_equal(self.before[:, None], np.arange(len(self.given.kb.labels)))
 
     @cached_property
     def losses(self) -> Floats:
         """(pieces, labels): the pixels changed or, with scores, the log confidence lost."""
         loss = np.ones(self.changed.shape)
-        if self.judged.scores is not None:
-            scores = np.nan_to_num(pool_scores(self.judged.scores, self.graph))
+        if self.given.scores is not None:
+            scores = np.nan_to_num(pool_scores(self.given.scores, self.graph))
             logs = np.log(np.maximum(scores, CONFIDENCE_FLOOR))
             loss = np.maximum(logs[np.arange(len(logs)), self.before, None] - logs, _LEAST_LOSS)
         return np.where(self.changed, loss * self.graph.area[:, None], 0.0)
+
+    def loss(self, labels: Ints) -> float:
+        return float(self.losses[np.arange(len(labels)), labels].sum())
 
     def network(
         self, rules: Sequence[Rule], surcharge: float, extra: Sequence[Fragment[None]]
     ) -> Network:
         """Each pixel of an innocent object costs `surcharge` more to change."""
-        context = RuleContext(self.graph, self.judged.kb)
+        context = RuleContext(self.graph, self.given.kb)
         costs = self.losses * (1 if all(rule.is_hard for rule in rules) else _RELUCTANCE)
         costs += (
             self.changed * (surcharge * self.graph.area * self.innocent[self.object_of])[:, None]
         )
-        costs[~self._allowed(self.judged.kb)] = np.inf
+        costs[~self._allowed(self.given.kb)] = np.inf
         evidence = Fragment(None, (Unary(np.arange(len(costs)), costs),))
         return assemble(len(costs), costs.shape[1], [evidence, *_ground(context, rules), *extra])
 
     def _allowed(self, kb: KnowledgeBase) -> Bools:
-        targets = self.at_pieces(self.judged.targets)
+        targets = self.at_pieces(self.given.targets)
         pinned = targets >= 0
         allowed: Bools = ~self.changed | (self.movable[self.object_of] | pinned)[:, None]
         allowed[pinned] &= targets[pinned, None] == np.arange(len(kb.labels))
@@ -108,3 +117,56 @@ def _ground(context: RuleContext, rules: Sequence[Rule]) -> Iterator[Fragment[No
             term._replace(table=np.where(different, term.table, 0.0)) for term in fragment.binary
         )
         yield replace(fragment, binary=tuple(apart))
+
+
+class StandIn(NamedTuple):
+    """A rule that a candidate broke, and the regions of the candidate that did."""
+
+    rule: region_rules.PairRule | Always
+    candidate: JudgedMask
+
+    def fragment(self, pieces: Pieces) -> Fragment[None]:
+        region_of = pieces.at_pieces(self.candidate.context.graph.region_map)
+        if isinstance(self.rule, Always) or self.rule.relation.is_distant:
+            return Fragment(None, unary=tuple(self._removals(pieces, region_of)))
+        relation, kb = self.rule.relation, pieces.given.kb
+        kind = "touches" if relation.kind == "touches" else "directly"
+        pairs, _ = pieces.graph.adjacent(kind, relation.direction, kb.connectivity)
+        among = self.candidate.involved[self.rule][region_of]
+        table = region_rules.severities(self.candidate.context, self.rule)
+        np.fill_diagonal(table, 0)
+        parted = Binary(pairs[among[pairs].all(axis=1)], np.where(table > 0, np.inf, 0.0))
+        return Fragment(None, binary=(parted,))
+
+    def _removals(self, pieces: Pieces, region_of: Ints) -> Iterator[Unary]:
+        candidate = self.candidate
+        removed = np.flatnonzero(self._to_remove()[region_of])
+        costs = np.zeros((len(removed), len(candidate.kb.labels)))
+        costs[np.arange(len(removed)), candidate.labels[region_of[removed]]] = np.inf
+        yield Unary(removed, costs)
+
+    def _to_remove(self) -> Bools:
+        candidate, rule = self.candidate, self.rule
+        involved = candidate.involved[rule]
+        if isinstance(rule, Always):
+            return involved
+        context, labels, kb = candidate.context, candidate.labels, candidate.kb
+        index, table = region_rules.index_of(context, rule), region_rules.severities(context, rule)
+        worth = np.where(np.isin(labels, [*kb.keep, *kb.freeze]), np.inf, context.graph.area)
+        removed = np.zeros(len(labels), np.bool_)
+        for region in np.flatnonzero(involved)[np.argsort(-worth[involved], kind="stable")]:
+            partners = index.partners(region[None])
+            partners = partners[(table[labels[region], labels[partners]] > 0) & ~removed[partners]]
+            if not removed[region]:
+                removed[partners if worth[partners].sum() <= worth[region] else region] = True
+        return removed
+
+
+def stand_ins(candidate: JudgedMask, rules: list[Rule]) -> list[StandIn]:
+    """For those of the rules that the candidate breaks."""
+    broken = (rule for rule in rules if rule in candidate.offences)
+    return [
+        StandIn(rule, candidate)
+        for rule in broken
+        if isinstance(rule, region_rules.PairRule | Always)
+    ]

@@ -7,7 +7,7 @@ from csp_iu import check, parse_knowledge, repair
 from csp_iu.budget import Budget
 from csp_iu.grounding import ground
 from csp_iu.judge import RuleContext
-from csp_iu.repairing.trimming import trimmed
+from csp_iu.repairing.coarse_to_fine import trimmed
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.solution import Solution, Status
 
