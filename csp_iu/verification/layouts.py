@@ -1,13 +1,19 @@
-"""Small grids whose cells stand for blocks of pixels, sized to suit a set of rules."""
+"""The grids on which to look for a witness, as in bounded model finding: small ones first.
+
+A cell is one variable, and stands for a block of pixels. So a few cells can meet a rule on a large
+area, if their sizes suit it. Sizes come from boundary-value analysis: below, at and above those
+that the rules name. The list is not complete, so finding no witness proves nothing.
+"""
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geodesy import Georeference
@@ -15,15 +21,20 @@ from csp_iu.geometry import Grid
 from csp_iu.language import Always, Area, Count, Cover, Quantity, Rule
 from csp_iu.verification.relations import PairRule
 
-MOST_PIXELS = 20_000_000
+MOST_PIXELS = 20_000_000  # A witness is drawn and judged pixel by pixel.
+# Rows and columns: enough for a label alone, for a border each way, and for an enclosure.
 _SMALL = ((1, 1), (2, 1), (1, 2), (3, 3))
-_LARGE = ((2, 2), (4, 4), (5, 5), (7, 7))
+_SQUARES, _LARGEST = ((3, 3), (2, 2), (4, 4), (5, 5)), (7, 7)
 # A middle cell with a tiny share of the scene, and one with nearly all of it.
 _FRAMES = ((50, 1, 50), (1, 200, 1))
-_UNEVEN_LAYOUTS = 120
-_LONGEST_STRIP = 201
-_LONGEST_PLAN = 25
-_PARTS_OF_A_WHOLE = 1_000
+# In cells. Longer strips take the solver more time than one grid is given.
+_SHORTEST_STRIP, _LONGEST_STRIP, _LONGEST_TAILORED = 5, 201, 25
+_WHOLE = 1_000  # the pixels of a strip that is tailored to shares, so each is right to 0.1%
+# Factors that put a cell's side clear of a size in metres, even after rounding.
+_BELOW, _ABOVE = 0.5, 1.01
+# Random grids start at up to 3 cells a side and gain one now and then. Shares need unequal sides.
+_RANDOM_GRIDS, _GRIDS_A_SIZE, _SIDES, _SIDES_FOR_SHARES = 120, 40, (1, 1, 2, 3), (5, 10, 30, 100)
+_IGNORED_SHARES = (0, 0.3)  # of a random grid's inner cells: none, or enough to part objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +73,15 @@ class Layouts:
         self._rules, self._may_ignore = rules, may_ignore
         self._objects = sum(rule.least for rule in rules if isinstance(rule, Count))
         sizes = [size for rule in rules if (size := _size_in(rule))]
-        self._areas = [
-            math.ceil(size.value) for size, is_area in sizes if is_area and size.unit == "px"
-        ]
-        self._distances = [
-            math.floor(size.value) for size, is_area in sizes if not is_area and size.unit == "px"
-        ]
-        in_pixels = [_side(*each) for each in sizes if each[0].unit == "px"]
-        in_metres = [_side(*each) for each in sizes if each[0].unit not in ("px", "%")]
-        self._blocks = sorted({1, *(math.ceil(min(side, MOST_PIXELS)) or 1 for side in in_pixels)})
-        self._spans = sorted({side or 1.0 for side in in_metres})
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
+        in_pixels = [(size, is_area) for size, is_area in sizes if size.unit == "px"]
+        in_metres = [(size, is_area) for size, is_area in sizes if size.unit not in ("px", "%")]
+        self._areas = [math.ceil(size.value) for size, is_area in in_pixels if is_area]
+        self._distances = [math.floor(size.value) for size, is_area in in_pixels if not is_area]
+        # The sides of squares that have the rules' sizes: blocks in pixels, and spans in metres.
+        blocks = (math.ceil(min(_side(*each), MOST_PIXELS)) or 1 for each in in_pixels)
+        self._blocks = sorted({1, *blocks})
+        self._spans = sorted({_side(*each) or 1.0 for each in in_metres})
 
     def quick(self) -> Iterator[Layout]:
         return self._even(_SMALL)
@@ -81,80 +90,93 @@ class Layouts:
         return next(self._even([(rows, columns)]))
 
     def thorough(self) -> Iterator[Layout]:
-        length = min(max(2 * self._objects + 1, 5), _LONGEST_STRIP)
         if self._has_shares:
-            for sides in _FRAMES:
-                lines = np.array(sides)
-                span = self._spans[-1] if self._spans else None
-                yield Layout(lines, lines, np.zeros((3, 3), np.bool_), _metres(span, 1))
+            yield from (_layout(sides, sides, self._metres(max, 1)) for sides in _FRAMES)
         yield from self._tailored()
-        if self._spans[1:]:
-            # A speck below every size in metres, in a frame above them all.
+        if len(self._spans) > 1:  # A speck below every size in metres, in a frame above them all.
             side = math.ceil(min(2 * self._spans[-1] / self._spans[0], MOST_PIXELS))
-            lines = np.array([side, 1, side])
-            yield Layout(lines, lines, np.zeros((3, 3), np.bool_), _metres(self._spans[0], 2))
-        strips = [(1, length), (length, 1), (3, length)]
-        yield from self._even([(3, 1), (1, 3), *strips, (3, 3), *_LARGE[:-1]])
-        yield from self._uneven()
-        yield from self._even(_LARGE[-1:])
+            yield _layout([side, 1, side], [side, 1, side], self._metres(min, _BELOW))
+        # A strip has room for every counted object, with a gap on each side.
+        length = min(max(2 * self._objects + 1, _SHORTEST_STRIP), _LONGEST_STRIP)
+        yield from self._even([(3, 1), (1, 3), (1, length), (length, 1), (3, length), *_SQUARES])
+        yield from self._random()
+        yield from self._even([_LARGEST])
 
     def _tailored(self) -> Iterator[Layout]:
         """Strips whose cells have the very sizes that the rules name, for rules with no leeway."""
-        span = self._spans[-1] if self._spans else None
-        plans = [self._shares_of(_PARTS_OF_A_WHOLE, at_least) for at_least in (True, False)]
         lengths = list(dict.fromkeys(self._areas + self._distances))
-        plans += [lengths, [each for length in lengths for each in (1, length, 1)]]
-        for plan in dict.fromkeys(tuple(each) for each in plans if 0 < len(each) <= _LONGEST_PLAN):
-            row, cells = np.ones(1, np.int64), np.clip(plan, 1, MOST_PIXELS).astype(np.int64)
-            for heights, widths in ((row, cells), (cells, row)):
-                ignored = np.zeros((len(heights), len(widths)), np.bool_)
-                yield Layout(heights, widths, ignored, _metres(span, 1))
+        spaced = [each for length in lengths for each in (1, length, 1)]
+        strips = (self._shares(at_least=True), self._shares(at_least=False), lengths, spaced)
+        for strip in dict.fromkeys(map(tuple, strips)):
+            if 0 < len(strip) <= _LONGEST_TAILORED:
+                cells = [min(max(length, 1), MOST_PIXELS) for length in strip]
+                yield _layout([1], cells, self._metres(max, 1))
+                yield _layout(cells, [1], self._metres(max, 1))
 
-    def _shares_of(self, whole: int, at_least: bool) -> list[int]:
+    def _shares(self, *, at_least: bool) -> list[int]:
         """A cell for each object that has a share of the scene, and the rest spread between."""
-        cells = []
+        cells, objects = [], min(max(self._objects, 1), _LONGEST_TAILORED)
         for rule in self._rules:
             if isinstance(rule, Area | Cover) and rule.threshold.at_least == at_least:
-                copies = min(max(self._objects, 1), _LONGEST_PLAN) if isinstance(rule, Area) else 1
+                copies = objects if isinstance(rule, Area) else 1
                 if (size := rule.threshold.quantity).unit == "%":
-                    cells += [round(size.value * whole / 100)] * copies
-        gap, odd = divmod(whole - sum(cells), len(cells) + 1)
-        if gap < 1:
+                    cells += [round(size.value * _WHOLE / 100)] * copies
+        gap, odd = divmod(_WHOLE - sum(cells), len(cells) + 1)
+        if gap < 1 or not cells:
             return cells
-        return [gap + odd, *(each for cell in cells for each in (cell, gap))] if cells else []
+        return [gap + odd, *(each for cell in cells for each in (cell, gap))]
 
     def _even(self, shapes: Sequence[tuple[int, int]]) -> Iterator[Layout]:
-        """Cells that pass every size in the rules, and cells that pass none."""
-        scales = [(self._blocks[-1], -1), (1, 0)] if self._blocks[1:] or self._spans else [(1, 0)]
-        for (block, end), (rows, columns) in product(scales, shapes):
-            span = self._spans[end] * (1.01 if end else 0.5) if self._spans else None
-            heights, widths = np.full(rows, block), np.full(columns, block)
-            yield Layout(heights, widths, np.zeros((rows, columns), np.bool_), _metres(span, block))
+        """Grids of equal cells: first above every size in the rules, and then below them all."""
+        block, scales = self._blocks[-1], [(1, self._metres(min, _BELOW))]
+        if block > 1 or self._spans:
+            scales.insert(0, (block, self._metres(max, _ABOVE, block)))
+        for (side, metres), (rows, columns) in product(scales, shapes):
+            yield _layout([side] * rows, [side] * columns, metres)
 
-    def _uneven(self) -> Iterator[Layout]:
+    def _random(self) -> Iterator[Layout]:
+        """Grids of unequal cells, the same in every run. Every other one may have ignored cells."""
         random = np.random.default_rng(0)
-        sides = [1, 1, 2, 3, *self._blocks, *([5, 10, 30, 100] if self._has_shares else [])]
-        for number in range(_UNEVEN_LAYOUTS):
-            rows, columns = random.integers(1, 4 + number // 40, 2)
+        sides = [*_SIDES, *self._blocks, *(_SIDES_FOR_SHARES if self._has_shares else ())]
+        for number in range(_RANDOM_GRIDS):
+            rows, columns = random.integers(1, 4 + number // _GRIDS_A_SIZE, 2)
             heights, widths = random.choice(sides, rows), random.choice(sides, columns)
-            if self._areas and number % 3 == 0:  # One row of these can hold an exact area.
+            if self._areas and number % 3 == 0:  # A cell one pixel high can have any exact area.
                 heights[0], widths[0] = 1, max(1, min(random.choice(self._areas), MOST_PIXELS))
-            ignored = np.zeros((rows, columns), np.bool_)
+            layout = _layout(heights, widths, None)
             if self._may_ignore and number % 2:
-                ignored = random.random((rows, columns)) < random.choice([0, 0.3])
-                margins = random.integers(0, 2, (2, 2)) | (number % 8 == 1)
-                ignored = np.pad(ignored, margins, constant_values=True)
-                heights = np.pad(heights, margins[0], constant_values=1)
-                widths = np.pad(widths, margins[1], constant_values=1)
-            span = (
-                random.choice(self._spans) * random.choice([0.5, 1, 1.01]) if self._spans else None
-            )
-            if not ignored.all():
-                yield Layout(heights, widths, ignored, _metres(span, random.choice(heights)))
+                layout = _with_ignored(layout, random, all_round=number % 8 == 1)
+            span = None
+            if self._spans:
+                span = random.choice(self._spans) * random.choice([_BELOW, 1, _ABOVE])
+            if not layout.ignored.all():
+                side = random.choice(layout.heights)
+                yield replace(layout, metres=None if span is None else _rounded(span / side))
+
+    def _metres(
+        self, pick: Callable[[list[float]], float], factor: float, pixels: int = 1
+    ) -> float | None:
+        """The side of a pixel at which so many measure the least or greatest span, by a factor."""
+        return _rounded(pick(self._spans) * factor / pixels) if self._spans else None
 
 
-def _metres(span: float | None, pixels: int) -> float | None:
-    return None if span is None else float(f"{span / pixels:.3g}")
+def _layout(heights: ArrayLike, widths: ArrayLike, metres: float | None) -> Layout:
+    rows, columns = np.array(heights), np.array(widths)
+    return Layout(rows, columns, np.zeros((len(rows), len(columns)), np.bool_), metres)
+
+
+def _with_ignored(layout: Layout, random: np.random.Generator, *, all_round: bool) -> Layout:
+    """Ignore some cells, and add ignored margins, which keep objects off the scene's edge."""
+    ignored = random.random(layout.ignored.shape) < random.choice(_IGNORED_SHARES)
+    margins = random.integers(0, 2, (2, 2)) | all_round
+    heights = np.pad(layout.heights, margins[0], constant_values=1)
+    widths = np.pad(layout.widths, margins[1], constant_values=1)
+    return Layout(heights, widths, np.pad(ignored, margins, constant_values=True), layout.metres)
+
+
+def _rounded(metres: float) -> float:
+    """To three figures, since a witness shows its scale."""
+    return float(f"{metres:.3g}")
 
 
 def _size_in(rule: Rule) -> tuple[Quantity, bool] | None:
