@@ -19,7 +19,7 @@ from csp_iu.evidence.classifiers.numerics import k_means
 from csp_iu.language import KnowledgeBase, Label, Look, Outline, Range, Source
 from csp_iu.registry import Span
 from csp_iu.scene import RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 # The support of a label with no looks. As a share of the region's best support, this stays low on
 # any scale of weights, and leaves a region that matches nothing undecided.

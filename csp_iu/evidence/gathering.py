@@ -21,7 +21,7 @@ from csp_iu.jit import kernel
 from csp_iu.language import KnowledgeBase, Method
 from csp_iu.registry import Registry, checked_options, options_of
 from csp_iu.scene import RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 CONFIDENCE_FLOOR = 1e-6  # Keeps every cost finite.
 

@@ -25,7 +25,7 @@ from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
 from csp_iu.evidence.preprocessing import Step, checked_step
 from csp_iu.language import KnowledgeBase, Section
 from csp_iu.registry import Span, checked, checked_options, options_of
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 FORMAT = 1
 

@@ -17,8 +17,8 @@ from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.io.tables.headers import folded
-from csp_iu.scene.features import FEATURES
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
+from csp_iu.scene.region_features import FEATURES
 
 _BAND_NAME = re.compile(r"(?!(band|layer)_?\d+$)[a-z]\w*")
 

@@ -14,8 +14,7 @@ from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import KnowledgeBase, Matches
 from csp_iu.language.vocabulary import Vocabulary
-from csp_iu.scene import RegionGraph
-from csp_iu.scene.scan_lines import ScanLines
+from csp_iu.scene import RegionGraph, ScanLines
 
 _MOST_LABELS_SHOWN = 8
 _scanned: WeakKeyDictionary[RegionGraph, dict[str, ScanLines]] = WeakKeyDictionary()

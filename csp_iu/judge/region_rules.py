@@ -14,7 +14,7 @@ from csp_iu.judge.offences import Offences
 from csp_iu.judge.relation_index import ListedPairs, RelationIndex
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import LabelSet, Matrix, Never, NeverAtEdge, Only, OnlyAtEdge, OnlyIf, Rule
-from csp_iu.scene.places import edge_pixels, meeting_pixels
+from csp_iu.scene.borders import edge_pixels, meeting_pixels
 
 PairRule = Never | Only | OnlyIf | Matrix
 EdgeRule = NeverAtEdge | OnlyAtEdge

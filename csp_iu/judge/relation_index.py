@@ -10,7 +10,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 _Filter = Callable[[Ints], Bools]
 _PAIRS_AT_ONCE = 1_000_000

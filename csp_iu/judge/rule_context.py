@@ -15,7 +15,7 @@ from csp_iu.geometry import UnitError
 from csp_iu.judge.relation_index import RelationIndex, index_relation
 from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Rule, Threshold
 from csp_iu.scene import Neighbours, RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0

@@ -33,7 +33,7 @@ from csp_iu.learning.tuning import (
     labelled_pixels,
     tune_weights,
 )
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 Ranges = dict[str, tuple[float, float]]
 

@@ -5,10 +5,11 @@ number of dimensions, but for what says that it is planar. This package reads no
 """
 
 from csp_iu.scene.borders import Borders, Neighbours
-from csp_iu.scene.features import FEATURES
 from csp_iu.scene.graph import RegionGraph, connected_sets, mask_objects
 from csp_iu.scene.outlines import Chain, LineSegments
 from csp_iu.scene.raster import COLOURS, Raster
+from csp_iu.scene.region_features import FEATURES
+from csp_iu.scene.runs import ScanLines
 from csp_iu.scene.segmenters import SEGMENTERS, intersect, segment, split
 from csp_iu.scene.synthesis import similarity, synthesise
 
@@ -22,6 +23,7 @@ __all__ = [
     "Neighbours",
     "Raster",
     "RegionGraph",
+    "ScanLines",
     "connected_sets",
     "intersect",
     "mask_objects",

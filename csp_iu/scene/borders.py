@@ -1,7 +1,7 @@
-"""The border table, and the relations between touching regions that follow from it."""
+"""The border table, the relations that follow from it, and a pixel to point at on each border."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_unordered, unpack_pairs
 from csp_iu.scene.runs import Runs
+
+if TYPE_CHECKING:
+    from csp_iu.scene.graph import RegionGraph
 
 
 class Neighbours(NamedTuple):
@@ -105,3 +108,39 @@ def both_orders(pairs: Ints, forward: Ints, backward: Ints) -> tuple[Ints, Ints]
     ordered = np.concatenate([pairs[:, ::-1], pairs])
     order = np.argsort(ordered[:, 0], kind="stable")
     return ordered[order], np.concatenate([backward, forward]).astype(np.int64)[order]
+
+
+def meeting_pixels(graph: "RegionGraph", pairs: Ints) -> Ints:
+    """For each pair of regions that touch, a pixel of one that lies against the other."""
+    runs = graph.runs
+    involved = np.zeros(len(graph) + 1, np.bool_)
+    involved[pairs] = True
+    wanted = involved[runs.region]
+    keys, pixels = [], []
+    for one, other, pixel in runs.contacts(wanted):
+        kept = wanted[one] & wanted[other]
+        keys.append(pack_unordered(runs.region[one[kept]], runs.region[other[kept]]))
+        pixels.append(pixel[kept])
+    key, pixel = np.concatenate(keys), np.concatenate(pixels)
+    order = np.lexsort((pixel, key))
+    middle = _middle_of_each(key[order], pack_unordered(pairs[:, 0], pairs[:, 1]))
+    return np.column_stack(np.unravel_index(pixel[order[middle]], runs.shape))
+
+
+def edge_pixels(graph: "RegionGraph", regions: Ints, side: str | None) -> Ints:
+    """For each region on a side of the image, or on any, a pixel of it there."""
+    grid, faces = graph.geometry, []
+    for axis, end in grid.ends(side):
+        ranges = [np.arange(size) for size in grid.shape]
+        ranges[axis] = ranges[axis][[-end]]
+        faces.append(np.ravel_multi_index(np.ix_(*ranges), grid.shape).ravel())
+    pixels = np.concatenate(faces)
+    owners = graph.runs.regions_at(pixels)
+    order = np.argsort(owners, kind="stable")
+    middle = pixels[order[_middle_of_each(owners[order], regions)]]
+    return np.column_stack(np.unravel_index(middle, grid.shape))
+
+
+def _middle_of_each(keys: Ints, wanted: Ints) -> Ints:
+    """The position of the middle occurrence of each wanted key among sorted ones."""
+    return (np.searchsorted(keys, wanted) + np.searchsorted(keys, wanted, side="right")) // 2

@@ -13,10 +13,10 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import PLANE, Grid
 from csp_iu.graphs import Adjacency, components
-from csp_iu.scene import features
+from csp_iu.scene import region_features
 from csp_iu.scene.borders import Borders, Neighbours, both_orders, distinct_pairs
-from csp_iu.scene.features.photometry import band_means
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
+from csp_iu.scene.photometry import band_means
 from csp_iu.scene.proximity import regions_within
 from csp_iu.scene.raster import Raster, as_mask, valid_in_all
 from csp_iu.scene.runs import Runs
@@ -199,11 +199,11 @@ class RegionGraph:
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        return features.available(self, self._given)
+        return region_features.available(self, self._given)
 
     def feature(self, name: str) -> Floats:
         if name not in self._features:
-            self._features[name] = features.measure(self, name)
+            self._features[name] = region_features.measure(self, name)
         return self._features[name]
 
     # Borders
@@ -287,7 +287,7 @@ class RegionGraph:
         upright, first = self.geometry.upright(self.region_map), self.first_pixels
         if not upright.flags.c_contiguous:
             first = np.unique(upright, return_index=True)[1][-len(self) :]
-        return Outlines.traced(upright, first, features.FEATURES["perimeter"](self))
+        return Outlines.traced(upright, first, region_features.FEATURES["perimeter"](self))
 
     # The image's edge
 

@@ -18,7 +18,7 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge, used_features
 from csp_iu.registry import Registry
 from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect, mask_objects
-from csp_iu.scene.features import PLANAR_FEATURES
+from csp_iu.scene.region_features import PLANAR_FEATURES
 from csp_iu.tasks.problem import KnowledgeSource
 
 CELLS: Registry[Callable[[Any], str]] = Registry(

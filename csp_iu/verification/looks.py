@@ -14,7 +14,7 @@ from csp_iu.evidence.appearance import within
 from csp_iu.language import Label, Look, Range
 from csp_iu.language.expressions import Comparison, Feature, Node, Number
 from csp_iu.scene import COLOURS, Borders, RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.intervals import Interval, may_be
 from csp_iu.verification.linear import candidates

@@ -6,7 +6,7 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import EVIDENCE, best_labels, failed_tests, gather, pool_scores
 from csp_iu.language import load_knowledge, parse_condition, parse_knowledge
 from csp_iu.scene import Raster, RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 RED, BLUE, GREY = (200, 0, 0), (50, 100, 200), (90, 90, 90)
 

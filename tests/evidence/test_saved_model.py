@@ -10,7 +10,7 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.language import load_knowledge
 from csp_iu.scene import Raster, RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 
 SAVED = Path(__file__).parent / "saved"
 LABELS = "sky, hedge, grass, stone"

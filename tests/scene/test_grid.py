@@ -11,7 +11,7 @@ from csp_iu import InputError, Scene, check, count, interpret, parse_knowledge, 
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.scene import RegionGraph
-from csp_iu.scene.places import meeting_pixels
+from csp_iu.scene.borders import meeting_pixels
 
 SHAPE = (24, 30)
 UNEVEN = {

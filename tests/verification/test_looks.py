@@ -7,7 +7,7 @@ from csp_iu.budget import Budget
 from csp_iu.evidence.appearance import passes
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import Borders, RegionGraph
-from csp_iu.scene.features.derived import Features
+from csp_iu.scene.region_features import Features
 from csp_iu.verification.intervals import Interval, may_be
 from csp_iu.verification.linear import candidates
 from csp_iu.verification.looks import appearance, vetoes

@@ -1,6 +1,6 @@
 """The count of a network, as a product over its independent parts.
 
-A part is counted by dynamic programming (`layers`) or, under lazy constraints, by listing. Rules on
+A part is counted by `dynamic_programming` or, under lazy constraints, by listing. Rules on
 objects get a decision diagram. Where none fits, easy sets of labellings near one witness are
 counted exactly, which gives a lower bound.
 """
@@ -19,7 +19,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
 from csp_iu.graphs import components, grouped
 from csp_iu.network import Network
-from csp_iu.solvers.counting.layers import LAYER_WORDS, Layout, Tally, lay_out, sweep
+from csp_iu.solvers.counting.dynamic_programming import LAYER_WORDS, Layout, Tally, lay_out, sweep
 from csp_iu.solvers.counting.orders import candidate_orders, graph_of, independent_set
 from csp_iu.solvers.listing.arcs import live_arcs
 from csp_iu.solvers.listing.diagram import diagram_of, object_sums

@@ -1,4 +1,4 @@
-"""Features of a region's size, place and outline."""
+"""Features of a region's size, place and outline, and of the line segments along that."""
 
 from typing import TYPE_CHECKING
 
@@ -100,6 +100,25 @@ def linearity(graph: "RegionGraph") -> Floats:
         _sum_normals(padded, np.outer(offsets * blur, blur), sums)
     agreement = np.hypot(sums[:, 0], sums[:, 1]) / np.maximum(sums[:, 2], 1e-9)
     return np.asarray(np.minimum(100 * agreement, 100))
+
+
+def segments(graph: "RegionGraph") -> Floats:
+    return np.bincount(graph.line_segments.region, minlength=len(graph)).astype(np.float64)
+
+
+def longest_segment(graph: "RegionGraph") -> Floats:
+    return graph.line_segments.length[_longest(graph)]
+
+
+def orientation(graph: "RegionGraph") -> Floats:
+    return graph.line_segments.orientation[_longest(graph)]
+
+
+def _longest(graph: "RegionGraph") -> Ints:
+    """Each region's longest segment, and the first of equals."""
+    lines = graph.line_segments
+    order = np.lexsort((-lines.length, lines.region))
+    return order[np.searchsorted(lines.region, np.arange(len(graph)))]
 
 
 def _inner_stacks(graph: "RegionGraph", pairs: Ints, values: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""Features that read every pixel: band means, texture and deviation."""
+"""Features of a region's pixel values: band means, colour, texture and deviation."""
 
 import math
 from typing import TYPE_CHECKING, Any, cast
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.jit import kernel
-from csp_iu.scene.raster import Raster
+from csp_iu.scene.raster import COLOURS, Raster
 from csp_iu.scene.runs import Runs
 from csp_iu.scene.windows import strips
 
@@ -25,6 +25,43 @@ def band_means(runs: Runs, raster: Raster, area: Ints) -> Floats:
     sums = np.zeros((runs.region_count, raster.pixels.shape[-1]))
     _sum_bands(_flat_pixels(raster), runs.starts, runs.region, sums)
     return sums / area[:, None] * raster.scale
+
+
+def r(graph: "RegionGraph") -> Floats:
+    return _chromaticity(graph, graph.feature("red"))
+
+
+def g(graph: "RegionGraph") -> Floats:
+    return _chromaticity(graph, graph.feature("green"))
+
+
+def b(graph: "RegionGraph") -> Floats:
+    return _chromaticity(graph, graph.feature("blue"))
+
+
+def intensity(graph: "RegionGraph") -> Floats:
+    red, green, blue = map(graph.feature, COLOURS)
+    return (red + green + blue) / 3
+
+
+def hue(graph: "RegionGraph") -> Floats:
+    red, green, blue = map(graph.feature, COLOURS)
+    angle = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue))
+    # Rounding keeps pure yellow at 60 exactly, where an inclusive range may end.
+    return np.asarray(angle.round(10) % 360)
+
+
+def saturation(graph: "RegionGraph") -> Floats:
+    red, green, blue = map(graph.feature, COLOURS)
+    least = np.minimum(np.minimum(red, green), blue)
+    return np.clip(1 - 3 * _chromaticity(graph, least), 0, 1).round(12)
+
+
+def _chromaticity(graph: "RegionGraph", part: Floats) -> Floats:
+    """A share of red + green + blue. Black counts as grey."""
+    red, green, blue = map(graph.feature, COLOURS)
+    total = red + green + blue
+    return np.asarray(np.divide(part, total, out=np.full(len(graph), 1 / 3), where=total != 0))
 
 
 def texture(graph: "RegionGraph") -> Floats:

@@ -1,0 +1,131 @@
+"""Features: a number for each region, built in or derived by a knowledge base.
+
+A feature is a function from a graph to float64 (n,). A band or a given column hides the
+built-in feature of the same name.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.errors import InputError, unknown
+from csp_iu.registry import Registry
+from csp_iu.scene.raster import COLOURS
+
+if TYPE_CHECKING:
+    from csp_iu.scene.graph import RegionGraph
+
+# By what they need: a mean colour, a region map, or the pixels.
+_OF_COLOUR = ("r", "g", "b", "intensity", "hue", "saturation")
+_OF_SHAPE = ("area", "x", "y", "top", "bottom", "left", "right", "width", "height", "perimeter")
+_OF_OUTLINE = ("compactness", "holes", "linearity", "segments", "longest_segment", "orientation")
+_OF_PIXELS = ("texture", "deviation")
+# These hold only in a plane. The others hold in any number of dimensions.
+PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_PIXELS}
+
+FEATURES: Registry[Callable[["RegionGraph"], Floats]] = Registry(
+    "feature",
+    {name: f"csp_iu.scene.photometry:{name}" for name in _OF_COLOUR}
+    | {name: f"csp_iu.scene.morphometry:{name}" for name in _OF_SHAPE + _OF_OUTLINE}
+    | {name: f"csp_iu.scene.photometry:{name}" for name in _OF_PIXELS},
+)
+
+
+def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
+    """The names of the features that a graph has, counting those `given` in its table."""
+    own, built_in = ["area", *given, *_bands(graph)], list[str]()
+    if set(COLOURS) <= set(own):
+        built_in += _OF_COLOUR
+    if graph.shape is not None:
+        built_in += _OF_SHAPE + _OF_OUTLINE
+    if graph.raster is not None:
+        built_in += _OF_PIXELS
+    if graph.geometry.ndim != 2:
+        built_in = [name for name in built_in if name not in PLANAR_FEATURES]
+    return tuple(dict.fromkeys(own + built_in))
+
+
+def measure(graph: "RegionGraph", name: str) -> Floats:
+    if name not in graph.feature_names:
+        raise InputError(_why_missing(graph, name))
+    bands = _bands(graph)
+    return graph.band_means[:, bands[name]].copy() if name in bands else FEATURES[name](graph)
+
+
+def _bands(graph: "RegionGraph") -> dict[str, int]:
+    if graph.raster is None:
+        return {}
+    named = {name: band for band, name in enumerate(graph.raster.band_names)}
+    return graph.raster.colour_bands | named
+
+
+def _why_missing(graph: "RegionGraph", name: str) -> str:
+    if name not in FEATURES and name not in COLOURS:
+        return unknown("feature", name, graph.feature_names)
+    if name in PLANAR_FEATURES and (count := graph.geometry.ndim) != 2:
+        return f"the feature '{name}' needs an image of two dimensions, and this has {count}"
+    if graph.raster is not None:
+        return (
+            f"the feature '{name}' needs red, green and blue, but the image's "
+            f"{len(graph.raster.band_names)} band(s) lack those names; name them under `bands`"
+        )
+    return f"the feature '{name}' needs the image, and this scene has none"
+
+
+class Formula(Protocol):
+    """A number or a condition, computed from the features that it names."""
+
+    @property
+    def features(self) -> frozenset[str]: ...
+
+    def evaluate(self, values: Callable[[str], Floats], /) -> Any: ...
+
+
+class Features:
+    """Call it with a name for that feature's value in each region. Do not change the arrays."""
+
+    def __init__(self, graph: "RegionGraph", definitions: Mapping[str, Formula]) -> None:
+        self.graph = graph
+        self._definitions = definitions
+        self._derived: dict[str, Floats] = {}
+
+    def __call__(self, name: str) -> Floats:
+        if name not in self._definitions:
+            return self.graph.feature(name)
+        # A stack rather than recursion: definitions have no cycles, but may chain deeply.
+        pending = [name]
+        while name not in self._derived:
+            definition = self._definitions[pending[-1]]
+            waiting = (part for part in definition.features if part in self._definitions)
+            if part := next((part for part in waiting if part not in self._derived), None):
+                pending.append(part)
+            else:
+                values = definition.evaluate(self)
+                self._derived[pending.pop()] = np.full(len(self.graph), values, np.float64)
+        return self._derived[name]
+
+    def __contains__(self, name: str) -> bool:
+        """Whether the scene has all that this feature needs."""
+        pending, seen = [name], {name}
+        while pending:
+            if (part := pending.pop()) in self._definitions:
+                pending += self._definitions[part].features - seen
+                seen |= self._definitions[part].features
+            elif part not in self.graph.feature_names:
+                return False
+        return True
+
+    def holds(self, condition: Formula) -> Bools:
+        """Whether the condition holds in each region."""
+        return np.full(len(self.graph), condition.evaluate(self), bool)
+
+    def holds_between(self, condition: Formula, pairs: Ints) -> Bools:
+        """Whether a condition on `a.feature` and `b.feature` holds for each pair (k, 2)."""
+
+        def of_pairs(name: str) -> Floats:
+            region, _, feature = name.partition(".")
+            return self(feature)[pairs[:, "ab".index(region)]]
+
+        return np.full(len(pairs), condition.evaluate(of_pairs), bool)
