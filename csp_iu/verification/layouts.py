@@ -7,7 +7,7 @@ that the rules name. The list is not complete, so finding no witness proves noth
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
@@ -27,7 +27,7 @@ _SMALL = ((1, 1), (2, 1), (1, 2), (3, 3))
 _SQUARES, _LARGEST = ((3, 3), (2, 2), (4, 4), (5, 5)), (7, 7)
 # A middle cell with a tiny share of the scene, and one with nearly all of it.
 _FRAMES = ((50, 1, 50), (1, 200, 1))
-# In cells. Longer strips take the solver more time than one grid is given.
+# In cells. The solver has only a moment for each grid, so strips are capped.
 _SHORTEST_STRIP, _LONGEST_STRIP, _LONGEST_TAILORED = 5, 201, 25
 _WHOLE = 1_000  # the pixels of a strip that is tailored to shares, so each is right to 0.1%
 # Factors that put a cell's side clear of a size in metres, even after rounding.
@@ -82,6 +82,12 @@ class Layouts:
         blocks = (math.ceil(min(_side(*each), MOST_PIXELS)) or 1 for each in in_pixels)
         self._blocks = sorted({1, *blocks})
         self._spans = sorted({_side(*each) or 1.0 for each in in_metres})
+        # Metres a pixel: at the longest span, below all, and with the largest block above all.
+        self._exact_scale = self._fine_scale = self._coarse_scale = None
+        if self._spans:
+            self._exact_scale = _rounded(self._spans[-1])
+            self._fine_scale = _rounded(self._spans[0] * _BELOW)
+            self._coarse_scale = _rounded(self._spans[-1] * _ABOVE / self._blocks[-1])
 
     def quick(self) -> Iterator[Layout]:
         return self._even(_SMALL)
@@ -91,11 +97,11 @@ class Layouts:
 
     def thorough(self) -> Iterator[Layout]:
         if self._has_shares:
-            yield from (_layout(sides, sides, self._metres(max, 1)) for sides in _FRAMES)
+            yield from (_layout(sides, sides, self._exact_scale) for sides in _FRAMES)
         yield from self._tailored()
         if len(self._spans) > 1:  # A speck below every size in metres, in a frame above them all.
             side = math.ceil(min(2 * self._spans[-1] / self._spans[0], MOST_PIXELS))
-            yield _layout([side, 1, side], [side, 1, side], self._metres(min, _BELOW))
+            yield _layout([side, 1, side], [side, 1, side], self._fine_scale)
         # A strip has room for every counted object, with a gap on each side.
         length = min(max(2 * self._objects + 1, _SHORTEST_STRIP), _LONGEST_STRIP)
         yield from self._even([(3, 1), (1, 3), (1, length), (length, 1), (3, length), *_SQUARES])
@@ -110,8 +116,8 @@ class Layouts:
         for strip in dict.fromkeys(map(tuple, strips)):
             if 0 < len(strip) <= _LONGEST_TAILORED:
                 cells = [min(max(length, 1), MOST_PIXELS) for length in strip]
-                yield _layout([1], cells, self._metres(max, 1))
-                yield _layout(cells, [1], self._metres(max, 1))
+                yield _layout([1], cells, self._exact_scale)
+                yield _layout(cells, [1], self._exact_scale)
 
     def _shares(self, *, at_least: bool) -> list[int]:
         """A cell for each object that has a share of the scene, and the rest spread between."""
@@ -128,9 +134,9 @@ class Layouts:
 
     def _even(self, shapes: Sequence[tuple[int, int]]) -> Iterator[Layout]:
         """Grids of equal cells: first above every size in the rules, and then below them all."""
-        block, scales = self._blocks[-1], [(1, self._metres(min, _BELOW))]
+        block, scales = self._blocks[-1], [(1, self._fine_scale)]
         if block > 1 or self._spans:
-            scales.insert(0, (block, self._metres(max, _ABOVE, block)))
+            scales.insert(0, (block, self._coarse_scale))
         for (side, metres), (rows, columns) in product(scales, shapes):
             yield _layout([side] * rows, [side] * columns, metres)
 
@@ -152,12 +158,6 @@ class Layouts:
             if not layout.ignored.all():
                 side = random.choice(layout.heights)
                 yield replace(layout, metres=None if span is None else _rounded(span / side))
-
-    def _metres(
-        self, pick: Callable[[list[float]], float], factor: float, pixels: int = 1
-    ) -> float | None:
-        """The side of a pixel at which so many measure the least or greatest span, by a factor."""
-        return _rounded(pick(self._spans) * factor / pixels) if self._spans else None
 
 
 def _layout(heights: ArrayLike, widths: ArrayLike, metres: float | None) -> Layout:
