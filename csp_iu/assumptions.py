@@ -1,5 +1,6 @@
 """What a user says of files that are ambiguous by themselves."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,7 +9,10 @@ from dataclasses import dataclass
 from csp_iu.errors import InputError, unknown
 
 EXIF_CHOICES = ("apply", "ignore")
-SCORE_KINDS = ("logits", "weights", "stretched", "labels-first", "labels-last")
+PALETTE_CHOICES = ("indices", "colours")
+SCORE_KINDS = ("logits", "weights", "out-of-N", "stretched", "labels-first", "labels-last")
+
+_OUT_OF = re.compile(r"out-of-([1-9]\d{0,9})")
 
 
 @dataclass(frozen=True)
@@ -17,17 +21,29 @@ class Assumptions:
 
     crs: str | None = None
     exif: str | None = None
+    palette: str | None = None
     scores_are: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.exif is not None and self.exif not in EXIF_CHOICES:
             raise InputError(unknown("choice for EXIF", self.exif, EXIF_CHOICES))
-        for kind in self.scores_are:
-            if kind not in SCORE_KINDS:
-                raise InputError(unknown("kind of scores", kind, SCORE_KINDS))
-        for rivals in (("logits", "weights"), ("labels-first", "labels-last")):
-            if set(rivals) <= set(self.scores_are):
-                raise InputError(f"scores cannot be both {' and '.join(rivals)}")
+        if self.palette is not None and self.palette not in PALETTE_CHOICES:
+            raise InputError(unknown("choice for palettes", self.palette, PALETTE_CHOICES))
+        scales = {kind for kind in self.scores_are if _OUT_OF.fullmatch(kind)}
+        for kind in set(self.scores_are) - scales:
+            if kind not in SCORE_KINDS or kind == "out-of-N":
+                examples = (each.replace("-N", "-100") for each in SCORE_KINDS)
+                raise InputError(unknown("kind of scores", kind, examples))
+        for rivals in ({"logits", "weights", *scales}, {"labels-first", "labels-last"}):
+            if len(both := rivals.intersection(self.scores_are)) > 1:
+                raise InputError(f"scores cannot be both {' and '.join(sorted(both))}")
+
+    @property
+    def certainty(self) -> int | None:
+        """The score that stands for a probability of 1, if the user gave it as `out-of-N`."""
+        return next(
+            (int(found[1]) for found in map(_OUT_OF.fullmatch, self.scores_are) if found), None
+        )
 
 
 _current: ContextVar[Assumptions | None] = ContextVar("assumptions", default=None)
@@ -39,15 +55,20 @@ def assumed() -> Assumptions:
 
 @contextmanager
 def assuming(
-    *, crs: str | None = None, exif: str | None = None, scores_are: str | Iterable[str] = ()
+    *,
+    crs: str | None = None,
+    exif: str | None = None,
+    palette: str | None = None,
+    scores_are: str | Iterable[str] = (),
 ) -> Iterator[None]:
     """Settle how the files that are read in this block are understood.
 
     `crs` is that of maps which state none. `exif` is `apply` if masks were made on a rotated photo
-    as a viewer shows it, or `ignore` if on its stored pixels. `scores_are` takes `SCORE_KINDS`.
+    as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a mask's
+    `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`.
     """
     kinds = (scores_are,) if isinstance(scores_are, str) else tuple(scores_are)
-    token = _current.set(Assumptions(crs, exif, kinds))
+    token = _current.set(Assumptions(crs, exif, palette, kinds))
     try:
         yield
     finally:

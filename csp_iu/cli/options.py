@@ -82,6 +82,10 @@ _ASSUMPTIONS = {
             help="Whether masks were made on a rotated photo as it is shown, or as it is stored.",
         ),
     ],
+    "palette": Annotated[
+        str | None,
+        typer.Option(metavar="indices|colours", help="Which counts in masks that have a palette."),
+    ],
     "scores_are": Annotated[
         list[str] | None, typer.Option(metavar="KIND", help=f"{', '.join(SCORE_KINDS)}. Repeat it.")
     ],

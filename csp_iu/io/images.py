@@ -30,14 +30,13 @@ def read_image(source: PixelSource) -> Raster:
     stored = as_volume(source, lambda _: True) or read_stored(source)
     with reading(stored.path):
         shown, bands = _as_shown(stored), _as_bands(stored)
-        if shown is None:
-            note_left_out(stored.path, bands.valid)
-        else:
-            why = "transparent, unless `bands` names the alpha" if stored.has_alpha else "nodata"
-            note_left_out(stored.path, shown.valid, why)
         raster = bands if shown is None else replace(shown, as_bands=bands)
-        names = _described_bands(stored)
-        return raster if names is None else raster.named(names)
+        if (names := _described_bands(stored)) is not None:
+            raster = raster.named(names)
+    may_be_data = stored.has_alpha and raster.as_bands is not None
+    why = "transparent, unless `bands` names the alpha" if may_be_data else "nodata"
+    note_left_out(stored.path, raster.valid, why)
+    return raster
 
 
 def add_layers(image: Raster, sources: Mapping[str, PixelSource]) -> Raster:
@@ -67,17 +66,13 @@ def _read_band(name: str, source: PixelSource) -> Raster:
 
 def _without_colours(stored: Stored) -> Stored:
     """A grey picture that was saved as RGB, or with a palette of greys, as its levels."""
-    channels, palette, valid = stored.channels, stored.palette, stored.valid()
-    # Elsewhere a palette is only a way to show the values.
+    # In other formats a palette is only a way to show the values.
     may_be_compressed = stored.path is not None and stored.path.suffix.lower() in (".gif", ".png")
-    if palette is not None and may_be_compressed:
-        used = palette[distinct_values(channels[..., 0], valid), :3]
-        if not np.ptp(used, axis=1).any() and len(np.unique(used)) == len(used):
-            channels = palette[:, 0][channels]
-    elif channels.shape[-1] != 3 or np.ptp(channels, axis=-1).any():
-        return stored
-    gaps = None if valid is None else (~valid).view(np.uint8)
-    return replace(stored, pixels=channels[..., :1], palette=None, has_alpha=False, gaps=gaps)
+    if (palette := stored.palette) is None or not may_be_compressed:
+        return stored.without_copies()
+    used = palette[distinct_values(stored.pixels[..., 0], stored.valid()), :3]
+    are_levels = not np.ptp(used, axis=1).any() and len(np.unique(used)) == len(used)
+    return stored.as_band(palette[:, 0][stored.channels]) if are_levels else stored
 
 
 def _stacked(
@@ -112,8 +107,12 @@ def _resampled(
         return band
     require_same_ground(grid, band, grid_name, name, path)
     _log.info("%s: %s is resampled to the grid of %s.", path or "array", name, grid_name)
-    under = np.ix_(*pixels_under(grid, band))
-    return Raster(band.pixels[under], None if band.valid is None else band.valid[under])
+    rows_under, columns_under = pixels_under(grid, band)
+    under = np.ix_(rows_under, columns_under)
+    covered = valid_in_all(np.outer(rows_under >= 0, columns_under >= 0))
+    note_left_out(path, covered, f"outside {name}")
+    valid = valid_in_all(covered, None if band.valid is None else band.valid[under])
+    return Raster(band.pixels[under], valid)
 
 
 def _described_bands(stored: Stored) -> tuple[str, ...] | None:
@@ -121,7 +120,8 @@ def _described_bands(stored: Stored) -> tuple[str, ...] | None:
     names = tuple(map(folded, stored.descriptions))
     are_usable = all(_BAND_NAME.fullmatch(name) and name not in FEATURES for name in names)
     is_picture = len(names) <= 1 or (len(names) == 3 and not set(names) & set(COLOURS))
-    if not are_usable or is_picture or stored.has_alpha or names == COLOURS:
+    has_alpha = stored.has_alpha and (len(names) != 4 or names[-1] in ("alpha", "a", "mask"))
+    if not are_usable or is_picture or has_alpha or names == COLOURS:
         return None
     return names if len(set(names)) == len(names) else None
 
@@ -154,6 +154,7 @@ def _placed(raster: Raster, stored: Stored) -> Raster:
         georeference=stored.georeference,
         orientation=stored.orientation,
         is_stack=stored.is_stack,
+        descriptions=tuple(map(folded, stored.descriptions[: raster.pixels.shape[-1]])),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, first_pixel
 from csp_iu.language.knowledge import KnowledgeBase
@@ -82,6 +83,7 @@ class _Entries:
     def __init__(self, stored: Stored, used: NDArray[Any], kb: KnowledgeBase) -> None:
         self._stored, self._used, self._kb = stored, used, kb
         self._by_value, self._by_colour = value_legend(kb), colour_legend(kb)
+        self._as_drawn = Legend(tuple(int.from_bytes(each.color) for each in kb.labels), (), True)
         self._values_are_stated = any(label.states_value for label in kb.labels)
 
     def readings(self) -> Iterator[_Reading]:
@@ -113,34 +115,57 @@ class _Entries:
         for legend in (self._by_colour, *(each.as_greys() for each in self._value_legends())):
             yield legend, legend.labels_of(colours)
 
-    def _palette_readings(self, colours: Ints) -> Iterator[_Reading]:
+    def _palette_readings(self, colours: Ints) -> list[_Reading]:
         """Programs that compress a picture reorder its palette, so colours may outrank indices."""
-        by_index = self._by_value.labels_of(self._used)
+        by_index = [(each, each.labels_of(self._used)) for each in self._value_legends()]
         by_colour, *by_level = self._colour_readings(colours)
-        coloured, grey = by_colour[1], by_level[0][1]
+        indexed, coloured = by_index[0][1], by_colour[1]
         # An entry may be ignored by its index or by its colour.
-        by_index[(by_index == _UNKNOWN) & (coloured == IGNORED)] = IGNORED
-        coloured[(coloured == _UNKNOWN) & (by_index == IGNORED)] = IGNORED
+        indexed[(indexed == _UNKNOWN) & (coloured == IGNORED)] = IGNORED
+        coloured[(coloured == _UNKNOWN) & (indexed == IGNORED)] = IGNORED
+        if (choice := assumed().palette) is not None:
+            return by_index if choice == "indices" else [by_colour, *by_level]
+        if (coloured == indexed).all() and _UNKNOWN not in indexed:
+            return by_index
         are_distinct = len(np.unique(colours)) == len(colours)
-        # Black and white are anyone's choice for showing two classes, and prove nothing.
-        is_grey_picture = _UNKNOWN not in grey and not np.isin(colours, (0, _WHITE)).all()
-        if are_distinct and is_grey_picture and (grey != by_index).any():
-            yield by_level[0]
-        if self._has_the_labels_colours(colours, coloured) and (coloured != by_index).any():
-            if not self._values_are_stated:
-                yield by_colour  # Alone, so that one stray colour is an error.
-                return
-            if _UNKNOWN not in by_index:
-                name = self._stored.path or "mask"
-                _log.warning("%s: its indices and colours disagree; `value` decides.", name)
-        for legend in self._value_legends():
-            yield legend, by_index if legend is self._by_value else legend.labels_of(self._used)
-        if are_distinct:
-            yield from (
-                each
-                for each in (by_colour, *by_level)
-                if IGNORED not in each[1][by_index == _UNKNOWN]
+        greys = [each for each in by_level if _UNKNOWN not in each[1] and are_distinct]
+        if greys and (greys[0][1] != indexed).any() and self._is_grey_picture(colours, indexed):
+            return greys
+        is_reordered = (
+            self._has_the_labels_colours(colours, coloured) and (coloured != indexed).any()
+        )
+        if is_reordered and not self._values_are_stated:
+            return [by_colour]  # Alone, so that one stray colour is an error.
+        as_drawn = self._as_drawn.labels_of(colours)
+        if is_reordered or (_UNKNOWN not in as_drawn and (as_drawn != indexed).any()):
+            self._note_disagreement(indexed)
+        # A stray index must not pass for ignored.
+        others = (
+            each for each in (by_colour, *greys) if IGNORED not in each[1][indexed == _UNKNOWN]
+        )
+        return [*by_index, *others] if are_distinct else by_index
+
+    def _is_grey_picture(self, greys: Ints, indexed: NDArray[np.int16]) -> bool:
+        """Whether a palette of greys holds a picture's levels, and is not just a way to show it."""
+        path = self._stored.path
+        if not np.isin(greys, (0, _WHITE)).all() or (path and path.suffix.lower() == ".gif"):
+            return True
+        # Black and white are anyone's choice for two classes. A compressor leaves no entry unused.
+        if _UNKNOWN in indexed or self._used[-1] >= len(self._used):
+            return False
+        if greys[0] == _WHITE:
+            raise InputError(
+                "its palette's indices and colours disagree, since index 0 is white; give "
+                "--palette indices, or --palette colours to read white as 255",
+                path,
             )
+        self._note_disagreement(indexed)
+        return False
+
+    def _note_disagreement(self, indexed: NDArray[np.int16]) -> None:
+        if _UNKNOWN not in indexed:
+            message = "%s: its indices and colours disagree, and the indices count; see --palette."
+            _log.info(message, self._stored.path or "mask")
 
     def _has_the_labels_colours(self, colours: Ints, labels: NDArray[np.int16]) -> bool:
         """Whether most entries have a label's colour or an ignored one, and no two the same."""
@@ -172,6 +197,8 @@ def _describe_unknown(stored: Stored, unknown: Bools, legend: Legend, kb: Knowle
             f"the value {int(value[0])} at {place} is no label's; "
             f"give it to a label as its `value`, or list it under `ignore`{cause}"
         )
+    if stored.palette is None and not any(label.states_color for label in kb.labels):
+        cause += ". If its three bands are not colours, save each as a file"
     colour = tuple((value if stored.palette is None else stored.palette[value[0], :3]).tolist())
     return (
         f"the colour #{bytes(colour).hex()} {colour} at {place} is no label's; "

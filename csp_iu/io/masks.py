@@ -75,6 +75,8 @@ def read_mask(
         picture = _label_picture(drawn, kb, grid.georeference if grid else None)
         return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation)
     stored = as_volume(source, partial(_could_be_colours, kb)) or read_stored(source)
+    if stored.channels.dtype != np.uint8 and not stored.is_stack:
+        stored = stored.without_copies()  # They cannot be colours.
     valid = stored.valid()
     labels, legend = decode(stored, valid, kb)
     if valid is not None:

@@ -32,7 +32,7 @@ def as_probabilities(scores: NDArray[Any], name: str) -> NDArray[Any]:
     if np.isnan(sums).all():
         raise InputError("every score is NaN or nodata")
     if high == np.inf:
-        raise InputError("some scores are infinite; make them NaN if they are nodata")
+        raise InputError("some scores are infinite; give finite numbers")
     rows[np.isnan(sums)] = np.nan
     if "logits" in assumed().scores_are:
         _softmax(rows)
@@ -40,6 +40,9 @@ def as_probabilities(scores: NDArray[Any], name: str) -> NDArray[Any]:
         if low < 0:
             raise InputError(f"weights cannot be negative, but these run from {low:g} to {high:g}")
         rows /= np.where(sums > 0, sums, 1)[:, None]
+    elif (certainty := assumed().certainty) is not None:
+        _require_within(low, float(np.fmax.reduce(sums)), certainty)
+        rows /= certainty
     elif (total := _total(rows, sums, low)) is not None:
         if total != 1:
             _log.info("%s: the scores add up to %s, so they are divided by it.", name, f"{total:,}")
@@ -63,24 +66,39 @@ def as_probabilities(scores: NDArray[Any], name: str) -> NDArray[Any]:
     return np.clip(scores, 0, 1, out=scores)
 
 
-def both_classes(second: NDArray[Any]) -> NDArray[Any]:
-    """Probabilities (..., 2) from the one output (..., 1) of a binary classifier."""
+def both_classes(second: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Probabilities (..., 2) from the one output (..., 1) of a binary classifier's file."""
     low, high = np.fmin.reduce(second, axis=None), np.fmax.reduce(second, axis=None)
     is_varied = np.max(second, where=second < 0, initial=low) > low  # Nodata would be one value.
     if "logits" in assumed().scores_are or (low < -_OVERSHOOT and is_varied):
         from scipy.special import expit
 
         return np.concatenate([expit(-second), expit(second)], axis=-1)
-    # With no sum to go by, only a score that is sure of itself shows the scale.
-    totals = [total for total in _TOTALS if (1 - _SUM_SLACK) * total <= high <= total]
-    totals = [1] if high <= 1 + _SUM_SLACK else totals
-    if not totals or low < -_OVERSHOOT:
+    if (certainty := assumed().certainty or _plain_certainty(dtype, high)) is None:
         raise InputError(
-            f"this one band of scores runs from {low:g} to {high:g}; divide it so that 1 is "
-            "certainty, or give --scores-are logits"
+            f"this one band of scores runs from {low:g} to {high:g}, which does not show its "
+            "scale; give --scores-are out-of-100, out-of-255 or the like, or --scores-are logits"
         )
-    shares = np.clip(second / totals[0], 0, 1)
+    _require_within(low, high, certainty)
+    shares = np.clip(second / certainty, 0, 1)
     return np.concatenate([1 - shares, shares], axis=-1)
+
+
+def _plain_certainty(dtype: np.dtype[Any], high: float) -> int | None:
+    """With no sum to go by, a scale is plain only where no smaller one could hold the scores."""
+    if dtype.kind in "bf" or high == 0:
+        return 1 if high <= 1 + _SUM_SLACK else None
+    if dtype.kind == "u" and (top := int(np.iinfo(dtype).max)) in _TOTALS:
+        return top if high > _TOTALS[_TOTALS.index(top) - 1] else None
+    return None
+
+
+def _require_within(low: float, most: float, certainty: int) -> None:
+    if low < -_OVERSHOOT * certainty or most > (1 + _SUM_SLACK) * certainty:
+        raise InputError(
+            f"these scores are not out of {certainty:,}: they start at {low:g}, and add up to as "
+            f"much as {most:g}"
+        )
 
 
 def _total(rows: NDArray[Any], sums: NDArray[Any], low: float) -> int | None:

@@ -1,7 +1,8 @@
 """A classifier's probabilities, for each pixel or for each region."""
 
 import logging
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ from csp_iu.io.pixels.alignment import (
 from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, read_as_stored
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, note_left_out
 from csp_iu.io.probabilities import as_probabilities, both_classes
-from csp_iu.io.tables.headers import named_labels, near_label
+from csp_iu.io.tables.headers import named_labels, near_label, numbered_otherwise
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.scene.windows import strips
 
@@ -121,15 +122,19 @@ def _pixel_probabilities(
     stored: Stored, kb: KnowledgeBase, grid: OnGrid | None, name: str
 ) -> NDArray[np.float32]:
     """(h, w, L), with NaN at nodata. A caller's own array is always copied."""
+    valid = stored.has_data(in_any_band=stored.nodata == 0)  # A score of 0 is an ordinary one.
+    if stored.has_alpha and not stored.bare and stored.channels.shape[2] <= len(kb.labels) != 4:
+        valid, count = stored.valid(), stored.channels.shape[2]
+        scaling, names = stored.scaling and stored.scaling[:count], stored.descriptions[:count]
+        stored = replace(stored, pixels=stored.channels, scaling=scaling, descriptions=names)
     channels = _named_channels(stored.descriptions, kb, name)
     pixels = _labels_last(stored, kb, grid, are_named=channels is not None)
     if stored.path is None:
         values = np.array(pixels, np.float32, order="C")
     else:
         values = np.require(pixels, np.float32, ["C", "W"])
-    # A score of 0 is ordinary, even where a file calls that value nodata.
-    if (has_data := stored.has_data(in_any_band=stored.nodata == 0)) is not None:
-        np.copyto(values, np.nan, where=~has_data[..., None])
+    if valid is not None:
+        np.copyto(values, np.nan, where=~valid[..., None])
     if stored.scaling is not None:
         scales, offsets = np.transpose(stored.scaling)
         values *= scales
@@ -138,7 +143,7 @@ def _pixel_probabilities(
         return as_probabilities(_taken(values, channels), name)
     if values.shape[2] == 1 and len(kb.labels) == 2:
         _log.info("%s: its one band is read as the score of %s.", name, kb.labels[1].name)
-        return both_classes(values)
+        return both_classes(values, values.dtype if stored.scaling else pixels.dtype)
     values = as_probabilities(values, name)
     if values.shape[2] == len(kb.labels):
         return values
@@ -157,9 +162,11 @@ def _named_channels(
         ]:
             _log.info("%s: no label has the name of the band(s) %s.", name, ", ".join(unused))
         return [labels.index(label) for label in range(len(kb.labels))]
-    if len(descriptions) == 1 and len(kb.labels) == 2 and near_label(descriptions[0], kb) != 0:
+    if len(descriptions) == 1 and len(kb.labels) == 2 and _may_be_second(descriptions[0], kb):
         return None
-    if any(near_label(each, kb) is not None for each in descriptions):
+    if any(near_label(each, kb) is not None for each in descriptions) or numbered_otherwise(
+        descriptions, kb
+    ):
         missing = [label.name for at, label in enumerate(kb.labels) if labels.count(at) != 1]
         raise InputError(
             f"its bands are named {', '.join(each or '?' for each in descriptions)}, which nearly "
@@ -172,6 +179,12 @@ def _named_channels(
         )
         _log.info("%s: bands are read in the order of the labels: %s.", name, ", ".join(pairs))
     return None
+
+
+def _may_be_second(description: str, kb: KnowledgeBase) -> bool:
+    """Whether one band, so described, can be the score of the second of two labels."""
+    is_negated = re.search(r"(\b|_)(no|non|not)(\b|_)", description.casefold())
+    return near_label(description, kb) != 0 and not is_negated
 
 
 def _labels_last(

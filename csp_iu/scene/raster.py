@@ -1,5 +1,6 @@
 """An image's pixels, the names of its bands, and what red, green and blue mean in it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -36,6 +37,7 @@ class Raster:
     georeference: Georeference | None = None
     orientation: int = 1
     is_stack: bool = False
+    descriptions: tuple[str, ...] = ()  # What its file calls each band, in lower case.
     as_bands: "Raster | None" = field(default=None, repr=False)
     # Naming an image's bands changes their scale, so an image and its layers are also kept apart.
     _parts: "tuple[Raster, Raster] | None" = field(default=None, repr=False)
@@ -82,17 +84,35 @@ class Raster:
             )
         if not bands or tuple(bands) == self.bands:
             return self
-        if self.bands and sorted(self.bands) == sorted(bands):
-            order = [self.bands.index(name) for name in bands]
-            return replace(self, pixels=self.pixels.take(order, axis=-1), bands=tuple(bands))
+        count = self.pixels.shape[-1]
         if self.as_bands is not None and len(bands) == self.as_bands.pixels.shape[-1]:
             return self.as_bands.named(bands)
-        if len(bands) != self.pixels.shape[-1]:
+        if len(bands) != count:
+            remedy = "give one name for each band, in order"
+            if len(bands) in self.shape:
+                remedy = "if its axes are in another order, save it as .npy with its bands last"
             raise InputError(
-                f"the image has {self.pixels.shape[-1]} band(s), but `bands` names {len(bands)}; "
-                "give one name for each band, in order"
+                f"the image has {count} band(s), but `bands` names {len(bands)}; {remedy}"
             )
-        return replace(self, bands=tuple(bands), is_stack=False)
+        pixels, order = self.pixels, self._places_of(bands)
+        if order != sorted(order):
+            pixels = pixels.take(order, axis=-1)
+        return replace(self, pixels=pixels, bands=tuple(bands), is_stack=False, descriptions=())
+
+    def _places_of(self, bands: Sequence[str]) -> list[int]:
+        """Where each band is: by name if the file has the same names, and otherwise in order."""
+        wanted = [name.casefold() for name in bands]
+        own = [name.casefold() for name in self.descriptions or self.bands or ()]
+        if sorted(own) == sorted(set(wanted)):
+            return list(map(own.index, wanted))
+        words = [re.findall(r"[^\W_]+", name) for name in self.descriptions]
+        for place, name in enumerate(wanted if words else ()):
+            if name not in words[place] and sum(name in each for each in words) == 1:
+                raise InputError(
+                    f"the image calls its bands {', '.join(self.descriptions)}, but `bands` has "
+                    f"'{name}' in another place; list them in the image's order"
+                )
+        return list(range(len(bands)))
 
     @property
     def shape(self) -> tuple[int, ...]:

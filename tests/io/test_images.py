@@ -248,6 +248,13 @@ def test_a_preview_is_no_page_but_another_image_is(tmp_path):
         read_image(tmp_path / "two.tif")
 
 
+def test_a_page_that_may_be_a_preview_is_named(tmp_path, caplog):
+    whole, half = Image.new("L", (64, 64)), Image.new("L", (32, 32))
+    whole.save(tmp_path / "a.tif", save_all=True, append_images=[half])
+    assert read_image(tmp_path / "a.tif").shape == (64, 64)
+    assert "1 smaller image(s)" in caplog.text
+
+
 @pytest.mark.parametrize("bands", [1, 3, 6])
 def test_an_array_may_plainly_have_its_bands_first(bands):
     cube = np.random.default_rng(0).random((bands, 20, 30))

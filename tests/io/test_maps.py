@@ -12,9 +12,11 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from rasterio.control import GroundControlPoint
+from rasterio.enums import ColorInterp
 
+from csp_iu import assuming
 from csp_iu.errors import InputError
-from csp_iu.io.images import read_image
+from csp_iu.io.images import read_bands, read_image
 from csp_iu.io.masks import read_mask
 from csp_iu.io.pixels.sidecars import companions
 
@@ -91,6 +93,8 @@ def test_a_world_file_is_kept_and_its_crs_can_be_given(run_cli, name, beside):
         assert (file.crs, file.transform[:6]) == ("EPSG:32633", (10, 0, 5e5, 0, -10, 5e6))
     Path("w.prj").write_text(rasterio.CRS.from_epsg(32633).to_wkt(version="WKT1_ESRI"))
     assert run_cli("check", name, "-k", "kb.yaml").status == 1
+    with assuming(crs="EPSG:32618"):
+        assert read_image(name).georeference.crs == "EPSG:32633"
 
 
 def test_a_vrt_may_stack_bands_of_unlike_type_and_nodata(tmp_path, geotiff):
@@ -139,8 +143,10 @@ def test_an_envi_file_may_be_named_by_its_header_and_must_be_whole(tmp_path, geo
     rasterio.shutil.copy(geotiff("source.tif", SPECK), tmp_path / "a", driver="ENVI")
     assert_array_equal(read_image(tmp_path / "a.hdr").pixels[..., 0], SPECK)
     (tmp_path / "a").write_bytes(bytes(70))
-    with pytest.raises(InputError, match="70 bytes, but its header describes 81"):
-        read_image(tmp_path / "a")
+    (tmp_path / "b.vrt").write_text(vrt_of(("a", "Byte", "")))
+    for name in ("a", "b.vrt"):
+        with pytest.raises(InputError, match="70 bytes, but its header describes 81"):
+            read_image(tmp_path / name)
 
 
 def test_a_map_of_several_pages_is_refused(tmp_path):
@@ -203,3 +209,48 @@ def test_no_library_speaks_to_the_user(tmp_path):
     assert not [
         line for line in run.stderr.splitlines() if "Warning" in line or "<tifffile" in line
     ]
+
+
+def test_statistics_beside_a_tiff_change_nothing(tmp_path, kb):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint8([[0, 1]]), extratags=[(274, "H", 1, 3, True)])
+    tifffile.imwrite(
+        tmp_path / "b.tif",
+        np.stack([SPECK] * 2),
+        imagej=True,
+        truncate=True,
+        metadata={"axes": "ZYX"},
+    )
+    for name in "ab":
+        (tmp_path / f"{name}.tif.aux.xml").write_text("<PAMDataset/>")
+    assert read_mask(tmp_path / "a.tif", kb).labels.tolist() == [[1, 0]]
+    with pytest.raises(InputError, match="stack of 2 pages"):
+        read_mask(tmp_path / "b.tif", kb)
+
+
+def test_what_a_map_calls_its_bands_is_never_belied(geotiff):
+    def image(**settings):
+        count = len(next(iter(settings.values())))
+        with rasterio.open(
+            path := geotiff("a.tif", np.arange(count, 0, -1, np.uint8)[None, None] - 1), "r+"
+        ) as file:
+            for name, value in settings.items():
+                setattr(file, name, value)
+        return read_image(path)
+
+    described = image(descriptions=("NIR (B8)", "Red (B4)"))
+    assert described.named(["nir", "red"]).pixels.ravel().tolist() == [1, 0]
+    with pytest.raises(InputError, match="'red' in another place"):
+        described.named(["red", "nir"])
+    order = [ColorInterp.blue, ColorInterp.green, ColorInterp.red]
+    assert image(colorinterp=order).display().ravel().tolist() == [0, 1, 2]
+    flagged_as_alpha = image(descriptions=("red", "green", "blue", "nir"))
+    assert (flagged_as_alpha.bands[3], flagged_as_alpha.valid) == ("nir", None)
+
+
+def test_ground_that_a_coarse_band_misses_is_nodata(geotiff):
+    fine, coarse = np.ones((6, 12), np.uint8), np.ones((1, 2), np.uint8)
+    bands = {
+        "a": geotiff("a.tif", fine, size=10),
+        "b": geotiff("b.tif", coarse, size=60, west=630_030),
+    }
+    assert read_bands(bands).valid.all(axis=0).tolist() == [False] * 3 + [True] * 9

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from csp_iu import assuming
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.masks import (
@@ -200,3 +201,29 @@ def test_nodata_is_named_and_so_is_a_label_that_it_hides(run_cli, geotiff):
     Path("kb.yaml").write_text(THREE)
     run = run_cli("check", geotiff("a.tif", np.uint8([[0, 0, 1]]), nodata=0), "-k", "kb.yaml")
     assert "2 of 3 pixels are left out as nodata, though they have the value of a" in run.err
+
+
+@pytest.mark.parametrize("levels", [[255, 0], [0, 255], [255, 255]])
+def test_black_and_white_are_not_swapped_by_a_palette(tmp_path, levels):
+    picture = Image.fromarray(np.uint8([levels])).convert("RGB")
+    picture.save(tmp_path / "a.gif")
+    expected, two = [[level // 255 for level in levels]], parse_knowledge("labels: [a, b]")
+    assert read_mask(tmp_path / "a.gif", two).labels.tolist() == expected
+    void = read_mask(tmp_path / "a.gif", parse_knowledge(THREE + "ignore: 255")).labels
+    assert void.tolist() == np.negative(expected).tolist()
+    with assuming(palette="colours"):
+        assert read_mask(picture.quantize(2), two).labels.tolist() == expected
+
+
+def test_a_palette_that_starts_with_white_needs_the_option():
+    source, two = paletted([[0, 1]], [WHITE, BLACK]), parse_knowledge("labels: [a, b]")
+    with pytest.raises(InputError, match="--palette indices"):
+        read_mask(source, two)
+    with assuming(palette="indices"):
+        assert read_mask(source, two).labels.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_equal_channels_are_values_at_any_depth(geotiff, make_kb, dtype):
+    path = geotiff("a.tif", np.dstack([np.array([[300, 2, 9]], dtype)] * 3), nodata=9)
+    assert read_mask(path, make_kb((1, 300, 2))).labels.tolist() == [[1, 2, -1]]

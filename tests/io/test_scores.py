@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from csp_iu import assuming, parse_knowledge
 from csp_iu.errors import InputError
+from csp_iu.io.images import read_image
 from csp_iu.io.pixels.alignment import Footprint
 from csp_iu.io.scores import read_scores
 
@@ -63,6 +64,8 @@ def test_bad_scores(kb, scores, shape, message):
         ",wall,sky,roof\n70,0.9,0,0.1\n3,0.25,0.5,0.25\n",
         ",Unnamed: 0,wall,sky,roof\n0,70,0.9,0,0.1\n1,3,0.25,0.5,0.25\n",
         ",0,1,2\n70,0,0.1,0.9\n3,0.5,0.25,0.25\n",
+        '"wall","sky","roof"\n"70",0.9,0,0.1\n"3",0.25,0.5,0.25\n',
+        "# sky,roof,wall\n0.5,0.25,0.25\n0,0.1,0.9\n",
         "0,1,2\n0.5,0.25,0.25\n0,0.1,0.9\n",
         "sep=;\r\nid;sky;roof;wall\r\n3;50%;25%;25%\r\n70;0%;10%;90%\r\n",
         "sky\troof\twall\tSegment ID\n.5\t.25\t.25\t3\n0\t1e-1\t0.9\t70",
@@ -183,6 +186,10 @@ def test_the_user_settles_what_a_shape_does_not(kb):
         (("prob_wall", "prob_sky", "prob_roof"), None),
         (("Walls", "Himmel", "Dach"), None),
         (("wall", "", ""), None),
+        (("probWall", "probSky", "probRoof"), None),
+        (("X2", "X1", "X0"), None),
+        (("X0", "X1", "X2"), [0, 1, 2]),
+        (("2.0", "0.0", "1.0"), [1, 2, 0]),
         (("wall", "wall", "sky"), None),
     ],
 )
@@ -194,3 +201,38 @@ def test_bands_that_nearly_name_the_labels_are_never_taken_by_position(geotiff, 
             read_scores(path, kb)
     else:
         assert_array_equal(read_scores(path, kb).values, SCORES[..., order])
+
+
+@pytest.mark.parametrize("high", [1, 60, 98])
+def test_the_scale_of_one_dim_band_is_not_guessed(high):
+    score, two = np.uint8([[0, high, 0]]), parse_knowledge("labels: [a, b]")
+    with pytest.raises(InputError, match="out-of-100"):
+        read_scores(score, two)
+    with assuming(scores_are="out-of-100"):
+        assert_allclose(read_scores(score, two).values[0, 1, 1], high / 100)
+
+
+def test_one_band_that_names_the_wrong_label_is_refused(geotiff):
+    for name in ("land", "non-water"):
+        with rasterio.open(path := geotiff("a.tif", SCORES[..., 0]), "r+") as file:
+            file.descriptions = [name]
+        with pytest.raises(InputError, match="nearly matches"):
+            read_scores(path, parse_knowledge("labels: [land, water]"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ome": True, "metadata": {"axes": "CYX", "Channel": {"Name": ["wall", "roof", "sky"]}}},
+        {"imagej": True, "metadata": {"axes": "CYX", "Labels": ["wall", "roof", "sky"]}},
+    ],
+)
+def test_a_microscopes_channel_names_count(tmp_path, kb, options):
+    tifffile.imwrite(tmp_path / "a.tif", FIRST[::-1], photometric="minisblack", **options)
+    assert_array_equal(read_scores(tmp_path / "a.tif", kb).values, SCORES)
+    assert_array_equal(read_image(tmp_path / "a.tif").named(kb.label_names).pixels, SCORES)
+
+
+def test_an_alpha_band_is_no_score(geotiff, kb):
+    path = geotiff("a.tif", np.uint8([[(51, 204, 0, 255), (0, 0, 0, 0)]]))
+    assert_allclose(read_scores(path, kb).values, [[(0.2, 0.8, 0), (np.nan,) * 3]])

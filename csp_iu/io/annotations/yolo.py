@@ -25,6 +25,7 @@ from csp_iu.language.knowledge import KnowledgeBase
 
 # The corners of an oriented box may lie outside the image, but not by its whole width.
 _LOWEST, _HIGHEST = -1, 2
+_TRACKED_BOX = 6  # Its centre, its sides, a score and a track id.
 # Other YAML files lie about, and are not parsed. The first line may have a byte order mark.
 _HAS_NAMES = re.compile(rb"""^(\xef\xbb\xbf)?["']?names["']?\s*:""", re.MULTILINE)
 
@@ -51,6 +52,9 @@ def yolo_drawing(file: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
             raise InputError("expected a class number and coordinates", line=line) from None
         if number not in classes.names:
             raise InputError(f"there is no class {number:g} in {classes.source}", line=line)
+        if len(numbers) == _TRACKED_BOX and cells[-1] == "1":
+            problem = "this may be a tracked box or a triangle; remove the track id, or write 1.0"
+            raise InputError(problem, line=line)
         outline = _outline(np.array(numbers[:4] if classes.has_keypoints else numbers), line)
         pixels = polygon_pixels([outline * size[::-1]], size)
         shapes.append(Shape(classes.names[int(number)], f"line {line}", pixels))

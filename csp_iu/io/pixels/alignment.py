@@ -107,14 +107,19 @@ def rotation_hint(reference: OnGrid, other: OnGrid) -> str:
 
 
 def pixels_under(reference: OnGrid, other: OnGrid) -> tuple[Ints, Ints]:
-    """The rows and columns of `other`, on the same ground, under the centres of `reference`'s."""
+    """The rows and columns of `other`, on the same ground, under the centres of `reference`'s.
+
+    Where it has none, they are -1.
+    """
     are_placed = reference.georeference is not None and other.georeference is not None
     corners = _corners_on(reference, other) if are_placed else _pixel_corners(reference.shape)
 
     def along(axis: int) -> Ints:
         start, end = corners[1 - axis, [0, -1]]
         share = (np.arange(reference.shape[axis]) + 0.5 - start) / (end - start)
-        return np.asarray(np.clip(share * other.shape[axis], 0, other.shape[axis] - 1), np.intp)
+        # A centre may lie just on the rim, as those of Landsat's panchromatic band do.
+        nearest = np.clip(share * other.shape[axis], 0, other.shape[axis] - 1).astype(np.intp)
+        return np.where(np.abs(share - 0.5) <= 0.5 + 1e-9, nearest, -1)
 
     return along(0), along(1)
 

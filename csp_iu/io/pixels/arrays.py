@@ -69,6 +69,9 @@ def as_volume(source: Any, could_be_picture: Callable[[NDArray[Any]], bool]) -> 
 def with_bands_last(stored: Stored) -> Stored:
     """A plain array as (H, W, B), if it is plainly (B, H, W) as PyTorch and rasterio have it."""
     if not _has_bands_first(stored):
+        if stored.bare and _MOST_BANDS_FIRST < len(stored.pixels) < min(stored.pixels.shape[1:]):
+            name, shape = stored.path or "array", stored.pixels.shape
+            _log.warning("%s: the shape %s is read as (height, width, bands).", name, shape)
         return stored
     if len(stored.pixels) > 1:
         shape = stored.pixels.shape

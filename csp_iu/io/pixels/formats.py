@@ -1,5 +1,6 @@
 """Choosing the format: by its first bytes for a file to read, by its suffix for one to write."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,6 +28,8 @@ PixelSource: TypeAlias = str | PathLike[str] | NDArray[Any] | Image.Image
 TIFF_SUFFIXES = (".tif", ".tiff")
 ARRAY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+_log = logging.getLogger(__name__)
 
 
 def _read_tiff(path: Path) -> Stored:
@@ -108,7 +111,7 @@ def _read_file(path: Path) -> Stored:
     header = header_of(path)
     for start, read in _READERS.items():
         if re.match(start, header, re.DOTALL):
-            return read(path)
+            return _noting_world_file(read(path), path)
     if (driver := map_driver(path)) is not None:
         return read_map(path, driver)
     if path.suffix.lower() in TABLE_SUFFIXES:
@@ -116,6 +119,16 @@ def _read_file(path: Path) -> Stored:
     raise InputError(
         "not an image, or not in a format that can be read; use PNG, JPEG, TIFF or .npy"
     )
+
+
+def _noting_world_file(stored: Stored, path: Path) -> Stored:
+    if stored.georeference is None and (stored.metadata or path.suffix.lower() in (".pgm", ".ppm")):
+        for each in sidecars(path):
+            if each.suffix.lower().endswith(("w", "wld")):
+                _log.warning(
+                    "%s cannot be used with this file; save a GeoTIFF to keep its place.", each
+                )
+    return stored
 
 
 def _described_by(header: Path) -> Path:

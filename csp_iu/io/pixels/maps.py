@@ -22,6 +22,7 @@ from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import reading
 from csp_iu.io.pixels.sidecars import TIFF_START, VRT_START, header_of, sidecars, vrt_sources
 from csp_iu.io.pixels.stored import Stored, check_size, full_palette, levels_of
+from csp_iu.scene.raster import COLOURS
 from csp_iu.scene.windows import strips
 
 # Past this, pixels lie in a nameless temporary file, and the system keeps what it has room for.
@@ -69,8 +70,6 @@ def read_map(path: Path, driver: str) -> Stored:
             raise InputError(
                 f"this is a stack of {len(file.subdatasets)} pages; save each as a file"
             )
-        if driver in ("ENVI", "EHdr"):
-            _require_whole(path, file)
         has_alpha = file.colorinterp[-1].name == "alpha" and file.count > 1
         pixels, gaps = _read_strips(file, file.count - has_alpha)
         scaling = tuple(zip(file.scales, file.offsets, strict=True))
@@ -81,7 +80,7 @@ def read_map(path: Path, driver: str) -> Stored:
             gaps=gaps,
             scaling=None if set(scaling) == {(1, 0)} else scaling,
             georeference=_georeference(file, path),
-            descriptions=tuple(each or "" for each in file.descriptions),
+            descriptions=_descriptions(file),
             metadata=_metadata(file),
         )
         return _with_colours(stored, file)
@@ -152,14 +151,28 @@ def _opened(path: Path, driver: str, examined: set[Path]) -> Iterator[Any]:
                     )
                 with _opened(part, own_driver, examined):
                     pass
-    with path.open("rb") as content:
+    with path.open("rb") as content, _in_plain_words(rasterio.errors.RasterioIOError):
         # GDAL can only be given names that are UTF-8.
         is_utf8 = not re.search("[\udc80-\udcff]", str(path.absolute()))
         with rasterio.open(path.absolute() if is_utf8 else content, driver=driver) as file:
             overviews = {key.upper(): name for key, name in file.tags(ns="OVERVIEWS").items()}
             if name := overviews.get("OVERVIEW_FILE"):
                 raise InputError(f"its metadata points to {name}; save it again as a GeoTIFF")
+            if driver in ("ENVI", "EHdr"):
+                _require_whole(path, file)
             yield file
+
+
+@contextmanager
+def _in_plain_words(failure: type[Exception]) -> Iterator[None]:
+    """GDAL reports a damaged file by the name of the function that stumbled."""
+    try:
+        yield
+    except failure as error:
+        problem = (
+            "this file, or one that it needs, is cut short or damaged; copy or export it again"
+        )
+        raise InputError(problem) from error
 
 
 def _require_whole(path: Path, file: Any) -> None:
@@ -205,6 +218,14 @@ def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.empty(shape, dtype)
     with tempfile.TemporaryFile() as spill:
         return np.asarray(np.memmap(spill, dtype, "w+", shape=shape))
+
+
+def _descriptions(file: Any) -> tuple[str, ...]:
+    """Each band's own or, for colours in an unusual order, its colour."""
+    colours = tuple(each.name for each in file.colorinterp)
+    if not any(file.descriptions) and colours != COLOURS and sorted(colours) == sorted(COLOURS):
+        return colours
+    return tuple(each or "" for each in file.descriptions)
 
 
 def _nodata(file: Any) -> float | tuple[int, ...] | None:
@@ -291,11 +312,14 @@ def _coordinate_system(file: Any, path: Path) -> Any:
 
     if file.crs and (file.crs.is_projected or file.crs.is_geographic):
         return file.crs
-    if (text := assumed().crs) is None:
-        for each in sidecars(path):
-            if each.suffix.lower() == ".prj":
-                with reading(each):
-                    return CRS.from_wkt(each.read_text(encoding="utf-8-sig"))
+    text = assumed().crs
+    for each in sidecars(path):
+        if each.suffix.lower() == ".prj":
+            try:
+                return CRS.from_wkt(each.read_text(encoding="utf-8-sig"))
+            except ValueError:
+                _log.warning("%s is not a CRS in well-known text, and is not used.", each)
+    if text is None:
         return file.crs or None
     try:
         return CRS.from_epsg(text) if text.isdigit() else CRS.from_user_input(text)

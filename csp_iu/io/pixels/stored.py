@@ -83,6 +83,22 @@ class Stored:
             masks.append(~np.isnan(self.pixels).any(axis=-1))
         return valid_in_all(*masks)
 
+    def without_copies(self) -> "Stored":
+        """One channel in place of three that are equal, as when a grey picture is saved as RGB."""
+        channels = self.channels
+        if channels.shape[-1] != 3 or (channels[..., 1:] != channels[..., :1]).any():
+            return self
+        return self.as_band(channels[..., :1])
+
+    def as_band(self, pixels: NDArray[Any]) -> "Stored":
+        """Other pixels (..., 1) in place of these, with the same ones left out."""
+        gaps = None if (valid := self.valid()) is None else (~valid).view(np.uint8)
+        nodata = None if isinstance(self.nodata, tuple) else self.nodata
+        place, orientation = self.georeference, self.orientation
+        return Stored(
+            pixels, self.path, nodata=nodata, gaps=gaps, georeference=place, orientation=orientation
+        )
+
     def as_shown(self, values: NDArray[Any]) -> NDArray[Any]:
         """Some of these pixels' values, from 0 for black to the dtype's top for white."""
         if self.levels is None:

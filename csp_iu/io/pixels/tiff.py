@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -27,7 +28,6 @@ _COLOUR_SPACES = {
     PHOTOMETRIC.YCBCR: "YCbCr",
     PHOTOMETRIC.CIELAB: "LAB",
 }
-_SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")  # What a scanner saves beside a slide.
 
 _log = logging.getLogger(__name__)
 
@@ -40,11 +40,15 @@ def read_tiff(path: Path) -> Stored:
         is_map = any(tag in page.tags for tag in _MAP_TAGS)
         if is_map or any(series.keyframe.is_mask for series in file.series):
             return read_map(path, "GTiff")
-        # A sidecar may be only the statistics that a GIS left beside a stack.
-        if has_sidecars(path) and len(file.series[0]) == len(_images(file)) == 1:
-            return read_map(path, "GTiff")
-        stored = _with_colours(_read_pages(_images(file)), page)
-        return upright(stored, page.tags.valueof(ExifTags.Base.Orientation, UPRIGHT))
+        images = _images(file, path)
+        # A sidecar may be only the statistics that a GIS left beside a stack or a photo.
+        if has_sidecars(path) and len(images) == 1 and images[0].size == page.size:
+            stored = read_map(path, "GTiff")
+        else:
+            stored = _with_colours(_read_pages(images), page)
+            stored = replace(stored, descriptions=_channel_names(file, stored.pixels.shape[2]))
+        orientation = page.tags.valueof(ExifTags.Base.Orientation, UPRIGHT)
+        return stored if stored.georeference else upright(stored, orientation)
 
 
 @contextmanager
@@ -64,14 +68,25 @@ def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
         tifffile.logger().removeFilter(is_shown)
 
 
-def _images(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """The file's series of pages, but for previews."""
-    images = [
-        series
-        for series in file.series
-        if not series.keyframe.is_reduced and series.name not in _SLIDE_EXTRAS
-    ]
-    return images or file.series[:1]
+def _images(file: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageSeries]:
+    """The file's series of pages, but for previews and what a scanner saves beside a slide."""
+    series = [each for each in file.series if not each.keyframe.is_reduced] or file.series
+    images = series[:1] if file.is_svs else series
+    levels = [level for level in images[0].levels[1:] if not level.keyframe.is_reduced]
+    if unused := len(series) - len(images) + len(levels):
+        _log.warning(
+            "%s: its %d smaller image(s) are taken for previews, and not used.", path, unused
+        )
+    return images
+
+
+def _channel_names(file: tifffile.TiffFile, count: int) -> tuple[str, ...]:
+    """What OME or ImageJ calls each channel."""
+    names = (file.imagej_metadata or {}).get("Labels") or ()
+    if file.ome_metadata:
+        channels = ElementTree.fromstring(file.ome_metadata).iterfind(".//{*}Channel")
+        names = [channel.get("Name", "") for channel in channels]
+    return tuple(names) if len(names) == count and not isinstance(names, str) else ()
 
 
 def _read_pages(images: list[tifffile.TiffPageSeries]) -> Stored:

@@ -1,5 +1,6 @@
 """The cells of a CSV file, as spreadsheets save it."""
 
+import csv
 import re
 from io import StringIO
 from pathlib import Path
@@ -26,9 +27,12 @@ def read_cells(path: Path) -> pd.DataFrame:
     separator = (
         declared[1] if declared else next(marks, r"\s+" if path.suffix.lower() == ".txt" else ",")
     )
+    lines = re.sub(r"\A# (?=\w)", "", content)  # NumPy makes a comment of the header.
+    if lines.startswith('"') and _lacks_a_heading(lines, separator):
+        lines = f'""{" " if len(separator) > 1 else separator}{lines}'
     try:
         cells = pd.read_csv(
-            StringIO(content),
+            StringIO(lines),
             sep=separator,
             header=None,
             dtype=str,
@@ -44,6 +48,13 @@ def read_cells(path: Path) -> pd.DataFrame:
     cells.index += 1 + text.count("\n") - content.count("\n")
     filled = cells != ""
     return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+
+
+def _lacks_a_heading(lines: str, separator: str) -> bool:
+    """R's `write.table` gives its column of row names none."""
+    delimiter = " " if len(separator) > 1 else separator
+    header, *rows = filter(None, csv.reader(StringIO(lines), delimiter=delimiter))
+    return bool(rows) and all(len(row) == len(header) + 1 and row[-1] for row in rows)
 
 
 def as_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":

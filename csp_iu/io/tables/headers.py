@@ -9,7 +9,9 @@ from csp_iu.language.knowledge import KnowledgeBase
 
 ID_HEADERS = ("id", "region", "region_id", "segment", "segment_id")
 
-_VALUE_AS_NAME = re.compile(r"(?:class_?)?(-?\d{1,10})")
+_VALUE_AS_NAME = re.compile(r"(?:class_?)?(-?\d{1,10})(?:\.0*)?")
+# What programs call bands that have no name.
+_NO_NAME = re.compile(r"(band|b|layer|lyr|channel)[\W_]*[\d:]*|", re.IGNORECASE)
 _NEARLY = 0.75  # The share of letters in common that makes one name a misspelling of another.
 
 
@@ -33,7 +35,7 @@ def named_labels(names: Sequence[str], kb: KnowledgeBase) -> list[int | None]:
 
 def near_label(name: str, kb: KnowledgeBase) -> int | None:
     """A label that this name holds, abbreviates or misspells."""
-    if re.fullmatch(r"(band|b|layer|lyr|channel|class)?[\W_]*\d*", name.casefold()):
+    if _NO_NAME.fullmatch(name) or _VALUE_AS_NAME.fullmatch(folded(name)):
         return None
     words = _words(name)
     for position, label in enumerate(kb.labels):
@@ -47,8 +49,18 @@ def near_label(name: str, kb: KnowledgeBase) -> int | None:
     return None
 
 
+def numbered_otherwise(names: Sequence[str], kb: KnowledgeBase) -> bool:
+    """Whether names such as `prob_2` end in numbers that belie the order of the labels."""
+    endings = [re.search(r"\d{1,10}$", name) for name in names if not _NO_NAME.fullmatch(name)]
+    numbers = [int(ending[0]) for ending in endings if ending]
+    if len(numbers) != len(kb.labels):
+        return False
+    values = [label.value for label in kb.labels]
+    return numbers != (values if set(numbers) == set(values) else sorted(numbers))
+
+
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(name))
+    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def _begins(one: str, other: str) -> bool:

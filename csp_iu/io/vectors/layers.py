@@ -128,10 +128,15 @@ def _read_with_gdal(file: Path, name: str | None) -> Layer:
         if stream.read(len(start)) != start:
             raise InputError(f"this is not a {file.suffix} file, whatever its name says")
     pyogrio = geo_library("pyogrio")
-    layers = pyogrio.list_layers(file.absolute())
+    try:
+        layers = pyogrio.list_layers(file.absolute())
+    except pyogrio.errors.DataSourceError:
+        layers = []
     names = [each for each, kind in layers if kind and re.search("Polygon|Surface|Unknown", kind)]
     if not names:
-        raise InputError("this file has no layer of polygons")
+        raise InputError(
+            "this file has no layer of polygons that can be read; export a raster as a GeoTIFF"
+        )
     if name is None and len(names) > 1:
         found = f"expected one layer of polygons, but found {', '.join(names)}"
         raise InputError(f"{found}; name one, as in {file / names[0]}")
