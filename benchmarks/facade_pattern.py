@@ -37,7 +37,7 @@ def with_pattern(kb, name):
 def share_matching(masks, kb):
     """Of the columns of true masks, under a knowledge base whose one rule is a pattern."""
     checks = (csp_iu.check(mask, kb) for mask in masks)
-    offending = [offending_lines(each.context, kb.rules[0], each.labels) for each in checks]
+    offending = [offending_lines(each.context, kb.rules[0].shape, each.labels) for each in checks]
     return 1 - np.concatenate(offending).mean()
 
 

@@ -46,15 +46,22 @@ _ENDS = (("left", "right"), ("top", "bottom"), ("front", "back"))
 # Each direction of the plane, and the side that it points to.
 DIRECTIONS = {"above": "top", "below": "bottom", "left of": "left", "right of": "right"}
 SIDES = tuple(DIRECTIONS.values())
+# Each kind of line, and the side from which it is read.
+LINES = {"column": "top", "row": "left"}
 # Where cells differ in size, the largest counts as this many steps, so that sums are exact.
 _STEPS_A_CELL = 2**16
+
+
+def towards(side: str) -> str:
+    """The direction that points to a side. One that has no word goes by the side's name."""
+    return next((way for way, end in DIRECTIONS.items() if end == side), side)
 
 
 def opposite(word: str) -> str:
     """The other end of a side's axis, or the reverse of a direction."""
     side = DIRECTIONS.get(word, word)
     (other,) = (ends[1 - ends.index(side)] for ends in _ENDS if side in ends)
-    return other if word == side else next(way for way in DIRECTIONS if DIRECTIONS[way] == other)
+    return other if word == side else towards(other)
 
 
 @dataclass(frozen=True)

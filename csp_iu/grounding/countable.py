@@ -1,28 +1,35 @@
 """A scene's network with its lazy rules spelt out, where that lets them be listed and counted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import assert_never
 
 import numpy as np
 
-from csp_iu import language
+from csp_iu.arrays import Floats
 from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.grounding.model import Model, Statement
-from csp_iu.judge import RuleContext, region_rules
-from csp_iu.judge.relation_index import ListedPairs
+from csp_iu.judge import RuleContext
+from csp_iu.language import (
+    Area,
+    BorderShare,
+    Containment,
+    EdgeBan,
+    EdgeContact,
+    LabelSet,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Related,
+    Tally,
+    Threshold,
+    Total,
+)
 from csp_iu.network import Binary, LazyConstraint, Network, ObjectSums
 
 _MOST_PAIRED_REGIONS = 400
-_SUMMED = (
-    language.Always,
-    language.AlwaysAtEdge,
-    language.AlwaysInside,
-    language.Area,
-    language.BorderShare,
-    language.Count,
-    language.Cover,
-    language.NeverInside,
-)
+_LARGEST_EXACT_SUM = 2**52  # Past this, floats would round.
 
 
 def countable_network(model: Model, max_cost: float | None) -> Network:
@@ -30,74 +37,113 @@ def countable_network(model: Model, max_cost: float | None) -> Network:
     statements = tuple(_as_tables(model.context, each) for each in model.statements)
     model = replace(model, statements=statements)
     network = model.hard_network if max_cost is None else model.network.under(max_cost)
-    return replace(network, lazy=tuple(map(_as_sums, network.lazy)))
+    return replace(network, lazy=tuple(_as_sums(lazy) or lazy for lazy in network.lazy))
 
 
 def _as_tables(context: RuleContext, statement: Statement) -> Statement:
     """In a small scene, a hard ban on a distant relation as a table for each pair."""
     rule, regions = statement.source.rule, len(context.graph)
-    if not isinstance(rule, region_rules.PairRule) or not (rule.is_hard and statement.lazy):
+    if not (rule and rule.is_hard and statement.lazy and 0 < regions <= _MOST_PAIRED_REGIONS):
         return statement
-    if not 0 < regions <= _MOST_PAIRED_REGIONS:
+    if not isinstance(ban := rule.shape, PairBan):
         return statement
-    index = region_rules.index_of(context, rule)
+    index = context.index(ban.relation, ban.unless)
     partners = [index.partners(region) for region in np.arange(regions)[:, None]]
     firsts = np.repeat(np.arange(regions), list(map(len, partners)))
     pairs = np.column_stack([firsts, np.concatenate(partners)])
-    table = np.where(region_rules.severities(context, rule) > 0, np.inf, 0.0)
+    table = np.where(ban.table.severities(context.label_count) > 0, np.inf, 0.0)
     return replace(statement, binary=(Binary(pairs, table),), lazy=())
 
 
-def _as_sums(lazy: LazyConstraint) -> LazyConstraint:
-    """A hard rule on objects as sums, which can be counted. Any other constraint stays as it is."""
-    if not isinstance(lazy, LazyRule) or not lazy.hard or not isinstance(lazy.rule, _SUMMED):
-        return lazy
-    context, rule = lazy.context, lazy.rule
-    graph, (pairs, lengths) = context.graph, context.touching
-    groups = np.full(len(context.kb.labels), -1)
-    subjects = (
-        rule.subjects if isinstance(rule, language.Area | language.BorderShare) else [rule.subject]
-    )
-    for group, subject in enumerate(subjects):
-        groups[list(subject.indices)] = group
-    outside = (groups[:, None] != groups).astype(np.float64)
-    sums = ObjectSums(lazy, groups, pairs, np.zeros(len(graph)), 0 * outside)
-    excused = np.where(context.exposed, np.inf, 0.0)
-    match rule:
-        case language.Count():
-            return replace(sums, tally=(rule.least, math.inf if rule.most is None else rule.most))
-        case language.Cover():
-            sizes, limit, *_ = context.area_limit(rule, rule.threshold)
-            tally = (limit, math.inf) if rule.threshold.at_least else (0, limit)
-            return replace(sums, joins=pairs[:0], sizes=sizes, tally=tally)
-        case language.Area():
-            sizes, limit, *_ = context.area_limit(rule, rule.threshold)
-            sign = 1 if rule.threshold.at_least else -1
-            scores = (excused if rule.inner else 0.0) + sign * sizes.astype(np.float64)
-            least = sign * limit
-            return replace(sums, scores=scores, least_score=least)
-        case language.AlwaysAtEdge():
-            scores = graph.edge_length(rule.side).astype(np.float64)
-            return replace(sums, scores=scores, least_score=1)
-        case language.AlwaysInside():  # Its tables see to it that every neighbour is the target.
-            return replace(sums, links=pairs, gains=outside, least_score=1)
-        case language.NeverInside():
-            gains = np.where(outside, np.where(context.holds(rule.target), -1.0, np.inf), 0.0)
-            return replace(sums, scores=excused, links=pairs, gains=gains)
-        case language.Always() if not rule.relation.is_distant:
-            index = context.index(rule, rule.relation)
-            assert isinstance(index, ListedPairs)
-            gains = outside * context.holds(rule.target)
-            return replace(sums, links=index.pairs, gains=gains, least_score=1)
-        case language.BorderShare():
-            share, whole = (rule.threshold.quantity.exact / 100).as_integer_ratio()
-            scale = int(lengths.sum()) + 1
-            if max(share, whole) * scale**2 < 2**52:  # Past that, floats would round the sums.
-                gains = float(whole) * context.holds(rule.target) - share
-                # An object with no border has a share of 0, so a border must win the tie.
-                least = int(rule.threshold.at_least and share > 0)
-                gains = scale * gains + least if rule.threshold.at_least else -gains
-                sums = replace(sums, scores=excused) if rule.inner else sums
-                gains = outside * gains
-                return replace(sums, links=pairs, lengths=lengths, gains=gains, least_score=least)
-    return lazy
+def _as_sums(lazy: LazyConstraint) -> ObjectSums | None:
+    """A hard rule on objects as sums, which can be counted. Without them, labellings are listed."""
+    if not isinstance(lazy, LazyRule) or not lazy.hard:
+        return None
+    match shape := lazy.rule.shape:
+        case ObjectBound():
+            return _Sums(lazy, shape.subjects).of_bound(shape)
+        case Total():
+            return _Sums(lazy, [shape.subject]).of_total(shape.limit)
+        case Containment():
+            return _Sums(lazy, [shape.subject]).of_containment(shape)
+        case PairBan() | EdgeBan() | Pattern():
+            return None
+        case _:
+            assert_never(shape)
+
+
+class _Sums:
+    """Each method fills in sums that start out with no demand on the subjects' objects."""
+
+    def __init__(self, lazy: LazyRule, subjects: Sequence[LabelSet]) -> None:
+        self._context = context = lazy.context
+        self._pairs, self._lengths = context.touching
+        groups = np.full(context.label_count, -1)
+        for group, subject in enumerate(subjects):
+            groups[list(subject.indices)] = group
+        # 1 where the second label cannot belong to an object of the first.
+        self._outside = (groups[:, None] != groups).astype(np.float64)
+        self._exposed_excused = np.where(context.exposed, np.inf, 0.0)
+        scores, gains = np.zeros(len(context.graph)), np.zeros_like(self._outside)
+        self._blank = ObjectSums(lazy, groups, self._pairs, scores, gains)
+
+    def of_total(self, limit: Tally | Threshold) -> ObjectSums:
+        if isinstance(limit, Tally):
+            most = math.inf if limit.most is None else limit.most
+            return replace(self._blank, tally=(limit.least, most))
+        area = self._context.area_limit(limit)
+        tally = (area.limit, math.inf) if limit.at_least else (0, area.limit)
+        return replace(self._blank, joins=self._pairs[:0], sizes=area.sizes, tally=tally)
+
+    def of_containment(self, shape: Containment) -> ObjectSums | None:
+        match shape.kind:
+            case "inside":  # Its tables see to it that every neighbour is the target.
+                return replace(self._blank, links=self._pairs, gains=self._outside, least_score=1)
+            case "not inside":
+                by_label = np.where(self._context.holds(shape.target), -1.0, np.inf)
+                gains = np.where(self._outside, by_label, 0.0)
+                scores = self._exposed_excused
+                return replace(self._blank, scores=scores, links=self._pairs, gains=gains)
+            case "contains":
+                return None
+            case _:
+                assert_never(shape.kind)
+
+    def of_bound(self, bound: ObjectBound) -> ObjectSums | None:
+        """Only these measures are sums."""
+        context, threshold = self._context, bound.threshold
+        excused = self._exposed_excused if bound.inner else self._blank.scores
+        match bound.measure:
+            case Area():
+                area, sign = context.area_limit(threshold), 1 if threshold.at_least else -1
+                scores = excused + sign * area.sizes.astype(np.float64)
+                return replace(self._blank, scores=scores, least_score=sign * area.limit)
+            case BorderShare(target=target):
+                return self._of_border_share(target, threshold, excused)
+            case EdgeContact(side=side) if bound.is_always:
+                scores = context.graph.edge_length(side).astype(np.float64)
+                return replace(self._blank, scores=scores, least_score=1)
+            case Related(relation=relation, target=target) if bound.is_always:
+                if relation.is_distant:
+                    return None
+                links, gains = (
+                    context.adjacent(relation).pairs,
+                    self._outside * context.holds(target),
+                )
+                return replace(self._blank, links=links, gains=gains, least_score=1)
+            case _:
+                return None
+
+    def _of_border_share(
+        self, target: LabelSet, threshold: Threshold, excused: Floats
+    ) -> ObjectSums | None:
+        share, whole = (threshold.quantity.exact / 100).as_integer_ratio()
+        scale = int(self._lengths.sum()) + 1
+        if max(share, whole) * scale**2 >= _LARGEST_EXACT_SUM:
+            return None
+        gains = float(whole) * self._context.holds(target) - share
+        # An object with no border has a share of 0, so a border must win the tie.
+        least = int(threshold.at_least and share > 0)
+        gains = self._outside * (scale * gains + least if threshold.at_least else -gains)
+        linked = replace(self._blank, links=self._pairs, lengths=self._lengths, gains=gains)
+        return replace(linked, scores=excused, least_score=least)

@@ -9,35 +9,33 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.moves import Hint, regret
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
-from csp_iu.judge.region_rules import Ban, PairRule, index_of, reached, sides
+from csp_iu.judge.region_rules import Tier
 from csp_iu.judge.relation_index import OrderedPairs
+from csp_iu.language import Rule
 from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
 
 _MOST_PARTNERS = 24
 
 
-class DistantBan(PerObjectRule[PairRule]):
-    """No region of the subject stands in the relation to a region of the ban's labels."""
+class DistantBan(PerObjectRule):
+    """One tier: no region of the subject stands in the relation to a region of its targets."""
 
-    def __init__(self, context: RuleContext, rule: PairRule, ban: Ban) -> None:
-        super().__init__(context, rule, [ban.subject])
-        self.weight *= ban.severity
-        self._ban = ban
-        self._index = index = index_of(context, rule)
-        self._subject = label_bits(ban.subject.indices)
-        self._target = label_bits(np.flatnonzero(ban.targets))
+    def __init__(self, context: RuleContext, rule: Rule, tier: Tier) -> None:
+        super().__init__(context, rule, [tier.subject])
+        self.weight *= tier.severity
+        self._tier, index = tier, tier.index
+        self._subject = label_bits(tier.subject.indices)
+        self._target = label_bits(np.flatnonzero(tier.targets))
         # Along one axis, a chain of auxiliaries ("a target reaches this far") replaces all pairs.
-        plain = (
-            isinstance(index, OrderedPairs)
-            and index.keep is None
-            and not self._subject & self._target
-        )
-        self._order = index if plain and isinstance(index, OrderedPairs) else None
+        is_disjoint = not self._subject & self._target
+        self._order = None
+        if isinstance(index, OrderedPairs) and index.keep is None and is_disjoint:
+            self._order = index
         self._stops = np.unique(self._order.back) if self._order else np.zeros(0, np.int64)
 
     def offences(self, labels: Ints) -> Offences:
-        objects = Objects(self.context, labels, [self._ban.subject])
-        offending = objects.total(reached(self._index, objects, self._ban) >= 0)
+        objects = Objects(self.context, labels, [self._tier.subject])
+        offending = objects.total(self._tier.reached(self.context, labels) >= 0)
         return Offences.of_objects(objects, np.flatnonzero(offending), str)
 
     def cuts(
@@ -47,14 +45,14 @@ class DistantBan(PerObjectRule[PairRule]):
         if cuts and self._order:
             for nearer, further in pairwise(self._stops.tolist()):
                 yield Cut(((self._reaches(further), OFF), (self._reaches(nearer), ON)))
-            _, targets = sides(self.context, self._index, self._ban, labels)
+            _, targets = self._tier.sides(self.context, labels)
             for region in targets.tolist():
                 reach = self._reaches(int(self._order.back[region]))
                 yield Cut(((region, ~self._target), (reach, ON)))
         yield from cuts
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
-        is_target = self._ban.targets[offender.labels]
+        is_target = self._tier.targets[offender.labels]
         if self._order:
             fronts = self._order.front[offender.regions]
             beyond = self._stops[np.searchsorted(self._stops[:-1], fronts, side="right")]
@@ -64,7 +62,7 @@ class DistantBan(PerObjectRule[PairRule]):
                     yield Reason([region], [((self._reaches(stop), OFF),)])
             return
         for region in offender.regions:
-            partners = self._index.partners(np.array([region]))
+            partners = self._tier.index.partners(np.array([region]))
             partners = partners[is_target[partners]]
             if some := partners[:: len(partners) // _MOST_PARTNERS + 1].tolist():
                 yield Reason([region], [((partner, ~self._target),) for partner in some])
@@ -73,7 +71,7 @@ class DistantBan(PerObjectRule[PairRule]):
         """Clear whichever side is cheaper."""
         if not self.hard:
             return []
-        sources, targets = sides(self.context, self._index, self._ban, labels)
+        sources, targets = self._tier.sides(self.context, labels)
         ways = [(sources, ~self._subject), (targets, ~self._target)]
         regions, bits = min(ways, key=lambda way: regret(costs, labels, *way).sum())
         return [(region, bits) for region in regions.tolist()]

@@ -7,7 +7,6 @@ A soft rule's clauses have one more way out: a *penalty*, an auxiliary variable 
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from csp_iu.grounding.region_search import RegionSearch
 from csp_iu.judge import Offences, RuleContext, offences_against
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import OFF, ON, Auxiliary, Cut, LazyConstraint, Literal, label_bits
-
-_Rule = TypeVar("_Rule", bound=Rule)
 
 
 def bits_of(labels: LabelSet) -> int:
@@ -36,10 +33,10 @@ def label_costs_of(subject: LabelSet, costs: Floats | None) -> Floats | None:
     return np.asarray(costs[:, list(subject.indices)].min(axis=1) - costs.min(axis=1))
 
 
-class LazyRule(LazyConstraint, Generic[_Rule]):
+class LazyRule(LazyConstraint):
     """A rule that the judge prices, and whose cuts follow from where it is broken."""
 
-    def __init__(self, context: RuleContext, rule: _Rule) -> None:
+    def __init__(self, context: RuleContext, rule: Rule) -> None:
         self.context = context
         self.rule = rule
         self.hard = rule.is_hard

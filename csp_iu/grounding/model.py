@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.grounding.rules import ground_rule
+from csp_iu.grounding.fragments import ground_rule
 from csp_iu.judge import RuleContext
 from csp_iu.language import Rule, Source
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from csp_iu.grounding.moves import NO_MOVE, Hint, Move, Moves
 from csp_iu.judge import RuleContext
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import Auxiliary, Cut, Literal
-
-_Rule = TypeVar("_Rule", bound=Rule)
 
 # Past this many literals in all, seeds share one auxiliary instead of each repeating every escape.
 _MOST_REPEATED = 200
@@ -35,8 +33,10 @@ class Reason(NamedTuple):
     escapes: Sequence[tuple[Literal, ...]]
 
 
-class PerObjectRule(LazyRule[_Rule]):
-    def __init__(self, context: RuleContext, rule: _Rule, subjects: Iterable[LabelSet]) -> None:
+class PerObjectRule(LazyRule):
+    """A subclass says why an object offends and, if it can, how to rescue it."""
+
+    def __init__(self, context: RuleContext, rule: Rule, subjects: Iterable[LabelSet]) -> None:
         super().__init__(context, rule)
         self._subjects = {bits_of(each): each for each in subjects}
         self._subject_of = {

@@ -8,11 +8,12 @@ import numpy as np
 
 from csp_iu import syntax
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.geometry import towards
 from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.grounding.moves import Hint
 from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import automaton_of, lines_of, rejections
-from csp_iu.language import Matches
+from csp_iu.language import Pattern, Rule
 from csp_iu.network import ON, Auxiliary, Binary, Cut, Fragment, Literal, Unary, label_bits
 
 _Source = TypeVar("_Source")
@@ -22,8 +23,10 @@ _MOST_CUTS_A_LINE = 16
 _RELUCTANCE = 1e-9
 
 
-def pattern_fragment(context: RuleContext, rule: Matches, source: _Source) -> Fragment[_Source]:
-    lazy = Patterned(context, rule)
+def pattern_fragment(
+    context: RuleContext, rule: Rule, pattern: Pattern, source: _Source
+) -> Fragment[_Source]:
+    lazy = Patterned(context, rule, pattern)
     if not rule.is_hard:
         return Fragment(source, lazy=(lazy,))
     automaton, lines = lazy.automaton, lazy.lines
@@ -32,7 +35,7 @@ def pattern_fragment(context: RuleContext, rule: Matches, source: _Source) -> Fr
         Unary(np.unique(first), _only(automaton.can_begin)),
         Unary(np.unique(last), _only(automaton.can_end)),
     )
-    pairs, _ = context.graph.adjacent("directly", "above" if rule.line == "column" else "left of")
+    pairs, _ = context.graph.adjacent("directly", towards(pattern.start))
     return Fragment(source, ends, (Binary(pairs, _only(automaton.can_follow)),), (lazy,))
 
 
@@ -40,13 +43,13 @@ def _only(allowed: Bools) -> Floats:
     return np.where(allowed, 0.0, np.inf)
 
 
-class Patterned(LazyRule[Matches]):
+class Patterned(LazyRule):
     """Every line matches, or under a soft rule its route pays a penalty for all its pixels."""
 
-    def __init__(self, context: RuleContext, rule: Matches) -> None:
+    def __init__(self, context: RuleContext, rule: Rule, pattern: Pattern) -> None:
         super().__init__(context, rule)
-        self.automaton = automaton_of(context.kb, rule)
-        self.lines = lines = lines_of(context.graph, rule)
+        self.automaton = automaton_of(context.kb, pattern)
+        self.lines = lines = lines_of(context.graph, pattern)
         pixels = np.bincount(lines.route_of + 1, lines.pixels, len(lines) + 1)[1:]
         self._penalties = np.full(len(lines), math.inf) if self.hard else self.weight * pixels
 
@@ -88,7 +91,7 @@ class Patterned(LazyRule[Matches]):
         As in dual ascent, each is charged its cheapest escape, and regions that have paid in full
         are left free in the next. So together they bound what mending the line costs.
         """
-        given = labels[regions, None] == np.arange(len(self.context.kb.labels))
+        given = labels[regions, None] == np.arange(self.context.label_count)
         own = 1.0 - given if costs is None else costs[regions]
         regrets = _regrets(own, labels[regions])
         possible = regrets < np.inf

@@ -5,23 +5,18 @@ from itertools import chain
 
 import numpy as np
 
-from csp_iu import language
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
 from csp_iu.grounding.moves import Hint, Moves, regret
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
+from csp_iu.language import LabelSet, Rule, Tally, Threshold
 from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal
 
 _MOST_COMPARED = 1000
 
 
-def _at_least(
-    owner: LazyRule[language.Count] | LazyRule[language.Cover],
-    terms: dict[Literal, int],
-    least: int,
-    price: float,
-) -> Cut:
+def _at_least(owner: LazyRule, terms: dict[Literal, int], least: int, price: float) -> Cut:
     """The true terms sum to `least`. A soft rule may fall short, at a price for each unit."""
     if not owner.hard:
         most_missing = least - sum(min(coefficient, 0) for coefficient in terms.values())
@@ -34,12 +29,14 @@ def _at_least(
     return Cut(tuple(terms), tuple(terms.values()), least)
 
 
-class Coverage(LazyRule[language.Cover]):
-    def __init__(self, context: RuleContext, rule: language.Cover) -> None:
+class Coverage(LazyRule):
+    def __init__(
+        self, context: RuleContext, rule: Rule, subject: LabelSet, threshold: Threshold
+    ) -> None:
         super().__init__(context, rule)
-        self._sizes, self._limit, self._steps_a_pixel, *_ = context.area_limit(rule, rule.threshold)
-        self._subject = bits_of(rule.subject)
-        self._sign = 1 if rule.threshold.at_least else -1
+        self._sizes, self._limit, self._steps_a_pixel, *_ = context.area_limit(threshold)
+        self._labels, self._subject = subject, bits_of(subject)
+        self._sign = 1 if threshold.at_least else -1
 
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
@@ -56,7 +53,7 @@ class Coverage(LazyRule[language.Cover]):
         if not len(offences := self.offences(labels)):
             return []
         wanted = self._subject if self._sign > 0 else ~self._subject
-        helps = self.context.holds(self.rule.subject)[labels] == (self._sign > 0)
+        helps = self.context.holds(self._labels)[labels] == (self._sign > 0)
         others = np.flatnonzero(~helps)
         area = self._sizes[others] / self._steps_a_pixel
         prices = regret(costs, labels, others, wanted) / area
@@ -67,47 +64,53 @@ class Coverage(LazyRule[language.Cover]):
         return [(region, wanted) for region in turned + np.flatnonzero(helps).tolist() if turned]
 
 
-class ObjectCount(LazyRule[language.Count]):
-    def __init__(self, context: RuleContext, rule: language.Count) -> None:
+class ObjectCount(LazyRule):
+    def __init__(self, context: RuleContext, rule: Rule, subject: LabelSet, tally: Tally) -> None:
         super().__init__(context, rule)
-        self._subject = bits_of(rule.subject)
+        self._labels, self._subject = subject, bits_of(subject)
+        self._least, self._most = tally
 
     def _objects(self, labels: Ints) -> list[list[int]]:
         """The regions of each object, largest first."""
-        objects = Objects(self.context, labels, [self.rule.subject])
+        objects = Objects(self.context, labels, [self._labels])
         by_size = np.argsort(-objects.area, kind="stable")
         return [each.tolist() for each in Offences.of_objects(objects, by_size, str).places()]
 
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
-        objects, least, most = self._objects(labels), self.rule.least, self.rule.most
-        if self.hard:  # Rules that count the same objects may contradict each other outright.
-            if len(objects) < least:
-                for number in range(1, min(least, _MOST_COMPARED) + 1):
-                    yield Cut(((self._numbers(number), ON),))
-            elif most is not None and len(objects) > most:
-                yield Cut(((self._numbers(most + 1), OFF),))
-        if len(objects) < self.rule.least:
+        objects = self._objects(labels)
+        if len(objects) < self._least:
             yield from self._too_few(objects)
-        elif self.rule.most is not None and len(objects) > self.rule.most:
-            unpenalised = []
-            for regions in objects:
-                penalties = [
-                    self.penalty(region, self._subject) in auxiliaries_on for region in regions
-                ]
-                if not self.hard and not all(penalties):
-                    yield from self.penalties_spread(regions, self._subject)
-                if not any(penalties):
-                    unpenalised.append(regions)
-            label_costs = label_costs_of(self.rule.subject, costs)
-            kept = unpenalised[: self.rule.most]
-            goals = set(self.search.rim(list(chain(*kept))))
-            for regions in unpenalised[self.rule.most :]:
-                yield from self._one_too_many(regions, kept, goals, label_costs)
+        elif self._most is not None and len(objects) > self._most:
+            yield from self._too_many(objects, self._most, auxiliaries_on, costs)
+
+    def _too_many(
+        self,
+        objects: list[list[int]],
+        most: int,
+        auxiliaries_on: Container[Auxiliary],
+        costs: Floats | None,
+    ) -> Iterator[Cut]:
+        if self.hard:
+            yield Cut(((self._numbers(most + 1), OFF),))
+        unpenalised = []
+        for regions in objects:
+            penalties = [self.penalty(each, self._subject) in auxiliaries_on for each in regions]
+            if not self.hard and not all(penalties):
+                yield from self.penalties_spread(regions, self._subject)
+            if not any(penalties):
+                unpenalised.append(regions)
+        label_costs, kept = label_costs_of(self._labels, costs), unpenalised[:most]
+        goals = set(self.search.rim(list(chain(*kept))))
+        for regions in unpenalised[most:]:
+            yield from self._one_too_many(regions, kept, goals, label_costs)
 
     def _numbers(self, least: int) -> Auxiliary:
-        """On when the subject has at least that many objects."""
+        """On when the subject has at least that many objects.
+
+        All rules on the subject share it, so counts that contradict each other do so outright.
+        """
         return Auxiliary(("objects", self._subject, least))
 
     def _one_too_many(
@@ -127,13 +130,16 @@ class ObjectCount(LazyRule[language.Count]):
 
     def _too_few(self, objects: list[list[int]]) -> Iterator[Cut]:
         """Objects are counted by their leaders: a leader is joined to no earlier region."""
+        if self.hard:
+            for number in range(1, min(self._least, _MOST_COMPARED) + 1):
+                yield Cut(((self._numbers(number), ON),))
         subject, regions = self._subject, range(len(self.context.graph))
         price = self.weight * MISSING_OBJECT * max(self.context.graph.total_area, 1)
-        if self.rule.least == 1:
+        if self._least == 1:
             yield _at_least(self, dict.fromkeys(any_of(regions, subject), 1), 1, price)
             return
         leaders = [Auxiliary((self, "leads", region)) for region in regions]
-        yield _at_least(self, {(leader, ON): 1 for leader in leaders}, self.rule.least, price)
+        yield _at_least(self, {(leader, ON): 1 for leader in leaders}, self._least, price)
         for region, leader in enumerate(leaders):
             yield Cut(((leader, OFF), (region, subject)))
             for earlier in self.search.neighbours(region):
@@ -158,15 +164,15 @@ class ObjectCount(LazyRule[language.Count]):
         if not self.hard:
             return []
         subject, objects = self._subject, self._objects(labels)
-        if len(objects) < self.rule.least:
+        if len(objects) < self._least:
             return self._start_an_object(labels, costs, objects)
-        if self.rule.most is None or len(objects) <= self.rule.most:
+        if self._most is None or len(objects) <= self._most:
             return []
         moves = Moves(self.search, labels, costs, set())
         objects.sort(key=lambda regions: -moves.relabel(regions, ~subject).price)
-        kept = set(chain(*objects[: self.rule.most]))
+        kept = set(chain(*objects[: self._most]))
         hints: list[Hint] = []
-        for regions in objects[self.rule.most :]:
+        for regions in objects[self._most :]:
             abandoned = moves.relabel(regions, ~subject)
             hints += min(abandoned, moves.connect(regions, subject, kept, abandoned.price)).hints
         return hints

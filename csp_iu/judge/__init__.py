@@ -3,9 +3,17 @@
 A labelling is an array of label positions, one for each region of a `RuleContext`.
 """
 
-from csp_iu.judge.objects import Objects
+from csp_iu.judge.object_measures import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.rule_context import RuleContext
+from csp_iu.judge.rule_context import RuleContext, naming
 from csp_iu.judge.verdict import Violation, offences_against, violations
 
-__all__ = ["Objects", "Offences", "RuleContext", "Violation", "offences_against", "violations"]
+__all__ = [
+    "Objects",
+    "Offences",
+    "RuleContext",
+    "Violation",
+    "naming",
+    "offences_against",
+    "violations",
+]

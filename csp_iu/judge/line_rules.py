@@ -12,7 +12,7 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.jit import kernel
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import KnowledgeBase, Matches
+from csp_iu.language import KnowledgeBase, Pattern
 from csp_iu.language.vocabulary import Vocabulary
 from csp_iu.scene import RegionGraph, ScanLines
 
@@ -21,26 +21,26 @@ _scanned: WeakKeyDictionary[RegionGraph, dict[str, ScanLines]] = WeakKeyDictiona
 
 
 @lru_cache(maxsize=256)
-def automaton_of(kb: KnowledgeBase, rule: Matches) -> "syntax.Automaton":
+def automaton_of(kb: KnowledgeBase, pattern: Pattern) -> "syntax.Automaton":
     """A mistake in the pattern is reported at the rule's file and line."""
     sets = Vocabulary(kb.label_names, kb.groups, {}).sets
 
     def resolve(name: str) -> tuple[int, ...]:
         if (labels := sets.get(name)) is None:
-            raise InputError(f"in the pattern '{rule.pattern}': {unknown('label', name, sets)}")
+            raise InputError(f"in the pattern '{pattern.text}': {unknown('label', name, sets)}")
         return labels.indices
 
     try:
-        return syntax.compile_pattern(rule.pattern, resolve, len(kb.labels))
+        return syntax.compile_pattern(pattern.text, resolve, len(kb.labels))
     except InputError as error:
-        raise type(error)(error.problem, rule.source.file, rule.source.line) from None
+        raise type(error)(error.problem, pattern.source.file, pattern.source.line) from None
 
 
-def lines_of(graph: RegionGraph, rule: Matches) -> ScanLines:
+def lines_of(graph: RegionGraph, pattern: Pattern) -> ScanLines:
     known = _scanned.setdefault(graph, {})
-    if rule.line not in known:
-        known[rule.line] = ScanLines.along_rows(_lines_as_rows(graph, rule))
-    return known[rule.line]
+    if pattern.line not in known:
+        known[pattern.line] = ScanLines.along_rows(_lines_as_rows(graph, pattern))
+    return known[pattern.line]
 
 
 def rejections(automaton: "syntax.Automaton", lines: ScanLines, labels: Ints) -> Ints:
@@ -50,16 +50,16 @@ def rejections(automaton: "syntax.Automaton", lines: ScanLines, labels: Ints) ->
     return steps
 
 
-def offending_lines(context: RuleContext, rule: Matches, labels: Ints) -> Bools:
+def offending_lines(context: RuleContext, pattern: Pattern, labels: Ints) -> Bools:
     """For each column, or row, whether it fails to match."""
-    lines = lines_of(context.graph, rule)
-    steps = rejections(automaton_of(context.kb, rule), lines, labels)
+    lines = lines_of(context.graph, pattern)
+    steps = rejections(automaton_of(context.kb, pattern), lines, labels)
     return np.append(steps >= 0, False)[lines.route_of]
 
 
-def matches(context: RuleContext, rule: Matches, labels: Ints) -> Offences:
+def matches(context: RuleContext, pattern: Pattern, labels: Ints) -> Offences:
     """An offence for each stretch of offending lines, as large as their labelled pixels."""
-    lines, offending = lines_of(context.graph, rule), offending_lines(context, rule, labels)
+    lines, offending = lines_of(context.graph, pattern), offending_lines(context, pattern, labels)
     firsts, stops = np.flatnonzero(np.diff(offending, prepend=False, append=False)).reshape(-1, 2).T
     before = np.append(0, lines.pixels.cumsum())
     sizes = (before[stops] - before[firsts]).astype(np.float64)
@@ -74,15 +74,17 @@ def matches(context: RuleContext, rule: Matches, labels: Ints) -> Offences:
         met = labels[lines.route(lines.route_of[middle])].tolist()
         names = [context.kb.labels[label].name for label, _ in groupby(met)]
         shown = names[:_MOST_LABELS_SHOWN] + ["..."] * (len(names) > _MOST_LABELS_SHOWN)
-        lead = "" if first == last else f"{rule.line}s {first} to {last} do not match; "
-        return f"{lead}{rule.line} {middle} reads {', '.join(shown)}"
+        lead = "" if first == last else f"{pattern.line}s {first} to {last} do not match; "
+        return f"{lead}{pattern.line} {middle} reads {', '.join(shown)}"
 
     def locate() -> Ints:
-        steps = rejections(automaton_of(context.kb, rule), lines, labels)[lines.route_of[middles]]
-        rows = _lines_as_rows(context.graph, rule)[middles]
+        steps = rejections(automaton_of(context.kb, pattern), lines, labels)[
+            lines.route_of[middles]
+        ]
+        rows = _lines_as_rows(context.graph, pattern)[middles]
         entered = (rows >= 0) & (np.diff(rows, prepend=-1) != 0)
         along = (entered.cumsum(axis=1) > steps[:, None]).argmax(axis=1)
-        return context.graph.geometry.cells_on_lines(rule.start, middles, along)
+        return context.graph.geometry.cells_on_lines(pattern.start, middles, along)
 
     return Offences(
         np.concatenate([np.zeros(0, np.int64), *places]),
@@ -94,10 +96,10 @@ def matches(context: RuleContext, rule: Matches, labels: Ints) -> Offences:
     )
 
 
-def _lines_as_rows(graph: RegionGraph, rule: Matches) -> Ints:
+def _lines_as_rows(graph: RegionGraph, pattern: Pattern) -> Ints:
     if graph.shape is None:
-        raise rule.source.error("this rule needs pixels, and this scene has only tables")
-    return graph.geometry.lines_from(rule.start, graph.region_map)
+        raise pattern.source.error("this rule needs pixels, and this scene has only tables")
+    return graph.geometry.lines_from(pattern.start, graph.region_map)
 
 
 @kernel

@@ -1,124 +1,113 @@
 """The meaning of rules on whole objects."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import assert_never
+
 import numpy as np
 
-from csp_iu.arrays import Bools, Ints
-from csp_iu.judge.objects import Objects
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.judge.object_measures import Objects
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import (
-    Always,
-    AlwaysAtEdge,
-    AlwaysInside,
-    Area,
-    BorderShare,
-    Contains,
-    Count,
-    Cover,
-    NeverInside,
-)
+from csp_iu.language import Containment, LabelSet, ObjectBound, Tally, Threshold, Total
 
 # A missing object has no area of its own, so it counts as this share of the scene.
 MISSING_OBJECT = 0.01
 
 
-def _each(objects: Objects, offending: Bools, finding: str) -> Offences:
+def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offences:
+    objects, measure = Objects(context, labels, bound.subjects), bound.measure
+    values = objects.measure(measure)
+    amounts, limit, as_text = _on_one_scale(objects, bound, values)
+    offending = ~(amounts >= limit if bound.threshold.at_least else amounts <= limit)
+    if bound.inner:
+        offending &= objects.inner
+
     def describe(number: int) -> str:
-        return f"an object of {objects.area[number]:,} px {finding}"
+        return measure.finding(objects.area[number], as_text(amounts[number]))
+
+    measured = 100 * values if measure.values == "share" else values
+    reported = measured if measure.is_reported else None
+    return Offences.of_objects(objects, np.flatnonzero(offending), describe, reported)
+
+
+def _on_one_scale(
+    objects: Objects, bound: ObjectBound, values: Ints | Floats
+) -> tuple[Ints | Floats, float, Callable[[float], str]]:
+    """The objects' values and the rule's limit, ready to compare, and the words for a value."""
+    quantity = bound.threshold.quantity
+    match bound.measure.values:
+        case "area":
+            area = objects.context.area_limit(bound.threshold)
+            if area.sizes is not objects.context.graph.area:  # Pixels differ in size.
+                values = values / objects.area * objects.total(area.sizes)
+            return values, area.limit, area.text
+        case "share":  # Equal fractions round to equal floats.
+            return values, float(quantity.exact / 100), lambda share: f"{100 * share:.3g}%"
+        case "number":
+            return values, quantity.value, lambda number: f"{number:,.10g}"
+        case _:
+            assert_never(bound.measure.values)
+
+
+def containment(context: RuleContext, shape: Containment, labels: Ints) -> Offences:
+    objects = Objects(context, labels, [shape.subject])
+    targets = objects.regions_of(shape.target)
+    match shape.kind:
+        case "inside":
+            offending, fault = ~objects.enclosed_by(targets), "is not inside"
+        case "not inside":
+            offending, fault = objects.enclosed_by(targets) & objects.inner, "is inside"
+        case "contains":
+            contents = Objects(context, labels, [shape.target])
+            offending, fault = ~_contain_any(objects, contents), "contains no"
+        case _:
+            assert_never(shape.kind)
+
+    def describe(number: int) -> str:
+        return f"an object of {objects.area[number]:,} px {fault} {shape.target.text}"
 
     return Offences.of_objects(objects, np.flatnonzero(offending), describe)
 
 
-def always(context: RuleContext, rule: Always, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
-    found = context.index(rule, rule.relation).witnesses(
-        objects.of_region >= 0, context.holds(rule.target)[labels], objects.of_region
-    )
-    return _each(
-        objects, objects.total(found >= 0) == 0, f"lacks the {rule.target.text} that it needs"
-    )
-
-
-def always_at_edge(context: RuleContext, rule: AlwaysAtEdge, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
-    contact = objects.total(context.graph.edge_length(rule.side))
-    return _each(objects, contact == 0, "does not reach that edge")
-
-
-def always_inside(context: RuleContext, rule: AlwaysInside, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
-    enclosed = objects.enclosed_by(context.holds(rule.target)[labels])
-    return _each(objects, ~enclosed, f"is not inside {rule.target.text}")
-
-
-def never_inside(context: RuleContext, rule: NeverInside, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
-    enclosed = objects.enclosed_by(context.holds(rule.target)[labels])
-    return _each(objects, enclosed & objects.inner, f"is inside {rule.target.text}")
-
-
-def contains(context: RuleContext, rule: Contains, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
-    contents = Objects(context, labels, [rule.target])
+def _contain_any(objects: Objects, contents: Objects) -> Bools:
+    """Whether each object is the only neighbour of some inner one of the contents."""
     content, neighbour, _ = contents.contacts
+    around = objects.of_region[neighbour].astype(np.int64)
     lowest, highest = np.full(len(contents), len(objects)), np.full(len(contents), -1)
-    np.minimum.at(lowest, content, objects.of_region[neighbour].astype(np.int64))
-    np.maximum.at(highest, content, objects.of_region[neighbour].astype(np.int64))
-    empty = np.ones(len(objects), np.bool_)
-    empty[lowest[contents.inner & (lowest == highest) & (lowest >= 0)]] = False
-    return _each(objects, empty, f"contains no {rule.target.text}")
+    np.minimum.at(lowest, content, around)
+    np.maximum.at(highest, content, around)
+    filled = np.zeros(len(objects), np.bool_)
+    filled[lowest[contents.inner & (lowest == highest) & (lowest >= 0)]] = True
+    return filled
 
 
-def area(context: RuleContext, rule: Area, labels: Ints) -> Offences:
-    objects = Objects(context, labels, rule.subjects)
-    bound = context.area_limit(rule, rule.threshold)
-    sizes = objects.total(bound.sizes)
-    offending = sizes < bound.limit if rule.threshold.at_least else sizes > bound.limit
-    if rule.inner:
-        offending &= objects.inner
-
-    def describe(number: int) -> str:
-        return f"an object of {bound.text(int(sizes[number]))}"
-
-    return Offences.of_objects(objects, np.flatnonzero(offending), describe)
+def total(context: RuleContext, shape: Total, labels: Ints) -> Offences:
+    if isinstance(shape.limit, Tally):
+        return _count(context, shape.subject, shape.limit, labels)
+    return _cover(context, shape.subject, shape.limit, labels)
 
 
-def border_share(context: RuleContext, rule: BorderShare, labels: Ints) -> Offences:
-    objects = Objects(context, labels, rule.subjects)
-    against = objects.border_with(context.holds(rule.target)[labels])
-    share = against / np.maximum(objects.border_with(np.ones(len(labels), np.bool_)), 1)
-    # Equal fractions round to equal floats.
-    limit = float(rule.threshold.quantity.exact / 100)
-    offending = share < limit if rule.threshold.at_least else share > limit
-    if rule.inner:
-        offending &= objects.inner
-
-    def describe(number: int) -> str:
-        return f"an object with {100 * share[number]:.3g}% of its border on {rule.target.text}"
-
-    return Offences.of_objects(objects, np.flatnonzero(offending), describe, 100 * share)
-
-
-def count(context: RuleContext, rule: Count, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [rule.subject])
+def _count(context: RuleContext, subject: LabelSet, tally: Tally, labels: Ints) -> Offences:
+    objects = Objects(context, labels, [subject])
     number = len(objects)
-    text = f"{number:,} {'object' if number == 1 else 'objects'} of {rule.subject.text}"
-    if rule.most is None or number <= rule.most:
-        size = (rule.least - number) * MISSING_OBJECT * max(context.graph.total_area, 1)
+    text = f"{number:,} {'object' if number == 1 else 'objects'} of {subject.text}"
+    if tally.most is None or number <= tally.most:
+        size = (tally.least - number) * MISSING_OBJECT * max(context.graph.total_area, 1)
         return Offences.of_scene(objects.regions, size, number, text)
     surplus = np.ones(number, np.bool_)
-    surplus[np.argsort(-objects.area, kind="stable")[: rule.most]] = False
+    surplus[np.argsort(-objects.area, kind="stable")[: tally.most]] = False
     regions = objects.regions[surplus[objects.of_region[objects.regions]]]
-    return Offences.of_scene(regions, objects.area[surplus].sum(), number, text)
+    offences = Offences.of_scene(regions, objects.area[surplus].sum(), number, text)
+    return replace(offences, accomplices=lambda: objects.regions)  # Any may be the one to go.
 
 
-def cover(context: RuleContext, rule: Cover, labels: Ints) -> Offences:
-    regions = np.flatnonzero(context.holds(rule.subject)[labels])
-    bound = context.area_limit(rule, rule.threshold)
-    covered = int(bound.sizes[regions].sum())
-    missed = bound.limit - covered if rule.threshold.at_least else covered - bound.limit
-    pixels, text = (
-        context.graph.area[regions].sum(),
-        f"{rule.subject.text} covers {bound.text(covered)}",
-    )
-    return Offences.of_scene(regions, missed / bound.steps_a_pixel, pixels, text)
+def _cover(context: RuleContext, subject: LabelSet, threshold: Threshold, labels: Ints) -> Offences:
+    regions = np.flatnonzero(context.holds(subject)[labels])
+    area = context.area_limit(threshold)
+    covered = int(area.sizes[regions].sum())
+    missed = area.limit - covered if threshold.at_least else covered - area.limit
+    pixels = context.graph.area[regions].sum()
+    text = f"{subject.text} covers {area.text(covered)}"
+    return Offences.of_scene(regions, missed / area.steps_a_pixel, pixels, text)

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
-from csp_iu.judge.objects import Objects
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.judge.object_measures import Objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +20,18 @@ class Offences:
     measured: Floats
     describe: Callable[[int], str]  # what was found at an offence, in words
     locate: Callable[[], Ints] | None = None  # a pixel for each, where any in its region won't do
+    accomplices: Callable[[], Ints] | None = None  # other regions whose change could mend one
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    def involved(self, region_count: int) -> Bools:
+        """Marks the regions that have a part in an offence."""
+        involved = np.zeros(region_count, np.bool_)
+        involved[self.regions] = True
+        if self.accomplices is not None:
+            involved[self.accomplices()] = True
+        return involved
 
     def places(self) -> list[Ints]:
         """The regions of each offence."""

@@ -1,91 +1,61 @@
 """The meaning of rules on single regions and on pairs of them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import point_text
 from csp_iu.graphs import pack_unordered
-from csp_iu.judge.objects import Objects
+from csp_iu.judge.object_measures import Objects
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.relation_index import ListedPairs, RelationIndex
+from csp_iu.judge.relation_index import RelationIndex
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import LabelSet, Matrix, Never, NeverAtEdge, Only, OnlyAtEdge, OnlyIf, Rule
+from csp_iu.language import EdgeBan, LabelSet, PairBan
 from csp_iu.scene.borders import edge_pixels, meeting_pixels
 
-PairRule = Never | Only | OnlyIf | Matrix
-EdgeRule = NeverAtEdge | OnlyAtEdge
 
+@dataclass(frozen=True, eq=False)
+class Tier:
+    """A part of a ban on a distant relation: the subject must not reach the marked labels."""
 
-class Ban(NamedTuple):
-    """A share of a rule on a distant relation: the subject must not reach these labels."""
-
+    index: RelationIndex
     subject: LabelSet
     targets: Bools
     severity: float
 
+    def reached(self, context: RuleContext, labels: Ints) -> Ints:
+        """For each region of the subject, a banned region that it reaches. Elsewhere -1."""
+        sources = context.holds(self.subject)[labels]
+        return self.index.witnesses(sources, self.targets[labels], np.arange(len(labels)))
 
-def is_on_borders(rule: Rule) -> bool:
-    if isinstance(rule, PairRule):
-        return not rule.relation.is_distant
-    return isinstance(rule, EdgeRule)
-
-
-def index_of(context: RuleContext, rule: PairRule) -> RelationIndex:
-    """The pairs of regions at which a rule can be broken."""
-    return context.index(rule, rule.relation, rule.condition if isinstance(rule, OnlyIf) else None)
-
-
-def severities(context: RuleContext, rule: PairRule) -> Floats:
-    """(L, L): how far, from 0 to 1, each ordered pair of labels breaks a rule."""
-    if isinstance(rule, Matrix):
-        table = np.zeros((len(context.kb.labels),) * 2)
-        entries = np.array(rule.entries)
-        table[np.ix_(rule.labels, rule.labels)] = (
-            entries == -1 if rule.is_hard else (1 - entries) / 2
-        )
-        return table
-    subject, target = context.holds(rule.subject), context.holds(rule.target)
-    return np.outer(subject, ~(subject | target) if isinstance(rule, Only) else target).astype(
-        float
-    )
+    def sides(self, context: RuleContext, labels: Ints) -> tuple[Ints, Ints]:
+        """The regions that offend, and the banned regions that they reach."""
+        sources = np.flatnonzero(self.reached(context, labels) >= 0)
+        partners = self.index.partners(sources) if len(sources) else sources
+        return sources, partners[self.targets[labels[partners]]]
 
 
-def bans(context: RuleContext, rule: PairRule) -> Iterator[Ban]:
-    """The severities of the bans that an object breaks add up to that of its worst pair."""
-    table = severities(context, rule)
-    if not isinstance(rule, Matrix):
-        yield Ban(rule.subject, table.max(axis=0) > 0, 1.0)
-        return
-    for label in rule.labels:
-        levels = np.unique(table[label][table[label] > 0])
-        for level, rise in zip(levels, np.diff(levels, prepend=0), strict=True):
-            subject = LabelSet((label,), context.kb.labels[label].name)
-            yield Ban(subject, table[label] >= level, float(rise))
+def tiers(context: RuleContext, ban: PairBan) -> Iterator[Tier]:
+    """The severities of the tiers that an object breaks add up to that of its worst pair."""
+    index = context.index(ban.relation, ban.unless)
+    table = ban.table.severities(context.label_count)
+    for subject in ban.table.subjects:
+        row = table[subject.indices[0]]
+        below = 0.0
+        for level in sorted(set(row[row > 0].tolist())):
+            yield Tier(index, subject, row >= level, level - below)
+            below = level
 
 
-def reached(index: RelationIndex, objects: Objects, ban: Ban) -> Ints:
-    """For each region of the ban's subject, a banned region that it reaches, or -1."""
-    regions = np.arange(len(objects.labels))
-    return index.witnesses(objects.of_region >= 0, ban.targets[objects.labels], regions)
-
-
-def sides(context: RuleContext, index: RelationIndex, ban: Ban, labels: Ints) -> tuple[Ints, Ints]:
-    """The regions that break a ban, and the banned regions that they reach."""
-    sources = np.flatnonzero(reached(index, Objects(context, labels, [ban.subject]), ban) >= 0)
-    partners = index.partners(sources) if len(sources) else sources
-    return sources, partners[ban.targets[labels[partners]]]
-
-
-def adjacent_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offences:
-    index = index_of(context, rule)
-    assert isinstance(index, ListedPairs)
-    severity = severities(context, rule)[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
+def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
+    index = context.adjacent(ban.relation, ban.unless)
+    table = ban.table.severities(context.label_count)
+    severity = table[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
     broken = np.flatnonzero(severity)
-    if rule.relation.kind == "touches":  # A border offends once, in its worse order.
+    if ban.relation.kind == "touches":  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]
         borders = pack_unordered(*index.pairs[broken].T)
         broken = broken[np.unique(borders, return_index=True)[1]]
@@ -101,14 +71,13 @@ def adjacent_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offenc
     return Offences(pairs.ravel(), np.arange(pairs.size) // 2, sizes, lengths, describe, locate)
 
 
-def distant_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offences:
-    index = index_of(context, rule)
-    shares = list(bans(context, rule))
-    objects = Objects(context, labels, list(dict.fromkeys(ban.subject for ban in shares)))
+def distant_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
+    parts = list(tiers(context, ban))
+    objects = Objects(context, labels, ban.table.subjects)
     severity, witness = np.zeros(len(objects)), np.zeros(len(objects), np.int64)
-    for ban in shares:
-        found = np.where(context.holds(ban.subject)[labels], reached(index, objects, ban), -1)
-        severity += ban.severity * (objects.total(found >= 0) > 0)
+    for tier in parts:
+        found = tier.reached(context, labels)
+        severity += tier.severity * (objects.total(found >= 0) > 0)
         witness[objects.of_region[found >= 0]] = found[found >= 0]
     offending = np.flatnonzero(severity)
 
@@ -117,16 +86,17 @@ def distant_pairs(context: RuleContext, rule: PairRule, labels: Ints) -> Offence
         name = context.kb.labels[labels[witness[number]]].name
         return f"an object of {objects.area[number]:,} px, against {name} at {place}"
 
-    return Offences.of_objects(objects, offending, describe, severity=severity[offending])
+    def all_reached() -> Ints:
+        reached = (tier.sides(context, labels)[1] for tier in parts)
+        return np.concatenate([np.zeros(0, np.int64), *reached])
+
+    offences = Offences.of_objects(objects, offending, describe, severity=severity[offending])
+    return replace(offences, accomplices=all_reached)
 
 
-def barred_from_edge(context: RuleContext, rule: EdgeRule) -> Bools:
-    subject = context.holds(rule.subject)
-    return subject if isinstance(rule, NeverAtEdge) else ~subject
-
-
-def at_edge(context: RuleContext, rule: EdgeRule, labels: Ints) -> Offences:
-    contact = context.graph.edge_length(rule.side) * barred_from_edge(context, rule)[labels]
+def at_edge(context: RuleContext, ban: EdgeBan, labels: Ints) -> Offences:
+    barred = context.holds(ban.barred(context.label_count))
+    contact = context.graph.edge_length(ban.side) * barred[labels]
     regions = np.flatnonzero(contact)
     lengths = contact[regions].astype(np.float64)
 
@@ -134,6 +104,6 @@ def at_edge(context: RuleContext, rule: EdgeRule, labels: Ints) -> Offences:
         name = context.kb.labels[labels[regions[offence]]].name
         return f"{name} meets the edge along {lengths[offence]:,.0f} px"
 
-    locate = partial(edge_pixels, context.graph, regions, rule.side)
+    locate = partial(edge_pixels, context.graph, regions, ban.side)
     sizes = lengths * context.depth
     return Offences(regions, np.arange(len(regions)), sizes, lengths, describe, locate)

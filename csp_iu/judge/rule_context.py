@@ -12,13 +12,17 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import UnitError
-from csp_iu.judge.relation_index import RelationIndex, index_relation
-from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Rule, Threshold
+from csp_iu.judge.relation_index import ListedPairs, RelationIndex, index_relation
+from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Source, Threshold
 from csp_iu.scene import Neighbours, RegionGraph
 from csp_iu.scene.region_features import Features
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0
+
+
+class UnfitSceneError(InputError):
+    """A scene cannot be judged by a rule. The problem is worded to follow the rule's name."""
 
 
 class AreaLimit(NamedTuple):
@@ -30,9 +34,9 @@ class AreaLimit(NamedTuple):
     step: Fraction
     unit: str
 
-    def text(self, steps: int) -> str:
+    def text(self, steps: float) -> str:
         """A size in the unit that the rule uses."""
-        value = float(steps * self.step)
+        value = float(round(steps) * self.step)
         if self.unit == "%":
             return f"{value:.3g}%"
         # Few digits mean anything once pixels differ in size, or the unit is not decimal.
@@ -46,6 +50,7 @@ class RuleContext:
     def __init__(self, graph: RegionGraph, kb: KnowledgeBase) -> None:
         self.graph = graph
         self.kb = kb
+        self.label_count = len(kb.labels)
         self.features = Features(graph, kb.features)
         self.georeference = graph.geometry.georeference
         self._indexes: dict[tuple[Relation, Expression | None], RelationIndex] = {}
@@ -53,7 +58,7 @@ class RuleContext:
 
     def holds(self, labels: LabelSet) -> Bools:
         """For each label, whether the set holds it."""
-        members = np.zeros(len(self.kb.labels), np.bool_)
+        members = np.zeros(self.label_count, np.bool_)
         members[list(labels.indices)] = True
         return members
 
@@ -70,18 +75,20 @@ class RuleContext:
     def exposed(self) -> Bools:
         return self.graph.exposed(self.kb.connectivity)
 
-    def index(
-        self, rule: Rule, relation: Relation, unless: Expression | None = None
-    ) -> RelationIndex:
-        """The pairs in a rule's relation, less those for which `unless` holds."""
-        if (relation, unless) not in self._indexes:
+    def index(self, relation: Relation, unless: Expression | None = None) -> RelationIndex:
+        """The pairs of regions in a relation, less those for which `unless` holds."""
+        key = relation, unless
+        if key not in self._indexes:
             if relation.is_distant and self.graph.shape is None:
-                raise _refusal(rule, "needs pixels, and this scene has only tables")
-            with _naming(rule):
-                self._indexes[relation, unless] = index_relation(
-                    self.features, self.kb, relation, unless
-                )
-        return self._indexes[relation, unless]
+                raise UnfitSceneError("needs pixels, and this scene has only tables")
+            self._indexes[key] = index_relation(self.features, self.kb, relation, unless)
+        return self._indexes[key]
+
+    def adjacent(self, relation: Relation, unless: Expression | None = None) -> ListedPairs:
+        """The index of a relation that is not distant, which always lists its pairs."""
+        index = self.index(relation, unless)
+        assert isinstance(index, ListedPairs)
+        return index
 
     @cached_property
     def depth(self) -> float:
@@ -104,7 +111,7 @@ class RuleContext:
         first, second = labels[self.graph.borders.pairs.T]
         return self.kb.smoothing * self.depth * float(self.border_strength[first != second].sum())
 
-    def area_limit(self, rule: Rule, threshold: Threshold) -> AreaLimit:
+    def area_limit(self, threshold: Threshold) -> AreaLimit:
         """An area threshold in whole steps: pixels, or finer ones where pixels differ in size."""
         if threshold not in self._area_limits:
             graph, unit = self.graph, threshold.quantity.unit
@@ -112,8 +119,7 @@ class RuleContext:
                 sizes, step = graph.area, Fraction(1)
                 step *= Fraction(100, max(graph.total_area, 1)) if unit == "%" else 1
             else:
-                with _naming(rule):
-                    sizes, step = graph.size_steps, graph.geometry.step_in(unit)
+                sizes, step = graph.size_steps, graph.geometry.step_in(unit)
             steps, total = threshold.quantity.exact / step, int(sizes.sum())
             limit = math.ceil(steps) if threshold.at_least else min(math.floor(steps), total + 1)
             steps_a_pixel = total / graph.total_area if total else 1.0
@@ -122,15 +128,10 @@ class RuleContext:
 
 
 @contextmanager
-def _naming(rule: Rule) -> Iterator[None]:
-    """The grid says what is wrong with a unit, and this says of which rule."""
+def naming(source: Source) -> Iterator[None]:
+    """Where a scene does not suit a rule, say which rule."""
     try:
         yield
-    except UnitError as error:
-        raise _refusal(rule, error.problem) from None
-
-
-def _refusal(rule: Rule, problem: str) -> InputError:
-    return InputError(
-        f"the rule '{rule.source.text}' {problem}", rule.source.file, rule.source.line
-    )
+    except (UnitError, UnfitSceneError) as error:
+        problem = f"the rule '{source.text}' {error.problem}"
+        raise InputError(problem, source.file, source.line) from None

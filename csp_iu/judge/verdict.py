@@ -1,34 +1,18 @@
 """The verdict on a labelling: every place where it breaks a rule."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import assert_never
 
-from csp_iu import language
 from csp_iu.arrays import Ints
 from csp_iu.geometry import point_text
 from csp_iu.judge import line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
-from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import Rule
+from csp_iu.judge.rule_context import RuleContext, naming
+from csp_iu.language import Containment, EdgeBan, ObjectBound, PairBan, Pattern, Rule, Total
 from csp_iu.scene import RegionGraph
-
-_MEANINGS: dict[type[Rule], Callable[[RuleContext, Any, Ints], Offences]] = {
-    language.NeverAtEdge: region_rules.at_edge,
-    language.OnlyAtEdge: region_rules.at_edge,
-    language.Always: object_rules.always,
-    language.AlwaysAtEdge: object_rules.always_at_edge,
-    language.AlwaysInside: object_rules.always_inside,
-    language.NeverInside: object_rules.never_inside,
-    language.Contains: object_rules.contains,
-    language.Area: object_rules.area,
-    language.BorderShare: object_rules.border_share,
-    language.Count: object_rules.count,
-    language.Cover: object_rules.cover,
-    language.Matches: line_rules.matches,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +40,7 @@ class Violation:
     """One place where a rule is broken."""
 
     rule: Rule
-    measured: float  # an area or a length in pixels, a share in per cent, or a number of objects
+    measured: float  # an area or a length in pixels, a share in per cent, or a plain number
     cost: float  # `inf` for a hard rule
     _places: _Places
     _number: int
@@ -86,11 +70,24 @@ class Violation:
 
 def offences_against(context: RuleContext, rule: Rule, labels: Ints) -> Offences:
     """The violations of one rule as arrays, which is quick enough for a solver's inner loop."""
-    if not isinstance(rule, region_rules.PairRule):
-        return _MEANINGS[type(rule)](context, rule, labels)
-    if rule.relation.is_distant:
-        return region_rules.distant_pairs(context, rule, labels)
-    return region_rules.adjacent_pairs(context, rule, labels)
+    with naming(rule.source):
+        match shape := rule.shape:
+            case PairBan() if shape.relation.is_distant:
+                return region_rules.distant_pairs(context, shape, labels)
+            case PairBan():
+                return region_rules.adjacent_pairs(context, shape, labels)
+            case EdgeBan():
+                return region_rules.at_edge(context, shape, labels)
+            case ObjectBound():
+                return object_rules.object_bound(context, shape, labels)
+            case Total():
+                return object_rules.total(context, shape, labels)
+            case Containment():
+                return object_rules.containment(context, shape, labels)
+            case Pattern():
+                return line_rules.matches(context, shape, labels)
+            case _:
+                assert_never(shape)
 
 
 def violations(

@@ -22,7 +22,7 @@ from csp_iu.language.knowledge import (
     PartModel,
     Range,
 )
-from csp_iu.language.rules import LabelSet, Matrix, Quantity, Relation, Rule
+from csp_iu.language.rules import Matrix, PairBan, Rule
 from csp_iu.language.schema import (
     FORMAT,
     KnowledgeFile,
@@ -37,6 +37,7 @@ from csp_iu.language.schema import (
 )
 from csp_iu.language.sentence_grammar import is_keyword
 from csp_iu.language.sentences import parse_part_relation, parse_relation, parse_rule
+from csp_iu.language.terms import LabelSet, Quantity, Relation
 from csp_iu.language.validation import validate
 from csp_iu.language.vocabulary import Vocabulary, fold, union
 
@@ -162,7 +163,7 @@ class _Builder:
         source = self._document.source(entry.rule.strip(), *path, "rule")
         return parse_rule(source, self._vocabulary, entry.weight, entry.name)
 
-    def _matrix(self, entry: MatrixEntry, *path: Step) -> Matrix:
+    def _matrix(self, entry: MatrixEntry, *path: Step) -> Rule:
         document = self._document
         relation_source = document.source(entry.relation.strip(), *path, "relation")
         relation = parse_relation(relation_source, self._vocabulary)
@@ -181,9 +182,8 @@ class _Builder:
                 raise document.error(problem, *path, "matrix", number)
         entries = tuple(tuple(row) for row in entry.matrix)
         source = document.source(f"compatibility matrix for {entry.relation}", *path)
-        return Matrix(
-            relation, labels, entries, source=source, weight=entry.weight, name=entry.name
-        )
+        matrix = Matrix(labels, entries, is_graded=entry.weight is not None)
+        return Rule(source, PairBan(relation, matrix), entry.weight, entry.name)
 
     def _model(self, name: str, entry: ModelEntry, relations: dict[str, Relation]) -> PartModel:
         path = "models", name

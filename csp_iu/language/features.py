@@ -6,8 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from csp_iu import limits
 from csp_iu.errors import unknown
 from csp_iu.language.expressions import Expression
-from csp_iu.language.knowledge import KnowledgeBase
-from csp_iu.language.rules import Always, Matrix, Never, Only, OnlyIf, PartRelation
+from csp_iu.language.knowledge import KnowledgeBase, PartModel
 from csp_iu.language.source import Source
 
 _Use = tuple[str, Source]
@@ -30,16 +29,22 @@ def in_order_of_use(formulas: Mapping[str, Expression]) -> dict[str, Expression]
     return {name: formulas[name] for name in order}
 
 
-def used_features(knowledge: KnowledgeBase, *, looks: bool = True) -> frozenset[str]:
+def used_features(
+    knowledge: KnowledgeBase, *, looks: bool = True, model: PartModel | None = None
+) -> frozenset[str]:
     """The features that the rules and, with `looks`, the looks need from a scene.
 
-    A derived feature counts as those that it is made from.
+    A derived feature counts as those that it is made from. A `model` takes the rules' place.
     """
-    return frozenset(name for name, _ in _measured(knowledge, _uses(knowledge, looks)))
+    return frozenset(name for name, _ in _measured(knowledge, _uses(knowledge, looks, model)))
 
 
 def check_features(
-    knowledge: KnowledgeBase, available: Collection[str], *, looks: bool = True
+    knowledge: KnowledgeBase,
+    available: Collection[str],
+    *,
+    looks: bool = True,
+    model: PartModel | None = None,
 ) -> None:
     """Refuse a feature that is needed but neither derived nor `available`.
 
@@ -47,21 +52,21 @@ def check_features(
     feature is, since the region table lists them all.
     """
     derived = [(name, formula.source) for name, formula in knowledge.features.items() if looks]
-    for name, source in _measured(knowledge, [*_uses(knowledge, looks), *derived]):
+    for name, source in _measured(knowledge, [*_uses(knowledge, looks, model), *derived]):
         if name not in available:
             raise source.error(unknown("feature", name, [*available, *knowledge.features]))
 
 
-def _uses(knowledge: KnowledgeBase, looks: bool) -> Iterator[_Use]:
+def _uses(knowledge: KnowledgeBase, looks: bool, model: PartModel | None) -> Iterator[_Use]:
     for label in knowledge.labels if looks else ():
         for look in label.looks:
             yield from ((each.feature, each.source) for each in look.ranges)
             yield from _uses_in(look.where)
-    for rule in knowledge.rules:
-        if isinstance(rule, Never | Only | OnlyIf | Always | Matrix | PartRelation):
-            yield from _uses_in(rule.relation.condition)
-        if isinstance(rule, OnlyIf):
-            yield from _uses_in(rule.condition)
+    for between in model.relations if model else ():
+        yield from _uses_in(between.relation.condition)
+    for rule in () if model else knowledge.rules:
+        for condition in rule.shape.conditions:
+            yield from _uses_in(condition)
 
 
 def _uses_in(expression: Expression | None) -> list[_Use]:

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
-from csp_iu.language.rules import LabelSet, PartRelation, Quantity, Relation, Rule
+from csp_iu.language.rules import PartRelation, Rule
 from csp_iu.language.source import Source
+from csp_iu.language.terms import LabelSet, Quantity, Relation
 
 Color = tuple[int, int, int]
 

@@ -1,74 +1,294 @@
-"""What the sentences of a knowledge base say, as data. docs/language.md gives their meaning."""
+"""Rules, and the six shapes that every sentence is lowered to. docs/language.md has the wording."""
 
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Literal
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain, product
+from typing import Literal, NamedTuple
 
-from csp_iu.geometry import UNITS
+import numpy as np
+
+from csp_iu.arrays import Floats
+from csp_iu.geometry import LINES
 from csp_iu.language.expressions import Expression
+from csp_iu.language.measures import Area, Measure, Related
 from csp_iu.language.source import Source
+from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
 
-Direction = Literal["above", "below", "left of", "right of"]
-Line = Literal["column", "row"]
-Side = Literal["top", "bottom", "left", "right"]
+AT_LEAST_ONE = Threshold(True, Quantity(1, ""))
+
+
+class _Shape(ABC):
+    """What any shape can be asked."""
+
+    @property
+    @abstractmethod
+    def label_sets(self) -> Iterable[LabelSet]:
+        """The labels that it names."""
+
+    @property
+    def relations(self) -> list[Relation]:
+        return []
+
+    @property
+    def conditions(self) -> list[Expression]:
+        """The expressions through which it reads features."""
+        return [each.condition for each in self.relations if each.condition is not None]
+
+    @property
+    def distances(self) -> list[Quantity]:
+        return [each.distance for each in self.relations if each.distance is not None]
+
+    @property
+    def area_threshold(self) -> Threshold | None:
+        """Its limit on an area, whether of each object or of all together."""
+        return None
+
+    @property
+    def depends_on_regions(self) -> bool:
+        """Whether cutting an object into more regions can change the verdict."""
+        return any(each.depends_on_regions for each in self.relations)
+
+    @property
+    def lies_on_borders(self) -> bool:
+        """Whether each offence is a stretch of border, between regions or at the image's edge."""
+        return False
+
+    @property
+    def is_minimum_area(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
-class LabelSet:
-    """A label, a group or `x or y`: sorted positions in the knowledge base's labels."""
+class Exclusion:
+    """Bans the subject with the target or, if `only`, with all but the target and itself."""
 
-    indices: tuple[int, ...]
+    subject: LabelSet
+    target: LabelSet
+    only: bool = False
+
+    @property
+    def subjects(self) -> list[LabelSet]:
+        return [self.subject]
+
+    @property
+    def label_sets(self) -> list[LabelSet]:
+        return [self.subject, self.target]
+
+    @property
+    def opposes_itself(self) -> bool:
+        return not self.only and self.subject.overlaps(self.target)
+
+    def severities(self, label_count: int) -> Floats:
+        table = np.zeros((label_count, label_count))
+        table[np.ix_(self.subject.indices, self._banned(label_count))] = 1
+        return table
+
+    def banned_pairs(self, label_count: int) -> list[tuple[int, int]]:
+        return list(product(self.subject.indices, self._banned(label_count)))
+
+    def _banned(self, label_count: int) -> list[int]:
+        if not self.only:
+            return list(self.target.indices)
+        return sorted(set(range(label_count)) - {*self.subject.indices, *self.target.indices})
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Compatibilities from −1 to 1. Rows are a and columns b, both in the order of `labels`."""
+
+    labels: tuple[int, ...]
+    entries: tuple[tuple[float, ...], ...]
+    is_graded: bool = False  # whether every entry below 1 offends in part, or only −1 does
+
+    @property
+    def subjects(self) -> list[LabelSet]:
+        return [LabelSet((label,)) for label in self.labels]
+
+    label_sets = subjects
+
+    @property
+    def cells(self) -> dict[tuple[int, int], float]:
+        return dict(zip(product(self.labels, self.labels), chain(*self.entries), strict=True))
+
+    @property
+    def opposes_itself(self) -> bool:
+        return bool(self._severities().diagonal().any())
+
+    def severities(self, label_count: int) -> Floats:
+        table = np.zeros((label_count, label_count))
+        table[np.ix_(self.labels, self.labels)] = self._severities()
+        return table
+
+    def banned_pairs(self, label_count: int) -> list[tuple[int, int]]:
+        return [pair for pair, entry in self.cells.items() if entry == -1]
+
+    def _severities(self) -> Floats:
+        entries = np.array(self.entries, np.float64)
+        return (1 - entries) / 2 if self.is_graded else np.where(entries == -1, 1.0, 0.0)
+
+
+@dataclass(frozen=True)
+class PairBan(_Shape):
+    """Two regions in the relation offend by their labels, except where `unless` holds.
+
+    The table's `severities` say how far, from 0 to 1, each ordered pair of labels offends. Under
+    a distant relation there is no border to pay for, so the objects of its `subjects` pay.
+    """
+
+    relation: Relation
+    table: Exclusion | Matrix
+    unless: Expression | None = None
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        return self.table.label_sets
+
+    @property
+    def relations(self) -> list[Relation]:
+        return [self.relation]
+
+    @property
+    def conditions(self) -> list[Expression]:
+        return [each for each in (self.relation.condition, self.unless) if each is not None]
+
+    @property
+    def depends_on_regions(self) -> bool:
+        if self.relation.depends_on_regions or self.unless is not None:
+            return True
+        return self.relation.is_distant and self.table.opposes_itself
+
+    @property
+    def lies_on_borders(self) -> bool:
+        return not self.relation.is_distant
+
+
+@dataclass(frozen=True)
+class EdgeBan(_Shape):
+    """The subject keeps off a side of the image or, if `only`, all others do. No side means any."""
+
+    subject: LabelSet
+    side: str | None
+    only: bool = False
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        return [self.subject]
+
+    @property
+    def lies_on_borders(self) -> bool:
+        return True
+
+    def barred(self, label_count: int) -> LabelSet:
+        if not self.only:
+            return self.subject
+        return LabelSet(tuple(sorted(set(range(label_count)) - set(self.subject.indices))))
+
+
+@dataclass(frozen=True)
+class ObjectBound(_Shape):
+    """A measure of each object, or each inner one, passes a threshold. No subjects overlap."""
+
+    subjects: tuple[LabelSet, ...]
+    measure: Measure
+    threshold: Threshold = AT_LEAST_ONE
+    inner: bool = False
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        arguments = self.measure.arguments.values()
+        return [*self.subjects, *(each for each in arguments if isinstance(each, LabelSet))]
+
+    @property
+    def relations(self) -> list[Relation]:
+        return [self.measure.relation] if isinstance(self.measure, Related) else []
+
+    @property
+    def area_threshold(self) -> Threshold | None:
+        return self.threshold if self.measure.values == "area" else None
+
+    @property
+    def is_minimum_area(self) -> bool:
+        return isinstance(self.measure, Area) and self.threshold.at_least
+
+    @property
+    def is_always(self) -> bool:
+        """Whether it reads `A always ...`: all objects of one subject have some of the measure."""
+        return self.threshold == AT_LEAST_ONE and not self.inner and len(self.subjects) == 1
+
+
+class Tally(NamedTuple):
+    """The least and the most objects."""
+
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True)
+class Total(_Shape):
+    """A limit on the subject as a whole: a tally of its objects, or a threshold on its area."""
+
+    subject: LabelSet
+    limit: Tally | Threshold
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        return [self.subject]
+
+    @property
+    def area_threshold(self) -> Threshold | None:
+        return self.limit if isinstance(self.limit, Threshold) else None
+
+
+@dataclass(frozen=True)
+class Containment(_Shape):
+    """Each object of the subject is inside the target, is not, or contains it.
+
+    `becomes` is the label that a repair gives to an offender.
+    """
+
+    subject: LabelSet
+    kind: Literal["inside", "not inside", "contains"]
+    target: LabelSet
+    becomes: int | None = None
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        return [self.subject, self.target]
+
+    @property
+    def enclosure(self) -> PairBan:
+        """`A only touches B`. An object with neighbours obeys it just when it is inside B."""
+        return PairBan(TOUCHES, Exclusion(self.subject, self.target, only=True))
+
+
+@dataclass(frozen=True)
+class Pattern(_Shape):
+    """The labels along every column or row match a pattern, which is compiled where it is used."""
+
+    line: str  # one of `geometry.LINES`
     text: str
+    source: Source = field(compare=False)
+
+    @property
+    def label_sets(self) -> Iterable[LabelSet]:
+        return []
+
+    @property
+    def start(self) -> str:
+        """The side from which each line is read."""
+        return LINES[self.line]
+
+
+Shape = PairBan | EdgeBan | ObjectBound | Total | Containment | Pattern
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """A length, an area or a share, as written. An area in pixels has the unit `px`."""
-
-    value: float
-    unit: str  # `px`, `%`, or one of `geometry.UNITS`
-
-    @property
-    def exact(self) -> Fraction:
-        """The decimal number that the author wrote, so that 7% of 100 pixels is 7 and no more."""
-        return Fraction(str(self.value))
-
-    @property
-    def in_base_unit(self) -> tuple[Fraction, str]:
-        """The same amount in `px`, `%`, `m` or `m2`."""
-        if self.unit not in UNITS:
-            return self.exact, self.unit
-        power, size = UNITS[self.unit]
-        return self.exact * size, "m" if power == 1 else f"m{power}"
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """`>= quantity` or `<= quantity`."""
-
-    at_least: bool
-    quantity: Quantity
-
-
-@dataclass(frozen=True)
-class Relation:
-    """A relation between regions a and b. A named one adds a condition to its base."""
-
-    kind: Literal["touches", "directly", "mostly", "anywhere", "within"]
-    direction: Direction | None = None
-    distance: Quantity | None = None
-    condition: Expression | None = None
-
-    @property
-    def is_distant(self) -> bool:
-        return self.kind in ("anywhere", "within")
-
-
-@dataclass(frozen=True, kw_only=True)
 class Rule:
-    """What all rules have. A rule without a weight is hard."""
+    """A statement in its author's words, and what it means. A rule without a weight is hard."""
 
     source: Source
+    shape: Shape
     weight: float | None = None
     name: str | None = None
 
@@ -76,155 +296,23 @@ class Rule:
     def is_hard(self) -> bool:
         return self.weight is None
 
-
-@dataclass(frozen=True)
-class Never(Rule):
-    """`A never REL B`, and `seldom` or `rarely`."""
-
-    subject: LabelSet
-    relation: Relation
-    target: LabelSet
-
-
-@dataclass(frozen=True)
-class Only(Rule):
-    """`A only REL B`."""
-
-    subject: LabelSet
-    relation: Relation
-    target: LabelSet
-
-
-@dataclass(frozen=True)
-class OnlyIf(Rule):
-    """`A REL B only if EXPR`."""
-
-    subject: LabelSet
-    relation: Relation
-    target: LabelSet
-    condition: Expression
-
-
-@dataclass(frozen=True)
-class Matrix(Rule):
-    """A compatibility matrix. Rows are a and columns b, both in the order of `labels`."""
-
-    relation: Relation
-    labels: tuple[int, ...]
-    entries: tuple[tuple[float, ...], ...]
-
-
-@dataclass(frozen=True)
-class NeverAtEdge(Rule):
-    """`A never touches EDGE`. No side means any."""
-
-    subject: LabelSet
-    side: Side | None
-
-
-@dataclass(frozen=True)
-class OnlyAtEdge(Rule):
-    """`only A touches EDGE`."""
-
-    subject: LabelSet
-    side: Side | None
-
-
-@dataclass(frozen=True)
-class AlwaysAtEdge(Rule):
-    """`A always touches EDGE`."""
-
-    subject: LabelSet
-    side: Side | None
-
-
-@dataclass(frozen=True)
-class Always(Rule):
-    """`A always REL B`, and `often`."""
-
-    subject: LabelSet
-    relation: Relation
-    target: LabelSet
-
-
-@dataclass(frozen=True)
-class AlwaysInside(Rule):
-    """`A always inside B`."""
-
-    subject: LabelSet
-    target: LabelSet
-
-
-@dataclass(frozen=True)
-class NeverInside(Rule):
-    """`A never inside B`, or `A inside B becomes C` with C's position in `becomes`."""
-
-    subject: LabelSet
-    target: LabelSet
-    becomes: int | None = None
-
-
-@dataclass(frozen=True)
-class Contains(Rule):
-    """`A always contains B`."""
-
-    subject: LabelSet
-    target: LabelSet
-
-
-@dataclass(frozen=True)
-class Count(Rule):
-    """`at least N A`, `at most N A` or `exactly N A`."""
-
-    subject: LabelSet
-    least: int
-    most: int | None
-
-
-@dataclass(frozen=True)
-class Area(Rule):
-    """`every [inner] A has area >= 40`. `every object` has one subject for each label."""
-
-    subjects: tuple[LabelSet, ...]
-    inner: bool
-    threshold: Threshold
-
-
-@dataclass(frozen=True)
-class BorderShare(Rule):
-    """`every [inner] A has border with B >= 40%`."""
-
-    subjects: tuple[LabelSet, ...]
-    inner: bool
-    target: LabelSet
-    threshold: Threshold
-
-
-@dataclass(frozen=True)
-class Cover(Rule):
-    """`A covers <= 30%`."""
-
-    subject: LabelSet
-    threshold: Threshold
-
-
-@dataclass(frozen=True)
-class Matches(Rule):
-    """`every column matches PATTERN`. The pattern is compiled where it is used."""
-
-    line: Line
-    pattern: str
+    @property
+    def labels(self) -> list[int]:
+        """The positions of the labels that it names, sorted."""
+        return sorted({label for each in self.shape.label_sets for label in each.indices})
 
     @property
-    def start(self) -> Side:
-        """The side from which each line is read."""
-        return "top" if self.line == "column" else "left"
+    def tally(self) -> Tally | None:
+        """Its limits on a number of objects, if it counts them."""
+        limit = self.shape.limit if isinstance(self.shape, Total) else None
+        return limit if isinstance(limit, Tally) else None
 
 
 @dataclass(frozen=True)
-class PartRelation(Rule):
+class PartRelation:
     """`PART REL PART` in a model. Parts are positions in the model's parts."""
 
     first: int
     relation: Relation
     second: int
+    source: Source

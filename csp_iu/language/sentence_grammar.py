@@ -12,11 +12,16 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from csp_iu.errors import unknown
-from csp_iu.geometry import UNITS
+from csp_iu.geometry import DIRECTIONS, LINES, SIDES, UNITS
+from csp_iu.language.measures import MEASURES
 from csp_iu.language.source import Source
 from csp_iu.language.vocabulary import Vocabulary, fold
 
-_GRAMMAR = r"""
+_SIDES = " | ".join(side.upper() for side in SIDES)
+_DIRECTIONS = " | ".join(" ".join(f'"{word}"' for word in way.split()) for way in DIRECTIONS)
+# An alternative `-> name` is lowered by the method of that name in sentences.py. The method is
+# given the meanings of its parts, without the words in quotes and those that make a rule soft.
+_GRAMMAR = f"""
 sentence: labels _never relation labels                      -> never
         | labels "only" relation labels                      -> only
         | labels relation labels "only" "if" CONDITION       -> only_if
@@ -29,8 +34,7 @@ sentence: labels _never relation labels                      -> never
         | labels "inside" labels "becomes" LABEL             -> becomes
         | labels _always "contains" labels                   -> contains
         | bound NUMBER labels                                -> count
-        | "every" [INNER] subjects "has" "area" comparator quantity -> area
-        | "every" [INNER] subjects "has" "border" "with" labels comparator quantity -> border
+        | "every" [INNER] subjects "has" measure comparator quantity -> has
         | labels "covers" comparator quantity                -> cover
         | "every" LINE_MATCHES PATTERN                       -> matches
 definition: relation ["and" CONDITION]
@@ -38,36 +42,28 @@ between_parts: LABEL relation LABEL
 
 labels: LABEL ("or" LABEL)*
 subjects: labels -> one_subject | "object" ["except" labels] -> each_label
-edge: [TOP | BOTTOM | LEFT | RIGHT] "edge"
+measure: MEASURE -> named_measure | "border" "with" labels -> border_share
+edge: [{_SIDES}] "edge"
 relation: "touches"                                          -> touches
         | (DIRECTLY | MOSTLY | ANYWHERE) direction           -> directed
         | "within" quantity "of"                             -> within
         | RELATION                                           -> named
         | direction                                          -> bare
 quantity: NUMBER [UNIT]
-!direction: "above" | "below" | "left" "of" | "right" "of"
+!direction: {_DIRECTIONS}
 !bound: "at" "least" | "at" "most" | "exactly"
 !comparator: COMPARATOR | "at" "least" | "at" "most"
-_never: NEVER | SELDOM | RARELY
-_always: ALWAYS | OFTEN
+_never: "never" | SELDOM | RARELY
+_always: "always" | OFTEN
 
-%declare LABEL RELATION NUMBER UNIT COMPARATOR CONDITION LINE_MATCHES PATTERN
+%declare LABEL RELATION MEASURE NUMBER UNIT COMPARATOR CONDITION LINE_MATCHES PATTERN
 """
-_KEPT_KEYWORDS = (
-    "never seldom rarely always often inner top bottom left right directly mostly anywhere"
-)
+_SOFTENERS = ("seldom", "rarely", "often")
+_MANNERS = ("directly", "mostly", "anywhere")
+# These have names, and so stay in the tree.
+_KEPT_KEYWORDS = (*_SOFTENERS, "inner", *SIDES, *_MANNERS)
 
-_RELATIONAL = {
-    "touches",
-    "directly",
-    "mostly",
-    "anywhere",
-    "within",
-    "above",
-    "below",
-    "left",
-    "right",
-}
+_RELATIONAL = {"touches", "within", *_MANNERS, *(way.split()[0] for way in DIRECTIONS)}
 _UNITS = {unit: unit for unit in ("px", "%", *UNITS)}
 _UNITS |= {"pixel": "px", "pixels": "px", "acres": "acre", "feet": "ft"}
 _COMPARATORS = {">=": ">=", "≥": ">=", "<=": "<=", "≤": "<="}
@@ -87,7 +83,7 @@ _DESCRIPTIONS = {
 _GAP = re.compile(r"\s*")
 _REST = re.compile(r"\.?\s*\Z")
 # Read as one token, so that `column` and `row` remain free to name labels.
-_LINE_MATCHES = re.compile(r"(column|row)\s+matches\b", re.IGNORECASE)
+_LINE_MATCHES = re.compile(rf"({'|'.join(LINES)})\s+matches\b", re.IGNORECASE)
 # A dot that stands alone is part of a pattern.
 _FULL_STOP = re.compile(r"(?<=[^\s|])\.\Z")
 _NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -108,9 +104,14 @@ def is_keyword(word: str) -> bool:
     return fold(word) in _keywords()
 
 
+def is_softener(node: object) -> bool:
+    """Whether a part of a parsed sentence is a word such as `often`, which makes a rule soft."""
+    return isinstance(node, Token) and node.type.lower() in _SOFTENERS
+
+
 @cache
 def _parser() -> Lark:
-    kept = "".join(f'{word.upper()}: "{word}"\n' for word in _KEPT_KEYWORDS.split())
+    kept = "".join(f'{word.upper()}: "{word}"\n' for word in _KEPT_KEYWORDS)
     starts = ["sentence", "definition", "between_parts"]
     return Lark(_GRAMMAR + kept, parser="lalr", lexer="basic", start=starts)
 
@@ -178,6 +179,8 @@ class _Reader:
             return Token("LABEL", word)  # A label called `Edge`, spelt so, is not the keyword.
         if _keywords().get(folded) in expected:
             return Token(_keywords()[folded], folded)
+        if "MEASURE" in expected and folded in MEASURES:
+            return Token("MEASURE", folded)
         if "UNIT" in expected and folded in _UNITS:
             return Token("UNIT", _UNITS[folded])
         if "COMPARATOR" in expected and word in _COMPARATORS:
@@ -193,7 +196,8 @@ class _Reader:
 
     def _describe(self, expected: Collection[str]) -> str:
         rest = self._text[self._position :].strip().removesuffix(".")
-        keywords = [word for word, name in _keywords().items() if name in expected]
+        keywords = [*MEASURES] if "MEASURE" in expected else []
+        keywords += [word for word, name in _keywords().items() if name in expected]
         options = [text for name, text in _DESCRIPTIONS.items() if name in expected]
         shown = [word for word in keywords if "RELATION" not in expected or word not in _RELATIONAL]
         wanted = _either([f"'{word}'" for word in shown] + options)
@@ -209,7 +213,7 @@ class _Reader:
             return "write numbers without commas, and decimals with a point"
         if word.endswith(",") or (fold(word) == "and" and "OR" in expected):
             return "join labels with 'or', or write one rule for each"
-        if "LINE_MATCHES" in expected and fold(word).removesuffix("s") in ("column", "row"):
+        if "LINE_MATCHES" in expected and fold(word).removesuffix("s") in LINES:
             return "a pattern is written `every column matches sky* wall+`, or `every row matches`"
         noun = "part" if self._start == "between_parts" else "label"
         labels = [*self._vocabulary.sets] if "LABEL" in expected else []

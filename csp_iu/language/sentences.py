@@ -1,37 +1,42 @@
-"""Turns parsed sentences into rules."""
+"""Lowers each parsed sentence to one of the shapes of rules."""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from lark import Token, Tree
 
 from csp_iu.geometry import UNITS
-from csp_iu.language import rules
 from csp_iu.language.expressions import parse_condition
-from csp_iu.language.rules import LabelSet, Quantity, Relation, Rule, Threshold
-from csp_iu.language.sentence_grammar import read_sentence
+from csp_iu.language.measures import MEASURES, BorderShare, EdgeContact, Measure, Related
+from csp_iu.language.rules import (
+    Containment,
+    EdgeBan,
+    Exclusion,
+    ObjectBound,
+    PairBan,
+    PartRelation,
+    Pattern,
+    Rule,
+    Shape,
+    Tally,
+    Total,
+)
+from csp_iu.language.sentence_grammar import is_softener, read_sentence
 from csp_iu.language.source import Source
+from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
 from csp_iu.language.vocabulary import Vocabulary, union
-
-_SOFT_WORDS = ("often", "seldom", "rarely")
-_RULES_WITH_FREQUENCY: dict[str, type[Rule]] = {
-    "never": rules.Never,
-    "always": rules.Always,
-    "never_at_edge": rules.NeverAtEdge,
-    "always_at_edge": rules.AlwaysAtEdge,
-    "never_inside": rules.NeverInside,
-    "always_inside": rules.AlwaysInside,
-    "contains": rules.Contains,
-}
 
 
 def parse_rule(
     source: Source, vocabulary: Vocabulary, weight: float | None = None, name: str | None = None
 ) -> Rule:
     """The rule that the sentence in `source` states."""
-    rule: Rule = _Meaning(source, vocabulary).of(read_sentence(source, vocabulary, "sentence"))
-    return replace(rule, weight=weight or rule.weight, name=name)
+    tree = read_sentence(source, vocabulary, "sentence")
+    shape: Shape = _Meaning(source, vocabulary).of(tree)
+    if not weight and any(map(is_softener, tree.children)):
+        weight = 1.0
+    return Rule(source, shape, weight or None, name)
 
 
 def parse_relation(source: Source, vocabulary: Vocabulary) -> Relation:
@@ -41,10 +46,10 @@ def parse_relation(source: Source, vocabulary: Vocabulary) -> Relation:
     return relation
 
 
-def parse_part_relation(source: Source, parts: Vocabulary) -> rules.PartRelation:
+def parse_part_relation(source: Source, parts: Vocabulary) -> PartRelation:
     """`PART RELATION PART`, where `parts` has a model's parts for its labels."""
     tree = read_sentence(source, parts, "between_parts")
-    relation: rules.PartRelation = _Meaning(source, parts).of(tree)
+    relation: PartRelation = _Meaning(source, parts).of(tree)
     return relation
 
 
@@ -63,71 +68,103 @@ class _Meaning:
     def of(self, node: Tree[Token] | Token | None) -> Any:
         if not isinstance(node, Tree):
             return node and str(node)
-        parts = [self.of(child) for child in node.children]
-        if node.data in _RULES_WITH_FREQUENCY:
-            subject, frequency, *rest = parts
-            weight = 1.0 if frequency in _SOFT_WORDS else None
-            kind: Any = _RULES_WITH_FREQUENCY[node.data]
-            return kind(subject, *rest, source=self._source, weight=weight)
+        parts = [self.of(child) for child in node.children if not is_softener(child)]
         return getattr(self, node.data)(*parts)
 
-    def only(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Rule:
-        return rules.Only(subject, relation, target, source=self._source)
+    def never(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
+        return PairBan(relation, Exclusion(subject, target))
 
-    def only_if(self, subject: LabelSet, relation: Relation, target: LabelSet, text: str) -> Rule:
+    def only(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
+        return PairBan(relation, Exclusion(subject, target, only=True))
+
+    def only_if(self, subject: LabelSet, relation: Relation, target: LabelSet, text: str) -> Shape:
         condition = parse_condition(text, self._source, pair=True)
-        return rules.OnlyIf(subject, relation, target, condition, source=self._source)
+        return PairBan(relation, Exclusion(subject, target), unless=condition)
 
-    def only_at_edge(self, subject: LabelSet, side: rules.Side | None) -> Rule:
-        return rules.OnlyAtEdge(subject, side, source=self._source)
+    def always(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
+        return ObjectBound((subject,), Related(relation=relation, target=target))
 
-    def becomes(self, subject: LabelSet, target: LabelSet, name: str) -> Rule:
+    def never_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
+        return EdgeBan(subject, side)
+
+    def always_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
+        return ObjectBound((subject,), EdgeContact(side=side))
+
+    def only_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
+        return EdgeBan(subject, side, only=True)
+
+    def always_inside(self, subject: LabelSet, target: LabelSet) -> Shape:
+        return Containment(subject, "inside", target)
+
+    def never_inside(self, subject: LabelSet, target: LabelSet) -> Shape:
+        return Containment(subject, "not inside", target)
+
+    def becomes(self, subject: LabelSet, target: LabelSet, name: str) -> Shape:
         outcome, *others = self.labels(name).indices
         if others:
             raise self._source.error(f"'becomes' needs one label, and '{name}' is a group")
         if outcome in subject.indices:
             raise self._source.error(f"an object that becomes '{name}' would still break the rule")
-        return rules.NeverInside(subject, target, outcome, source=self._source)
+        return Containment(subject, "not inside", target, becomes=outcome)
 
-    def count(self, bound: str, digits: str, subject: LabelSet) -> Rule:
+    def contains(self, subject: LabelSet, target: LabelSet) -> Shape:
+        return Containment(subject, "contains", target)
+
+    def count(self, bound: str, digits: str, subject: LabelSet) -> Shape:
         if not digits.isdigit() or len(digits) > 9:
             raise self._source.error("a count is a whole number below one billion")
         least = 0 if bound == "at most" else int(digits)
         most = None if bound == "at least" else int(digits)
-        return rules.Count(subject, least, most, source=self._source)
+        return Total(subject, Tally(least, most))
 
-    def area(
-        self, inner: str | None, subjects: tuple[LabelSet, ...], at_least: bool, size: Quantity
-    ) -> Rule:
-        threshold = Threshold(at_least, self._as_area(size))
-        return rules.Area(subjects, bool(inner), threshold, source=self._source)
-
-    def border(
+    def has(
         self,
         inner: str | None,
         subjects: tuple[LabelSet, ...],
-        target: LabelSet,
+        measure: Measure,
         at_least: bool,
-        share: Quantity,
-    ) -> Rule:
-        if share.unit != "%":
-            raise self._source.error("a share of a border is written with %, as in 40%")
-        threshold = Threshold(at_least, share)
-        return rules.BorderShare(subjects, bool(inner), target, threshold, source=self._source)
+        limit: Quantity,
+    ) -> Shape:
+        threshold = Threshold(at_least, self._as_value_of(measure, limit))
+        return ObjectBound(subjects, measure, threshold, bool(inner))
 
-    def cover(self, subject: LabelSet, at_least: bool, size: Quantity) -> Rule:
-        return rules.Cover(subject, Threshold(at_least, self._as_area(size)), source=self._source)
+    def cover(self, subject: LabelSet, at_least: bool, size: Quantity) -> Shape:
+        return Total(subject, Threshold(at_least, self._as_area(size)))
 
-    def matches(self, line: rules.Line, pattern: str) -> Rule:
-        return rules.Matches(line, pattern, source=self._source)
+    def matches(self, line: str, pattern: str) -> Shape:
+        return Pattern(line, pattern, self._source)
 
-    def between_parts(self, one: str, relation: Relation, other: str) -> Rule:
+    def between_parts(self, one: str, relation: Relation, other: str) -> PartRelation:
         (first,), (second,) = self.labels(one).indices, self.labels(other).indices
         if first == second:
             raise self._source.error("no part stands in a relation to itself")
-        return rules.PartRelation(first, relation, second, source=self._source)
+        return PartRelation(first, relation, second, self._source)
+
+    def named_measure(self, name: str) -> Measure:
+        return MEASURES[name]
+
+    def border_share(self, target: LabelSet) -> Measure:
+        return BorderShare(target=target)
+
+    def _as_value_of(self, measure: Measure, limit: Quantity) -> Quantity:
+        match measure.values:
+            case "area":
+                return self._as_area(limit)
+            case "share":
+                if limit.unit != "%":
+                    noun = (
+                        "a share of a border" if isinstance(measure, BorderShare) else measure.name
+                    )
+                    raise self._source.error(f"{noun} is written with %, as in 40%")
+            case "number":
+                if limit.unit:
+                    raise self._source.error(f"{measure.name} is a plain number, with no unit")
+            case _:
+                assert_never(measure.values)
+        return limit
 
     def _as_area(self, size: Quantity) -> Quantity:
+        size = replace(size, unit=size.unit or "px")
         if size.in_base_unit[1] == "m":
             raise self._source.error(f"{size.unit} is a length; an area is in px, %, {_units(2)}")
         if size.unit == "px" and 0 < size.value < 1:
@@ -159,12 +196,13 @@ class _Meaning:
         return side
 
     def touches(self) -> Relation:
-        return Relation("touches")
+        return TOUCHES
 
-    def directed(self, kind: Any, direction: rules.Direction) -> Relation:
+    def directed(self, kind: Any, direction: str) -> Relation:
         return Relation(kind, direction)
 
     def within(self, distance: Quantity) -> Relation:
+        distance = replace(distance, unit=distance.unit or "px")
         if distance.in_base_unit[1] not in ("px", "m"):
             raise self._source.error(f"a distance is in px, {_units(1)}, not {distance.unit}")
         return Relation("within", distance=distance)
@@ -185,7 +223,7 @@ class _Meaning:
         value = float(digits)
         if not math.isfinite(value) or (unit == "%" and value > 100):
             raise self._source.error(f"{digits}{unit or ''} is too large")
-        return Quantity(value, unit or "px")
+        return Quantity(value, unit or "")
 
     def direction(self, *words: str) -> str:
         return " ".join(words)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
 
-from csp_iu.language.rules import LabelSet, Relation
+from csp_iu.language.terms import LabelSet, Relation
 
 _Meaning = TypeVar("_Meaning")
 

@@ -21,7 +21,8 @@ from csp_iu.errors import InputError
 from csp_iu.language.documents import parse_document
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.language.loading import parse_knowledge
-from csp_iu.language.rules import Matrix, Quantity, Rule
+from csp_iu.language.rules import Matrix, PairBan, Rule
+from csp_iu.language.terms import Quantity
 
 _MARK = "# learned"
 _MARKED = re.compile(rf"(looks:|- .*?) +{_MARK}: ")
@@ -136,10 +137,13 @@ class Draft:
         entry = _in_line(CommentedMap(rule=rule.source.text, **given))
         self._list("rules").append(entry if given else rule.source.text)
 
-    def add_matrix(self, matrix: Matrix, names: Sequence[str]) -> None:
+    def add_matrix(self, rule: Rule, names: Sequence[str]) -> None:
+        assert isinstance(rule.shape, PairBan)
+        matrix = rule.shape.table
+        assert isinstance(matrix, Matrix)
         entry = CommentedMap(
-            relation=matrix.source.text,
-            weight=matrix.weight,
+            relation=rule.source.text,
+            weight=rule.weight,
             labels=_in_line(CommentedSeq(names[label] for label in matrix.labels)),
             matrix=[_in_line(CommentedSeq(map(_short, row))) for row in matrix.entries],
         )

@@ -15,7 +15,7 @@ from csp_iu.evidence import gather
 from csp_iu.evidence.cascade import Cascade
 from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.trained import Recipe
-from csp_iu.language import KnowledgeBase, Look, Matrix, Quantity, Range, used_features
+from csp_iu.language import KnowledgeBase, Look, Quantity, Range, Rule, used_features
 from csp_iu.learning.rule_mining import (
     LEAST_IMAGES,
     Proposal,
@@ -60,7 +60,7 @@ class Statistics:
     model: Cascade | None
     ranges: dict[str, Ranges]  # of the labels that had no looks
     rules: list[Proposal]
-    matrices: list[Matrix]
+    matrices: list[Rule]
     smoothing: float
     border_depth: Quantity | None
     bands: tuple[str, ...] | None  # of images that are no photos
@@ -91,7 +91,7 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         model=model,
         ranges=ranges,
         rules=[proposal for proposal in proposals if proposal.rule in kept],
-        matrices=[rule for rule in tuned.rules[len(kb.rules) :] if isinstance(rule, Matrix)],
+        matrices=list(tuned.rules[len(kb.rules) :]),
         smoothing=tuned.smoothing,
         border_depth=kb.border_depth,
         bands=None if is_photo(first.raster) else first.raster.band_names,

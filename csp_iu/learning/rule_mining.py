@@ -9,14 +9,13 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.geodesy import Georeference
-from csp_iu.geometry import Grid
+from csp_iu.geometry import LINES, PLANE, Grid, towards
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import (
-    AlwaysInside,
-    Direction,
+    Containment,
     KnowledgeBase,
     Matrix,
-    Never,
+    PairBan,
     Relation,
     Rule,
     Source,
@@ -32,6 +31,8 @@ _LEAST_SUPPORT = 0.99  # Masks have mistakes too.
 # A mask shows what touches what only if these shares of its area and its borders are labelled.
 _LEAST_LABELLED, _LEAST_CONTACT = 0.8, 0.5
 
+# Images are as likely mirrored, so rules are proposed only for the vertical.
+_VERTICAL = PLANE.axes[0].ends
 _PARTNERS_TRIED = 4  # Each sentence tried costs a pass over the masks.
 _MOST_OBJECTS = 3  # A higher limit on a count is likely to be chance.
 _AREA_MARGIN = 0.5  # New images may hold objects this much smaller than the smallest seen.
@@ -98,16 +99,19 @@ def propose_rules(masks: Sequence[TrueMask], kb: KnowledgeBase) -> list[Proposal
 
 def without_implied(rules: Sequence[Rule]) -> list[Rule]:
     """Drop each `never` that follows from an `always inside`."""
-    enclosures = [rule for rule in rules if isinstance(rule, AlwaysInside)]
+    shapes = [rule.shape for rule in rules]
+    enclosures = [
+        each for each in shapes if isinstance(each, Containment) and each.kind == "inside"
+    ]
 
-    def is_implied(rule: Never) -> bool:
-        pair = {*rule.subject.indices, *rule.target.indices}
-        return any(
+    def is_implied(rule: Rule) -> bool:
+        pair = set(rule.labels)
+        return isinstance(rule.shape, PairBan) and any(
             pair & {*each.subject.indices} and pair - {*each.subject.indices, *each.target.indices}
             for each in enclosures
         )
 
-    return [rule for rule in rules if not (isinstance(rule, Never) and is_implied(rule))]
+    return [rule for rule in rules if not is_implied(rule)]
 
 
 class _Proposer:
@@ -145,7 +149,7 @@ class _Proposer:
         if never := self._first([f"{subject} never touches edge"], tested):
             yield never
             return
-        for side in ("top", "bottom"):
+        for side in _VERTICAL:
             forms = (f"{subject} {word} touches {side} edge" for word in ("never", "always"))
             yield self._first(forms, tested)
 
@@ -163,7 +167,7 @@ class _Proposer:
         inside = self._first((f"{subject} always inside {union}" for union in unions), tested)
         directed = [
             self._first((f"{subject} always directly {way} {union}" for union in unions), tested)
-            for way in (() if inside else ("above", "below"))
+            for way in (() if inside else map(towards, _VERTICAL))
         ]
         yield from (inside, *directed)
         if not inside and not any(directed):
@@ -217,7 +221,7 @@ def _as_word(name: str) -> str:
     return next(quotes, "")
 
 
-def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Matrix]:
+def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Rule]:
     """A matrix for `directly above` and one for `directly left of`, each of weight 1.
 
     A pair costs −ln(the border that the labels share / the geometric mean of their areas). Costs
@@ -225,7 +229,7 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Matrix]
     """
     if len(masks) < _LEAST_IMAGES_FOR_MATRIX or not 2 <= label_count <= _MOST_LABELS_IN_MATRIX:
         return []
-    directions: tuple[Direction, ...] = ("above", "left of")
+    directions = [towards(side) for side in LINES.values()]
     above, beside = (_borders(masks, label_count, each) for each in directions)
     areas = np.full(label_count, _PRIOR_BORDER)
     for mask in masks:
@@ -237,19 +241,15 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Matrix]
     differ = ~np.eye(label_count, dtype=bool)
     costs = (costs - costs[:, differ].min()) * differ
     entries = np.round(1 - 2 * costs / (costs.max() or 1), 1) + 0.0
-    return [
-        Matrix(
-            Relation("directly", direction),
-            tuple(range(label_count)),
-            tuple(map(tuple, matrix.tolist())),
-            source=Source(f"directly {direction}"),
-            weight=1.0,
-        )
-        for direction, matrix in zip(directions, entries, strict=True)
-    ]
+    rules = []
+    for direction, rows in zip(directions, entries.tolist(), strict=True):
+        matrix = Matrix(tuple(range(label_count)), tuple(map(tuple, rows)), is_graded=True)
+        ban = PairBan(Relation("directly", direction), matrix)
+        rules.append(Rule(Source(f"directly {direction}"), ban, weight=1.0))
+    return rules
 
 
-def _borders(masks: Sequence[TrueMask], label_count: int, direction: Direction) -> Floats:
+def _borders(masks: Sequence[TrueMask], label_count: int, direction: str) -> Floats:
     total = np.zeros((label_count, label_count))
     for mask in masks:
         graph = mask.context.graph

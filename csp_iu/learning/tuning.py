@@ -16,7 +16,7 @@ from csp_iu.budget import Budget, progress
 from csp_iu.evidence import Evidence
 from csp_iu.grounding import Model, ground
 from csp_iu.judge import RuleContext, offences_against
-from csp_iu.language import Count, KnowledgeBase, Matrix, Rule
+from csp_iu.language import KnowledgeBase, Rule
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
 
@@ -86,7 +86,7 @@ def accuracy_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> float:
 
 
 def tune_weights(
-    scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Matrix]
+    scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Rule]
 ) -> KnowledgeBase:
     """`kb` with the least smoothing that is about as accurate as any, and weighted matrices."""
     slow = scenes[0].lazy_rules(kb)  # Left out here, where every scene is solved many times.
@@ -148,7 +148,7 @@ def _quick_rules(
     """All rules on regions, and of those on objects the ones that are broken least often."""
     lazy = scene.lazy_rules(replace(kb, rules=tuple(rules)))
     is_small = len(scene.graph) <= _SMALL_SCENE
-    candidates = (rule for rule in lazy if is_small or not isinstance(rule, Count))
+    candidates = (rule for rule in lazy if is_small or rule.tally is None)
     most_slowed = _MOST_SLOWED * len(broken) if is_small else 0
     chosen: set[Rule] = set()
     for rule in sorted(candidates, key=lambda rule: sum(rule in each for each in broken)):

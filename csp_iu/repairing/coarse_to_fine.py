@@ -30,7 +30,7 @@ from csp_iu.language import Rule
 from csp_iu.network import Network
 from csp_iu.repairing import cutting
 from csp_iu.repairing.judged_mask import JudgedMask, is_permanent
-from csp_iu.repairing.pieces import Pieces, StandIn, speaks_of_regions, stand_ins
+from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.solution import Solution, Status
 
@@ -80,7 +80,7 @@ class _Search:
 
     def __init__(self, given: JudgedMask) -> None:
         self.given, self._graph, kb = given, given.context.graph, given.kb
-        regional = {rule for rule in kb.rules if speaks_of_regions(given.context, rule)}
+        regional = {rule for rule in kb.rules if rule.shape.depends_on_regions}
         self.needing_stand_ins = [rule for rule in kb.rules if rule in regional and rule.is_hard]
         self._exact = [rule for rule in kb.rules if rule not in regional]
         self._broken = [rule for rule in given.offences if rule.is_hard or rule not in regional]

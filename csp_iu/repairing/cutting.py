@@ -1,12 +1,14 @@
 """Cutting a mask into pieces: its objects within square cells whose side is a power of two."""
 
+from typing import assert_never
+
 import numpy as np
 from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
-from csp_iu.judge import line_rules, region_rules
-from csp_iu.language import Area, Matches, Rule
+from csp_iu.judge import line_rules
+from csp_iu.language import Containment, EdgeBan, ObjectBound, PairBan, Pattern, Rule, Total
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
@@ -27,12 +29,17 @@ def first_levels(given: JudgedMask, movable: Bools, rules: list[Rule]) -> Ints:
     levels = graph.paint(np.where(movable, by_size, FIXED).astype(np.uint8), FIXED)
     focus = np.zeros(levels.shape, np.bool_)
     for rule in rules:
-        if isinstance(rule, region_rules.EdgeRule):
-            focus |= _rim_of_image(graph.geometry, rule.side) & _pixels_of(given, rule)
-        elif region_rules.is_on_borders(rule):
-            focus |= _contacts(given.mask, _pixels_of(given, rule))
-        elif isinstance(rule, Matches):
-            focus |= _short_lines(given, rule)
+        match shape := rule.shape:
+            case EdgeBan():
+                focus |= _rim_of_image(graph.geometry, shape.side) & _pixels_of(given, rule)
+            case PairBan() if shape.lies_on_borders:
+                focus |= _contacts(given.mask, _pixels_of(given, rule))
+            case Pattern():
+                focus |= _short_lines(given, shape)
+            case PairBan() | ObjectBound() | Total() | Containment():
+                pass  # Whole objects offend.
+            case _:
+                assert_never(shape)
     return finest_near(focus, levels) if focus.any() else levels
 
 
@@ -40,8 +47,7 @@ def _need_no_cells(given: JudgedMask, rules: list[Rule]) -> Bools:
     """Offenders that err only along borders, or are too small, as any part left would be too."""
     simply, otherwise = np.zeros((2, len(given.labels)), np.bool_)
     for rule in rules:
-        is_minimum = isinstance(rule, Area) and rule.threshold.at_least
-        faults = simply if is_minimum or region_rules.is_on_borders(rule) else otherwise
+        faults = simply if rule.shape.is_minimum_area or rule.shape.lies_on_borders else otherwise
         faults |= given.involved[rule]
     return np.asarray(simply & ~otherwise)
 
@@ -85,10 +91,10 @@ def _pixels_of(given: JudgedMask, rule: Rule) -> Bools:
     return given.context.graph.paint(given.involved[rule], False)
 
 
-def _short_lines(given: JudgedMask, rule: Matches) -> Bools:
+def _short_lines(given: JudgedMask, pattern: Pattern) -> Bools:
     """The pixels of the offending lines, if they are few. Otherwise refining finds the places."""
-    offending = line_rules.offending_lines(given.context, rule, given.labels)
-    along = given.context.graph.geometry.end(rule.start).axis
+    offending = line_rules.offending_lines(given.context, pattern, given.labels)
+    along = given.context.graph.geometry.end(pattern.start).axis
     pixels = np.expand_dims(offending, along) & (given.mask >= 0)
     return np.asarray(pixels & (pixels.sum() <= _FEW_PIXELS_ON_LINES))
 

@@ -3,15 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
-from csp_iu.judge import Offences, RuleContext, offences_against, region_rules
-from csp_iu.language import AlwaysAtEdge, Area, Count, Cover, KnowledgeBase, NeverInside, Rule
+from csp_iu.judge import Offences, RuleContext, offences_against
+from csp_iu.language import (
+    Containment,
+    EdgeBan,
+    KnowledgeBase,
+    LabelSet,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Rule,
+    Total,
+)
 from csp_iu.scene import Raster, mask_objects
 
 
@@ -50,44 +60,35 @@ class JudgedMask:
     @cached_property
     def involved(self) -> dict[Rule, Bools]:
         """For each broken rule, the objects whose change could mend it."""
-        return {rule: self._involved(rule, offences) for rule, offences in self.offences.items()}
+        return {rule: each.involved(len(self.labels)) for rule, each in self.offences.items()}
 
     @cached_property
     def targets(self) -> Ints:
         """The label that each pixel is pinned to, by the user or by `becomes`, or -1."""
         by_object = np.full(len(self.labels), -1, np.int16)
         for rule, offences in reversed(self.offences.items()):
-            if isinstance(rule, NeverInside) and rule.becomes is not None:
-                by_object[offences.regions] = rule.becomes
+            if isinstance(rule.shape, Containment) and rule.shape.becomes is not None:
+                by_object[offences.regions] = rule.shape.becomes
         targets = self.context.graph.paint(by_object, -1)
         for label, pixels in self.pins.items():
             targets.ravel()[pixels] = label
         return np.where(self.mask < 0, -1, targets)
 
-    def _involved(self, rule: Rule, offences: Offences) -> Bools:
-        context, labels = self.context, self.labels
-        if isinstance(rule, Count):  # Any of them may be the one to go.
-            return context.holds(rule.subject)[labels]
-        involved = np.zeros(len(labels), np.bool_)
-        involved[offences.regions] = True
-        if isinstance(rule, region_rules.PairRule) and rule.relation.is_distant:
-            index = region_rules.index_of(context, rule)
-            for ban in region_rules.bans(context, rule):
-                _, targets = region_rules.sides(context, index, ban, labels)
-                involved[targets] = True
-        return involved
-
 
 def is_permanent(given: JudgedMask, rule: Rule) -> bool:
-    """Whether `keep` and `freeze` leave a rule broken. It must not speak of regions as such."""
+    """Whether `keep` and `freeze` leave a rule broken. It must not depend on regions."""
     kb, offences = given.kb, given.offences[rule]
-    labels = given.labels[offences.regions]
-    if isinstance(rule, Count | Cover | AlwaysAtEdge):
-        return set(rule.subject.indices) <= set(kb.freeze)
-    if isinstance(rule, Area):  # Whether an object is inner depends on its own pixels alone.
-        frozen = (each.indices for each in rule.subjects if set(each.indices) <= set(kb.freeze))
-        return any(np.isin(labels, indices).any() for indices in frozen)
-    if region_rules.is_on_borders(rule):
-        loose = ~np.isin(labels, [*kb.keep, *kb.freeze])
-        return not np.bincount(offences.offence_of, loose).all()
-    return False
+    labels, frozen = given.labels[offences.regions], LabelSet(kb.freeze)
+    match shape := rule.shape:
+        case PairBan() | EdgeBan():
+            loose = ~np.isin(labels, [*kb.keep, *kb.freeze])
+            return shape.lies_on_borders and not np.bincount(offences.offence_of, loose).all()
+        case ObjectBound():  # Whether an object is inner depends on its own pixels alone.
+            fixed = [label for each in shape.subjects if each <= frozen for label in each.indices]
+            return shape.measure.reads == "object" and bool(np.isin(labels, fixed).any())
+        case Total():
+            return shape.subject <= frozen
+        case Containment() | Pattern():
+            return False
+        case _:
+            assert_never(shape)

@@ -14,9 +14,9 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
-from csp_iu.grounding.rules import ground_rule
-from csp_iu.judge import RuleContext, region_rules
-from csp_iu.language import Always, KnowledgeBase, OnlyIf, Rule
+from csp_iu.grounding.fragments import ground_rule
+from csp_iu.judge import RuleContext
+from csp_iu.language import KnowledgeBase, PairBan, Rule
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
@@ -25,18 +25,6 @@ from csp_iu.scene import RegionGraph
 _LEAST_LOSS = 1e-3
 # Far inside the tolerance of `optimal`. It keeps a pixel whose change would only break even.
 _RELUCTANCE = 1 + 1e-7
-
-
-def speaks_of_regions(context: RuleContext, rule: Rule) -> bool:
-    """Whether a rule means something else on pieces than on whole objects."""
-    if not isinstance(rule, region_rules.PairRule | Always):
-        return False
-    relation = rule.relation
-    if relation.kind == "mostly" or relation.condition is not None or isinstance(rule, OnlyIf):
-        return True
-    if isinstance(rule, Always) or not relation.is_distant:
-        return False
-    return bool(region_rules.severities(context, rule).diagonal().any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,36 +110,26 @@ def _ground(context: RuleContext, rules: Sequence[Rule]) -> Iterator[Fragment[No
 class StandIn(NamedTuple):
     """A rule that a candidate broke, and the regions of the candidate that did."""
 
-    rule: region_rules.PairRule | Always
+    rule: Rule
     candidate: JudgedMask
 
     def fragment(self, pieces: Pieces) -> Fragment[None]:
-        region_of = pieces.at_pieces(self.candidate.context.graph.region_map)
-        if isinstance(self.rule, Always) or self.rule.relation.is_distant:
-            return Fragment(None, unary=tuple(self._removals(pieces, region_of)))
-        relation, kb = self.rule.relation, pieces.given.kb
-        kind = "touches" if relation.kind == "touches" else "directly"
-        pairs, _ = pieces.graph.adjacent(kind, relation.direction, kb.connectivity)
-        among = self.candidate.involved[self.rule][region_of]
-        table = region_rules.severities(self.candidate.context, self.rule)
-        np.fill_diagonal(table, 0)
-        parted = Binary(pairs[among[pairs].all(axis=1)], np.where(table > 0, np.inf, 0.0))
-        return Fragment(None, binary=(parted,))
-
-    def _removals(self, pieces: Pieces, region_of: Ints) -> Iterator[Unary]:
-        candidate = self.candidate
-        removed = np.flatnonzero(self._to_remove()[region_of])
+        candidate, shape = self.candidate, self.rule.shape
+        region_of = pieces.at_pieces(candidate.context.graph.region_map)
+        offending = candidate.involved[self.rule]
+        if isinstance(shape, PairBan):
+            if shape.lies_on_borders:
+                return Fragment(None, binary=(_parted(pieces, shape, offending[region_of]),))
+            offending = self._cheaper_side(shape, offending)
+        removed = np.flatnonzero(offending[region_of])
         costs = np.zeros((len(removed), len(candidate.kb.labels)))
         costs[np.arange(len(removed)), candidate.labels[region_of[removed]]] = np.inf
-        yield Unary(removed, costs)
+        return Fragment(None, unary=(Unary(removed, costs),))
 
-    def _to_remove(self) -> Bools:
-        candidate, rule = self.candidate, self.rule
-        involved = candidate.involved[rule]
-        if isinstance(rule, Always):
-            return involved
-        context, labels, kb = candidate.context, candidate.labels, candidate.kb
-        index, table = region_rules.index_of(context, rule), region_rules.severities(context, rule)
+    def _cheaper_side(self, ban: PairBan, involved: Bools) -> Bools:
+        """The objects to remove, so that no two that are left break a distant ban."""
+        context, labels, kb = self.candidate.context, self.candidate.labels, self.candidate.kb
+        index, table = context.index(ban.relation, ban.unless), ban.table.severities(len(kb.labels))
         worth = np.where(np.isin(labels, [*kb.keep, *kb.freeze]), np.inf, context.graph.area)
         removed = np.zeros(len(labels), np.bool_)
         for region in np.flatnonzero(involved)[np.argsort(-worth[involved], kind="stable")]:
@@ -162,11 +140,16 @@ class StandIn(NamedTuple):
         return removed
 
 
+def _parted(pieces: Pieces, ban: PairBan, among: Bools) -> Binary:
+    """Among the marked pieces, two labels that the ban opposes must not meet at all."""
+    kb = pieces.given.kb
+    kind = "touches" if ban.relation.kind == "touches" else "directly"
+    pairs, _ = pieces.graph.adjacent(kind, ban.relation.direction, kb.connectivity)
+    table = ban.table.severities(len(kb.labels))
+    np.fill_diagonal(table, 0)
+    return Binary(pairs[among[pairs].all(axis=1)], np.where(table > 0, np.inf, 0.0))
+
+
 def stand_ins(candidate: JudgedMask, rules: list[Rule]) -> list[StandIn]:
     """For those of the rules that the candidate breaks."""
-    broken = (rule for rule in rules if rule in candidate.offences)
-    return [
-        StandIn(rule, candidate)
-        for rule in broken
-        if isinstance(rule, region_rules.PairRule | Always)
-    ]
+    return [StandIn(rule, candidate) for rule in rules if rule in candidate.offences]

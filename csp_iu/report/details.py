@@ -7,7 +7,7 @@ import numpy as np
 
 from csp_iu.evidence.appearance import measurable_looks, vetoes
 from csp_iu.judge import offences_against
-from csp_iu.language import LabelSet, Matrix, Rule
+from csp_iu.language import Rule
 from csp_iu.report.pages import packed
 from csp_iu.tasks.problem import Problem
 from csp_iu.tasks.result import Interpretation
@@ -64,13 +64,6 @@ def _rule(result: Interpretation, rule: Rule) -> dict[str, Any]:
         "text": rule.source.text,
         "line": rule.source.line,
         "weight": rule.weight,
-        "labels": _labels_named(rule),
+        "labels": rule.labels,
         "planOffenders": packed(np.packbits(offenders), np.uint8),
     }
-
-
-def _labels_named(rule: Rule) -> list[int]:
-    if isinstance(rule, Matrix):
-        return list(rule.labels)
-    parts = [*vars(rule).values(), *getattr(rule, "subjects", ())]
-    return sorted({label for part in parts if isinstance(part, LabelSet) for label in part.indices})

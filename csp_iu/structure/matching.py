@@ -16,7 +16,7 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
-from csp_iu.judge import RuleContext
+from csp_iu.judge import RuleContext, naming
 from csp_iu.language import PartModel, PartRelation
 from csp_iu.network import Network
 from csp_iu.solvers.listing import Labelings
@@ -156,7 +156,8 @@ def match_model(objects: RuleContext, labels: Ints, model: PartModel, budget: Bu
 
 
 def _demand(objects: RuleContext, between: PartRelation, candidates: Sequence[Ints]) -> Demand:
-    index = objects.index(between, between.relation)
+    with naming(between.source):
+        index = objects.index(between.relation)
     firsts, seconds = candidates[between.first], candidates[between.second]
     met = np.zeros((len(firsts), len(seconds)), np.bool_)
     for row, first in zip(met, firsts, strict=True):

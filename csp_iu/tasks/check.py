@@ -15,7 +15,7 @@ from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import KnowledgeBase, check_features, load_knowledge, used_features
+from csp_iu.language import KnowledgeBase, PartModel, check_features, load_knowledge, used_features
 from csp_iu.registry import Registry
 from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect, mask_objects
 from csp_iu.scene.region_features import PLANAR_FEATURES
@@ -90,13 +90,13 @@ def mask_with_image(
     return given, raster
 
 
-def require_features(kb: KnowledgeBase, graph: RegionGraph) -> None:
-    """Refuse rules that speak of features which a mask's regions lack."""
-    missing = used_features(kb, looks=False) - set(graph.feature_names)
+def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:
+    """Refuse rules, or else a model, that speak of features which a mask's regions lack."""
+    missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
     if missing & PLANAR_FEATURES:
         graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
     if graph.raster is None and (needs := missing & {*FEATURES, *COLOURS, *(kb.bands or ())}):
         raise InputError(
             f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
         )
-    check_features(kb, graph.feature_names, looks=False)
+    check_features(kb, graph.feature_names, looks=False, model=model)

@@ -1,7 +1,5 @@
 """Where a labelling shows an object that is made of parts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from csp_iu.arrays import Ints
@@ -39,7 +37,7 @@ def find_parts(
         mask, raster = mask_with_image(labelled, image, knowledge)
         graph = mask_objects(mask.labels, knowledge.connectivity, raster, grid_of(mask, raster))
         objects, labels = RuleContext(graph, knowledge), graph.ids
-    require_features(replace(knowledge, rules=knowledge.models[model].relations), objects.graph)
+    require_features(knowledge, objects.graph, knowledge.models[model])
     return match_model(objects, labels, knowledge.models[model], Budget(time_limit))
 
 

@@ -7,17 +7,29 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import get_args
 
-from csp_iu import language
 from csp_iu.budget import Budget
-from csp_iu.language import Label, LabelSet, OnlyIf, Quantity, Range, Rule, Source, Threshold
+from csp_iu.geometry import PLANE, SIDES
+from csp_iu.language import (
+    Area,
+    EdgeBan,
+    EdgeContact,
+    Exclusion,
+    Label,
+    LabelSet,
+    ObjectBound,
+    PairBan,
+    Quantity,
+    Range,
+    Rule,
+    Source,
+    Threshold,
+    parse_condition,
+)
 from csp_iu.language.expressions import Comparison, Feature, Logic, Node, Number
-from csp_iu.language.rules import Side
 from csp_iu.verification.linear import candidates
 from csp_iu.verification.looks import tests_against, vetoes
 from csp_iu.verification.polyhedra import TooHardError
-from csp_iu.verification.relations import banned_pairs, converse, entails
 from csp_iu.verification.space import FeatureSpace, Test, measured_in, of_region
 from csp_iu.verification.subsets import minimal_conflict
 
@@ -26,7 +38,7 @@ Consequences = dict[Rule, tuple[Source, ...]]
 _Premise = tuple[Node, tuple[Source, ...]]
 
 _DERIVED = Source("a consequence")
-_POSITIONS = ("x", "y", *get_args(Side))
+_POSITIONS = ("x", "y", *SIDES)
 _SECONDS_FOR_A_PAIR = 0.2
 
 
@@ -49,14 +61,15 @@ def _at_edges(
         return tree is not None and not measured_in([tree]).isdisjoint(_POSITIONS)
 
     looks = [list(filter(is_on_position, vetoes(look))) for look in label.looks]
-    for side in filter(space.is_built_in, get_args(Side)) if all(looks) else ():
-        edge = 0 if side in ("top", "left") else 1
+    for side in filter(space.is_built_in, SIDES) if all(looks) else ():
+        edge = PLANE.end(side).end
         # As a range, the demand to lie on the edge is met by samples, which spares a proof.
         on_it = Range(side, edge, edge, weight=1, veto=True, source=_DERIVED)
-        off_it = language.parse_condition(f"{side} != {edge}", _DERIVED)
-        for kind, demand in ((language.NeverAtEdge, on_it), (language.AlwaysAtEdge, off_it)):
+        off_it = parse_condition(f"{side} != {edge}", _DERIVED)
+        never, always = EdgeBan(subject, side), ObjectBound((subject,), EdgeContact(side=side))
+        for shape, demand in ((never, on_it), (always, off_it)):
             if tests := tests_against(space, looks, demand, budget):
-                yield kind(subject, side, source=_DERIVED), tuple(test.source for test in tests)
+                yield Rule(_DERIVED, shape), tuple(test.source for test in tests)
 
 
 def _least_area(
@@ -71,34 +84,31 @@ def _least_area(
     if 1 < least < math.inf and space.is_built_in("area"):
         threshold = Threshold(True, Quantity(least, "px"))
         sources = tuple(span.source for span in spans if span)
-        yield language.Area((subject,), False, threshold, source=_DERIVED), sources
+        yield Rule(_DERIVED, ObjectBound((subject,), Area(), threshold)), sources
 
 
 def of_conditions(space: FeatureSpace, labels: Sequence[int], budget: Budget) -> Consequences:
     """A `never` wherever no two regions can meet their looks and all conditions on the pair."""
     kb, found = space.kb, Consequences()
-    pairs = {
-        rule: banned_pairs(rule, len(kb.labels))
-        for rule in kb.rules
-        if isinstance(rule, OnlyIf) and rule.is_hard and space.condition(rule.condition)
-    }
-    cases = dict.fromkeys((rule.relation, *pair) for rule in pairs for pair in pairs[rule])
+    conditional = [
+        (ban.relation, ban.table.banned_pairs(len(kb.labels)), ban.unless)
+        for ban in (rule.shape for rule in kb.rules if rule.is_hard)
+        if isinstance(ban, PairBan) and ban.unless and space.condition(ban.unless)
+    ]
+    cases = dict.fromkeys((relation, *pair) for relation, pairs, _ in conditional for pair in pairs)
     for relation, a, b in cases:
         if budget.spent or a not in labels or b not in labels:
             continue
         premises: list[_Premise] = [
-            (space.of_pair(rule.condition.tree, *roles), (rule.source,))
-            for rule in pairs
-            for pair, way, roles in (
-                ((a, b), rule.relation, "ab"),
-                ((b, a), converse(rule.relation), "ba"),
-            )
-            if pair in pairs[rule] and way and entails(relation, way, kb.connectivity)
+            (space.of_pair(condition.tree, *roles), (condition.source,))
+            for stated, pairs, condition in conditional
+            for pair, way, roles in (((a, b), stated, "ab"), ((b, a), stated.converse, "ba"))
+            if pair in pairs and way and relation.entails(way, kb.connectivity)
         ]
         premises += [*_looks(space, kb.labels[a], "a"), *_looks(space, kb.labels[b], "b")]
         if sources := _clashing(space, premises, budget):
-            subject, target = (LabelSet((each,), kb.labels[each].name) for each in (a, b))
-            found[language.Never(subject, relation, target, source=_DERIVED)] = sources
+            never = PairBan(relation, Exclusion(LabelSet((a,)), LabelSet((b,))))
+            found[Rule(_DERIVED, never)] = sources
     return found
 
 

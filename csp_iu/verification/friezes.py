@@ -11,8 +11,8 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
-from csp_iu.judge import Objects, RuleContext, offences_against
-from csp_iu.language import Count, Rule
+from csp_iu.judge import RuleContext, offences_against
+from csp_iu.language import Rule
 from csp_iu.verification.layouts import MOST_PIXELS, Layouts
 from csp_iu.verification.witnesses import WitnessSearch
 
@@ -48,8 +48,10 @@ def assemble(
             best = math.inf
 
 
-def _faults(context: RuleContext, rule: Rule, labels: Ints) -> int:
-    if not isinstance(rule, Count):
-        return len(offences_against(context, rule, labels))
-    number = len(Objects(context, labels, [rule.subject]))
-    return max(rule.least - number, 0 if rule.most is None else number - rule.most, 0)
+def _faults(context: RuleContext, rule: Rule, labels: Ints) -> float:
+    """The number of offences or, for a count, of objects too few or too many."""
+    offences = offences_against(context, rule, labels)
+    if rule.tally is None or not len(offences):
+        return len(offences)
+    (least, most), number = rule.tally, float(offences.measured[0])
+    return least - number if most is None or number < least else number - most

@@ -1,27 +1,40 @@
 """Hard rules that other hard rules imply. Each finding is proved; some go unnoticed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, assert_never
 
-from csp_iu import language
 from csp_iu.budget import Budget
-from csp_iu.language import KnowledgeBase, LabelSet, Relation, Rule, Threshold
+from csp_iu.geometry import SIDES
+from csp_iu.language import (
+    TOUCHES,
+    Containment,
+    EdgeBan,
+    EdgeContact,
+    KnowledgeBase,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Related,
+    Relation,
+    Rule,
+    Shape,
+    Tally,
+    Threshold,
+    Total,
+)
 from csp_iu.language.expressions import Arithmetic, Call, Comparison, Feature, Logic, Node, Number
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.linear import MIRRORED
-from csp_iu.verification.relations import PairRule, banned_pairs, converse, entails
-from csp_iu.verification.scenes import labels_in
-
-_SIDES = ("top", "bottom", "left", "right")
 
 
 class _Ban(NamedTuple):
     """Two labels, or a label and a side of the image, may be so related only `unless` holds."""
 
     between: tuple[int, int | str]
-    relation: Relation = Relation("touches")
+    relation: Relation = TOUCHES
     unless: Node | None = None
 
 
@@ -30,15 +43,18 @@ def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
     kept = [rule for rule in kb.rules if rule.is_hard]
     banned_by: dict[tuple[int, int | str], list[tuple[Rule, _Ban]]] = defaultdict(list)
     for rule in kept:
-        for ban in _bans(rule, len(kb.labels)):
+        for ban in _bans(rule.shape, len(kb.labels)):
             for each in (ban, *_mirrored(ban)):
                 banned_by[each.between].append((rule, each))
 
     def stronger_than(rule: Rule) -> list[Rule]:
-        if not isinstance(rule, PairRule | language.NeverAtEdge | language.OnlyAtEdge):
-            return [o for o in kept if o is not rule and _implies(o, rule, kb.connectivity)][:1]
+        if not isinstance(rule.shape, PairBan | EdgeBan):
+            others = (other for other in kept if other is not rule)
+            return [each for each in others if _implies(each.shape, rule.shape, kb.connectivity)][
+                :1
+            ]
         reasons = []
-        for ban in _bans(rule, len(kb.labels)):
+        for ban in _bans(rule.shape, len(kb.labels)):
             covering = (
                 other
                 for other, wider in banned_by[ban.between]
@@ -55,28 +71,33 @@ def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
             kept = [other for other in kept if other is not rule]
             dropped.add(id(rule))
             rest = "the others imply" if len(reasons) > 1 else "the second implies"
-            names = tuple(kb.labels[label].name for label in labels_in([rule]))
+            names = tuple(kb.labels[label].name for label in rule.labels)
             sources = tuple(each.source for each in (rule, *reasons))
             message = f"the first of these rules adds nothing: {rest} it"
             findings.append(Finding("warning", "implied", message, names, sources))
     return findings[::-1]
 
 
-def _bans(rule: Rule, labels: int) -> Iterator[_Ban]:
-    if isinstance(rule, language.AlwaysInside):
-        rule = language.Only(rule.subject, Relation("touches"), rule.target, source=rule.source)
-    if isinstance(rule, PairRule):
-        unless = rule.condition.tree if isinstance(rule, language.OnlyIf) else None
-        yield from (_Ban(pair, rule.relation, unless) for pair in banned_pairs(rule, labels))
-    elif isinstance(rule, language.NeverAtEdge | language.OnlyAtEdge):
-        for label in range(labels):
-            if (label in rule.subject.indices) == isinstance(rule, language.NeverAtEdge):
-                yield from (_Ban((label, side)) for side in _SIDES if rule.side in (None, side))
+def _bans(shape: Shape, labels: int) -> Iterator[_Ban]:
+    """What a shape forbids between two regions, or between a region and the edge."""
+    match shape:
+        case PairBan(relation, table, unless):
+            for pair in table.banned_pairs(labels):
+                yield _Ban(pair, relation, unless.tree if unless else None)
+        case EdgeBan():
+            sides = [shape.side] if shape.side else SIDES
+            yield from map(_Ban, product(shape.barred(labels).indices, sides))
+        case Containment(kind="inside"):
+            yield from _bans(shape.enclosure, labels)
+        case Containment() | ObjectBound() | Total() | Pattern():
+            return
+        case _:
+            assert_never(shape)
 
 
 def _mirrored(ban: _Ban) -> Iterator[_Ban]:
     a, b = ban.between
-    if isinstance(b, int) and (relation := converse(ban.relation)):
+    if isinstance(b, int) and (relation := ban.relation.converse):
         yield _Ban((b, a), relation, ban.unless and _swapped(ban.unless))
 
 
@@ -89,7 +110,7 @@ def _swapped(node: Node) -> Node:
 
 
 def _covers(wider: _Ban, ban: _Ban, kb: KnowledgeBase) -> bool:
-    if not entails(ban.relation, wider.relation, kb.connectivity):
+    if not ban.relation.entails(wider.relation, kb.connectivity):
         return False
     return wider.unless is None or (ban.unless is not None and _follows(ban.unless, wider.unless))
 
@@ -130,67 +151,38 @@ def _canonical(node: Node) -> object:
     return node
 
 
-def _implies(one: Rule, other: Rule, connectivity: int) -> bool:
-    """Between two rules on objects or totals."""
+def _implies(one: Shape, other: Shape, connectivity: int) -> bool:
+    """Between rules on objects or totals. For a pair not listed here, nothing is known."""
     match one, other:
-        case language.Always(), language.Always() if _same(one.subject, other.subject):
-            is_narrower = entails(one.relation, other.relation, connectivity)
-            return is_narrower and _within(one.target, other.target)
-        case language.AlwaysInside() | language.Contains(), language.Always():
-            if set(one.subject.indices) & set(one.target.indices):
-                return False  # What an object contains may then be part of it.
-            is_wider = entails(Relation("touches"), other.relation, connectivity)
+        case ObjectBound(), ObjectBound():
+            return _bound_implies(one, other, connectivity)
+        case Containment(subject, "inside" | "contains", target), ObjectBound():
+            # Where the two overlap, what an object contains may be part of it.
+            touches = ObjectBound((subject,), Related(relation=TOUCHES, target=target))
+            return not subject.overlaps(target) and _bound_implies(touches, other, connectivity)
+        case Containment(), Containment() if (one.subject, one.kind) == (other.subject, other.kind):
+            if one.kind == "not inside":
+                return other.becomes is None and other.target <= one.target
             return (
-                is_wider and _same(one.subject, other.subject) and _within(one.target, other.target)
+                one.target <= other.target if one.kind == "inside" else one.target == other.target
             )
-        case language.AlwaysInside(), language.AlwaysInside():
-            return _same(one.subject, other.subject) and _within(one.target, other.target)
-        case language.NeverInside(), language.NeverInside() if other.becomes is None:
-            return _same(one.subject, other.subject) and _within(other.target, one.target)
-        case language.Contains(), language.Contains():
-            return _same(one.subject, other.subject) and _same(one.target, other.target)
-        case language.AlwaysAtEdge(), language.AlwaysAtEdge():
-            return _same(one.subject, other.subject) and other.side in (None, one.side)
-        case language.Count(), language.Count() if _same(one.subject, other.subject):
-            is_capped = other.most is None or (one.most is not None and one.most <= other.most)
-            return is_capped and one.least >= other.least
-        case language.Cover(), language.Cover() if _is_tighter(one.threshold, other.threshold):
-            smaller, larger = (one, other) if one.threshold.at_least else (other, one)
-            return _within(smaller.subject, larger.subject)
-        case language.BorderShare(), language.BorderShare():
-            return _same(one.target, other.target) and _measures_more(one, other)
-        case language.Area(), language.Area():
-            return _measures_more(one, other)
+        case Total(limit=Tally() as tally), Total(limit=Tally(least, most)):
+            is_capped = most is None or (tally.most is not None and tally.most <= most)
+            return one.subject == other.subject and is_capped and tally.least >= least
+        case Total(limit=Threshold() as area), Total(limit=Threshold() as other_area):
+            smaller, larger = (one, other) if area.at_least else (other, one)
+            return area.entails(other_area) and smaller.subject <= larger.subject
     return False
 
 
-def _measures_more(
-    one: language.Area | language.BorderShare, other: language.Area | language.BorderShare
-) -> bool:
-    return (
-        _is_tighter(one.threshold, other.threshold)
-        and one.inner <= other.inner
-        and _indices(other.subjects) <= _indices(one.subjects)
-    )
-
-
-def _indices(sets: Sequence[LabelSet]) -> set[tuple[int, ...]]:
-    return {each.indices for each in sets}
-
-
-def _same(one: LabelSet, other: LabelSet) -> bool:
-    return one.indices == other.indices
-
-
-def _within(one: LabelSet, other: LabelSet) -> bool:
-    return set(one.indices) <= set(other.indices)
-
-
-def _is_tighter(one: Threshold, other: Threshold) -> bool:
-    (amount, unit), (other_amount, other_unit) = (
-        each.quantity.in_base_unit for each in (one, other)
-    )
-    if (one.at_least, unit) != (other.at_least, other_unit):
+def _bound_implies(one: ObjectBound, other: ObjectBound, connectivity: int) -> bool:
+    judges_more = one.inner <= other.inner and set(other.subjects) <= set(one.subjects)
+    if not (judges_more and one.threshold.entails(other.threshold)):
         return False
-    margin = amount - other_amount
-    return margin >= 0 if one.at_least else margin <= 0
+    match one.measure, other.measure:  # Whether the first is never more than the second.
+        case Related() as narrow, Related() as wide if one.threshold.at_least:
+            is_narrower = narrow.relation.entails(wide.relation, connectivity)
+            return is_narrower and narrow.target <= wide.target
+        case EdgeContact(), EdgeContact(side=None) if one.threshold.at_least:
+            return True
+    return one.measure == other.measure

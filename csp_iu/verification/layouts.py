@@ -18,8 +18,7 @@ from numpy.typing import ArrayLike
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
-from csp_iu.language import Always, Area, Count, Cover, Quantity, Rule
-from csp_iu.verification.relations import PairRule
+from csp_iu.language import ObjectBound, Quantity, Rule
 
 MOST_PIXELS = 20_000_000  # A witness is drawn and judged pixel by pixel.
 # Rows and columns: enough for a label alone, for a border each way, and for an enclosure.
@@ -71,8 +70,8 @@ class Layouts:
 
     def __init__(self, rules: Sequence[Rule], may_ignore: bool) -> None:
         self._rules, self._may_ignore = rules, may_ignore
-        self._objects = sum(rule.least for rule in rules if isinstance(rule, Count))
-        sizes = [size for rule in rules if (size := _size_in(rule))]
+        self._objects = sum(rule.tally.least for rule in rules if rule.tally)
+        sizes = [size for rule in rules for size in _sizes_in(rule)]
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
         in_pixels = [(size, is_area) for size, is_area in sizes if size.unit == "px"]
         in_metres = [(size, is_area) for size, is_area in sizes if size.unit not in ("px", "%")]
@@ -123,10 +122,10 @@ class Layouts:
         """A cell for each object that has a share of the scene, and the rest spread between."""
         cells, objects = [], min(max(self._objects, 1), _LONGEST_TAILORED)
         for rule in self._rules:
-            if isinstance(rule, Area | Cover) and rule.threshold.at_least == at_least:
-                copies = objects if isinstance(rule, Area) else 1
-                if (size := rule.threshold.quantity).unit == "%":
-                    cells += [round(size.value * _WHOLE / 100)] * copies
+            area = rule.shape.area_threshold
+            if area and area.at_least == at_least and area.quantity.unit == "%":
+                copies = objects if isinstance(rule.shape, ObjectBound) else 1
+                cells += [round(area.quantity.value * _WHOLE / 100)] * copies
         gap, odd = divmod(_WHOLE - sum(cells), len(cells) + 1)
         if gap < 1 or not cells:
             return cells
@@ -179,13 +178,11 @@ def _rounded(metres: float) -> float:
     return float(f"{metres:.3g}")
 
 
-def _size_in(rule: Rule) -> tuple[Quantity, bool] | None:
-    """A rule's area or distance, and whether it is an area."""
-    if isinstance(rule, Area | Cover):
-        return rule.threshold.quantity, True
-    if isinstance(rule, PairRule | Always) and rule.relation.distance is not None:
-        return rule.relation.distance, False
-    return None
+def _sizes_in(rule: Rule) -> Iterator[tuple[Quantity, bool]]:
+    """A rule's areas and distances, and whether each is an area."""
+    if area := rule.shape.area_threshold:
+        yield area.quantity, True
+    yield from ((distance, False) for distance in rule.shape.distances)
 
 
 def _side(size: Quantity, is_area: bool) -> float:

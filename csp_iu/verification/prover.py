@@ -1,7 +1,7 @@
 """Proofs that no scene, of any size, obeys some rules.
 
-Each rule becomes constraints on an `Outline` that follow from it. A rule, or part of one, that
-implies nothing there is left out, which can only make a proof fail.
+Each rule becomes constraints on an `Abstraction` that follow from it in any number of dimensions.
+A rule, or part of one, that implies nothing there is left out, which can only make a proof fail.
 """
 
 import math
@@ -9,55 +9,70 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, assert_never
 
 from ortools.sat.python import cp_model
 
-from csp_iu import language
 from csp_iu.budget import Budget
+from csp_iu.geometry import opposite, towards
 from csp_iu.judge.line_rules import automaton_of
-from csp_iu.language import KnowledgeBase, Relation, Rule, Threshold
-from csp_iu.verification.outline import (
+from csp_iu.language import (
+    TOUCHES,
+    Area,
+    BorderShare,
+    Containment,
+    EdgeBan,
+    EdgeContact,
+    KnowledgeBase,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Related,
+    Relation,
+    Rule,
+    Shape,
+    Tally,
+    Threshold,
+    Total,
+)
+from csp_iu.verification.abstraction import (
     MOST_AMOUNT,
     MOST_OBJECTS,
-    SIDES,
+    Abstraction,
     Amounts,
     Labels,
-    Outline,
     Variable,
 )
-from csp_iu.verification.relations import banned_pairs
 from csp_iu.verification.topology import clashes
 
 _SECONDS_FOR_A_PROOF = 5.0
-_TOUCHES = Relation("touches")
-_WAYS = [Relation("directly", way) for way in ("above", "below", "left of", "right of")]
 # The whole steps in which each base unit is counted.
 _STEPS = {"px": 1, "%": 1_000, "m2": 100}
 _WHOLE = Fraction(100 * _STEPS["%"])
 
 
 class Prover:
-    """Answers for any subset of a knowledge base's hard rules."""
+    """Answers for any subset of a knowledge base's hard rules, on scenes of `ndim` axes."""
 
-    def __init__(self, kb: KnowledgeBase) -> None:
+    def __init__(self, kb: KnowledgeBase, ndim: int = 2) -> None:
         self._kb = kb
-        self._outline = Outline(len(kb.labels), kb.connectivity)
-        self._model = self._outline.model
+        self._scene = Abstraction(len(kb.labels), kb.connectivity, ndim)
+        self._model = self._scene.model
         self._areas, self._borders = cache(self._new_areas), cache(self._new_borders)
         self._largest: dict[tuple[str, Labels], Variable] = {}
-        self._guards = {rule: self._outline.flag() for rule in kb.rules if rule.is_hard}
+        self._guards = {rule: self._scene.flag() for rule in kb.rules if rule.is_hard}
         for rule, guard in self._guards.items():
-            self._encode(rule, guard)
-        for rules, shown in clashes(list(self._guards), kb.connectivity):
-            facts = [*map(self._guards.__getitem__, rules), *map(self._outline.any_present, shown)]
+            self._encode(rule.shape, guard)
+        for rules, shown in clashes(list(self._guards), kb.connectivity, ndim):
+            facts = [self._guards[rule] for rule in rules]
+            facts += [self._scene.any_present(labels.indices) for labels in shown]
             self._model.add_bool_or([~fact for fact in facts])
 
     def refutes(
         self, rules: Sequence[Rule], label: int | None, may_ignore: bool, budget: Budget
     ) -> bool:
         """Whether it is proved that no scene obeys the rules and shows the label, if any."""
-        model, chosen, present = self._model.clone(), set(rules), self._outline.present
+        model, chosen, present = self._model.clone(), set(rules), self._scene.present
         facts = [guard if rule in chosen else ~guard for rule, guard in self._guards.items()]
         facts += [] if label is None else [present[label]]
         model.add_bool_and(facts if may_ignore else [*facts, ~present[-1]])
@@ -74,47 +89,65 @@ class Prover:
             raise RuntimeError(f"invalid model of a scene: {model.validate()}")
         return bool(status == cp_model.INFEASIBLE)
 
-    def _encode(self, rule: Rule, guard: Variable) -> None:
-        outline = self._outline
-        match rule:
-            case language.Never() | language.Only() | language.Matrix():
-                pairs = banned_pairs(rule, len(outline.labels))
-                self._none([outline.related(a, rule.relation, b) for a, b in pairs], guard)
-            case language.NeverAtEdge():
-                self._none(self._at_edge(rule.subject.indices, rule.side), guard)
-            case language.OnlyAtEdge():
-                self._none(self._at_edge(self._others(rule.subject.indices), rule.side), guard)
-            case language.AlwaysAtEdge():
-                subject = rule.subject.indices
-                self._some(self._at_edge(subject, rule.side), guard, outline.any_present(subject))
-            case language.Always():
-                self._always(rule.subject.indices, rule.relation, rule.target.indices, guard)
-            case language.AlwaysInside():
-                self._always(rule.subject.indices, _TOUCHES, rule.target.indices, guard)
-                self._none(self._strangers(rule), guard)
-            case language.NeverInside():
-                subject = rule.subject.indices
-                enclosed = outline.any_present(subject), outline.all_inner(subject)
-                self._some(self._strangers(rule), guard, *enclosed)
-            case language.Contains():
-                self._contains(rule.subject.indices, rule.target.indices, guard)
-            case language.Count():
-                most = MOST_OBJECTS if rule.most is None else min(rule.most, MOST_OBJECTS)
-                count, least = outline.objects(rule.subject.indices), min(rule.least, MOST_OBJECTS)
-                self._model.add_linear_constraint(count, least, most).only_enforce_if(guard)
-            case language.Matches():
-                self._none(self._against_pattern(rule), guard)
-            case language.Cover():
-                measure, at_least, limit = _in_steps(rule.threshold)
-                self._areas(measure).bound(rule.subject.indices, at_least, limit, guard)
-            case language.Area() | language.BorderShare():
-                for subject in (each.indices for each in rule.subjects):
-                    when = [guard, outline.any_present(subject)]
-                    when += [outline.all_inner(subject)] if rule.inner else []
-                    if isinstance(rule, language.Area):
-                        self._area(subject, rule.threshold, when)
-                    else:
-                        self._border_share(subject, rule.target.indices, rule.threshold, when)
+    def _encode(self, shape: Shape, guard: Variable) -> None:
+        scene = self._scene
+        match shape:
+            case PairBan(relation, table, unless):
+                pairs = table.banned_pairs(len(scene.labels)) if unless is None else []
+                self._none([scene.related(a, relation, b) for a, b in pairs], guard)
+            case EdgeBan():
+                self._none(
+                    self._at_edge(shape.barred(len(scene.labels)).indices, shape.side), guard
+                )
+            case ObjectBound():
+                for subject in shape.subjects:
+                    self._bound(subject.indices, shape, guard)
+            case Total():
+                self._total(shape.subject.indices, shape.limit, guard)
+            case Containment():
+                self._containment(shape, guard)
+            case Pattern():
+                self._none(self._against_pattern(shape), guard)
+            case _:
+                assert_never(shape)
+
+    def _bound(self, subject: Labels, bound: ObjectBound, guard: Variable) -> None:
+        when = [guard, self._scene.any_present(subject)]
+        when += [self._scene.all_inner(subject)] if bound.inner else []
+        match bound.measure:
+            case Area():
+                self._area(subject, bound.threshold, when)
+            case BorderShare(target=target):
+                self._border_share(subject, target.indices, bound.threshold, when)
+            case EdgeContact(side=side) if bound.is_always:
+                self._some(self._at_edge(subject, side), *when)
+            case Related(relation=relation, target=target) if bound.is_always:
+                self._some(self._supports(subject, relation, target.indices), *when)
+            case _:
+                pass  # No lemma is known, so the rule proves nothing.
+
+    def _total(self, subject: Labels, limit: Tally | Threshold, guard: Variable) -> None:
+        if isinstance(limit, Tally):
+            most = MOST_OBJECTS if limit.most is None else min(limit.most, MOST_OBJECTS)
+            count, least = self._scene.objects(subject), min(limit.least, MOST_OBJECTS)
+            self._model.add_linear_constraint(count, least, most).only_enforce_if(guard)
+        else:
+            unit, at_least, steps = _in_steps(limit)
+            self._areas(unit).bound(subject, at_least, steps, guard)
+
+    def _containment(self, shape: Containment, guard: Variable) -> None:
+        subject, target = shape.subject.indices, shape.target.indices
+        when = guard, self._scene.any_present(subject)
+        match shape.kind:
+            case "inside":
+                self._some(self._supports(subject, TOUCHES, target), *when)
+                self._none(self._strangers(subject, target), guard)
+            case "not inside":
+                self._some(self._strangers(subject, target), *when, self._scene.all_inner(subject))
+            case "contains":
+                self._contains(subject, target, *when)
+            case _:
+                assert_never(shape.kind)
 
     def _none(self, flags: list[Variable], *when: Variable) -> None:
         self._model.add_bool_and([~flag for flag in flags]).only_enforce_if(when)
@@ -123,60 +156,58 @@ class Prover:
         self._model.add_bool_or(flags).only_enforce_if(when)
 
     def _others(self, labels: Labels) -> Labels:
-        return tuple(a for a in self._outline.labels if a not in labels)
+        return tuple(a for a in self._scene.labels if a not in labels)
 
     def _at_edge(self, labels: Labels, side: str | None) -> list[Variable]:
-        return [self._outline.at_edge[s][a] for s in ([side] if side else SIDES) for a in labels]
+        sides = [side] if side else self._scene.sides
+        return [self._scene.at_edge[each][a] for each in sides for a in labels]
 
-    def _against_pattern(self, rule: language.Matches) -> list[Variable]:
+    def _against_pattern(self, pattern: Pattern) -> list[Variable]:
         """What no line that matches can show: some labels at its ends, and some side by side."""
-        automaton, outline = automaton_of(self._kb, rule), self._outline
-        is_column = rule.line == "column"
-        start, end = ("top", "bottom") if is_column else ("left", "right")
-        before = Relation("directly", "above" if is_column else "left of")
-        pairs = product(outline.labels, repeat=2)
+        automaton, scene = automaton_of(self._kb, pattern), self._scene
+        start, end = pattern.start, opposite(pattern.start)
+        before = Relation("directly", towards(start))
+        pairs = product(scene.labels, repeat=2)
         return [
             # A run may be of any length, so a label that cannot follow itself cannot occur.
-            *(outline.present[a] for a in outline.labels if not automaton.can_follow[a, a]),
-            *(outline.at_edge[start][a] for a in outline.labels if not automaton.can_begin[a]),
-            *(outline.at_edge[end][a] for a in outline.labels if not automaton.can_end[a]),
-            *(outline.related(a, before, b) for a, b in pairs if not automaton.can_follow[a, b]),
+            *(scene.present[a] for a in scene.labels if not automaton.can_follow[a, a]),
+            *(scene.at_edge[start][a] for a in scene.labels if not automaton.can_begin[a]),
+            *(scene.at_edge[end][a] for a in scene.labels if not automaton.can_end[a]),
+            *(scene.related(a, before, b) for a, b in pairs if not automaton.can_follow[a, b]),
         ]
 
-    def _strangers(self, rule: language.AlwaysInside | language.NeverInside) -> list[Variable]:
-        subject = rule.subject.indices
-        pairs = product(subject, self._others(subject + rule.target.indices))
-        return [self._outline.related(a, _TOUCHES, b) for a, b in pairs]
+    def _strangers(self, subject: Labels, target: Labels) -> list[Variable]:
+        pairs = product(subject, self._others(subject + target))
+        return [self._scene.related(a, TOUCHES, b) for a, b in pairs]
 
-    def _always(self, subject: Labels, relation: Relation, target: Labels, guard: Variable) -> None:
+    def _supports(self, subject: Labels, relation: Relation, target: Labels) -> list[Variable]:
         # A region that touches an object and has one of its labels is part of it.
         outside = [b for b in target if relation.is_distant or b not in subject]
-        flags = [self._outline.related(a, relation, b) for a, b in product(subject, outside)]
-        self._some(flags, guard, self._outline.any_present(subject))
+        return [self._scene.related(a, relation, b) for a, b in product(subject, outside)]
 
-    def _contains(self, subject: Labels, target: Labels, guard: Variable) -> None:
-        outline, when = self._outline, (guard, self._outline.any_present(subject))
+    def _contains(self, subject: Labels, target: Labels, *when: Variable) -> None:
+        scene = self._scene
         pairs = [(a, b) for a, b in product(subject, target) if a not in target]
-        for way in _WAYS:
-            self._some([outline.related(a, way, b) for a, b in pairs], *when)
+        for way in (Relation("directly", towards(side)) for side in scene.sides):
+            self._some([scene.related(a, way, b) for a, b in pairs], *when)
         # An inner object has one container, which reaches above it and below it.
-        self._model.add(outline.objects(target) >= outline.objects(subject)).only_enforce_if(when)
-        shorter = outline.least_height(target) < outline.least_height(subject)
+        self._model.add(scene.objects(target) >= scene.objects(subject)).only_enforce_if(when)
+        shorter = scene.least_height(target) < scene.least_height(subject)
         self._model.add(shorter).only_enforce_if(when)
 
-    def _new_areas(self, measure: str) -> Amounts:
-        outline = self._outline
-        present = {a: outline.present[a] for a in outline.labels}
-        areas = Amounts(outline, present, is_whole=measure == "px")
-        if measure == "%":
+    def _new_areas(self, unit: str) -> Amounts:
+        scene = self._scene
+        present = {a: scene.present[a] for a in scene.labels}
+        areas = Amounts(scene, present, is_whole=unit == "px")
+        if unit == "%":
             for at_least in (True, False):
-                areas.bound(outline.labels, at_least, _WHOLE)
+                areas.bound(scene.labels, at_least, _WHOLE)
         return areas
 
     def _area(self, subject: Labels, threshold: Threshold, when: list[Variable]) -> None:
-        measure, at_least, limit = _in_steps(threshold)
-        outline, model, areas = self._outline, self._model, self._areas(measure)
-        count, largest = outline.objects(subject), self._largest_object(measure, subject)
+        unit, at_least, limit = _in_steps(threshold)
+        scene, model, areas = self._scene, self._model, self._areas(unit)
+        count, largest = scene.objects(subject), self._largest_object(unit, subject)
         if at_least:
             areas.bound(subject, True, limit, *when)
             model.add(largest >= min(math.ceil(limit), MOST_AMOUNT)).only_enforce_if(when)
@@ -184,29 +215,29 @@ class Prover:
             areas.at_least(subject, each * count, *when)
         elif (most := math.ceil(limit)) < MOST_AMOUNT:
             model.add(largest <= most).only_enforce_if(when)
-            areas.at_most(subject, most * count, fits := outline.flag())
-            self._some([fits, outline.saturated(count)], *when)
+            areas.at_most(subject, most * count, fits := scene.flag())
+            self._some([fits, scene.saturated(count)], *when)
 
-    def _largest_object(self, measure: str, labels: Labels) -> Variable:
+    def _largest_object(self, unit: str, labels: Labels) -> Variable:
         """The area of the largest object, rounded up. More labels make no object smaller."""
-        if (measure, labels) not in self._largest:
-            largest = self._outline.number(MOST_AMOUNT)
-            self._model.add(largest >= self._outline.any_present(labels))
-            for (other_measure, others), other in self._largest.items():
-                if other_measure == measure and set(others) <= set(labels):
+        if (unit, labels) not in self._largest:
+            largest = self._scene.number(MOST_AMOUNT)
+            self._model.add(largest >= self._scene.any_present(labels))
+            for (other_unit, others), other in self._largest.items():
+                if other_unit == unit and set(others) <= set(labels):
                     self._model.add(other <= largest)
-                elif other_measure == measure and set(labels) <= set(others):
+                elif other_unit == unit and set(labels) <= set(others):
                     self._model.add(largest <= other)
-            self._largest[measure, labels] = largest
-        return self._largest[measure, labels]
+            self._largest[unit, labels] = largest
+        return self._largest[unit, labels]
 
     def _new_borders(self, subject: Labels) -> Amounts:
         """The shares of one object's border: an object that has a border, if any has."""
-        outline, others = self._outline, self._others(subject)
-        meets = {b: outline.either(outline.beside(a, b) for a in subject) for b in others}
-        shares = Amounts(outline, {b: outline.flag(meets[b]) for b in others}, is_whole=False)
+        scene, others = self._scene, self._others(subject)
+        meets = {b: scene.either(scene.beside(a, b) for a in subject) for b in others}
+        shares = Amounts(scene, {b: scene.flag(meets[b]) for b in others}, is_whole=False)
         shares.bound(others, False, _WHOLE)
-        shares.bound(others, True, _WHOLE, outline.either(meets.values()))
+        shares.bound(others, True, _WHOLE, scene.either(meets.values()))
         return shares
 
     def _border_share(
@@ -217,12 +248,12 @@ class Prover:
         self._borders(subject).bound(outside, at_least, limit, *when)
         if limit == (_WHOLE if at_least else 0):
             barred = self._others(subject + target) if at_least else outside
-            self._none([self._outline.beside(a, b) for a, b in product(subject, barred)], *when)
+            self._none([self._scene.beside(a, b) for a, b in product(subject, barred)], *when)
 
 
 def _in_steps(threshold: Threshold) -> tuple[str, bool, Fraction]:
-    amount, measure = threshold.quantity.in_base_unit
-    limit = amount * _STEPS[measure]
-    if measure == "px":
+    amount, unit = threshold.quantity.in_base_unit
+    limit = amount * _STEPS[unit]
+    if unit == "px":
         limit = Fraction(math.ceil(limit) if threshold.at_least else math.floor(limit))
-    return measure, threshold.at_least, limit
+    return unit, threshold.at_least, limit

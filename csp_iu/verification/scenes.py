@@ -1,7 +1,7 @@
 """Whether any scene obeys the hard rules, and whether each label can appear in one."""
 
-from collections.abc import Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
-from csp_iu.language import Count, LabelSet, Matrix, Rule
+from csp_iu.language import Rule
 from csp_iu.verification import consequences
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.friezes import assemble
@@ -35,15 +35,8 @@ def settle(
     return _Inquiry(space, colours, budget).run()
 
 
-def labels_in(rules: Sequence[Rule]) -> list[int]:
-    """The labels that the rules name."""
-    named: set[int] = set()
-    for rule in rules:
-        values = [getattr(rule, field.name) for field in fields(rule)]
-        for value in (*values, *getattr(rule, "subjects", ())):
-            named.update(value.indices if isinstance(value, LabelSet) else ())
-        named.update(rule.labels if isinstance(rule, Matrix) else ())
-    return sorted(named)
+def _labels_in(rules: Iterable[Rule]) -> list[int]:
+    return sorted({label for rule in rules for label in rule.labels})
 
 
 class _Inquiry:
@@ -72,7 +65,7 @@ class _Inquiry:
             if error := self._refutation(label, self._may_ignore):
                 findings.append(error)
                 search.wanted.remove(label)
-        many = labels_in([r for r in self._rules if isinstance(r, Count) and r.least > 1])
+        many = _labels_in(rule for rule in self._rules if rule.tally and rule.tally.least > 1)
         if search.wanted and many:
             assemble(search, self._motifs(layouts, many), layouts, self._budget.portion(0.5))
         search.run(layouts.thorough(), self._budget, _SECONDS_FOR_A_GRID)
@@ -83,7 +76,7 @@ class _Inquiry:
     def _motifs(self, layouts: Layouts, many: Sequence[int]) -> list[Ints]:
         """Each label alone, or round a speck of `many`, and scenes that obey all but counts."""
         labels = range(len(self._names))
-        rules = [rule for rule in self._rules if not isinstance(rule, Count)]
+        rules = [rule for rule in self._rules if rule.tally is None]
         search = WitnessSearch(self._space, rules, self._colours, set(labels))
         search.run(layouts.quick(), self._budget, _SECONDS_FOR_A_GLANCE)
         plain = [np.array([[label]]) for label in labels]
@@ -122,7 +115,7 @@ class _Inquiry:
         these = "these rules together" if len(sources) > 1 else "this rule"
         if not set(sources) <= {rule.source for rule in self._kb.rules}:
             these = "these rules and looks together"
-        names = tuple(self._names[a] for a in (labels_in(rules) if label is None else [label]))
+        names = tuple(self._names[a] for a in (_labels_in(rules) if label is None else [label]))
         if may_ignore != self._may_ignore:
             message = f"only a scene with ignored pixels can obey {these}"
             return Finding("warning", "needs ignored pixels", message, names, sources)

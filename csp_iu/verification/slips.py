@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import fields
-from itertools import chain, combinations_with_replacement, product
+from itertools import chain, combinations_with_replacement
+from typing import Any
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
@@ -13,20 +14,21 @@ from csp_iu.evidence.gathering import EVIDENCE
 from csp_iu.judge.line_rules import automaton_of
 from csp_iu.language import (
     Area,
+    Exclusion,
     KnowledgeBase,
     Label,
     LabelSet,
-    Matches,
     Matrix,
-    Never,
-    OnlyIf,
+    Measure,
+    ObjectBound,
+    PairBan,
+    Pattern,
     Rule,
+    Shape,
     check_features,
 )
 from csp_iu.scene import COLOURS, FEATURES, SEGMENTERS
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.relations import PairRule, banned_pairs, converse
-from csp_iu.verification.scenes import labels_in
 from csp_iu.verification.space import FeatureSpace
 
 _COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
@@ -65,46 +67,36 @@ def check_names(space: FeatureSpace) -> list[Finding]:
 
 def clashing_matrices(kb: KnowledgeBase) -> Iterator[Finding]:
     """One pair of regions that a hard matrix forbids and, read the other way round, favours."""
-    matrices = [rule for rule in kb.rules if isinstance(rule, Matrix) and rule.is_hard]
+    matrices = [
+        (rule.source, ban.relation, ban.table.cells)
+        for rule, ban in _hard_bans(kb)
+        if isinstance(ban.table, Matrix)
+    ]
     names = kb.label_names
     for one, other in combinations_with_replacement(matrices, 2):
-        is_symmetric = one.relation.direction is None
-        if converse(one.relation) != other.relation or (is_symmetric and one is not other):
+        (source, relation, cells), (other_source, other_relation, other_cells) = one, other
+        is_symmetric = relation.direction is None
+        if relation.converse != other_relation or (is_symmetric and one is not other):
             continue
-        mirrored = {(b, a): entry for (a, b), entry in _entries(other).items()}
-        for (a, b), entry in _entries(one).items():
-            opposite = mirrored.get((a, b), 0)
-            if (
-                min(entry, opposite) == -1
-                and max(entry, opposite) > 0
-                and (one is not other or a < b)
-            ):
-                lead = (
-                    "the matrix contradicts itself"
-                    if one is other
-                    else "converse matrices disagree"
-                )
+        lead = "the matrix contradicts itself" if one is other else "converse matrices disagree"
+        for (a, b), entry in cells.items():
+            opposite = other_cells.get((b, a), 0)
+            is_clash = min(entry, opposite) == -1 and max(entry, opposite) > 0
+            if is_clash and (one is not other or a < b):
                 message = (
                     f"{lead}: {names[a]} against {names[b]} is {entry:g}, but {names[b]} against "
                     f"{names[a]} is {opposite:g}, and both speak of the same two regions"
                 )
-                sources = tuple(dict.fromkeys((one.source, other.source)))
+                sources = tuple(dict.fromkeys((source, other_source)))
                 yield Finding("error", "matrix", message, (names[a], names[b]), sources)
 
 
-def _entries(matrix: Matrix) -> dict[tuple[int, int], float]:
-    entries = (entry for row in matrix.entries for entry in row)
-    return dict(zip(product(matrix.labels, matrix.labels), entries, strict=True))
-
-
 def single_region_objects(kb: KnowledgeBase) -> Iterator[Finding]:
-    for rule in kb.rules:
-        if not isinstance(rule, PairRule) or isinstance(rule, OnlyIf) or not rule.is_hard:
-            continue
-        pairs = banned_pairs(rule, len(kb.labels))
-        names = tuple(kb.labels[a].name for a, b in pairs if a == b)
-        if names and rule.relation.condition is None:
-            how = "" if rule.relation.direction is None else " that lie this way"
+    for rule, ban in _hard_bans(kb):
+        if ban.table.opposes_itself and not ban.conditions:
+            pairs = ban.table.banned_pairs(len(kb.labels))
+            names = tuple(kb.labels[a].name for a, b in pairs if a == b)
+            how = "" if ban.relation.direction is None else " that lie this way"
             message = (
                 f"this forbids an object of {' or '.join(names)} made of two regions{how}, "
                 "and a segmenter often cuts one object into several"
@@ -112,10 +104,18 @@ def single_region_objects(kb: KnowledgeBase) -> Iterator[Finding]:
             yield Finding("warning", "single region", message, names, (rule.source,))
 
 
+def _hard_bans(kb: KnowledgeBase) -> list[tuple[Rule, PairBan]]:
+    hard = (rule for rule in kb.rules if rule.is_hard)
+    return [(rule, rule.shape) for rule in hard if isinstance(rule.shape, PairBan)]
+
+
 def areas_of_groups(kb: KnowledgeBase) -> Iterator[Finding]:
     for rule in kb.rules:
-        if isinstance(rule, Area) and len((group := rule.subjects[0]).indices) > 1:
-            names = tuple(kb.labels[label].name for label in group.indices)
+        bound = rule.shape
+        if not (isinstance(bound, ObjectBound) and isinstance(bound.measure, Area)):
+            continue
+        for group in (each.indices for each in bound.subjects if len(each.indices) > 1):
+            names = tuple(kb.labels[label].name for label in group)
             message = (
                 f"touching objects of {' and '.join(names)} are measured as one here; "
                 "to measure each label's objects, write a rule for each, or `every object`"
@@ -132,7 +132,7 @@ def twin_labels(kb: KnowledgeBase, budget: Budget) -> Iterator[Finding]:
     patterns = _patterns(kb)
     naming: list[list[Rule]] = [[] for _ in kb.labels]
     for rule in kb.rules:
-        for a in labels_in([rule]):
+        for a in rule.labels:
             naming[a].append(rule)
     for b, label in enumerate(kb.labels):
         if budget.spent:
@@ -157,7 +157,8 @@ def twin_labels(kb: KnowledgeBase, budget: Budget) -> Iterator[Finding]:
 
 def _patterns(kb: KnowledgeBase) -> list[Ints]:
     """The transitions of each pattern's automaton."""
-    return [automaton_of(kb, rule).transitions for rule in kb.rules if isinstance(rule, Matches)]
+    shapes = (rule.shape for rule in kb.rules)
+    return [automaton_of(kb, each).transitions for each in shapes if isinstance(each, Pattern)]
 
 
 def _looks(label: Label) -> Hashable:
@@ -174,17 +175,24 @@ def _looks(label: Label) -> Hashable:
 def _wording(rule: Rule, swap: dict[int, int]) -> Hashable:
     """What a rule says once some labels have changed places."""
 
-    def renamed(value: object) -> Hashable:
-        if isinstance(value, LabelSet):
-            return frozenset(swap.get(label, label) for label in value.indices)
-        return frozenset(map(renamed, value)) if isinstance(value, tuple) else value
+    def renamed(part: object) -> Any:
+        match part:
+            case LabelSet():
+                return frozenset(swap.get(label, label) for label in part.indices)
+            case Matrix():
+                cells = part.cells.items()
+                return frozenset(
+                    (swap.get(a, a), swap.get(b, b), m) for (a, b), m in cells if m != 1
+                )
+            case PairBan(relation, Exclusion(a, b, only=False), None) if (
+                relation.converse == relation
+            ):
+                return relation, frozenset((renamed(a), renamed(b)))
+            case (LabelSet(), *_):
+                return frozenset(map(renamed, part))
+        if not isinstance(part, Shape | Exclusion | Measure):
+            return part
+        said = (getattr(part, field.name) for field in fields(part) if field.compare)
+        return type(part), *map(renamed, said)
 
-    if isinstance(rule, Matrix):
-        entries = _entries(rule).items()
-        cells = frozenset((swap.get(a, a), swap.get(b, b), m) for (a, b), m in entries if m != 1)
-        return rule.relation, rule.weight, cells
-    names = [field.name for field in fields(rule) if field.name not in ("source", "name")]
-    said = {name: renamed(getattr(rule, name)) for name in names}
-    if isinstance(rule, Never) and converse(rule.relation) == rule.relation:
-        said["subject"] = said["target"] = frozenset((said["subject"], said["target"]))
-    return type(rule), *said.values()
+    return rule.weight, renamed(rule.shape)

@@ -1,88 +1,131 @@
-"""Rules that clash over the shape of a single object, which a scene's summary does not record."""
+"""Rules that clash over the shape of a single object, which an abstraction does not record."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from csp_iu import language
-from csp_iu.language import LabelSet, Rule, Threshold
-
-Labels = tuple[int, ...]
-
-# An object has a pixel on each of the four sides of what it contains.
-_LEAST_CONTAINER = 4
+from csp_iu.geometry import PLANE
+from csp_iu.language import (
+    Area,
+    BorderShare,
+    Containment,
+    EdgeContact,
+    LabelSet,
+    ObjectBound,
+    Related,
+    Rule,
+    Shape,
+    Threshold,
+    Total,
+)
 
 
 class Clash(NamedTuple):
     """No scene obeys these rules and shows a label from each of these sets."""
 
     rules: tuple[Rule, ...]
-    shown: tuple[Labels, ...]
+    shown: tuple[LabelSet, ...]
 
 
-def clashes(rules: Sequence[Rule], connectivity: int) -> Iterator[Clash]:
-    for contains in rules:
-        if isinstance(contains, language.Contains):
-            for rule in rules:
-                if _spoils_content(rule, contains) or _is_too_small(rule, contains):
-                    yield Clash((contains, rule), (contains.subject.indices,))
-    if connectivity == 4:  # With corners, two objects can cross.
-        yield from _crossings(rules)
+class _Lemma(NamedTuple):
+    """Finds clashes among rules, given the number of dimensions. None stands for any."""
+
+    find: Callable[[Sequence[Rule], int], Iterator[Clash]]
+    dimensions: tuple[int, ...] | None
+    connectivities: tuple[int, ...] = (4, 8)
 
 
-def _spoils_content(rule: Rule, contains: language.Contains) -> bool:
-    """Whether a rule is broken by any inner object whose neighbours all belong to a container."""
-    content = set(contains.target.indices)
-    around = set(contains.subject.indices) - content
+def clashes(rules: Sequence[Rule], connectivity: int, ndim: int) -> Iterator[Clash]:
+    lemmas = (
+        _Lemma(_containers, dimensions=None),
+        # Objects can pass each other in a volume, and can cross at a corner.
+        _Lemma(_crossings, dimensions=(2,), connectivities=(4,)),
+    )
+    for find, dimensions, connectivities in lemmas:
+        if (dimensions is None or ndim in dimensions) and connectivity in connectivities:
+            yield from find(rules, ndim)
+
+
+def _containers(rules: Sequence[Rule], ndim: int) -> Iterator[Clash]:
+    """What is contained has only its container for a neighbour, at both ends of each axis."""
+    for rule in rules:
+        contains = rule.shape
+        if isinstance(contains, Containment) and contains.kind == "contains":
+            for other in rules:
+                is_too_small = _caps_below(other.shape, contains.subject, pixels=2 * ndim)
+                if is_too_small or _spoils_content(other.shape, contains):
+                    yield Clash((rule, other), (contains.subject,))
+
+
+def _spoils_content(shape: Shape, contains: Containment) -> bool:
+    """Whether any inner object whose neighbours all belong to a container is known to offend."""
+    container, content = contains.subject, contains.target
+    around = LabelSet(tuple(sorted(set(container.indices) - set(content.indices))))
 
     def is_about_content(subject: LabelSet) -> bool:
-        return content <= set(subject.indices) and around.isdisjoint(subject.indices)
+        return content <= subject and not around.overlaps(subject)
 
-    match rule:
-        case language.AlwaysAtEdge():
-            return is_about_content(rule.subject)
-        case language.NeverInside():
-            return is_about_content(rule.subject) and around <= set(rule.target.indices)
-        case language.Always() if not rule.relation.is_distant:
-            return is_about_content(rule.subject) and around.isdisjoint(rule.target.indices)
-        case language.Contains():
+    match shape:
+        case Containment(subject, "not inside", target):
+            return is_about_content(subject) and around <= target
+        case Containment(subject, "contains", target):
             # What it contained in turn would be a neighbour, or else share labels with it.
-            foreign = around.union(rule.subject.indices).isdisjoint(rule.target.indices)
-            return is_about_content(rule.subject) and foreign
-        case language.BorderShare() if any(map(is_about_content, rule.subjects)):
-            if rule.threshold.at_least:
-                return around.isdisjoint(rule.target.indices) and rule.threshold.quantity.value > 0
-            return around <= set(rule.target.indices) and rule.threshold.quantity.value < 100
+            return is_about_content(subject) and not (
+                around.overlaps(target) or subject.overlaps(target)
+            )
+        case ObjectBound(subjects) if any(map(is_about_content, subjects)):
+            return _fails_within(shape, around)
     return False
 
 
-def _is_too_small(rule: Rule, contains: language.Contains) -> bool:
-    def is_below_least(threshold: Threshold, subjects: Sequence[LabelSet]) -> bool:
-        size = threshold.quantity
-        is_below = not threshold.at_least and size.unit == "px" and size.value < _LEAST_CONTAINER
-        container = set(contains.subject.indices)
-        return is_below and any(container <= set(each.indices) for each in subjects)
+def _fails_within(bound: ObjectBound, around: LabelSet) -> bool:
+    """Whether an inner object with only these neighbours is known to fail a bound."""
+    at_least, limit = bound.threshold.at_least, bound.threshold.quantity.value
+    demands_some = at_least and limit > 0
+    match bound.measure:
+        case EdgeContact():
+            return demands_some
+        case Related(relation=relation, target=target) if not relation.is_distant:
+            return demands_some and not around.overlaps(target)
+        case BorderShare(target=target) if at_least:
+            return demands_some and not around.overlaps(target)
+        case BorderShare(target=target):
+            return limit < 100 and around <= target
+    return False
 
-    if isinstance(rule, language.Area) and not rule.inner:
-        return is_below_least(rule.threshold, rule.subjects)
-    return isinstance(rule, language.Cover) and is_below_least(rule.threshold, [rule.subject])
+
+def _caps_below(shape: Shape, labels: LabelSet, pixels: int) -> bool:
+    """Whether a shape is known to forbid an object of these labels with so many pixels."""
+    match shape:
+        case ObjectBound(subjects, Area(), threshold, inner=False):
+            applies = any(labels <= each for each in subjects)
+        case Total(subject, Threshold() as threshold):
+            applies = labels <= subject
+        case _:
+            return False
+    size = threshold.quantity
+    return applies and not threshold.at_least and size.unit == "px" and size.value < pixels
 
 
-def _crossings(rules: Sequence[Rule]) -> Iterator[Clash]:
+def _crossings(rules: Sequence[Rule], ndim: int) -> Iterator[Clash]:
     """An object from top to bottom leaves no way for another from left to right."""
-    at: dict[tuple[Labels, str | None], Rule] = {}
+    reaching: dict[tuple[LabelSet, str | None], Rule] = {}
     for rule in rules:
-        if isinstance(rule, language.AlwaysAtEdge):
-            at.setdefault((rule.subject.indices, rule.side), rule)
-    spans = defaultdict(list)
-    for (labels, side), rule in at.items():
-        opposite = {"top": "bottom", "left": "right"}.get(side or "")
-        if opposite and (labels, opposite) in at:
-            spans[side].append((labels, (rule, at[labels, opposite])))
-    for (one, upright), (other, level) in product(spans["top"], spans["left"]):
-        if set(one).isdisjoint(other):
+        match rule.shape:
+            case ObjectBound((subject,), EdgeContact(side=side), is_always=True):
+                reaching.setdefault((subject, side), rule)
+
+    def spanning(start: str, end: str) -> list[tuple[LabelSet, tuple[Rule, ...]]]:
+        """The subjects whose objects reach both sides, with the rules that say so."""
+        return [
+            (labels, (rule, reaching[labels, end]))
+            for (labels, side), rule in reaching.items()
+            if side == start and (labels, end) in reaching
+        ]
+
+    for (one, upright), (other, level) in product(*(spanning(*axis.ends) for axis in PLANE.axes)):
+        if not one.overlaps(other):
             yield Clash(upright + level, (one, other))
         for rule in rules if one == other else ():
-            if isinstance(rule, language.Count) and rule.subject.indices == one and rule.least > 1:
+            if rule.tally and rule.tally.least > 1 and rule.labels == list(one.indices):
                 yield Clash((*upright, *level, rule), ())

@@ -12,13 +12,24 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.grounding import Origin, ground
-from csp_iu.grounding.rules import ground_rule
+from csp_iu.grounding.fragments import ground_rule
 from csp_iu.judge import RuleContext, offences_against
-from csp_iu.language import Always, Count, LabelSet, Matrix, OnlyIf, Rule, Source, used_features
+from csp_iu.language import (
+    Exclusion,
+    LabelSet,
+    Matrix,
+    ObjectBound,
+    PairBan,
+    Related,
+    Rule,
+    Source,
+    Tally,
+    Total,
+    used_features,
+)
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.solvers.optimise import optimise
 from csp_iu.verification.layouts import MOST_PIXELS, Layout
-from csp_iu.verification.relations import PairRule, banned_pairs, base
 from csp_iu.verification.space import FeatureSpace
 
 _COLOURINGS = 8
@@ -91,25 +102,26 @@ class WitnessSearch:
                 self._try(layout, budget, patience)
 
     def _on_cells(self, rules: Sequence[Rule], is_wary: bool) -> Iterator[Rule]:
-        count = len(self._kb.labels)
+        """The rules without their conditions. A wary guess takes a conditional ban to apply."""
         for rule in rules:
-            if isinstance(rule, Always):
-                yield replace(rule, relation=base(rule.relation))
-            elif not isinstance(rule, PairRule):
-                yield rule
-            elif is_wary or not (isinstance(rule, OnlyIf) or rule.relation.condition):
-                pairs = banned_pairs(rule, count)
-                if not isinstance(rule, OnlyIf) and all(a != b for a, b in pairs):
-                    yield replace(rule, relation=base(rule.relation))
+            shape = rule.shape
+            if isinstance(shape, ObjectBound) and isinstance(related := shape.measure, Related):
+                shape = replace(shape, measure=replace(related, relation=related.relation.base))
+            elif isinstance(shape, PairBan):
+                if shape.conditions and not is_wary:
                     continue
-                # Touching cells of one label merge, so a label is not held against itself.
-                labels, banned = tuple(sorted({a for pair in pairs for a in pair})), set(pairs)
-                entries = tuple(
-                    tuple(-1.0 if a != b and (a, b) in banned else 1.0 for b in labels)
-                    for a in labels
-                )
-                if len(labels) > 1:
-                    yield Matrix(base(rule.relation), labels, entries, source=rule.source)
+                shape = PairBan(shape.relation.base, self._between_labels(shape))
+            yield replace(rule, shape=shape)
+
+    def _between_labels(self, ban: PairBan) -> Exclusion | Matrix:
+        """Touching cells of one label merge, so a label is not held against itself."""
+        if not ban.table.opposes_itself:
+            return ban.table
+        pairs = ban.table.banned_pairs(len(self._kb.labels))
+        labels = tuple(sorted({label for pair in pairs for label in pair}))
+        banned = {(a, b) for a, b in pairs if a != b}
+        rows = (tuple(-1.0 if (a, b) in banned else 1.0 for b in labels) for a in labels)
+        return Matrix(labels, tuple(rows))
 
     def _try(self, layout: Layout, budget: Budget, patience: float) -> None:
         ids = np.arange(layout.ignored.size, dtype=np.int16).reshape(layout.ignored.shape)
@@ -119,7 +131,9 @@ class WitnessSearch:
             context = RuleContext(graph, replace(self._kb, rules=rules))
             model, sought = ground(context), set(self.wanted)
             while sought and not budget.spent:
-                shown = Count(LabelSet(tuple(sorted(sought)), ""), 1, None, source=Source("shown"))
+                shown = Rule(
+                    Source("shown"), Total(LabelSet(tuple(sorted(sought))), Tally(1, None))
+                )
                 goal = ground_rule(context, shown, Origin("rule", shown.source, shown))
                 network = model.network_of([*model.statements, goal])
                 solution = optimise(network, Budget(min(budget.remaining, patience)))

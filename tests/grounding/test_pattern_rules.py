@@ -111,7 +111,7 @@ def test_spelling():
         '- Every Row matches Both+ "shop front".\n'
         "- every column matches .\n"
     )
-    assert [rule.pattern for rule in kb.rules[1:]] == ['Both+ "shop front"', "."]
+    assert [rule.shape.text for rule in kb.rules[1:]] == ['Both+ "shop front"', "."]
     assert csp_iu.check(np.array([[1, 0, 2]]), kb).passed
 
 

@@ -54,8 +54,8 @@ def test_a_child_adds_and_overrides(tmp_path):
         ("at most 2 sky", "child.yaml", 8),
         ("roof always over wall", "child.yaml", 9),
     ]
-    assert kb.rules[0].subject.indices == (1, 2)
-    assert len(kb.rules[1].subjects) == 3
+    assert kb.rules[0].shape.table.subject.indices == (1, 2)
+    assert len(kb.rules[1].shape.subjects) == 3
 
 
 def test_grandchildren_and_lists_of_labels(tmp_path):

@@ -63,8 +63,9 @@ def test_settings():
     assert (knowledge.segmenter.name, knowledge.segmenter.options) == ("slic", {"regions": 300})
     assert (knowledge.evidence.name, knowledge.evidence.options) == ("ranges", {})
     assert [method.options for method in knowledge.context.values()] == [{"steps": 5}, {}]
-    (matrix,) = knowledge.rules
-    assert (matrix.labels, matrix.entries, matrix.is_hard) == ((1, 0), ((1, -1), (0, 1)), True)
+    (rule,) = knowledge.rules
+    matrix = rule.shape.table
+    assert (matrix.labels, matrix.entries, rule.is_hard) == ((1, 0), ((1, -1), (0, 1)), True)
     assert parse_knowledge("labels: [a]\nborder_depth: 8").border_depth == Quantity(8, "px")
 
 

@@ -1,10 +1,29 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import pytest
 
 from csp_iu import language
 from csp_iu.errors import InputError
-from csp_iu.language import LabelSet, Quantity, Relation, Threshold, add_rules, parse_knowledge
+from csp_iu.language import (
+    TOUCHES,
+    Area,
+    BorderShare,
+    Containment,
+    EdgeBan,
+    EdgeContact,
+    Exclusion,
+    LabelSet,
+    ObjectBound,
+    PairBan,
+    Quantity,
+    Related,
+    Relation,
+    Tally,
+    Threshold,
+    Total,
+    add_rules,
+    parse_knowledge,
+)
 
 KNOWLEDGE = parse_knowledge("""
 labels: [a, b, c]
@@ -14,18 +33,15 @@ relations:
   far behind: behind and a.y < 0.5
   below: mostly below
 """)
-A, B, C, AB = (0,), (1,), (2,), (0, 1)
-TOUCHES = Relation("touches")
+A, B, C, AB, AC, BC = map(LabelSet, [(0,), (1,), (2,), (0, 1), (0, 2), (1, 2)])
 
 
 def rule(sentence, knowledge=KNOWLEDGE):
     return add_rules(knowledge, [sentence]).rules[-1]
 
 
-def plain(value):
-    if isinstance(value, tuple):
-        return [plain(each) for each in value]
-    return value.indices if isinstance(value, LabelSet) else value
+def always(subject, relation, target):
+    return ObjectBound((subject,), Related(relation=relation, target=target), at_least(1, ""))
 
 
 def at_least(value, unit):
@@ -41,47 +57,54 @@ def pair(text):
 
 
 @pytest.mark.parametrize(
-    ("sentence", "kind", "parts"),
+    ("sentence", "shape"),
     [
-        ("a never touches b or c", "Never", [A, TOUCHES, (1, 2)]),
-        ("AB Never Mostly Left Of C.", "Never", [AB, Relation("mostly", "left of"), C]),
-        ("a never below b", "Never", [A, Relation("mostly", "below"), B]),
-        ("a only directly above b", "Only", [A, Relation("directly", "above"), B]),
-        ("a touches b only if a.y < 0.5.", "OnlyIf", [A, TOUCHES, B, pair("a.y < 0.5")]),
-        (
-            "a always within 30px of b",
-            "Always",
-            [A, Relation("within", None, Quantity(30, "px")), B],
-        ),
-        ("a always within 9 m of b", "Always", [A, Relation("within", None, Quantity(9, "m")), B]),
-        ("a always anywhere right of b", "Always", [A, Relation("anywhere", "right of"), B]),
+        ("a never touches b or c", PairBan(TOUCHES, Exclusion(A, BC))),
+        ("AB Never Mostly Left Of C.", PairBan(Relation("mostly", "left of"), Exclusion(AB, C))),
+        ("a never below b", PairBan(Relation("mostly", "below"), Exclusion(A, B))),
+        ("a only directly above b", PairBan(Relation("directly", "above"), Exclusion(A, B, True))),
+        ("a touches b only if a.y < 0.5.", PairBan(TOUCHES, Exclusion(A, B), pair("a.y < 0.5"))),
+        ("a always within 30px of b", always(A, Relation("within", None, Quantity(30, "px")), B)),
+        ("a always within 30 of b", always(A, Relation("within", None, Quantity(30, "px")), B)),
+        ("a always within 9 m of b", always(A, Relation("within", None, Quantity(9, "m")), B)),
+        ("a always anywhere right of b", always(A, Relation("anywhere", "right of"), B)),
         (
             'a never "far behind" b',
-            "Never",
-            [A, replace(TOUCHES, condition=pair("a.bottom < b.bottom and a.y < 0.5")), B],
+            PairBan(
+                replace(TOUCHES, condition=pair("a.bottom < b.bottom and a.y < 0.5")),
+                Exclusion(A, B),
+            ),
         ),
-        ("a never touches edge", "NeverAtEdge", [A, None]),
-        ("a always touches left edge", "AlwaysAtEdge", [A, "left"]),
-        ("only a or c touches top edge", "OnlyAtEdge", [(0, 2), "top"]),
-        ("a always inside b", "AlwaysInside", [A, B]),
-        ("a never inside b", "NeverInside", [A, B, None]),
-        ("a inside b becomes c", "NeverInside", [A, B, 2]),
-        ("a always contains b", "Contains", [A, B]),
-        ("at least 2 a", "Count", [A, 2, None]),
-        ("at most 0 ab", "Count", [AB, 0, 0]),
-        ("exactly 3 a", "Count", [A, 3, 3]),
-        ("every ab has area>=40", "Area", [[AB], False, at_least(40, "px")]),
-        ("every inner a has area ≥ 0.5ha", "Area", [[A], True, at_least(0.5, "ha")]),
-        ("every object has area at most 9 m²", "Area", [[A, B, C], False, at_most(9, "m2")]),
-        ("every inner object except ab has area ≤ 2%.", "Area", [[C], True, at_most(2, "%")]),
-        ("every a has border with b>=40%", "BorderShare", [[A], False, B, at_least(40, "%")]),
-        ("a covers <= 30 %", "Cover", [A, at_most(30, "%")]),
+        ("a never touches edge", EdgeBan(A, None)),
+        (
+            "a always touches left edge",
+            ObjectBound((A,), EdgeContact(side="left"), at_least(1, "")),
+        ),
+        ("only a or c touches top edge", EdgeBan(AC, "top", only=True)),
+        ("a always inside b", Containment(A, "inside", B)),
+        ("a never inside b", Containment(A, "not inside", B)),
+        ("a inside b becomes c", Containment(A, "not inside", B, becomes=2)),
+        ("a always contains b", Containment(A, "contains", B)),
+        ("at least 2 a", Total(A, Tally(2, None))),
+        ("at most 0 ab", Total(AB, Tally(0, 0))),
+        ("exactly 3 a", Total(A, Tally(3, 3))),
+        ("every ab has area>=40", ObjectBound((AB,), Area(), at_least(40, "px"))),
+        ("every inner a has area ≥ 0.5ha", ObjectBound((A,), Area(), at_least(0.5, "ha"), True)),
+        ("every object has Area at most 9 m²", ObjectBound((A, B, C), Area(), at_most(9, "m2"))),
+        (
+            "every inner object except ab has area ≤ 2%.",
+            ObjectBound((C,), Area(), at_most(2, "%"), True),
+        ),
+        (
+            "every a has border with b>=40%",
+            ObjectBound((A,), BorderShare(target=B), at_least(40, "%")),
+        ),
+        ("a covers <= 30 %", Total(A, at_most(30, "%"))),
     ],
 )
-def test_meaning(sentence, kind, parts):
+def test_meaning(sentence, shape):
     parsed = rule(sentence)
-    assert type(parsed) is getattr(language, kind)
-    assert [plain(getattr(parsed, each.name)) for each in fields(parsed)[3:]] == parts
+    assert parsed.shape == shape
     assert parsed.is_hard
     assert parsed.source.text == sentence
 
@@ -96,7 +119,7 @@ def test_soft_words_are_hard_words_at_weight_one(soft, hard, predicate):
             rule(f"a {soft} {predicate}")
         return
     parsed = rule(f"a {soft} {predicate}")
-    assert parsed == replace(rule(f"a {hard} {predicate}"), weight=1, source=parsed.source)
+    assert (parsed.shape, parsed.weight) == (rule(f"a {hard} {predicate}").shape, 1)
 
 
 @pytest.mark.parametrize(
@@ -107,15 +130,18 @@ def test_unusual_names_need_no_quotes(name):
     knowledge = parse_knowledge(f"labels: [other, {name}]")
     assert knowledge.label_names == ["other", name]
     for sentence in (f"{name} never touches {name}", f"at most 1 {name}.", f"{name} covers<=5"):
-        assert rule(sentence, knowledge).subject == LabelSet((1,), name)
+        subject, *_ = rule(sentence, knowledge).shape.label_sets
+        assert (subject.indices, subject.text) == ((1,), name)
 
 
 def test_quotes_case_and_accents():
     knowledge = parse_knowledge("labels: [bare soil, edge, Road, road, forêt]")
-    assert rule('"Bare Soil" never touches "edge"', knowledge).target.indices == (1,)
-    assert rule("\u201cbare soil\u201d never touches Road", knowledge).target.indices == (2,)
-    assert rule("road never touches FORE\u0302T", knowledge).target.indices == (4,)
-    assert isinstance(rule("road never touches edge", knowledge), language.NeverAtEdge)
+    assert rule('"Bare Soil" never touches "edge"', knowledge).shape.table.target.indices == (1,)
+    assert rule(
+        "\u201cbare soil\u201d never touches Road", knowledge
+    ).shape.table.target.indices == (2,)
+    assert rule("road never touches FORE\u0302T", knowledge).shape.table.target.indices == (4,)
+    assert isinstance(rule("road never touches edge", knowledge).shape, EdgeBan)
     with pytest.raises(InputError, match="did you mean"):
         rule("ROAD never touches edge", knowledge)
 

@@ -1,15 +1,10 @@
 import pytest
 
-from csp_iu.language import Matrix, Quantity, Relation, Source, parse_knowledge
+from csp_iu.language import Matrix, PairBan, Quantity, Relation, Rule, Source, parse_knowledge
 from csp_iu.language.writing import Draft, own_knowledge
 
-MATRIX = Matrix(
-    Relation("directly", "above"),
-    (0, 1),
-    ((1.0, 0.5), (-1.0, 1.0)),
-    source=Source("directly above"),
-    weight=0.2,
-)
+TABLE = Matrix((0, 1), ((1.0, 0.5), (-1.0, 1.0)), is_graded=True)
+MATRIX = Rule(Source("directly above"), PairBan(Relation("directly", "above"), TABLE), 0.2)
 
 SEEDS = [
     "labels: [sky, sea]",
@@ -54,7 +49,7 @@ def test_the_authors_text_survives_and_learning_does_not_pile_up(seed):
     for text in (once, taught(once)):
         kb = parse_knowledge(text)
         assert len(kb.rules) == len(before.rules) + 3
-        assert kb.rules[-1].entries == MATRIX.entries
+        assert kb.rules[-1].shape == MATRIX.shape
         assert [label.looks[0].ranges[0].high for label in kb.labels] == [0.5, 1.5]
         assert (kb.smoothing, kb.evidence.options) == (0.4, {"weights": "a b.npz"})
         assert own_parts(own_knowledge(text, None)) == own_parts(before)

@@ -63,7 +63,8 @@ def test_masks_that_hide_their_borders_are_no_witnesses():
 
 
 def test_compatibilities_have_a_direction():
-    above, beside = compatibilities([TrueMask.of(mask, KB) for mask in masks(5)], 4)
+    rules = compatibilities([TrueMask.of(mask, KB) for mask in masks(5)], 4)
+    above, beside = (rule.shape.table for rule in rules)
     assert above.entries[0][1] > 0.5 > -0.5 > above.entries[1][0]
     assert np.array_equal(beside.entries, np.transpose(beside.entries))
 

@@ -1,33 +1,70 @@
-"""Why an object breaks each kind of rule, as literals of which one must come true."""
+"""Why an object fails a bound on a measure, as literals of which one must come true."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import assert_never
 
 import numpy as np
 
-from csp_iu import language
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.moves import Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
-from csp_iu.network import OFF, ON, Auxiliary, Cut
-from csp_iu.scene import connected_sets
+from csp_iu.language import Area, BorderShare, EdgeContact, LabelSet, ObjectBound, Related, Rule
+from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
 
 _MANY_REGIONS = 8
 _MOST_COUNTED = 150
 
 
-class Sized(PerObjectRule[language.Area]):
-    def __init__(self, context: RuleContext, rule: language.Area) -> None:
-        super().__init__(context, rule, rule.subjects)
-        self._sizes, self._limit, *_ = context.area_limit(rule, rule.threshold)
+def bounded(context: RuleContext, rule: Rule, bound: ObjectBound) -> "Bounded":
+    """The general cut serves any measure. Some have stronger ones."""
+    match bound.measure:
+        case Area():
+            return Sized(context, rule, bound)
+        case BorderShare(target=target):
+            return Bordering(context, rule, bound, target)
+        case EdgeContact(side=side) if bound.is_always:
+            return ReachesEdge(context, rule, bound, side)
+        case Related() as related if bound.is_always:
+            return Supported(context, rule, bound, related)
+        case _:
+            return Bounded(context, rule, bound)
+
+
+class Bounded(PerObjectRule):
+    """A bound on any measure: the object must change, or a label that the measure reads must."""
+
+    def __init__(self, context: RuleContext, rule: Rule, bound: ObjectBound) -> None:
+        super().__init__(context, rule, bound.subjects)
+        self._bound = bound
+
+    def reasons(self, offender: Offender) -> Iterable[Reason]:
+        regions, _, labels, _ = offender
+        match self._bound.measure.reads:
+            case "object":
+                read = []
+            case "neighbours":
+                read = self.search.rim(regions)
+            case "scene":
+                read = sorted(set(range(len(labels))) - set(regions))
+            case _:
+                assert_never(self._bound.measure.reads)
+        changes = tuple((region, ~label_bits([labels[region]])) for region in read)
+        return [self.for_this_shape(offender, changes)]
+
+
+class Sized(Bounded):
+    def __init__(self, context: RuleContext, rule: Rule, bound: ObjectBound) -> None:
+        super().__init__(context, rule, bound)
+        self._sizes, self._limit, *_ = context.area_limit(bound.threshold)
         self._area: list[int] = self._sizes.tolist()
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        if self.rule.threshold.at_least:
+        if self._bound.threshold.at_least:
             return [self._must_grow(offender)]
-        if self.rule.inner:
+        if self._bound.inner:
             return [self.for_this_shape(offender)]
         patches = self._large_patches(offender.regions)
         return [Reason(patch[:1], [any_of(patch[1:], ~offender.subject)]) for patch in patches]
@@ -38,7 +75,7 @@ class Sized(PerObjectRule[language.Area]):
         Clauses alone would have to rule out every shape that it could take on the way.
         """
         regions, subject, _, label_costs = offender
-        if label_costs is None or self.rule.inner or not self.rule.threshold.at_least:
+        if label_costs is None or self._bound.inner or not self._bound.threshold.at_least:
             return
         native = [region for region in regions if label_costs[region] == 0]
         taken = [self._area[region] for region in regions if label_costs[region] > 0]
@@ -79,7 +116,7 @@ class Sized(PerObjectRule[language.Area]):
         def is_large_with(region: int) -> bool:
             nonlocal area
             area += self._area[region]
-            return area >= self._limit or (self.rule.inner and self.context.exposed[region])
+            return area >= self._limit or (self._bound.inner and self.context.exposed[region])
 
         return is_large_with
 
@@ -99,7 +136,7 @@ class Sized(PerObjectRule[language.Area]):
                     break
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
-        if self.rule.threshold.at_least:
+        if self._bound.threshold.at_least:
             return super().mend(labels, costs)
         if not self.hard:
             return []
@@ -113,10 +150,12 @@ class Sized(PerObjectRule[language.Area]):
         return hints
 
 
-class ReachesEdge(PerObjectRule[language.AlwaysAtEdge]):
-    def __init__(self, context: RuleContext, rule: language.AlwaysAtEdge) -> None:
-        super().__init__(context, rule, [rule.subject])
-        self._on_edge = set(np.flatnonzero(context.graph.edge_length(rule.side)).tolist())
+class ReachesEdge(Bounded):
+    def __init__(
+        self, context: RuleContext, rule: Rule, bound: ObjectBound, side: str | None
+    ) -> None:
+        super().__init__(context, rule, bound)
+        self._on_edge = set(np.flatnonzero(context.graph.edge_length(side)).tolist())
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         separators = self.search.separators(offender.regions, self._on_edge, offender.label_costs)
@@ -126,15 +165,18 @@ class ReachesEdge(PerObjectRule[language.AlwaysAtEdge]):
         return moves.connect(offender.regions, offender.subject, self._on_edge, most)
 
 
-class Supported(PerObjectRule[language.Always]):
-    def __init__(self, context: RuleContext, rule: language.Always) -> None:
-        super().__init__(context, rule, [rule.subject])
-        self._index = context.index(rule, rule.relation)
+class Supported(Bounded):
+    def __init__(
+        self, context: RuleContext, rule: Rule, bound: ObjectBound, related: Related
+    ) -> None:
+        super().__init__(context, rule, bound)
+        self._index = context.index(related.relation)
+        self._is_distant, self._target = related.relation.is_distant, bits_of(related.target)
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
         regions, subject, labels, _ = offender
-        target = bits_of(self.rule.target)
-        if not self.rule.relation.is_distant:
+        target = self._target
+        if not self._is_distant:
             target &= ~subject  # An adjacent region of the subject is part of the object.
         elif target & subject:
             outside = np.setdiff1d(self._index.partners(np.array(regions)), regions)
@@ -151,82 +193,29 @@ class Supported(PerObjectRule[language.Always]):
             within += layer
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        target = bits_of(self.rule.target) & ~offender.subject
+        target = self._target & ~offender.subject
         return moves.support(offender.regions, offender.subject, self._index.partners, target)
 
 
-class Enclosed(PerObjectRule[language.AlwaysInside]):
-    def __init__(self, context: RuleContext, rule: language.AlwaysInside) -> None:
-        super().__init__(context, rule, [rule.subject])
-
-    def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, subject, labels, _ = offender
-        allowed = subject | bits_of(self.rule.target)
-        strangers = [
-            Reason([region], [((other, allowed),)])
-            for region in regions
-            for other in self.search.neighbours(region)
-            if not allowed >> int(labels[other]) & 1
-        ]
-        return strangers or [self.for_this_shape(offender)]
-
-
-class NotEnclosed(PerObjectRule[language.NeverInside]):
-    def __init__(self, context: RuleContext, rule: language.NeverInside) -> None:
-        super().__init__(context, rule, [rule.subject])
-
-    def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, subject, _, _ = offender
-        target = bits_of(self.rule.target)
-        ring_breaks = any_of(self.search.rim(regions), subject | ~target)
-        return [Reason(regions, [ring_breaks + any_of(regions, ~(subject | target))])]
-
-
-class Containing(PerObjectRule[language.Contains]):
-    def __init__(self, context: RuleContext, rule: language.Contains) -> None:
-        super().__init__(context, rule, [rule.subject])
-
-    def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, subject, labels, _ = offender
-        is_target = self.context.holds(self.rule.target)[labels]
-        target = bits_of(self.rule.target)
-        if is_target[regions].any():
-            flips = [(each, ~target if held else target) for each, held in enumerate(is_target)]
-            return [self.for_this_shape(offender, tuple(flips))]
-        sheltered = [region for region in regions if not self.context.exposed[region]]
-        fills = any_of(sheltered + self._one_in_each_hole(regions, ~is_target), target)
-        return [Reason(regions, [any_of(self.search.rim(regions), subject) + fills])]
-
-    def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        target = bits_of(self.rule.target) & ~offender.subject
-        return moves.enclose(offender.regions, offender.subject, target)
-
-    def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
-        keys = np.zeros(len(wanted), np.int64)
-        keys[regions] = -1
-        part_of, _ = connected_sets(self.context.graph, keys, self.context.kb.connectivity)
-        open_parts = np.append(part_of[self.context.exposed], -1)
-        candidates = np.flatnonzero(wanted & ~np.isin(part_of, open_parts))
-        return list(candidates[np.unique(part_of[candidates], return_index=True)[1]].tolist())
-
-
-class Bordering(PerObjectRule[language.BorderShare]):
-    def __init__(self, context: RuleContext, rule: language.BorderShare) -> None:
-        super().__init__(context, rule, rule.subjects)
+class Bordering(Bounded):
+    def __init__(
+        self, context: RuleContext, rule: Rule, bound: ObjectBound, target: LabelSet
+    ) -> None:
+        super().__init__(context, rule, bound)
+        self._target = bits_of(target)
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender
         rim, helpful = self.search.rim(regions), self._helpful(subject)
         unhelpful = [each for each in rim if not helpful >> int(labels[each]) & 1]
-        if self.rule.threshold.at_least and len(unhelpful) == len(rim):
+        if self._bound.threshold.at_least and len(unhelpful) == len(rim):
             return [Reason(regions, [any_of(rim, subject | helpful) + any_of(regions, helpful)])]
         return [self.for_this_shape(offender, any_of(unhelpful, helpful))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        share = self.rule.threshold.quantity.value / 100
-        share = share if self.rule.threshold.at_least else 1 - share
+        share = self._bound.threshold.quantity.value / 100
+        share = share if self._bound.threshold.at_least else 1 - share
         return moves.line_border(offender.regions, self._helpful(offender.subject), share)
 
     def _helpful(self, subject: int) -> int:
-        target = bits_of(self.rule.target)
-        return (target if self.rule.threshold.at_least else ~target) & ~subject
+        return (self._target if self._bound.threshold.at_least else ~self._target) & ~subject

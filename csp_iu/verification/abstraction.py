@@ -1,22 +1,22 @@
-"""A summary of a scene of any size, as CP-SAT variables, with what holds of every summary.
+"""An abstraction of a scene of any size, as CP-SAT variables, and what holds of every one.
 
-Each constraint here must be true of the summary of every labelled rectangle of pixels: then a
-model with no solution proves that there is no such scene. The reverse does not hold. Ignored
-pixels count as one more label, the last.
+Each constraint here must be true of the abstraction of every labelled box of pixels, in the given
+number of dimensions: then a model with no solution proves that there is no such scene. The reverse
+does not hold. Ignored pixels count as one more label, the last.
 """
 
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, permutations, product
 from typing import Any
 
 from ortools.sat.python import cp_model
 
 from csp_iu import limits
-from csp_iu.language import Relation
-from csp_iu.verification.relations import base, converse, entails
+from csp_iu.geometry import Grid, towards
+from csp_iu.language import TOUCHES, Relation
 
 Labels = tuple[int, ...]
 Variable = Any
@@ -24,32 +24,32 @@ Variable = Any
 # Counts and amounts saturate: the largest value stands for itself and all above it.
 MOST_OBJECTS = 2**12
 MOST_AMOUNT = 2**36
-_AXES = (("top", "bottom", "above"), ("left", "right", "left of"))
-SIDES = ("top", "bottom", "left", "right")
 
 
-class Outline:
+class Abstraction:
     """Which labels are present, meet each other and the edges, and how far each extends."""
 
-    def __init__(self, labels: int, connectivity: int) -> None:
+    def __init__(self, labels: int, connectivity: int, ndim: int) -> None:
         self.model: Any = cp_model.CpModel()
-        self.labels, self.ignored, self._connectivity = tuple(range(labels)), labels, connectivity
+        self.labels, self.ignored = tuple(range(labels)), labels
         self._all = range(labels + 1)
+        self._grid = Grid.of((0,) * ndim)
+        self._entails = partial(Relation.entails, connectivity=connectivity, ndim=ndim)
+        self._counts_corners = connectivity == 8
+        self.sides = [side for axis in self._grid.axes for side in axis.ends]
         self.present = [self.flag() for _ in self._all]
-        self.at_edge = {side: [self.flag(each) for each in self.present] for side in SIDES}
+        self.at_edge = {side: [self.flag(each) for each in self.present] for side in self.sides}
         self._related: dict[tuple[int, int], dict[Relation, Variable]] = {}
         self.any_present = cache(lambda labels: self.either(self.present[a] for a in labels))
         self.objects, self.least_height = cache(self._objects), cache(self._least_height)
         self.all_inner, self.beside = cache(self._all_inner), cache(self._beside)
         self.model.add_bool_or(self.present[:-1])
-        for axis in _AXES:
-            self._extents(*axis)
+        for axis in self._grid.axes:
+            self._extents(*axis.ends)
         self._corners_and_connection()
-        # Two pixels differ in their row or their column.
-        apart = Relation("anywhere", "above"), Relation("anywhere", "left of")
-        for a, b in combinations(self._all, 2):
-            ways = [self.related(x, way, y) for way in apart for x, y in ((a, b), (b, a))]
-            self.model.add_bool_or([~self.present[a], ~self.present[b], *ways])
+        for a, b in combinations(self._all, 2):  # Two pixels differ along some axis.
+            apart = self._along_any_axis(a, "anywhere", b)
+            self.model.add_bool_or([~self.present[a], ~self.present[b], *apart])
 
     def flag(self, *implied: Variable) -> Variable:
         flag = self.model.new_bool_var("")
@@ -73,16 +73,15 @@ class Outline:
 
     def related(self, a: int, relation: Relation, b: int) -> Variable:
         """Whether some region of a stands in the relation to some region of b."""
-        mirrored = converse(relation)
-        if mirrored and (
-            relation.direction in ("below", "right of") or (mirrored == relation and a > b)
-        ):
-            a, relation, b = b, mirrored, a
+        # A relation and its converse share a variable.
+        is_backward = self._grid.end(relation.direction).end if relation.direction else a > b
+        if is_backward and (converse := relation.converse):
+            a, relation, b = b, converse, a
         known = self._related.setdefault((a, b), {})
         if relation not in known:
             known[relation] = flag = self.flag(self.present[a], self.present[b])
             if relation.condition is not None:
-                self.model.add_implication(flag, self.related(a, base(relation), b))
+                self.model.add_implication(flag, self.related(a, relation.base, b))
             elif relation.kind == "mostly":
                 directly = Relation("directly", relation.direction)
                 self.model.add_implication(flag, self.related(a, directly, b))
@@ -93,32 +92,38 @@ class Outline:
     def _nearness(self, a: int, relation: Relation, b: int, flag: Variable) -> None:
         if relation.kind == "touches":
             self.model.add_implication(self.beside(a, b), flag)
-            if self._connectivity == 4:
+            if not self._counts_corners:
                 self.model.add_implication(flag, self.beside(a, b))
             return
-        self.related(a, Relation("touches"), b)
-        if entails(Relation("directly", "above"), relation, self._connectivity):
+        self.related(a, TOUCHES, b)
+        if self._entails(Relation("directly", towards(self.sides[0])), relation):
             self.model.add_implication(self.beside(a, b), flag)
         for other, known in self._related[a, b].items():
             if other.condition is None and other.direction is None:
-                if entails(other, relation, self._connectivity):
+                if self._entails(other, relation):
                     self.model.add_implication(known, flag)
-                elif entails(relation, other, self._connectivity):
+                elif self._entails(relation, other):
                     self.model.add_implication(flag, known)
 
     def _beside(self, a: int, b: int) -> Variable:
         """Whether regions of the two labels share a pixel side."""
         if a > b:
             return self.beside(b, a)
-        ways = (Relation("directly", "above"), Relation("directly", "left of"))
-        return self.either(self.related(x, way, y) for way in ways for x, y in ((a, b), (b, a)))
+        return self.either(self._along_any_axis(a, "directly", b))
 
-    def _extents(self, start: str, end: str, direction: Any) -> None:
-        """`first` and `last` are the ranks of each label's first and last row, or column."""
+    def _along_any_axis(self, a: int, kind: Any, b: int) -> list[Variable]:
+        ways = (Relation(kind, towards(axis.ends[0])) for axis in self._grid.axes)
+        return [self.related(x, way, y) for way in ways for x, y in ((a, b), (b, a))]
+
+    def _extents(self, start: str, end: str) -> None:
+        """`first` and `last` are the ranks of each label's first and last place along one axis."""
         model, most = self.model, 2 * len(self._all)
         first, last = ([self.number(most) for _ in self._all] for _ in range(2))
         final = self.number(most)
-        directly, anywhere = Relation("directly", direction), Relation("anywhere", direction)
+        directly, anywhere = (
+            Relation("directly", towards(start)),
+            Relation("anywhere", towards(start)),
+        )
         for a, b in product(self._all, repeat=2):
             ahead = self.related(a, anywhere, b)
             model.add_implication(self.related(a, directly, b), ahead)
@@ -140,8 +145,8 @@ class Outline:
             model.add_bool_or([~self.present[a], at_end, *after])
 
     def _corners_and_connection(self) -> None:
-        for one, other in product(("top", "bottom"), ("left", "right")):
-            corner = [self.flag(self.at_edge[one][a], self.at_edge[other][a]) for a in self._all]
+        for sides in product(*(axis.ends for axis in self._grid.axes)):
+            corner = [self.flag(*(self.at_edge[side][a] for side in sides)) for a in self._all]
             self.model.add_exactly_one(corner)
         # Every label is some steps, from label to label, away from that of the last corner.
         steps = [self.number(len(self._all)) for _ in self._all]
@@ -160,7 +165,7 @@ class Outline:
         if len(labels) > 1:
             parts = sum(self.objects((a,)) for a in labels)
             model.add(count <= parts)
-            joined = [self.related(a, Relation("touches"), b) for a, b in combinations(labels, 2)]
+            joined = [self.related(a, TOUCHES, b) for a, b in combinations(labels, 2)]
             model.add_bool_or([*joined, self.holds(count == parts), self.saturated(count)])
         return count
 
@@ -172,18 +177,18 @@ class Outline:
         return self.number(limits.RULES.most)
 
     def _all_inner(self, labels: Labels) -> Variable:
-        edges = [self.at_edge[side][a] for side in SIDES for a in labels]
-        gaps = [self.related(a, Relation("touches"), self.ignored) for a in labels]
+        edges = [self.at_edge[side][a] for side in self.sides for a in labels]
+        gaps = [self.related(a, TOUCHES, self.ignored) for a in labels]
         return ~self.either([*edges, *gaps])
 
 
 class Amounts:
     """A real amount for each label, held as its floor and whether anything is left over."""
 
-    def __init__(self, outline: Outline, positive: dict[int, Variable], is_whole: bool) -> None:
-        self._model = outline.model
-        self._floor = {a: outline.number(MOST_AMOUNT) for a in positive}
-        self._over = {a: 0 if is_whole else outline.flag() for a in positive}
+    def __init__(self, scene: Abstraction, positive: dict[int, Variable], is_whole: bool) -> None:
+        self._model = scene.model
+        self._floor = {a: scene.number(MOST_AMOUNT) for a in positive}
+        self._over = {a: 0 if is_whole else scene.flag() for a in positive}
         for a, flag in positive.items():
             self._model.add(self.ceiling((a,)) >= 1).only_enforce_if(flag)
             self._model.add(self.ceiling((a,)) == 0).only_enforce_if(~flag)

@@ -1,0 +1,70 @@
+"""Why an object breaks a rule of containment, as literals of which one must come true."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+import numpy as np
+
+from csp_iu.arrays import Bools
+from csp_iu.grounding.lazy_rule import any_of, bits_of
+from csp_iu.grounding.moves import NO_MOVE, Move, Moves
+from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
+from csp_iu.judge import RuleContext
+from csp_iu.language import Containment, Rule
+from csp_iu.scene import connected_sets
+
+
+class Contained(PerObjectRule):
+    def __init__(self, context: RuleContext, rule: Rule, shape: Containment) -> None:
+        super().__init__(context, rule, [shape.subject])
+        self._shape, self._target = shape, bits_of(shape.target)
+
+    def reasons(self, offender: Offender) -> Iterable[Reason]:
+        match self._shape.kind:
+            case "inside":
+                return self._strangers(offender) or [self.for_this_shape(offender)]
+            case "not inside":
+                return [self._ring_must_break(offender)]
+            case "contains":
+                return [self._must_be_filled(offender)]
+            case _:
+                assert_never(self._shape.kind)
+
+    def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
+        if self._shape.kind != "contains":
+            return NO_MOVE
+        return moves.enclose(offender.regions, offender.subject, self._target & ~offender.subject)
+
+    def _strangers(self, offender: Offender) -> list[Reason]:
+        """A reason for each neighbour that is not of the target."""
+        regions, subject, labels, _ = offender
+        allowed = subject | self._target
+        return [
+            Reason([region], [((other, allowed),)])
+            for region in regions
+            for other in self.search.neighbours(region)
+            if not allowed >> int(labels[other]) & 1
+        ]
+
+    def _ring_must_break(self, offender: Offender) -> Reason:
+        regions, subject, _, _ = offender
+        ring_breaks = any_of(self.search.rim(regions), subject | ~self._target)
+        return Reason(regions, [ring_breaks + any_of(regions, ~(subject | self._target))])
+
+    def _must_be_filled(self, offender: Offender) -> Reason:
+        (regions, subject, labels, _), target = offender, self._target
+        is_target = self.context.holds(self._shape.target)[labels]
+        if is_target[regions].any():
+            flips = [(each, ~target if held else target) for each, held in enumerate(is_target)]
+            return self.for_this_shape(offender, tuple(flips))
+        sheltered = [region for region in regions if not self.context.exposed[region]]
+        fills = any_of(sheltered + self._one_in_each_hole(regions, ~is_target), target)
+        return Reason(regions, [any_of(self.search.rim(regions), subject) + fills])
+
+    def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
+        keys = np.zeros(len(wanted), np.int64)
+        keys[regions] = -1
+        part_of, _ = connected_sets(self.context.graph, keys, self.context.kb.connectivity)
+        open_parts = np.append(part_of[self.context.exposed], -1)
+        candidates = np.flatnonzero(wanted & ~np.isin(part_of, open_parts))
+        return list(candidates[np.unique(part_of[candidates], return_index=True)[1]].tolist())

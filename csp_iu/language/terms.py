@@ -1,0 +1,113 @@
+"""What sentences are made of: sets of labels, quantities, thresholds and relations."""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Literal, Self
+
+from csp_iu.geometry import UNITS, opposite
+from csp_iu.language.expressions import Expression
+
+# Along one direction, each of these kinds of relation implies those before it.
+_BY_STRENGTH = ("anywhere", "directly", "mostly")
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """A label, a group or `x or y`: sorted positions in the knowledge base's labels."""
+
+    indices: tuple[int, ...]
+    text: str = field(default="", compare=False)
+
+    def __le__(self, other: Self) -> bool:
+        return set(self.indices) <= set(other.indices)
+
+    def overlaps(self, other: Self) -> bool:
+        return not set(self.indices).isdisjoint(other.indices)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A length, an area, a share or a number, as written. An area in pixels has the unit `px`."""
+
+    value: float
+    unit: str  # `px`, `%`, one of `geometry.UNITS`, or empty for a plain number
+
+    @property
+    def exact(self) -> Fraction:
+        """The decimal number that the author wrote, so that 7% of 100 pixels is 7 and no more."""
+        return Fraction(str(self.value))
+
+    @property
+    def in_base_unit(self) -> tuple[Fraction, str]:
+        """The same amount in `px`, `%`, `m` or `m2`."""
+        if self.unit not in UNITS:
+            return self.exact, self.unit
+        power, size = UNITS[self.unit]
+        return self.exact * size, "m" if power == 1 else f"m{power}"
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """`>= quantity` or `<= quantity`."""
+
+    at_least: bool
+    quantity: Quantity
+
+    def entails(self, other: Self) -> bool:
+        """Whether whatever passes this threshold is proved to pass the other."""
+        amount, unit = self.quantity.in_base_unit
+        other_amount, other_unit = other.quantity.in_base_unit
+        if (self.at_least, unit) != (other.at_least, other_unit):
+            return False
+        return amount >= other_amount if self.at_least else amount <= other_amount
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A relation between regions a and b. A named one adds a condition to its base."""
+
+    kind: Literal["touches", "directly", "mostly", "anywhere", "within"]
+    direction: str | None = None  # one of `geometry.DIRECTIONS`
+    distance: Quantity | None = None
+    condition: Expression | None = None
+
+    @property
+    def is_distant(self) -> bool:
+        return self.kind in ("anywhere", "within")
+
+    @property
+    def depends_on_regions(self) -> bool:
+        """Whether what holds between two regions need not follow from their parts."""
+        return self.kind == "mostly" or self.condition is not None
+
+    @property
+    def base(self) -> Self:
+        return replace(self, condition=None)
+
+    @property
+    def converse(self) -> Self | None:
+        """The relation of b to a when a stands in this one to b; None if it has a condition."""
+        if self.condition is not None:
+            return None
+        return replace(self, direction=self.direction and opposite(self.direction))
+
+    def entails(self, other: Self, connectivity: int, ndim: int = 2) -> bool:
+        """Whether every ordered pair of regions in this relation is proved to be in the other."""
+        if other.condition not in (None, self.condition):
+            return False
+        if other.kind == "touches":
+            return not self.is_distant
+        if other.distance is None:
+            if self.direction != other.direction:
+                return False
+            return _BY_STRENGTH.index(self.kind) >= _BY_STRENGTH.index(other.kind)
+        if self.distance is not None:
+            is_nearer = self.distance.value <= other.distance.value
+            return is_nearer and self.distance.unit == other.distance.unit
+        diagonal = math.ceil(10 * math.sqrt(ndim)) / 10  # Rounded up, well clear of float error.
+        step = diagonal if self.kind == "touches" and connectivity == 8 else 1
+        return not self.is_distant and other.distance.unit == "px" and other.distance.value >= step
+
+
+TOUCHES = Relation("touches")
