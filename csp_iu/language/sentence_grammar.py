@@ -20,7 +20,7 @@ from csp_iu.language.vocabulary import Vocabulary, fold
 _SIDES = " | ".join(side.upper() for side in SIDES)
 _DIRECTIONS = " | ".join(" ".join(f'"{word}"' for word in way.split()) for way in DIRECTIONS)
 # An alternative `-> name` is lowered by the method of that name in sentences.py. The method is
-# given the meanings of its parts, without the words in quotes and those that make a rule soft.
+# given the meanings of its parts, without the words in quotes and those that say how often.
 _GRAMMAR = f"""
 sentence: labels _never relation labels                      -> never
         | labels "only" relation labels                      -> only
@@ -53,15 +53,15 @@ quantity: NUMBER [UNIT]
 !direction: {_DIRECTIONS}
 !bound: "at" "least" | "at" "most" | "exactly"
 !comparator: COMPARATOR | "at" "least" | "at" "most"
-_never: "never" | SELDOM | RARELY
-_always: "always" | OFTEN
+_never: NEVER | SELDOM | RARELY
+_always: ALWAYS | OFTEN
 
 %declare LABEL RELATION MEASURE NUMBER UNIT COMPARATOR CONDITION LINE_MATCHES PATTERN
 """
-_SOFTENERS = ("seldom", "rarely", "often")
+_FREQUENCIES = ("never", "seldom", "rarely", "always", "often")
 _MANNERS = ("directly", "mostly", "anywhere")
 # These have names, and so stay in the tree.
-_KEPT_KEYWORDS = (*_SOFTENERS, "inner", *SIDES, *_MANNERS)
+_KEPT_KEYWORDS = (*_FREQUENCIES, "inner", *SIDES, *_MANNERS)
 
 _RELATIONAL = {"touches", "within", *_MANNERS, *(way.split()[0] for way in DIRECTIONS)}
 _UNITS = {unit: unit for unit in ("px", "%", *UNITS)}
@@ -104,9 +104,9 @@ def is_keyword(word: str) -> bool:
     return fold(word) in _keywords()
 
 
-def is_softener(node: object) -> bool:
-    """Whether a part of a parsed sentence is a word such as `often`, which makes a rule soft."""
-    return isinstance(node, Token) and node.type.lower() in _SOFTENERS
+def is_frequency(node: object) -> bool:
+    """Whether a part of a parsed sentence says how often, as `never` and `often` do."""
+    return isinstance(node, Token) and node.type.lower() in _FREQUENCIES
 
 
 @cache
@@ -220,9 +220,10 @@ class _Reader:
         relations = [*self._vocabulary.relations] if "RELATION" in expected else []
         choices = [*keywords, *relations, *labels, *(_UNITS if "UNIT" in expected else ())]
         problem = unknown(noun if labels else "word", word, choices)
-        if problem.endswith("?") and not (is_keyword(word) and not quoted):
+        is_misplaced = is_keyword(word) or fold(word) in MEASURES
+        if problem.endswith("?") and not (is_misplaced and not quoted):
             return problem
-        if labels and not is_keyword(word):
+        if labels and not is_misplaced:
             return unknown(noun, word, labels)
         return f"expected {wanted}, not '{word}'"
 

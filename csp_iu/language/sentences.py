@@ -22,10 +22,12 @@ from csp_iu.language.rules import (
     Tally,
     Total,
 )
-from csp_iu.language.sentence_grammar import is_softener, read_sentence
+from csp_iu.language.sentence_grammar import is_frequency, read_sentence
 from csp_iu.language.source import Source
 from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
 from csp_iu.language.vocabulary import Vocabulary, union
+
+_SOFT_WORDS = ("often", "seldom", "rarely")
 
 
 def parse_rule(
@@ -34,9 +36,8 @@ def parse_rule(
     """The rule that the sentence in `source` states."""
     tree = read_sentence(source, vocabulary, "sentence")
     shape: Shape = _Meaning(source, vocabulary).of(tree)
-    if not weight and any(map(is_softener, tree.children)):
-        weight = 1.0
-    return Rule(source, shape, weight or None, name)
+    is_soft = any(is_frequency(word) and word in _SOFT_WORDS for word in tree.children)
+    return Rule(source, shape, weight or (1.0 if is_soft else None), name)
 
 
 def parse_relation(source: Source, vocabulary: Vocabulary) -> Relation:
@@ -68,7 +69,7 @@ class _Meaning:
     def of(self, node: Tree[Token] | Token | None) -> Any:
         if not isinstance(node, Tree):
             return node and str(node)
-        parts = [self.of(child) for child in node.children if not is_softener(child)]
+        parts = [self.of(child) for child in node.children if not is_frequency(child)]
         return getattr(self, node.data)(*parts)
 
     def never(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:

@@ -4,9 +4,9 @@ An error is proved for scenes of every size, and a witness has been passed by th
 has neither is undecided.
 """
 
+from csp_iu.verification.examination import Verification, examine
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.subsets import Conflict, minimal_conflict
-from csp_iu.verification.verdict import Verification, examine
-from csp_iu.verification.witnesses import Witness
+from csp_iu.verification.witnesses.witness_search import Witness
 
 __all__ = ["Conflict", "Finding", "Verification", "Witness", "examine", "minimal_conflict"]

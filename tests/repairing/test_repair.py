@@ -143,3 +143,14 @@ def test_a_notebook_shows_the_rules_broken_and_the_pixels_changed():
     assert "<b>optimal</b>, 2 pixels changed, 0 violations" in repaired
     assert "data:image/png" in checked
     assert "data:image/png" in repaired
+
+
+def test_a_best_effort_leaves_borders_that_a_hard_matrix_allows():
+    kb = parse_knowledge("""
+    labels: [a, b, c]
+    rules: [at least 1 c]
+    freeze: [c]
+    compatibility: {relation: touches, matrix: [[1, 0, 1], [0, 1, 1], [1, 1, 1]]}
+    """)
+    result = repair(np.array([[0, 0, 1, 1]]), kb, best_effort=True, time_limit=None)
+    assert (result.status, result.changed_pixels) == ("approximate", 0)

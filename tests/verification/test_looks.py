@@ -8,10 +8,10 @@ from csp_iu.evidence.appearance import passes
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import Borders, RegionGraph
 from csp_iu.scene.region_features import Features
-from csp_iu.verification.intervals import Interval, may_be
-from csp_iu.verification.linear import candidates
-from csp_iu.verification.looks import appearance, vetoes
-from csp_iu.verification.space import FeatureSpace
+from csp_iu.verification.looks.admission import appearance, vetoes
+from csp_iu.verification.looks.feature_space import FeatureSpace
+from csp_iu.verification.looks.intervals import Interval, may_be
+from csp_iu.verification.looks.polyhedra import candidates
 
 GREENNESS = "features: {greenness: (green - red) / (green + red)}"
 

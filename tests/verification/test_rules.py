@@ -11,10 +11,16 @@ from csp_iu.judge import RuleContext, violations
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.tasks.verify import verify
-from csp_iu.verification.implication import implied_rules
-from csp_iu.verification.prover import Prover
+from csp_iu.verification.proofs.implication import implied_rules
+from csp_iu.verification.proofs.prover import Prover
 from tests.naive_judge import Picture
-from tests.random_rules import FORMS, HEADER, random_matrix, random_sentence
+from tests.random_rules import (
+    FORMS,
+    HEADER,
+    random_matrix,
+    random_regions,
+    random_sentence,
+)
 
 SENTENCES = [form for form in FORMS if not form.endswith("matrix")]
 
@@ -60,6 +66,50 @@ def test_rules_that_a_real_labelling_obeys_are_never_refuted(seed):
     prover = Prover(kb)
     for label in set(labels.tolist()):
         assert not prover.refutes(kb.rules, label, bool(ignored), Budget()), (regions, labels)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_in_three_dimensions_nothing_that_a_volume_obeys_is_refuted(seed):
+    rng, connectivity = np.random.default_rng(seed), (4, 8)[seed % 3 == 0]
+    regions = random_regions(rng, most=8, least=2, ndim=3)
+    labels = rng.integers(0, 3, regions.max() + 1)
+    rules = true_sentences(rng, regions, labels, connectivity, 250)
+    kb = knowledge(rules, f"connectivity: {connectivity}")
+    prover = Prover(kb, ndim=3)
+    for label in set(labels.tolist()):
+        assert not prover.refutes(kb.rules, label, regions.min() < 0, Budget()), (regions, labels)
+
+
+SPANS = {"a1": ("top", "bottom"), "b1": ("left", "right")}
+CROSSING = [f"{name} always touches {side} edge" for name in SPANS for side in SPANS[name]]
+APART = [f"a1 never anywhere {way} b1" for way in ("above", "below", "left of", "right of")]
+
+
+@pytest.mark.parametrize(
+    ("rules", "connectivity", "volume"),
+    [
+        (CROSSING, 4, [[[0, 2], [0, 2]], [[1, 1], [2, 2]]]),
+        (APART, 4, [[[0]], [[1]]]),
+        (
+            ["a1 always touches b1", "a1 never within 1.5 px of b1"],
+            8,
+            [[[0, 2], [2, 2]], [[2, 2], [2, 1]]],
+        ),
+    ],
+    ids=["objects cross", "pixels share a row and a column", "corners are further"],
+)
+def test_what_only_a_volume_can_obey(rules, connectivity, volume):
+    kb = knowledge([*rules, "at least 1 a1", "at least 1 b1"], f"connectivity: {connectivity}")
+    assert is_obeyed(kb, np.array(volume))
+    assert Prover(kb, ndim=2).refutes(kb.rules, None, False, Budget())
+    assert not Prover(kb, ndim=3).refutes(kb.rules, None, False, Budget())
+
+
+@pytest.mark.parametrize(("ndim", "least"), [(2, 4), (3, 6)])
+def test_a_container_has_a_pixel_at_both_ends_of_each_axis(ndim, least):
+    for most in (least - 1, least):
+        kb = knowledge(["a1 always contains b1", f"every a1 has area <= {most}"])
+        assert Prover(kb, ndim).refutes(kb.rules, 0, False, Budget()) == (most < least)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -158,9 +208,7 @@ def test_awkward_rules_have_a_witness_for_each_label(rules):
 
 
 def test_objects_can_cross_only_at_a_corner():
-    sides = {"a1": ("top", "bottom"), "b1": ("left", "right")}
-    rules = [f"{name} always touches {side} edge" for name in sides for side in sides[name]]
-    rules += ["at least 1 a1", "at least 1 b1"]
+    rules = [*CROSSING, "at least 1 a1", "at least 1 b1"]
     [error] = errors(verify(knowledge(rules)))
     assert [source.text for source in error.rules] == rules
     assert verify(knowledge(rules, "connectivity: 8")).status == "consistent"

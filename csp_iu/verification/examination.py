@@ -1,26 +1,28 @@
-"""Whether any scene obeys the hard rules, and whether each label can appear in one."""
+"""All the checks on one knowledge base. Witnesses and proofs are sought in turn."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
-from csp_iu.language import Rule
-from csp_iu.verification import consequences
+from csp_iu.language import KnowledgeBase, Rule
+from csp_iu.verification import lint
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.friezes import assemble
-from csp_iu.verification.layouts import Layouts
-from csp_iu.verification.space import FeatureSpace
+from csp_iu.verification.looks.admission import appearance
+from csp_iu.verification.looks.feature_space import FeatureSpace
+from csp_iu.verification.proofs import consequences
+from csp_iu.verification.proofs.implication import implied_rules
 from csp_iu.verification.subsets import minimal_conflict
-from csp_iu.verification.witnesses import Witness, WitnessSearch
+from csp_iu.verification.witnesses.layouts import Layouts
+from csp_iu.verification.witnesses.witness_search import Witness, WitnessSearch
 
 if TYPE_CHECKING:
-    from csp_iu.verification.prover import Prover
+    from csp_iu.verification.proofs.prover import Prover
 
 # The prover's model grows with the square of the number of labels.
 MOST_LABELS_IN_A_PROOF = 100
@@ -28,11 +30,54 @@ _GRIDS_TO_CONFIRM = 40
 _SECONDS_FOR_A_GLANCE, _SECONDS_FOR_A_GRID, _SECONDS_TO_CONFIRM = 0.3, 2.0, 10.0
 
 
-def settle(
-    space: FeatureSpace, colours: Sequence[Floats], budget: Budget
-) -> tuple[list[Finding], list[Witness]]:
-    """Each label gets a witness, an error or else a warning that it is undecided."""
-    return _Inquiry(space, colours, budget).run()
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """Errors come first among the findings. `witnesses` has a scene that shows each label."""
+
+    kb: KnowledgeBase
+    findings: tuple[Finding, ...]
+    witnesses: dict[str, Witness]
+    seconds: float
+
+    @property
+    def status(self) -> Literal["consistent", "inconsistent", "undecided"]:
+        if any(finding.severity == "error" for finding in self.findings):
+            return "inconsistent"
+        is_open = any(finding.kind == "undecided" for finding in self.findings)
+        return "undecided" if is_open else "consistent"
+
+    @property
+    def witness(self) -> Witness | None:
+        """The witness with most labels."""
+        return max(self.witnesses.values(), key=lambda each: len(each.labels), default=None)
+
+    def __repr__(self) -> str:
+        return f"<Verification of '{self.kb.name}': {self.status}, {len(self.findings)} finding(s)>"
+
+
+def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
+    space = FeatureSpace(kb)
+    findings = lint.check_names(space)
+    appearances = [appearance(space, label, budget) for label in kb.labels]
+    findings += [finding for each in appearances for finding in each.findings]
+    unlookable = {each.labels[0] for each in findings if each.severity == "error"}
+    on_scenes, found = _Inquiry(space, [each.colours for each in appearances], budget).run()
+    findings += [
+        *on_scenes,
+        *lint.clashing_matrices(kb),
+        *implied_rules(kb, budget),
+        *lint.twin_labels(kb, budget),
+        *lint.single_region_objects(kb),
+        *lint.areas_of_groups(kb),
+    ]
+    first = {label: witness for witness in found[::-1] for label in witness.labels}
+    witnesses = {
+        name: first[label]
+        for label, name in enumerate(kb.label_names)
+        if label in first and name not in unlookable
+    }
+    findings.sort(key=lambda finding: finding.severity)
+    return Verification(kb, tuple(findings), witnesses, budget.elapsed)
 
 
 def _labels_in(rules: Iterable[Rule]) -> list[int]:
@@ -40,6 +85,8 @@ def _labels_in(rules: Iterable[Rule]) -> list[int]:
 
 
 class _Inquiry:
+    """Gives each label a witness, an error, or else a warning that it is undecided."""
+
     def __init__(self, space: FeatureSpace, colours: Sequence[Floats], budget: Budget) -> None:
         self._space, self._colours, self._budget = space, colours, budget
         self._kb, self._names = space.kb, space.kb.label_names
@@ -67,7 +114,7 @@ class _Inquiry:
                 search.wanted.remove(label)
         many = _labels_in(rule for rule in self._rules if rule.tally and rule.tally.least > 1)
         if search.wanted and many:
-            assemble(search, self._motifs(layouts, many), layouts, self._budget.portion(0.5))
+            search.tile(self._motifs(layouts, many), layouts, self._budget.portion(0.5))
         search.run(layouts.thorough(), self._budget, _SECONDS_FOR_A_GRID)
         if search.wanted:
             findings.append(self._undecided(search))
@@ -94,7 +141,7 @@ class _Inquiry:
 
     @cached_property
     def _prover(self) -> "Prover":
-        from csp_iu.verification.prover import Prover
+        from csp_iu.verification.proofs.prover import Prover
 
         return Prover(replace(self._kb, rules=self._premises))
 

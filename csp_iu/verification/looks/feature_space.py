@@ -1,15 +1,17 @@
-"""The values that a region's features can take, and looks as conditions on them.
+"""The values that features can take in a region of the plane, and looks as conditions on them.
 
 A condition here is an expression tree whose leaves are measured features only. It may call two
 more functions: `share(part, total)`, which is ⅓ where the total is 0, and `hue(red, green, blue)`.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 
 from csp_iu import limits
+from csp_iu.geometry import PLANE, SIDES
 from csp_iu.language import Expression, KnowledgeBase, Range, Source, parse_condition, used_features
 from csp_iu.language.expressions import (
     Arithmetic,
@@ -25,10 +27,13 @@ from csp_iu.scene import COLOURS, FEATURES
 
 Test = Range | Expression
 
-WHOLE_NUMBERS = ("area", "perimeter", "holes", "segments")
+POSITIONS = ("x", "y", *SIDES)
+# Each feature that is the distance between two others.
+EXTENTS = {name: axis.ends for name, axis in zip(("height", "width"), PLANE.axes, strict=True)}
+_WHOLE_NUMBERS = ("area", "perimeter", "holes", "segments")
 _MOST_NODES = 2_000
 _BOUNDS = {
-    **dict.fromkeys(("x", "y", "top", "bottom", "left", "right"), (0.0, 1.0)),
+    **dict.fromkeys(POSITIONS, (0.0, 1.0)),
     **dict.fromkeys(("holes", "segments", "longest_segment"), (0.0, math.inf)),
     **dict.fromkeys(("texture", "deviation"), (0.0, math.inf)),
     "hue": (0.0, 360.0),
@@ -52,8 +57,10 @@ _FORMULAS: dict[str, Node] = {
     "intensity": Arithmetic((_TOTAL, Number(3)), ("/",)),
     "saturation": Call("max", (Number(0), Call("min", (Number(1), _PURITY)))),
     "hue": Call("hue", _RGB),
-    "width": Arithmetic((Feature("right"), Feature("left")), ("-",)),
-    "height": Arithmetic((Feature("bottom"), Feature("top")), ("-",)),
+    **{
+        name: Arithmetic((Feature(last), Feature(first)), ("-",))
+        for name, (first, last) in EXTENTS.items()
+    },
 }
 
 
@@ -78,7 +85,7 @@ class FeatureSpace:
         return name not in self.bands and name not in self.kb.features
 
     def is_whole(self, name: str) -> bool:
-        return name in WHOLE_NUMBERS and name not in self.bands
+        return name in _WHOLE_NUMBERS and name not in self.bands
 
     def condition(self, test: Test) -> Node | None:
         """None for a test that is too large to reason about, or an arc of some other `hue`."""
@@ -92,11 +99,10 @@ class FeatureSpace:
 
     def of_pair(self, node: Node, a: str, b: str) -> Node:
         """A condition on a pair of regions, with a role for each as in `of_region`."""
-        if isinstance(node, Number):
-            return node
-        if isinstance(node, Feature):
-            return of_region(self._expanded(node), a if node.region == "a" else b)
-        return replace(node, operands=tuple(self.of_pair(each, a, b) for each in node.operands))
+        roles = {"a": a, "b": b}
+        return with_features(
+            node, lambda each: of_region(self._expanded(each), roles[str(each.region)])
+        )
 
     def ties(self, names: set[str]) -> list[Expression]:
         """What holds in every region between these features and others."""
@@ -107,11 +113,22 @@ class FeatureSpace:
         ]
 
     def _expanded(self, node: Node) -> Node:
-        if isinstance(node, Number):
-            return node
-        if isinstance(node, Feature):
-            return self._formulas.get(node.feature, node)
-        return replace(node, operands=tuple(map(self._expanded, node.operands)))
+        return with_features(node, lambda each: self._formulas.get(each.feature, each))
+
+
+def with_features(node: Node, rewritten: Callable[[Feature], Node]) -> Node:
+    """A tree with each of its features rewritten."""
+    if isinstance(node, Number):
+        return node
+    if isinstance(node, Feature):
+        return rewritten(node)
+    return replace(node, operands=tuple(with_features(each, rewritten) for each in node.operands))
+
+
+def between(name: str, low: float, high: float) -> list[Node]:
+    """The comparisons that hold a feature to a range. An infinite end needs none."""
+    ends = [(operator, end) for operator, end in ((">=", low), ("<=", high)) if math.isfinite(end)]
+    return [Comparison((Feature(name), Number(end)), (operator,)) for operator, end in ends]
 
 
 def of_region(condition: Node, role: str) -> Node:
@@ -136,10 +153,7 @@ def _ties() -> list[Expression]:
 
 
 def _as_tree(span: Range) -> Node:
-    def compared(operator: str, end: float) -> Node:
-        return Comparison((Feature(span.feature), Number(end)), (operator,))
-
-    ends = ((">=", span.low), ("<=", span.high))
     if span.feature == "hue" and (span.low > span.high or span.high == 360):
-        return Logic("or", (compared(">=", span.low), compared("<=", span.high % 360)))
-    return Logic("and", tuple(compared(*end) for end in ends if math.isfinite(end[1])))
+        arcs = between("hue", span.low, math.inf), between("hue", -math.inf, span.high % 360)
+        return Logic("or", tuple(Logic("and", tuple(arc)) for arc in arcs))
+    return Logic("and", tuple(between(span.feature, span.low, span.high)))

@@ -12,14 +12,19 @@ from csp_iu.arrays import Floats
 from csp_iu.budget import Budget
 from csp_iu.evidence.appearance import within
 from csp_iu.language import Label, Look, Range
-from csp_iu.language.expressions import Comparison, Feature, Node, Number
+from csp_iu.language.expressions import Node
 from csp_iu.scene import COLOURS, Borders, RegionGraph
 from csp_iu.scene.region_features import Features
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.intervals import Interval, may_be
-from csp_iu.verification.linear import candidates
-from csp_iu.verification.polyhedra import TooHardError
-from csp_iu.verification.space import FeatureSpace, Test, measured_in
+from csp_iu.verification.looks.feature_space import (
+    EXTENTS,
+    FeatureSpace,
+    Test,
+    between,
+    measured_in,
+)
+from csp_iu.verification.looks.intervals import Interval, may_be
+from csp_iu.verification.looks.polyhedra import TooHardError, candidates
 from csp_iu.verification.subsets import minimal_conflict
 
 _SAMPLES = 1_000
@@ -138,12 +143,7 @@ class _Search:
         return low, high
 
     def _bounded(self) -> list[Node]:
-        ends = (
-            Comparison((Feature(name), Number(end)), (operator,))
-            for name in self._names
-            for operator, end in zip((">=", "<="), self._box[name], strict=True)
-            if math.isfinite(end)
-        )
+        ends = (end for name in self._names for end in between(name, *self._box[name]))
         return [*ends, *self._conditions]
 
     def _samples(self) -> Points:
@@ -163,10 +163,7 @@ class _Search:
         for name, (low, high) in self._box.items():
             values = np.clip(points.get(name, np.full(count, 128.0)), low, high)
             columns[name] = values.round() if self._space.is_whole(name) else values
-        for size, (first, last) in {
-            "width": ("left", "right"),
-            "height": ("top", "bottom"),
-        }.items():
+        for size, (first, last) in EXTENTS.items():
             if first in columns and last in columns:
                 columns.setdefault(size, columns[last] - columns[first])
         usable = np.isfinite([*columns.values(), np.zeros(count)]).all(axis=0)

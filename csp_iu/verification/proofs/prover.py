@@ -35,7 +35,7 @@ from csp_iu.language import (
     Threshold,
     Total,
 )
-from csp_iu.verification.abstraction import (
+from csp_iu.verification.proofs.abstraction import (
     MOST_AMOUNT,
     MOST_OBJECTS,
     Abstraction,
@@ -43,7 +43,7 @@ from csp_iu.verification.abstraction import (
     Labels,
     Variable,
 )
-from csp_iu.verification.topology import clashes
+from csp_iu.verification.proofs.topology import clashes
 
 _SECONDS_FOR_A_PROOF = 5.0
 # The whole steps in which each base unit is counted.

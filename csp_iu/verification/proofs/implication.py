@@ -27,7 +27,8 @@ from csp_iu.language import (
 )
 from csp_iu.language.expressions import Arithmetic, Call, Comparison, Feature, Logic, Node, Number
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.linear import MIRRORED
+from csp_iu.verification.looks.feature_space import with_features
+from csp_iu.verification.looks.polyhedra import MIRRORED
 
 
 class _Ban(NamedTuple):
@@ -98,15 +99,11 @@ def _bans(shape: Shape, labels: int) -> Iterator[_Ban]:
 def _mirrored(ban: _Ban) -> Iterator[_Ban]:
     a, b = ban.between
     if isinstance(b, int) and (relation := ban.relation.converse):
-        yield _Ban((b, a), relation, ban.unless and _swapped(ban.unless))
+        yield _Ban((b, a), relation, ban.unless and with_features(ban.unless, _swapped))
 
 
-def _swapped(node: Node) -> Node:
-    if isinstance(node, Number):
-        return node
-    if isinstance(node, Feature):
-        return replace(node, region="a" if node.region == "b" else "b")
-    return replace(node, operands=tuple(map(_swapped, node.operands)))
+def _swapped(feature: Feature) -> Feature:
+    return replace(feature, region="a" if feature.region == "b" else "b")
 
 
 def _covers(wider: _Ban, ban: _Ban, kb: KnowledgeBase) -> bool:

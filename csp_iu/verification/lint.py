@@ -29,7 +29,7 @@ from csp_iu.language import (
 )
 from csp_iu.scene import COLOURS, FEATURES, SEGMENTERS
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.space import FeatureSpace
+from csp_iu.verification.looks.feature_space import FeatureSpace
 
 _COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
 

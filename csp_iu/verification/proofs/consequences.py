@@ -26,11 +26,17 @@ from csp_iu.language import (
     Threshold,
     parse_condition,
 )
-from csp_iu.language.expressions import Comparison, Feature, Logic, Node, Number
-from csp_iu.verification.linear import candidates
-from csp_iu.verification.looks import tests_against, vetoes
-from csp_iu.verification.polyhedra import TooHardError
-from csp_iu.verification.space import FeatureSpace, Test, measured_in, of_region
+from csp_iu.language.expressions import Logic, Node
+from csp_iu.verification.looks.admission import tests_against, vetoes
+from csp_iu.verification.looks.feature_space import (
+    POSITIONS,
+    FeatureSpace,
+    Test,
+    between,
+    measured_in,
+    of_region,
+)
+from csp_iu.verification.looks.polyhedra import TooHardError, candidates
 from csp_iu.verification.subsets import minimal_conflict
 
 # Each rule, with the statements that it follows from.
@@ -38,7 +44,6 @@ Consequences = dict[Rule, tuple[Source, ...]]
 _Premise = tuple[Node, tuple[Source, ...]]
 
 _DERIVED = Source("a consequence")
-_POSITIONS = ("x", "y", *SIDES)
 _SECONDS_FOR_A_PAIR = 0.2
 
 
@@ -58,7 +63,7 @@ def _at_edges(
 ) -> Iterator[tuple[Rule, tuple[Source, ...]]]:
     def is_on_position(test: Test) -> bool:
         tree = space.condition(test)
-        return tree is not None and not measured_in([tree]).isdisjoint(_POSITIONS)
+        return tree is not None and not measured_in([tree]).isdisjoint(POSITIONS)
 
     looks = [list(filter(is_on_position, vetoes(look))) for look in label.looks]
     for side in filter(space.is_built_in, SIDES) if all(looks) else ():
@@ -131,12 +136,8 @@ def _looks(space: FeatureSpace, label: Label, role: str) -> list[_Premise]:
 def _clashing(space: FeatureSpace, premises: list[_Premise], budget: Budget) -> tuple[Source, ...]:
     def is_unsatisfiable(some: Sequence[_Premise]) -> bool | None:
         trees = [tree for tree, _ in some]
-        ends = [
-            Comparison((Feature(name), Number(end)), (operator,))
-            for name in sorted(measured_in(trees))
-            for operator, end in zip((">=", "<="), space.bounds(name[2:]), strict=True)
-            if math.isfinite(end)
-        ]
+        names = sorted(measured_in(trees))  # Each starts with its role, such as `a.`.
+        ends = [end for name in names for end in between(name, *space.bounds(name[2:]))]
         portion = Budget(min(budget.remaining, _SECONDS_FOR_A_PAIR))
         with suppress(TooHardError, OverflowError):
             return next(candidates(ends + trees, portion), None) is None

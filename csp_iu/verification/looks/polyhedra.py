@@ -1,4 +1,4 @@
-"""Conditions as unions of polyhedra.
+"""Conditions as unions of polyhedra, decided exactly in rational numbers.
 
 Intensity is linear in red, green and blue, a hue bound is a wedge round the grey axis, and
 saturation, `abs`, `min`, `max` and ratios are linear piece by piece. Whatever is not counts as
@@ -6,7 +6,8 @@ true, so the polyhedra cover every solution, and finding none is a proof.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial, reduce
 from itertools import pairwise, product
@@ -15,14 +16,46 @@ from typing import Literal, NamedTuple
 from csp_iu.budget import Budget
 from csp_iu.language.expressions import Arithmetic, Call, Comparison, Feature, Logic, Node, Number
 from csp_iu.scene import COLOURS
-from csp_iu.verification.polyhedra import HalfSpace, Linear, TooHardError, point_in
 
-_MOST_PIECES = 200
+_MOST_PIECES, _MOST_PAIRS = 200, 2_000  # Both can grow exponentially.
 _HUE_SLACK = 1e-11  # Degrees: far more than the rounding error of a sine.
-_ONE = Linear(Fraction(1))
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
+
+class TooHardError(Exception):
+    """Exact reasoning would take too long."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A constant plus multiples of features. No coefficient is 0."""
+
+    constant: Fraction = Fraction(0)
+    terms: Mapping[str, Fraction] = field(default_factory=dict)
+
+    def __add__(self, other: "Linear") -> "Linear":
+        terms = dict(self.terms)
+        for name, value in other.terms.items():
+            terms[name] = terms.get(name, 0) + value
+        return Linear(self.constant + other.constant, {k: v for k, v in terms.items() if v})
+
+    def __mul__(self, factor: Fraction | int) -> "Linear":
+        terms = {name: value * factor for name, value in self.terms.items() if factor}
+        return Linear(self.constant * factor, terms)
+
+    def __sub__(self, other: "Linear") -> "Linear":
+        return self + other * -1
+
+
+class HalfSpace(NamedTuple):
+    """`form > 0` when strict, or else `form >= 0`."""
+
+    form: Linear
+    strict: bool = False
+
+
+_ONE = Linear(Fraction(1))
 _RED, _GREEN, _BLUE = (Linear(terms={name: Fraction(1)}) for name in COLOURS)
 # Hue is the angle of (_ALONG, √3 × _ACROSS).
 _ALONG, _ACROSS = _RED * 2 - _GREEN - _BLUE, _GREEN - _BLUE
@@ -55,7 +88,7 @@ def candidates(conditions: Sequence[Node], budget: Budget) -> Iterator[dict[str,
         if budget.spent:
             raise TooHardError
         within, goals = stack.pop()
-        if (point := point_in(within)) is None:
+        if (point := _point_in(within)) is None:
             continue
         if not goals:
             yield point
@@ -73,6 +106,55 @@ def candidates(conditions: Sequence[Node], budget: Budget) -> Iterator[dict[str,
             parts = [(Comparison(pair, (operator,)), truth) for pair, operator in links]
             is_all = truth
         stack += [(within, parts + rest)] if is_all else [(within, [p, *rest]) for p in parts]
+
+
+def _point_in(halves: Iterable[HalfSpace]) -> dict[str, Fraction] | None:
+    """A point in all the half-spaces, or None when they are proved to share none.
+
+    This is Fourier-Motzkin elimination, of one feature in each call.
+    """
+    remaining = _tightest(halves)
+    if remaining is None:
+        return None
+    if not remaining:
+        return {}
+    name = min(name for half in remaining for name in half.form.terms)
+    lower: list[tuple[Linear, bool]] = []
+    upper: list[tuple[Linear, bool]] = []
+    others = []
+    for form, strict in remaining:
+        if slope := form.terms.get(name):
+            limit = Linear(terms={name: Fraction(1)}) - form * (1 / slope)
+            (lower if slope > 0 else upper).append((limit, strict))
+        else:
+            others.append(HalfSpace(form, strict))
+    if len(lower) * len(upper) > _MOST_PAIRS:
+        raise TooHardError
+    others += [HalfSpace(high - low, one or other) for low, one in lower for high, other in upper]
+    if (point := _point_in(others)) is None:
+        return None
+
+    def value(form: Linear) -> Fraction:
+        parts = (slope * point.setdefault(key, Fraction(0)) for key, slope in form.terms.items())
+        return sum(parts, form.constant)
+
+    lows, highs = ([value(form) for form, _ in side] for side in (lower, upper))
+    low = max(lows) if lows else min(highs) - 2
+    return point | {name: (low + min(highs, default=low + 2)) / 2}
+
+
+def _tightest(halves: Iterable[HalfSpace]) -> list[HalfSpace] | None:
+    """One of each parallel family, without the constants; None if a constant is false."""
+    best: dict[frozenset[tuple[str, Fraction]], HalfSpace] = {}
+    for form, strict in halves:
+        if not form.terms:
+            if form.constant < 0 or (strict and form.constant == 0):
+                return None
+            continue
+        half = HalfSpace(form * (1 / abs(form.terms[min(form.terms)])), strict)
+        key = frozenset(half.form.terms.items())
+        best[key] = min(best.get(key, half), half, key=lambda h: (h.form.constant, not h.strict))
+    return list(best.values())
 
 
 def _cases(node: Comparison, truth: bool) -> Iterator[_Polyhedron]:
@@ -173,7 +255,7 @@ def _combined(operator: str, lefts: _Pieces, rights: _Pieces) -> _Pieces:
         (within, value)
         for (one, left), (other, right) in product(lefts, rights)
         for guard, value in _applied(operator, left, right)
-        if point_in(within := (*one, *other, *guard)) is not None
+        if _point_in(within := (*one, *other, *guard)) is not None
     ]
 
 

@@ -1,9 +1,10 @@
-"""Scenes that obey a set of rules.
+"""The search for scenes that obey a set of rules.
 
 The optimiser proposes a labelling of a grid's cells. It is a witness only once the judge has
 passed its pixels, with each patch of one label as a region, which is how `check` reads a mask.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -29,10 +30,12 @@ from csp_iu.language import (
 )
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.solvers.optimise import optimise
-from csp_iu.verification.layouts import MOST_PIXELS, Layout
-from csp_iu.verification.space import FeatureSpace
+from csp_iu.verification.looks.feature_space import FeatureSpace
+from csp_iu.verification.witnesses.layouts import MOST_PIXELS, Layout, Layouts
 
-_COLOURINGS = 8
+_COLOURINGS = 8  # Colours are drawn at random, and rules with conditions pass only some.
+_TILE_ROWS = 3  # enough for an enclosure
+_STEPS_WITHOUT_GAIN = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +83,10 @@ class WitnessSearch:
         self.largest: tuple[int, ...] = (0, 0)
         self._space, self._colours = space, colours
         self._kb = replace(space.kb, rules=tuple(rules), smoothing=0.0)
-        needed = used_features(self._kb, looks=False)
-        self._needs_image = not needed <= set(RegionGraph.grid(1, 1).feature_names) - set(
-            space.bands
-        )
+        of_masks = set(RegionGraph.grid(1, 1).feature_names) - set(space.bands)
+        self._needs_image = not used_features(self._kb, looks=False) <= of_masks
         self._random = np.random.default_rng(0)
-        # Cells are not the final regions, so what hangs on regions is guessed at both ways.
+        # Cells are not the final regions, so bans with conditions are tried both on and off.
         guesses = (tuple(self._on_cells(rules, is_wary)) for is_wary in (True, False))
         self._guesses = list(dict.fromkeys(guesses))
 
@@ -100,6 +101,34 @@ class WitnessSearch:
                 progress.info("trying a grid of %dx%d cells", *layout.ignored.shape[::-1])
                 self.largest = max(self.largest, layout.ignored.shape[::-1], key=min)
                 self._try(layout, budget, patience)
+
+    def tile(self, motifs: Sequence[Ints], layouts: Layouts, budget: Budget) -> None:
+        """Seek witnesses with many objects, by setting motifs of up to three rows side by side.
+
+        Counts are what the optimiser finds hardest on a blank grid. So a local search adds and
+        removes motifs, which obey the other rules, until the counts come out right.
+        """
+        tiles = [each[np.arange(_TILE_ROWS) * len(each) // _TILE_ROWS] for each in motifs]
+        random = np.random.default_rng(0)
+        tiling: list[int] = []
+        best, idle = math.inf, 0
+        while self.wanted and idle < _STEPS_WITHOUT_GAIN and not budget.spent:
+            trial, idle = _varied(tiling, len(tiles), random), idle + 1
+            if not trial:
+                continue
+            cells = np.hstack([tiles[each] for each in trial])
+            layout = layouts.of_shape(*cells.shape)
+            if layout.pixels > MOST_PIXELS:
+                continue
+            context, labels = self._scene(self._drawn(cells, layout))
+            faults = sum(_faults(context, rule, labels) for rule in self._kb.rules)
+            faults += self.wanted.isdisjoint(labels.tolist())
+            if faults < best:
+                idle = 0
+            if faults <= best:
+                tiling, best = trial, faults
+            if not faults and self._offer(cells, layout):
+                best = math.inf
 
     def _on_cells(self, rules: Sequence[Rule], is_wary: bool) -> Iterator[Rule]:
         """The rules without their conditions. A wary guess takes a conditional ban to apply."""
@@ -144,25 +173,25 @@ class WitnessSearch:
                 cells = np.full(ids.shape, -1)
                 cells[~layout.ignored] = solution.labels
                 sought -= set(solution.labels.tolist())
-                self.offer(cells, layout)
+                self._offer(cells, layout)
 
-    def offer(self, cells: Ints, layout: Layout) -> bool:
+    def _offer(self, cells: Ints, layout: Layout) -> bool:
         """Keep a labelling of cells as a witness, if the judge passes it in some colours."""
         for _ in range(_COLOURINGS if self._needs_image else 1):
-            witness = self.drawn(cells, layout)
-            context, labels = self.scene(witness)
+            witness = self._drawn(cells, layout)
+            context, labels = self._scene(witness)
             if not any(len(offences_against(context, rule, labels)) for rule in self._kb.rules):
                 self.found.append(witness)
                 self.wanted -= set(witness.labels)
                 return True
         return False
 
-    def drawn(self, cells: Ints, layout: Layout) -> Witness:
+    def _drawn(self, cells: Ints, layout: Layout) -> Witness:
         """A would-be witness, in colours that the looks admit."""
         bands = None if self._space.is_photo else self._space.bands
         return Witness(cells, layout, self._colouring(), bands, self._needs_image)
 
-    def scene(self, witness: Witness) -> tuple[RuleContext, Ints]:
+    def _scene(self, witness: Witness) -> tuple[RuleContext, Ints]:
         """The patches of a witness as regions, and their labels."""
         mask, raster = witness.mask, witness.raster if self._needs_image else None
         graph = RegionGraph.from_segments(mask, raster, mask >= 0, witness.layout.grid)
@@ -171,10 +200,24 @@ class WitnessSearch:
     def _colouring(self) -> Floats:
         table = np.zeros((len(self._colours) + 1, len(self._space.bands)))
         for row, examples in zip(table, self._colours, strict=False):
-            known = len(examples) > 0
-            row[:] = (
-                self._random.choice(examples)
-                if known
-                else self._random.integers(256, size=len(row))
-            )
+            if len(examples):
+                row[:] = self._random.choice(examples)
+            else:
+                row[:] = self._random.integers(256, size=len(row))
         return table
+
+
+def _varied(tiling: list[int], tiles: int, random: np.random.Generator) -> list[int]:
+    """A copy in which up to two tiles in a row have given way to up to two others."""
+    start = random.integers(len(tiling) + 1)
+    added = random.integers(tiles, size=random.integers(0 if tiling else 1, 3)).tolist()
+    return [*tiling[:start], *added, *tiling[start + random.integers(3) :]]
+
+
+def _faults(context: RuleContext, rule: Rule, labels: Ints) -> float:
+    """The number of offences or, for a count, of objects too few or too many."""
+    offences = offences_against(context, rule, labels)
+    if rule.tally is None or not len(offences):
+        return len(offences)
+    (least, most), number = rule.tally, float(offences.measured[0])
+    return least - number if most is None or number < least else number - most

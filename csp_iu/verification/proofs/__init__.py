@@ -1,0 +1,1 @@
+"""What holds of every scene, of any size. A proof that fails shows nothing."""
