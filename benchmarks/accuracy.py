@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import isolated, show
+from csp_iu.problem.truth import paired
 from csp_iu.tasks.evaluate import evaluate
-from csp_iu.tasks.examples import paired
 from csp_iu.tasks.learn import learn
 
 SEEDS = Path(__file__).parents[1] / "knowledge" / "seeds"

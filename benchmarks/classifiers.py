@@ -15,8 +15,7 @@ from csp_iu import load_knowledge
 from csp_iu.evidence.cascade import scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER
 from csp_iu.evidence.trained import read_weights, recipe_of
-from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou
-from csp_iu.tasks.examples import read_example
+from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, read_example
 
 ENTRIES = [*((name, {}) for name in CLASSIFIERS), ("bayes", {"covariance": "full"})]
 

@@ -18,8 +18,8 @@ from csp_iu.grounding import ground
 from csp_iu.io.masks import read_mask
 from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import offending_lines
-from csp_iu.tasks.interpret import interpret_problem
-from csp_iu.tasks.problem import prepare
+from csp_iu.problem import prepare
+from csp_iu.tasks.interpret import label_problem
 
 PATTERNS = {
     "strict": "sky* roof* wall+ shop*",
@@ -69,7 +69,7 @@ def main():
         for name, kb in variants.items():
             start = time.process_time()
             model = ground(RuleContext(problem.graph, kb), problem.costs, problem.evidence.admitted)
-            result = interpret_problem(replace(problem, model=model), Budget(arguments.time_limit))
+            result = label_problem(replace(problem, model=model), Budget(arguments.time_limit))
             assert result.labels is not None, f"{image.name}, {name}: {result.status}"
             right = (result.position_map == truth)[truth >= 0]
             seconds = time.process_time() - start

@@ -17,8 +17,8 @@ import numpy as np
 
 import csp_iu
 from benchmarks.harness import geometric_mean, isolated, show
+from csp_iu.problem import prepare
 from csp_iu.solvers.optimising.cpsat import TUNING
-from csp_iu.tasks.problem import prepare
 
 RULES = ["every object has area >= 1%", "at most 1 sky", "at most 1 road"]
 TIME_LIMIT = 10

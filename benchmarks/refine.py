@@ -13,7 +13,7 @@ from harness import show
 
 from csp_iu import Scene, interpret, load_knowledge
 from csp_iu.io.masks import read_mask
-from csp_iu.tasks.accuracy import confusion_from, truth_histogram
+from csp_iu.problem.truth import confusion_from, truth_histogram
 
 
 def measure(pair, kb, refine):

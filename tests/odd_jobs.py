@@ -4,46 +4,67 @@ import logging
 import os
 import time
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
-from csp_iu.batch.job import Exit, Job, Outcome
+from csp_iu.batch.inputs import Inputs
+from csp_iu.batch.job import Job
 from csp_iu.io.output import atomic_write
+from csp_iu.io.runs.names import Outputs
+from csp_iu.io.runs.owner import Owner
+from csp_iu.tasks.results import Exit, Result
 
 
 @dataclass(frozen=True)
-class OddJob(Job):
-    name: str = ""
-    folder: Path = Path()
+class Odd(Result):
+    facts: dict
 
     @property
-    def data(self):
-        return []
+    def is_final(self):
+        return "best" not in self.facts
 
     @property
-    def result_files(self):
-        return [self.folder / f"{self.name}.txt"]
+    def exit_status(self):
+        return Exit.ANSWER if self.is_final else Exit.INTERRUPTED
 
-    def work(self):
-        if self.name == "die":
-            os._exit(9)
-        if self.name == "raise":
-            raise ZeroDivisionError("odd")
-        if self.name == "noisy":
-            print("stray words", flush=True)
-            logging.getLogger("csp_iu.odd").warning("take note")
-        if self.name == "slow":
-            time.sleep(0.3)
+    def record(self):
+        return self.facts
+
+    def write(self, outputs):
+        path = outputs.files["txt"]
         try:
-            with atomic_write(self.outputs[0]) as partial:
-                partial.write_text("half")
-                if self.name.startswith("wait"):
-                    (self.folder / f"{os.getpid()}.pid").touch()
+            with atomic_write(path) as unfinished:
+                unfinished.write_text("half")
+                if self.owner.name.startswith("wait"):
+                    (path.parent / f"{os.getpid()}.pid").touch()
                     for _ in range(3000):
                         time.sleep(0.01)
-                partial.write_text("whole")
+                unfinished.write_text("whole")
+            yield path
         except KeyboardInterrupt:
-            return Outcome({"best": "so far"}, Exit.INTERRUPTED)
-        return Outcome({"pid": os.getpid(), "threads": os.getenv("NUMBA_NUM_THREADS")}, Exit.ANSWER)
+            self.facts["best"] = "so far"
+
+
+def odd_task(name):
+    if name == "die":
+        os._exit(9)
+    if name == "raise":
+        raise ZeroDivisionError("odd")
+    if name == "noisy":
+        print("stray words", flush=True)
+        logging.getLogger("csp_iu.odd").warning("take note")
+    if name == "slow":
+        time.sleep(0.3)
+    facts = {"pid": os.getpid(), "threads": os.getenv("NUMBA_NUM_THREADS")}
+    return Odd(facts, owner=Owner.of("odd", name=name))
+
+
+def show_nothing(name, result):
+    return []
+
+
+def odd_job(name, folder):
+    outputs = Outputs.in_folder(folder, name, ["txt"])
+    return Job("odd", Inputs(name), partial(odd_task, name), show_nothing, outputs)
 
 
 def wait_until(condition):

@@ -1,1 +1,4 @@
-"""Work on many inputs. A job is one input's work: plain data that runs to a plain record."""
+"""Work on many inputs: pairing them, sharing them among workers, and resuming.
+
+A job runs any task on one input. Nothing here knows a command.
+"""

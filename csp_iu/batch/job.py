@@ -1,139 +1,126 @@
-"""What every job has, and what it gives back."""
+"""One task on one input, and the plain outcome that comes back from whichever process ran it."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from csp_iu.assumptions import Assumptions, assumed, assuming
 from csp_iu.errors import CspIuError
-from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.earlier import Move
-from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.run import Run, running
+from csp_iu.report.index import Card
+from csp_iu.tasks.results import Exit, Record, Result, moves_record
 
-# What `--json` prints. The terminal shows nothing that is not in it.
-Record = dict[str, Any]
+if TYPE_CHECKING:
+    from csp_iu.batch.inputs import Inputs
+
+R = TypeVar("R", bound=Result)
+# A text, or a text and its style. A line is one of these, or a list of them.
+Piece = str | tuple[str, str]
+Line = Piece | list[Piece]
 
 
-class Exit(IntEnum):
-    """Exit statuses. Over several inputs, the highest counts."""
+class Tally(NamedTuple):
+    """What one result adds to the summary of a folder."""
 
-    ANSWER = 0
-    NEGATIVE = 1
-    BAD_INPUT = 2
-    UNKNOWN = 3
-    INTERRUPTED = 130
-
-    @classmethod
-    def of(cls, status: str, interrupted: bool = False) -> "Exit":
-        if interrupted:
-            return cls.INTERRUPTED
-        if status in ("infeasible", "inconsistent"):
-            return cls.NEGATIVE
-        return cls.UNKNOWN if status in ("unknown", "undecided") else cls.ANSWER
+    status: str
+    amounts: Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    record: Record
+    """What is left of a result once it is written, or why its input was refused."""
+
+    name: str
     exit: Exit
+    error: str | None = None
+    record: Record = field(default_factory=dict)  # only ever printed
+    lines: Sequence[Sequence[tuple[str, str]]] = ()
+    tally: Tally | None = None
+    card: Card | None = None
+    files: Sequence[Path] = ()
+    moves: Sequence[Move] = ()
+    is_final: bool = False
+    is_reused: bool = False
+
+    def to_dict(self) -> Record:
+        """The result's record, with files under the names that the user knows them by."""
+        record: Record = {"input": self.name, **self.record}
+        if self.error is None:
+            record |= {"input": self.name, "files": list(map(str, self.files))}
+        else:
+            record["error"] = self.error
+        return record | moves_record(self.moves) | ({"reused": True} if self.is_reused else {})
 
 
 @dataclass(frozen=True)
-class Job(ABC):
-    """One input's work. It carries the user's assumptions to whichever process runs it."""
+class Job(Generic[R]):
+    """Functions here must be those of a module, or partials of them, so that they can travel.
 
-    assumptions: Assumptions = field(default_factory=assumed, kw_only=True)
+    `task` takes the inputs' arguments, and `show` the input's name and the result. A job that
+    `has_card` is listed in its folder's index even if its input is refused.
+    """
 
-    @property
-    @abstractmethod
-    def name(self) -> str:
-        """The input, as the user named it."""
-
-    @property
-    @abstractmethod
-    def data(self) -> list[Path]:
-        """What the job works on, as the user named it: its input, and that input's partners."""
-
-    @property
-    def knowledge(self) -> list[Path]:
-        """The files of its knowledge bases."""
-        return []
+    command: str
+    inputs: "Inputs"
+    task: Callable[..., R]
+    show: Callable[[str, R], Iterable[Line]]
+    outputs: Outputs = field(default_factory=Outputs)
+    tally: Callable[[R], Tally] | None = None
+    has_card: bool = False
+    assumptions: Assumptions = field(default_factory=assumed)
 
     @property
-    def inputs(self) -> list[Path]:
-        """Every file that the job reads."""
-        return [*map(holding_file, self.data), *self.knowledge]
+    def replaced(self) -> list[Path]:
+        """Every file that the job may replace. A GeoPackage is not replaced, but gains a layer."""
+        extras = list(self.outputs.extras.values())
+        if extras:
+            from csp_iu.io.vectors.object_layers import adds_a_layer
 
-    @property
-    @abstractmethod
-    def result_files(self) -> list[Path]:
-        """The files that its result may have. They lie in one folder, and change together."""
-
-    @property
-    def outputs(self) -> list[Path]:
-        """Every file that the job may replace: the result's, and any that an option names."""
-        return self.result_files
-
-    @property
-    def updated(self) -> list[Path]:
-        """Files that the job may add to, and so may also read."""
-        return []
-
-    @abstractmethod
-    def work(self) -> Outcome: ...
-
-    def relatives(self) -> Iterable[Path]:
-        """Further files that an earlier result of the same name may have."""
-        return ()
-
-    def summary(self, record: Record) -> Record | None:
-        """What the folder's register keeps about the result."""
-        return None
-
-    def is_final(self, outcome: Outcome) -> bool:
-        """Whether more time could not have changed this outcome, so that it may be reused."""
-        record = outcome.record
-        if outcome.exit > Exit.NEGATIVE:
-            return False
-        if (time_limit := getattr(self, "time_limit", None)) is None:
-            return True
-        if record.get("status") == "approximate" and "method" in record:
-            return bool(record["seconds"] < time_limit / 2)  # Clearly before the limit.
-        searches = [each["complete"] for each in record.get("models", {}).values()]
-        return record.get("status") == "optimal" and all(
-            [record.get("top_complete", True), *searches]
-        )
+            extras = [path for path in extras if not adds_a_layer(path)]
+        return [*self.outputs.files.values(), *extras]
 
     def run(self, spared: Collection[Path] = ()) -> Outcome:
         """Do the work. Bad input is an outcome like any other, so that other jobs go on.
 
         `spared` are other jobs' inputs, which must stay where they are.
         """
-        command = type(self).__name__.removesuffix("Job").lower()
-        name = Path(self.name).name
-        owner = Owner.of(command, self.data, self.knowledge, name=name, updated=self.updated)
-        run = Run(owner, self.result_files, self.relatives(), spared)
+        name, moves = self.inputs.name, list[Move]()
+        owner = self.inputs.owner(self.command, updated=self.outputs.extras.values())
         try:
-            with assuming(**vars(self.assumptions)), running(run):
-                outcome = self.work()
-                run.summary = self.summary(outcome.record)
+            with (
+                assuming(**vars(self.assumptions)),
+                running(Run.of(owner, self.outputs, moves, spared)) as run,
+            ):
+                result = self.task(**self.inputs.arguments())
+                card = result.write_within(run, self.outputs)
+                record = result.to_dict()
         except CspIuError as error:
-            outcome = Outcome({"error": str(error)}, Exit.BAD_INPUT)
-        record = {"input": self.name, **outcome.record}
-        if run.moves:
-            record["moved"] = move_records(run.moves)
-        return Outcome(record, outcome.exit)
+            return self.refusal(str(error), moves)
+        return Outcome(
+            name,
+            result.exit_status,
+            record=record,
+            lines=list(map(styled, self.show(name, result))),
+            tally=self.tally(result) if self.tally else None,
+            card=card,
+            files=result.files,
+            moves=moves,
+            is_final=result.is_final,
+        )
+
+    def refusal(self, error: str, moves: Sequence[Move] = ()) -> Outcome:
+        name, source = self.inputs.name, self.inputs.owner(self.command).source
+        card = Card(name, source, error=error) if self.has_card else None
+        return Outcome(name, Exit.BAD_INPUT, error, card=card, moves=moves)
 
 
-def move_records(moves: Iterable[Move]) -> list[Record]:
-    return [{"from": str(source), "to": str(target)} for source, target in moves]
+AnyJob = Job[Any]
 
 
-def finite(number: float) -> float | None:
-    """JSON has no infinity."""
-    return number if math.isfinite(number) else None
+def styled(line: Line) -> list[tuple[str, str]]:
+    """A line as texts that each have a style."""
+    pieces = line if isinstance(line, list) else [line]
+    return [(piece, "") if isinstance(piece, str) else piece for piece in pieces]

@@ -8,22 +8,25 @@ is doubt, the job runs again.
 import json
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
-from functools import cache
+from dataclasses import asdict, fields, is_dataclass
+from functools import cache, partial
 from glob import escape
 from hashlib import sha256
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from csp_iu.batch.job import Exit, Job, Outcome
+from csp_iu.batch.job import AnyJob, Outcome, Tally
 from csp_iu.errors import CspIuError
 from csp_iu.io.output import atomic_write
 from csp_iu.io.paths import class_lists
 from csp_iu.io.pixels.sidecars import companions
 from csp_iu.io.runs.register import HIDDEN_FOLDER
+from csp_iu.report.index import Card
+from csp_iu.tasks.results import Exit
 
 if TYPE_CHECKING:
     from csp_iu.language import KnowledgeBase
@@ -41,47 +44,64 @@ class _OpaqueError(Exception):
 class Entry:
     """One job's place in the ledger. Make it before the job runs."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: AnyJob) -> None:
         self._job = job
-        self._key = _key(job) if job.outputs else None
+        self._key = _key(job) if job.replaced else None
 
     def recall(self) -> Outcome | None:
         """The outcome of an earlier run, if it still holds."""
         if self._key is not None:
             with suppress(OSError, ValueError, LookupError, TypeError):
                 entry = json.loads(self._path.read_bytes())
-                if entry["key"] == self._key and entry["outputs"] == _stamps(self._job.outputs):
-                    return Outcome({**entry["record"], "reused": True}, Exit(entry["exit"]))
+                if entry["key"] == self._key and entry["outputs"] == _stamps(self._job.replaced):
+                    return self._outcome(entry)
         return None
 
     def keep(self, outcome: Outcome) -> None:
-        if self._key is None or not self._job.is_final(outcome):
+        if self._key is None or not outcome.is_final or outcome.exit > Exit.NEGATIVE:
             return
         entry = {
             "key": self._key,
-            "outputs": _stamps(self._job.outputs),
+            "outputs": _stamps(self._job.replaced),
             "exit": outcome.exit,
-            "record": {key: value for key, value in outcome.record.items() if key != "moved"},
+            "record": outcome.record,
+            "lines": outcome.lines,
+            "tally": outcome.tally,
+            "card": outcome.card and asdict(outcome.card),
+            "files": list(map(str, outcome.files)),
         }
         # Without an entry, the job merely runs again.
-        with suppress(CspIuError), atomic_write(self._path) as partial:
-            partial.write_text(json.dumps(entry), encoding="utf-8")
+        with suppress(CspIuError), atomic_write(self._path) as unfinished:
+            unfinished.write_text(json.dumps(entry), encoding="utf-8")
+
+    def _outcome(self, entry: Mapping[str, Any]) -> Outcome:
+        return Outcome(
+            self._job.inputs.name,
+            Exit(entry["exit"]),
+            record=dict(entry["record"]),
+            lines=[[(text, style) for text, style in line] for line in entry["lines"]],
+            tally=entry["tally"] and Tally(*entry["tally"]),
+            card=entry["card"] and Card(**entry["card"]),
+            files=list(map(Path, entry["files"])),
+            is_final=True,
+            is_reused=True,
+        )
 
     @property
     def _path(self) -> Path:
-        first = self._job.outputs[0]
+        first = self._job.replaced[0]
         return first.parent / HIDDEN_FOLDER / f"{_digest(first.name)[:32]}.json"
 
 
-def _key(job: Job) -> str | None:
+def _key(job: AnyJob) -> str | None:
     try:
         return _digest([_program(), str(Path.cwd()), _plain(job), _input_stamps(job)])
     except (_OpaqueError, CspIuError, OSError):
         return None
 
 
-def _input_stamps(job: Job) -> object:
-    files = job.inputs
+def _input_stamps(job: AnyJob) -> object:
+    files = job.inputs.files
     if not all(path.is_file() for path in files):
         raise _OpaqueError
     return _stamps([*files, *(each for path in files for each in _companions(path))])
@@ -137,6 +157,10 @@ def _plain(value: object) -> object:
             return str(value)
         case KnowledgeBase():
             return [_knowledge(value), _stamps([*_bundled_grammars(), *_model_files(value)])]
+        case FunctionType():
+            return f"{value.__module__}.{value.__qualname__}"
+        case partial():
+            return _plain([value.func, value.args, value.keywords])
         case Mapping():
             return [[_plain(key), _plain(item)] for key, item in value.items()]
         case list() | tuple():

@@ -5,22 +5,21 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from csp_iu.batch.index import Index
-from csp_iu.batch.job import Exit, Job, Outcome
+from csp_iu.batch.job import AnyJob, Outcome
 from csp_iu.batch.ledger import Entry
 from csp_iu.batch.processes import LostClusterError, Processes, usable_cores
 from csp_iu.budget import Budget
 from csp_iu.errors import CspIuError, InputError
 from csp_iu.io.output import protect_inputs
-from csp_iu.io.runs.earlier import Move, announce
-from csp_iu.io.runs.partials import clear_abandoned
-from csp_iu.io.runs.register import HIDDEN_FOLDER
+from csp_iu.io.runs.names import INDEX
 from csp_iu.io.runs.run import inputs_at_risk
 from csp_iu.scene.windows import windows_on
+from csp_iu.tasks.results import Exit, tending
 
 if TYPE_CHECKING:
     from csp_iu.batch.cluster import Cluster
@@ -32,13 +31,13 @@ _IMPORT_SECONDS = 1.0
 _MOST_THREADS = 8  # More would wait for the one that joins their windows.
 
 # Jobs by their place in the input, and outcomes in the order in which they end.
-_Waiting = dict[int, Job]
+_Waiting = dict[int, AnyJob]
 _Spared = frozenset[Path]
 _Ending = Generator[tuple[int, Outcome], None, None]
 
 
 def run_jobs(
-    jobs: Sequence[Job],
+    jobs: Sequence[AnyJob],
     workers: int | None = None,
     scheduler: str | None = None,
     indexed: bool = False,
@@ -52,30 +51,25 @@ def run_jobs(
     However the run ends, an index in the output folder is brought up to date. `indexed` asks for
     one where there is none.
     """
-    inputs = {path for job in jobs for path in job.inputs}
-    outputs = [path for job in jobs for path in job.outputs]
+    inputs = {path for job in jobs for path in job.inputs.files}
+    outputs = [path for job in jobs for path in job.replaced]
     folders = {path.parent for path in outputs}
-    indexes = [Index(folder, is_wanted=indexed) for folder in folders]
-    protect_inputs([*outputs, *(each.path for each in indexes if indexed)], inputs)
+    protect_inputs([*outputs, *(folder / INDEX for folder in folders if indexed)], inputs)
     _require_own_outputs(jobs)
-    moves: list[Move] = []
-    with ExitStack() as stack:
-        stack.callback(clear_abandoned, folders | {each / HIDDEN_FOLDER for each in folders})
-        stack.callback(announce, moves)
-        for index in indexes:
-            stack.callback(index.refresh, moves)
-        outcomes = _outcomes(jobs, workers, scheduler, inputs_at_risk(outputs, inputs))
-        for job, outcome in stack.enter_context(closing(outcomes)):
-            moved = outcome.record.get("moved", ())
-            moves.extend(Move(Path(each["from"]), Path(each["to"])) for each in moved)
-            for index in indexes:
-                index.note(job, outcome.record)
+    with (
+        tending(folders, indexed) as (indexes, moves),
+        closing(_outcomes(jobs, workers, scheduler, inputs_at_risk(outputs, inputs))) as outcomes,
+    ):
+        for job, outcome in outcomes:
+            moves.extend(outcome.moves)
+            if outcome.card is not None:
+                indexes[job.replaced[0].parent].note(outcome.card)
             yield outcome
 
 
 def _outcomes(
-    jobs: Sequence[Job], workers: int | None, scheduler: str | None, spared: _Spared
-) -> Generator[tuple[Job, Outcome], None, None]:
+    jobs: Sequence[AnyJob], workers: int | None, scheduler: str | None, spared: _Spared
+) -> Generator[tuple[AnyJob, Outcome], None, None]:
     with ExitStack() as stack:
         cluster = None
         if scheduler is not None:
@@ -90,19 +84,19 @@ def _outcomes(
             yield from _resumed(jobs, workers, cluster, spared)
 
 
-def _require_own_outputs(jobs: Sequence[Job]) -> None:
+def _require_own_outputs(jobs: Sequence[AnyJob]) -> None:
     """Distinct stems can still clash, as `a` and `a.top2` do under `--top`."""
-    owners: dict[str, Job] = {}
+    owners: dict[str, AnyJob] = {}
     for job in jobs:
-        for path in job.outputs:
+        for path in job.replaced:
             if (owner := owners.setdefault(str(path).casefold(), job)) is not job:
-                problem = f"both {owner.name} and {job.name} would write this; rename one of them"
-                raise InputError(problem, path)
+                problem = f"both {owner.inputs.name} and {job.inputs.name} would write this"
+                raise InputError(f"{problem}; rename one of them", path)
 
 
 def _resumed(
-    jobs: Sequence[Job], workers: int | None, cluster: "Cluster | None", spared: _Spared
-) -> Iterator[tuple[Job, Outcome]]:
+    jobs: Sequence[AnyJob], workers: int | None, cluster: "Cluster | None", spared: _Spared
+) -> Iterator[tuple[AnyJob, Outcome]]:
     entries = list(map(Entry, jobs))
     ready = {at: kept for at, entry in enumerate(entries) if (kept := entry.recall())}
     waiting = {at: job for at, job in enumerate(jobs) if at not in ready}
@@ -144,10 +138,10 @@ def _on_this_machine(waiting: _Waiting, workers: int | None, spared: _Spared) ->
         yield from _spread(waiting, Processes(min(count, len(waiting))), spared)
 
 
-def _is_little(jobs: list[Job]) -> bool:
+def _is_little(jobs: list[AnyJob]) -> bool:
     if len(jobs) > _FEW_JOBS:
         return False
-    files = {path for job in jobs for path in job.inputs if path.is_file()}
+    files = {path for job in jobs for path in job.inputs.files if path.is_file()}
     return len(jobs) == 1 or sum(path.stat().st_size for path in files) <= _FEW_BYTES
 
 
@@ -182,7 +176,7 @@ def _spread(waiting: _Waiting, executor: "Processes | Cluster", spared: _Spared)
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-def _outcome_of(future: Future[Outcome], job: Job) -> Outcome | None:
+def _outcome_of(future: Future[Outcome], job: AnyJob) -> Outcome | None:
     """None for a job that was stopped with nothing to show."""
     if future.cancelled() or isinstance(error := future.exception(), KeyboardInterrupt):
         return None
@@ -191,28 +185,25 @@ def _outcome_of(future: Future[Outcome], job: Job) -> Outcome | None:
     if error is not None:
         return _failure(job, error)
     # A cluster knows files by their absolute paths.
-    outcome, given = future.result(), {str(path.absolute()): str(path) for path in job.outputs}
-    outcome.record["input"] = job.name
-    if "files" in outcome.record:
-        outcome.record["files"] = [given.get(file, file) for file in outcome.record["files"]]
-    return outcome
+    outcome, given = future.result(), {path.absolute(): path for path in job.replaced}
+    return replace(outcome, files=[given.get(path, path) for path in outcome.files])
 
 
-def _attempt(job: Job, spared: _Spared) -> Outcome:
+def _attempt(job: AnyJob, spared: _Spared) -> Outcome:
     try:
         return job.run(spared)
     except Exception as error:  # The other jobs go on, whatever it was.
         return _failure(job, error)
 
 
-def _failure(job: Job, error: BaseException) -> Outcome:
+def _failure(job: AnyJob, error: BaseException) -> Outcome:
     if isinstance(error, CspIuError):
         problem = str(error)
     elif isinstance(error, MemoryError):
         problem = "this input needs more memory than is free; give fewer --jobs"
     else:
         problem = f"csp-iu failed with {error!r}; run this input alone to see where"
-    return Outcome({"input": job.name, "error": problem}, Exit.BAD_INPUT)
+    return job.refusal(problem)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The command line. Commands parse options and show records; the work is done elsewhere.
+"""The command line. A command has its options and its display, and calls a public function.
 
 Modules here import the rest of csp-iu only inside commands, so that `--help` is quick.
 """

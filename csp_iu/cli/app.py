@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from csp_iu.batch.job import Exit
 from csp_iu.cli import commands, options, terminal
 from csp_iu.errors import CspIuError
+from csp_iu.tasks.results import Exit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for module in pkgutil.iter_modules(commands.__path__):
     command = pkgutil.resolve_name(f"{commands.__name__}.{module.name}:command")
-    app.command(module.name)(options.with_assumptions(command))
+    app.command(module.name)(options.with_shared_options(command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,9 +1,10 @@
 """Options that several commands share, and their parsing."""
 
-import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,11 +12,13 @@ import typer
 
 from csp_iu.assumptions import SCORE_KINDS, assuming
 from csp_iu.errors import InputError
+from csp_iu.io.runs import names
 
 if TYPE_CHECKING:
-    from csp_iu.batch.sources import SceneSource
+    from csp_iu.batch.inputs import Inputs
+    from csp_iu.language import KnowledgeBase
 
-DEFAULT_FOLDER = Path("csp-iu-out")
+DEFAULT_FOLDER = Path(names.DEFAULT_FOLDER)
 DEFAULT_SECONDS = 60.0
 
 Knowledge = Annotated[
@@ -35,21 +38,6 @@ Scores = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Your own probabilities, or a folder paired by stem."),
 ]
-Bands = Annotated[
-    list[str] | None,
-    typer.Option("--band", metavar="NAME=FILE", help="A band, or a layer for IMAGE. Repeat it."),
-]
-Grid = Annotated[
-    str | None, typer.Option(metavar="WIDTHxHEIGHT", help="A grid of cells in place of an image.")
-]
-Points = Annotated[
-    list[str] | None,
-    typer.Option("--pin", metavar="X,Y=LABEL", help="Fix the label at a pixel. Repeat it."),
-]
-PinMask = Annotated[
-    Path | None,
-    typer.Option("--pins", metavar="MASK", help="Fix the labels that a sparse mask gives."),
-]
 Objects = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Also write the objects' outlines, as .gpkg or .geojson."),
@@ -60,12 +48,8 @@ TimeLimit = Annotated[
 Engine = Annotated[
     str, typer.Option(metavar="NAME", help="native, or cpsat to give CP-SAT the whole network.")
 ]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", metavar="N", min=1, max=1024, help="Cores to use. [default: all]"),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+Evidence = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A UAI evidence file, for a model file.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object for each input.")]
 
@@ -92,52 +76,108 @@ _ASSUMPTIONS = {
 }
 
 
-def with_assumptions(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command that reads pixels the options that settle ambiguous files."""
-    signature = inspect.signature(command)
-    own = signature.parameters
-    if not own.keys() & {"masks", "scores"}:
-        return command
-    names = [name for name in _ASSUMPTIONS if name != "scores_are" or "scores" in own]
+@dataclass(frozen=True)
+class Workers:
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", metavar="N", min=1, max=1024, help="Cores to use. [default: all]"),
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Pins:
+    points: Annotated[
+        list[str] | None,
+        typer.Option("--pin", metavar="X,Y=LABEL", help="Fix the label at a pixel. Repeat it."),
+    ] = None
+    pin_mask: Annotated[
+        Path | None,
+        typer.Option("--pins", metavar="MASK", help="Fix the labels that a sparse mask gives."),
+    ] = None
+
+    @property
+    def by_point(self) -> dict[tuple[int, ...], str]:
+        pairs = _assignments(self.points, "--pin", "120,45=sky")
+        return {point(at, "--pin"): name for at, name in pairs}
+
+
+@dataclass(frozen=True)
+class Scenes:
+    segments: Segments = None
+    scores: Scores = None
+    bands: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--band", metavar="NAME=FILE", help="A band, or a layer for IMAGE. Repeat it."
+        ),
+    ] = None
+    grid: Annotated[
+        str | None,
+        typer.Option(metavar="WIDTHxHEIGHT", help="A grid of cells in place of an image."),
+    ] = None
+
+    def inputs(
+        self,
+        images: Sequence[Path] | None,
+        kbs: Sequence["KnowledgeBase"],
+        pins: Pins | None = None,
+        output_folder: Path | None = None,
+        truth: Path | None = None,
+    ) -> list["Inputs"]:
+        """The scenes that these options describe."""
+        from csp_iu.batch.inputs import Inputs
+
+        bands = {
+            name: Path(file) for name, file in _assignments(self.bands, "--band", "nir=b4.tif")
+        }
+        grid = None if self.grid is None else _two_numbers(self.grid, "[xX×]", "--grid", "4x2")
+        pins = pins or Pins()
+        shared = Inputs(kbs=kbs, bands=bands, grid=grid, points=pins.by_point)
+        return shared.for_scenes(
+            images or (),
+            output_folder,
+            scores=self.scores,
+            segments=self.segments,
+            pins=pins.pin_mask,
+            truth=truth,
+        )
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of its groups.
+
+    A parameter whose type is a dataclass is a group, and stands for an option for each field. A
+    command that reads pixels also gets the options that settle ambiguous files.
+    """
+    groups, options = {}, list[Parameter]()
+    for parameter in signature(command).parameters.values():
+        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
+            groups[parameter.name] = group
+            options += signature(group).parameters.values()
+        else:
+            options.append(parameter)
+    own = {each.name for each in options}
+    assumed = ["crs", "exif"] if own & {"masks", "scores"} else []
+    assumed += ["scores_are"] if "scores" in own else []
+    options += [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_ASSUMPTIONS[name])
+        for name in assumed
+    ]
 
     @wraps(command)
-    def assuming_command(**arguments: Any) -> None:
-        given = {name: value for name in names if (value := arguments.pop(name))}
-        with assuming(**given):
-            command(**arguments)
+    def whole_command(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(*(given.pop(each.name) for each in fields(group)))
+        with assuming(**{name: value for name in assumed if (value := given.pop(name))}):
+            command(**given)
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    added = [inspect.Parameter(n, keyword, default=None, annotation=_ASSUMPTIONS[n]) for n in names]
-    vars(assuming_command)["__signature__"] = signature.replace(parameters=[*own.values(), *added])
-    return assuming_command
-
-
-def sources(
-    images: list[Path] | None,
-    *,
-    bands: list[str] | None = None,
-    grid: str | None = None,
-    segments: Path | None = None,
-    scores: Path | None = None,
-    points: list[str] | None = None,
-    pin_mask: Path | None = None,
-    truth: Path | None = None,
-    output_folder: Path | None = None,
-) -> "list[SceneSource]":
-    """The scenes that the shared options describe."""
-    from csp_iu.batch.sources import scene_sources
-
-    return scene_sources(
-        images or (),
-        bands={name: Path(file) for name, file in _assignments(bands, "--band", "nir=b4.tif")},
-        grid=None if grid is None else _two_numbers(grid, "[xX×]", "--grid", "4x2"),
-        segments=segments,
-        scores=scores,
-        pin_mask=pin_mask,
-        truth=truth,
-        points=pinned_points(points),
-        output_folder=output_folder,
-    )
+    keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in options]
+    vars(whole_command)["__signature__"] = Signature(keywords)
+    return whole_command
 
 
 def check_objects(path: Path | None, inputs: int) -> None:
@@ -151,10 +191,6 @@ def check_objects(path: Path | None, inputs: int) -> None:
 
 def point(text: str, option: str) -> tuple[int, int]:
     return _two_numbers(text, ",", option, "120,45")
-
-
-def pinned_points(texts: list[str] | None) -> dict[tuple[int, ...], str]:
-    return {point(at, "--pin"): name for at, name in _assignments(texts, "--pin", "120,45=sky")}
 
 
 def _two_numbers(text: str, between: str, option: str, example: str) -> tuple[int, int]:

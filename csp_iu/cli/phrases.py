@@ -1,14 +1,53 @@
-"""Wording that several commands share."""
+"""Wording that several commands share. A display is a function that yields lines."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
 
-from csp_iu.batch.job import Record
-from csp_iu.cli.terminal import say, status
+from csp_iu.batch.job import Line, Outcome
+
+if TYPE_CHECKING:
+    from csp_iu.judge import Violation
+    from csp_iu.scene import RegionGraph
+
+Lines = Iterator[Line]
+
+_STYLES = {
+    **dict.fromkeys(("optimal", "consistent", "valid", "accepted"), "bold green"),
+    **dict.fromkeys(("infeasible", "inconsistent", "invalid", "rejected", "error"), "bold red"),
+}
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+class Search(Protocol):
+    """The result of whatever optimises."""
+
+    @property
+    def status(self) -> str: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def bound(self) -> float: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def interrupted(self) -> bool: ...
+
+
+def bold(text: str) -> tuple[str, str]:
+    return text, "bold"
+
+
+def dim(text: str) -> tuple[str, str]:
+    return text, "dim"
+
+
+def status(word: str) -> tuple[str, str]:
+    return str(word), _STYLES.get(word, "bold yellow")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -16,55 +55,84 @@ def duration(seconds: float) -> str:
 
 
 def amount(cost: float) -> str:
-    return (
-        f"{cost:,.6f}".rstrip("0").rstrip(".")
-        if abs(cost) < 1000
-        else f"{cost:,.2f}".removesuffix(".00")
-    )
+    if abs(cost) < 1000:
+        return f"{cost + 0.0:,.6f}".rstrip("0").rstrip(".")  # Adding turns -0.0 into 0.0.
+    return f"{cost:,.2f}".removesuffix(".00")
 
 
 def place(at: Sequence[int] | None) -> str:
     return "" if at is None else f" at {at[0]},{at[1]}"
 
 
-def show_status(record: Record, *details: str) -> None:
-    """The first line of whatever optimises."""
-    facts = []
-    if record["cost"] is not None:
-        facts.append(f"cost {amount(record['cost'])}")
-    if record["status"] in ("feasible", "unknown"):
-        if record["bound"] is not None:
-            facts.append(f"bound {amount(record['bound'])}")
-        if record["gap"] is not None:
-            facts.append(f"gap {amount(record['gap'])}")
-        facts.append("interrupted" if record["interrupted"] else "not proved in the time given")
-    text = ", ".join([*facts, *details, duration(record["seconds"])])
-    say((record["input"], "bold"), ": ", status(record["status"]), f", {text}")
+def located(graph: "RegionGraph", region: int) -> str:
+    """A region's id, and a pixel in it."""
+    at = None if graph.shape is None else graph.anchor[region, ::-1].tolist()
+    return f"{graph.ids[region]}{place(at)}"
 
 
-def show_statuses(records: Sequence[Record], noun: str) -> None:
-    """One line on a run over many inputs."""
-    statuses = Counter(record.get("status", "refused") for record in records).most_common()
-    say(f"{counted(len(records), noun)}: ", ", ".join(f"{n:,} {word}" for word, n in statuses))
+def wrote(what: object) -> Line:
+    return [dim("  wrote "), str(what)]
 
 
-def show_violations(violations: Sequence[Record], most: int) -> None:
+def more(count: int, indent: str = "    ") -> Lines:
+    if count > 0:
+        yield dim(f"{indent}and {count:,} more; --json lists all")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Lines:
+    """The first `left` columns are text, and the others numbers."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = enumerate(zip(line, widths, strict=True))
+        text = "  ".join(
+            f"{cell:{'<' if at < left else '>'}{width}}" for at, (cell, width) in cells
+        )
+        yield "  " + text.rstrip(), "dim" if line is header else ""
+
+
+def headline(name: str, result: Search, *details: str) -> Line:
+    cost, bound = result.cost, min(result.bound, result.cost)
+    figures = {"cost": cost}
+    notes = []
+    if result.status in ("feasible", "unknown"):
+        figures |= {"bound": bound, "gap": cost - bound}
+        notes.append("interrupted" if result.interrupted else "not proved in the time given")
+    facts = [f"{word} {amount(value)}" for word, value in figures.items() if math.isfinite(value)]
+    text = ", ".join([*facts, *notes, *details, duration(result.seconds)])
+    return [bold(name), ": ", status(result.status), f", {text}"]
+
+
+def broken_rules(violations: Iterable["Violation"], most: int) -> Lines:
     """Each broken rule, with the first `most` of its places."""
     by_rule = defaultdict(list)
     for violation in violations:
-        by_rule[violation["rule"], violation["line"]].append(violation)
-    for (rule, _), found in by_rule.items():
-        hard, name = found[0]["hard"], found[0]["name"]
-        price = "" if hard else f", at a cost of {amount(sum(each['cost'] for each in found))}"
-        kind = ("broken", "red") if hard else ("soft rule", "dim")
-        title = f"{name} ({rule})" if name else rule
-        say("  ", kind, f": {title}, {counted(len(found), 'place')}{price}")
-        for each in found[:most]:
-            say(f"    {each['detail']}{place(each['at'])}")
-        if 0 < most < len(found):
-            say((f"    and {len(found) - most:,} more; --json lists all", "dim"))
+        by_rule[violation.rule.source.text, violation.rule.source.line].append(violation)
+    for (text, _), found in by_rule.items():
+        is_hard, name = found[0].is_hard, found[0].rule.name
+        price = "" if is_hard else f", at a cost of {amount(sum(each.cost for each in found))}"
+        kind = ("broken", "red") if is_hard else dim("soft rule")
+        title = f"{name} ({text})" if name else text
+        yield ["  ", kind, f": {title}, {counted(len(found), 'place')}{price}"]
+        yield from (f"    {each.detail}{place(each.at)}" for each in found[:most])
+        if most:
+            yield from more(len(found) - most)
 
 
-def show_files(record: Record) -> None:
-    for path in record["files"]:
-        say(("  wrote ", "dim"), path)
+def statuses(outcomes: Sequence[Outcome], refused: str) -> list[tuple[str, int]]:
+    """How many inputs had each status, the commonest first."""
+    return Counter(each.tally.status if each.tally else refused for each in outcomes).most_common()
+
+
+def masks_summary(outcomes: Sequence[Outcome]) -> str:
+    counts = ", ".join(f"{number:,} {word}" for word, number in statuses(outcomes, "refused"))
+    return f"\n{counted(len(outcomes), 'mask')}: {counts}"
+
+
+def totals(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """Each amount of the tallies, summed over the inputs."""
+    sums: defaultdict[str, float] = defaultdict(int)
+    for tally in (each.tally for each in outcomes if each.tally):
+        for name, value in tally.amounts.items():
+            sums[name] += value
+    return sums

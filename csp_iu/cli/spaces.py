@@ -1,15 +1,20 @@
-"""Options and wording that `enumerate`, `count` and `solve` share."""
+"""What `enumerate` and `count` share: their inputs, and the wording of large numbers."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import ROUND_DOWN, Decimal, localcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Record
 from csp_iu.cli.phrases import amount
+from csp_iu.errors import InputError
+
+if TYPE_CHECKING:
+    from csp_iu.batch.inputs import Inputs
+    from csp_iu.tasks.labelings import Space
 
 _MOST_GROUPED_DIGITS = 15
 
@@ -19,24 +24,44 @@ Knowledge = Annotated[
         "-k", "--knowledge", metavar="KB", help="A YAML file or a bundled name. Not for a model."
     ),
 ]
-Evidence = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A UAI evidence file, for a model file.")
-]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="C", help="Only labellings that cost this much or less.")
 ]
 
 
-def tally(record: Record, number: int, exact: bool = True) -> str:
+def with_constraints(
+    given: Sequence["Inputs"], knowledge: str | None, evidence: Path | None
+) -> list["Inputs"]:
+    """Give scenes their knowledge base and model files their evidence. Refuse what goes unused."""
+    from csp_iu import load_knowledge
+    from csp_iu.io.models import is_model_file
+
+    are_models = [each.path is not None and is_model_file(each.path) for each in given]
+    if knowledge is None and not all(are_models):
+        raise InputError("a scene needs a knowledge base; give -k KB")
+    if knowledge is not None and all(are_models):
+        raise InputError("a model file holds its own constraints; leave out -k")
+    if evidence is not None and not any(are_models):
+        raise InputError("--evidence is for model files; fix labels in a scene with --pin")
+    kbs = [] if knowledge is None else [load_knowledge(knowledge)]
+    inputs = []
+    for each, is_model in zip(given, are_models, strict=True):
+        if not is_model:
+            inputs.append(replace(each, kbs=kbs))
+        elif each.partners or each.points or each.bands:
+            problem = "a model file takes no bands, segments, scores or pins; use --evidence"
+            raise InputError(problem, each.path)
+        else:
+            inputs.append(replace(each, partners={"evidence": evidence} if evidence else {}))
+    return inputs
+
+
+def consistent(space: "Space", number: int, exact: bool = True) -> str:
     """Such as `10 of 6,561 labellings are consistent`."""
     verb = "is" if number == 1 else "are"
-    within = "" if record["max_cost"] is None else f" at cost {amount(record['max_cost'])} or less"
-    total = _candidates(record["domains"])
-    return f"{figure(number, exact)} of {total} labellings {verb} consistent{within}"
-
-
-def share(record: Record, number: int) -> str:
-    return f"{number:,} of {_candidates(record['domains'])} labellings"
+    is_limited = space.max_cost is not None and math.isfinite(space.max_cost)
+    within = f" at cost {amount(space.max_cost or 0)} or less" if is_limited else ""
+    return f"{figure(number, exact)} of {candidates(space)} labellings {verb} consistent{within}"
 
 
 def figure(number: int, exact: bool) -> str:
@@ -61,8 +86,9 @@ def key(letters: Sequence[str], names: Sequence[str]) -> str:
     return ", ".join(f"{letter} = {name}" for letter, name in zip(letters, names, strict=True))
 
 
-def _candidates(domains: Sequence[Sequence[int]]) -> str:
+def candidates(space: "Space") -> str:
     """The number of labellings before any constraint."""
+    domains = space.domains
     digits = sum(regions * math.log10(labels) for labels, regions in domains)
     if digits < _MOST_GROUPED_DIGITS:
         return f"{math.prod(labels**regions for labels, regions in domains):,}"

@@ -7,14 +7,14 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-import typer
-
-from csp_iu.batch.job import Exit, Job, Record
+from csp_iu.batch.job import Line, styled
+from csp_iu.cli.phrases import status
+from csp_iu.tasks.results import Record
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -24,10 +24,6 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 5.0
 _ROUTINE_NOTICES_SHOWN = 8
 _PROGRESS = "csp_iu.progress"
-_STYLES = {
-    **dict.fromkeys(("optimal", "consistent", "valid"), "bold green"),
-    **dict.fromkeys(("infeasible", "inconsistent", "invalid", "error"), "bold red"),
-}
 # The progress display, while one is on the screen.
 _live: list["Progress"] = []
 # Notices from workers arrive on other threads.
@@ -46,36 +42,17 @@ def plain(text: str, encoding: str) -> str:
     return _CONTROL_CHARACTERS.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
-    """Print one line from texts and (text, style) pairs."""
+def say(line: Line, stderr: bool = False) -> None:
     from rich.text import Text
 
     console = _console(stderr)
-    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    pieces = [(plain(text, console.encoding), style) for text, style in styled(line)]
     with _paused():
-        console.print(
-            Text.assemble(*((plain(text, console.encoding), style) for text, style in styled))
-        )
-
-
-def status(word: str) -> tuple[str, str]:
-    return word, _STYLES.get(word, "bold yellow")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns are text, and the others numbers."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = enumerate(zip(line, widths, strict=True))
-        text = "  ".join(
-            f"{cell:{'<' if at < left else '>'}{width}}" for at, (cell, width) in cells
-        )
-        say(("  " + text.rstrip(), "dim" if line is header else ""))
+        console.print(Text.assemble(*pieces))
 
 
 def complain(message: str) -> None:
-    say(status("error"), f": {message}", stderr=True)
+    say([status("error"), f": {message}"], stderr=True)
 
 
 def print_json(record: Record) -> None:
@@ -184,49 +161,3 @@ def _progress_bar(total: int) -> "Progress":
     bar = progress.Progress(*columns, console=_console(True), transient=True, redirect_stdout=False)
     bar.add_task("", total=total if total > 1 else None)
     return bar
-
-
-def run(
-    jobs: Sequence[Job],
-    show: Callable[[Record], None],
-    as_json: bool,
-    summarise: Callable[[list[Record]], None] | None = None,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    indexed: bool = False,
-) -> NoReturn:
-    """Run jobs, show each record as it comes, and exit with the highest status.
-
-    `indexed` asks for an index of the results in the output folder.
-    """
-    from csp_iu.batch.runner import run_jobs
-
-    records, worst = [], Exit.ANSWER
-    with (
-        showing_progress(len(jobs)) as advance,
-        closing(run_jobs(jobs, workers, scheduler, indexed)) as outcomes,
-    ):
-        try:
-            for outcome in outcomes:
-                records.append(outcome.record)
-                worst = max(worst, outcome.exit)
-                _report(outcome.record, show, as_json, is_alone=len(jobs) == 1)
-                advance()
-        except KeyboardInterrupt:
-            worst = Exit.INTERRUPTED
-    if skipped := sum("reused" in record for record in records):
-        say(f"Skipped {skipped:,} of {len(jobs):,} inputs: an earlier run did them.", stderr=True)
-    if summarise is not None and records and not as_json:
-        summarise(records)
-    raise typer.Exit(worst)
-
-
-def _report(record: Record, show: Callable[[Record], None], as_json: bool, is_alone: bool) -> None:
-    if "error" in record:
-        named = is_alone or record["input"] in record["error"]
-        complain(record["error"] if named else f"{record['input']}: {record['error']}")
-    if as_json:
-        print_json(record)
-    elif "error" not in record:
-        show(record)

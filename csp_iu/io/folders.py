@@ -23,6 +23,7 @@ from csp_iu.io.paths import (
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 from csp_iu.io.pixels.sidecars import sidecars
+from csp_iu.io.runs.names import LABELS_NAME, NAME_FOR_PEOPLE
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
@@ -33,12 +34,6 @@ MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
 SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES, ".json")
 SCORE_SUFFIXES = (*ARRAY_SUFFIXES, *_MAP_SUFFIXES, *TABLE_SUFFIXES)
 
-# What csp-iu writes for people, beside the label images.
-_OUR_FILES = re.compile(
-    r".*\.((overlay|changes|violations|conflict|compare|explain|witnesses)\.png"
-    r"|thumbnail\.jpg|report\.html|(regions|changes)\.csv)|index\.html|csp-iu-(earlier|out)"
-)
-_OUR_LABELS = re.compile(r"(.*?)(\.top\d+)?\.labels\.(png|tif)")
 _HIDDEN = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _NOTES = (*CLASS_LISTS, "notes.txt", "readme.txt")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd")
@@ -154,12 +149,12 @@ def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     entries = (entry for entry in folder.iterdir() if not _HIDDEN.fullmatch(entry.name))
-    return sorted(entry for entry in entries if not _OUR_FILES.fullmatch(entry.name))
+    return sorted(entry for entry in entries if not NAME_FOR_PEOPLE.fullmatch(entry.name))
 
 
 def _labelled_stem(file: Path) -> str | None:
-    match = _OUR_LABELS.fullmatch(file.name)
-    return match[1] if match else None
+    match = LABELS_NAME.fullmatch(file.name)
+    return match["stem"] if match else None
 
 
 def _masks_among(files: list[Path]) -> list[Path]:

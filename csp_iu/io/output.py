@@ -61,7 +61,7 @@ def protect_inputs(
 
 def write_table(
     path: str | PathLike[str], columns: "Mapping[str, ArrayLike] | pd.DataFrame"
-) -> None:
+) -> Path:
     """Write CSV. NaN is an empty cell, and text that looks like a formula gets an apostrophe."""
     arrays = {str(name): np.asarray(column) for name, column in columns.items()}
     count = max(map(len, arrays.values()), default=0)
@@ -70,6 +70,7 @@ def write_table(
         for start in range(0, count, _ROWS_AT_ONCE):
             cells = [_cells(array[start : start + _ROWS_AT_ONCE]) for array in arrays.values()]
             file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+    return Path(path)
 
 
 def _identity(path: str | PathLike[str]) -> tuple[int, int] | None:

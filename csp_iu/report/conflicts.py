@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -11,7 +12,9 @@ from csp_iu.explanation import Conflict, Price
 from csp_iu.judge import RuleContext
 from csp_iu.language import Color
 from csp_iu.report.pictures import coloured, with_legend
-from csp_iu.tasks.explain import Explanation, Rival
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.explain import Explanation, Rival
 
 _COLOURS: tuple[Color, ...] = (
     *((230, 25, 75), (255, 225, 25), (0, 200, 255), (240, 50, 230)),
@@ -40,7 +43,7 @@ def conflict_picture(conflict: Conflict) -> Image.Image | None:
     return _picture(context, layers, regions.tolist(), lines)
 
 
-def explanation_picture(explanation: Explanation) -> Image.Image | None:
+def explanation_picture(explanation: "Explanation") -> Image.Image | None:
     """What would change, or else the conflict. None if there is neither, or are no pixels."""
     rival = explanation.why_not or explanation.runner_up
     if conflict := explanation.conflict or (rival and rival.alternative.conflict):
@@ -76,7 +79,7 @@ def _describe(conflict: Conflict, region: int) -> str:
     return f"{name}: {'; '.join(facts)}" if facts else name
 
 
-def _changes_picture(explanation: Explanation, rival: Rival) -> Image.Image | None:
+def _changes_picture(explanation: "Explanation", rival: "Rival") -> Image.Image | None:
     context, region = explanation.result.problem.context, explanation.region
     before, after, changed = (
         explanation.result.labels,

@@ -1,23 +1,25 @@
 """What a report knows of each region: features, confidences, vetoes and rules."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from csp_iu.evidence.appearance import measurable_looks, vetoes
 from csp_iu.judge import offences_against
 from csp_iu.language import Rule
+from csp_iu.problem import Problem
 from csp_iu.report.pages import packed
-from csp_iu.tasks.problem import Problem
-from csp_iu.tasks.result import Interpretation
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.interpretation import Interpretation
 
 # Regions times columns. Past this a page grows too large to send, and the region table serves.
 MOST_CELLS = 1_500_000
 _NOT_FEATURES = ("region", "label", "value", "confidence", "plan", "area")
 
 
-def region_details(result: Interpretation) -> dict[str, Any] | None:
+def region_details(result: "Interpretation") -> dict[str, Any] | None:
     """None for a scene that is too large. Tables are flat, with a row for each region."""
     problem = result.problem
     count, labels = problem.evidence.admitted.shape
@@ -56,7 +58,7 @@ def _vetoes(problem: Problem) -> Iterator[dict[str, Any]]:
                     }
 
 
-def _rule(result: Interpretation, rule: Rule) -> dict[str, Any]:
+def _rule(result: "Interpretation", rule: Rule) -> dict[str, Any]:
     """A rule, with a bit for each region where the evidence alone would break it."""
     offenders = np.zeros(len(result.plan), np.bool_)
     offenders[offences_against(result.problem.context, rule, result.plan).regions] = True

@@ -1,45 +1,136 @@
-"""The index of a run over several inputs, with those that most need a look first."""
+"""A folder's index page, kept true to the results in the folder.
+
+The folder's register has a card for each result of `interpret`. Inputs that were refused have no
+result, so their cards are kept in the summary of the index itself, with a digest of all it shows.
+"""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from csp_iu.report.pages import render
+from csp_iu.io.runs.earlier import Move
+from csp_iu.io.runs.names import INDEX, REPORT, THUMBNAIL
+from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.register import summaries
+from csp_iu.io.runs.run import Run, running
 
+# Words of the template, which tell an index from a user's own page even without a register.
+_MARK = b"Worst first: errors, infeasible scenes"
+_BYTES_BEFORE_MARK = 65_536
 _WORST_FIRST = ("error", "infeasible", "unknown", "feasible", "approximate", "optimal")
 
 
 @dataclass(frozen=True)
-class _Entry:
-    record: Mapping[str, Any]
+class Card:
+    """What the index shows of one input. `files` are the names of those that it links to."""
+
+    input: str
+    source: str
+    status: str = "error"
+    error: str | None = None
+    cost: float | None = None
+    area: int = 0
+    regions: int = 0
+    violation_count: int = 0
+    files: Sequence[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
-        return Path(self.record["input"]).name
-
-    @property
-    def status(self) -> str:
-        return str(self.record.get("status", "error"))
+        return Path(self.input).name
 
     @property
     def cost_per_pixel(self) -> float | None:
-        cost = self.record.get("cost")
-        return None if cost is None else float(cost / max(self.record["area"], 1))
+        return None if self.cost is None else self.cost / max(self.area, 1)
 
-    def link(self, ending: str) -> str | None:
+    @property
+    def report_link(self) -> str | None:
+        return self._link(REPORT)
+
+    @property
+    def thumbnail_link(self) -> str | None:
+        return self._link(THUMBNAIL)
+
+    def _link(self, ending: str) -> str | None:
         """Quoted, so that a name with `#`, `?` or a colon still names a file beside the index."""
-        names = (Path(file).name for file in self.record.get("files", ()))
-        return next((quote(os.fsencode(name)) for name in names if name.endswith(ending)), None)
+        names = (name for name in self.files if name.endswith(ending))
+        return next((quote(os.fsencode(name)) for name in names), None)
 
 
-def index(records: Iterable[Mapping[str, Any]]) -> str:
-    """The page for the cards of `interpret`'s results. It belongs beside their files."""
+def index_page(cards: Iterable[Card]) -> str:
+    """The inputs that most need a look come first."""
+    from csp_iu.report.pages import render
+
     entries = sorted(
-        map(_Entry, records),
-        key=lambda entry: (_WORST_FIRST.index(entry.status), -(entry.cost_per_pixel or 0)),
+        cards, key=lambda card: (_WORST_FIRST.index(card.status), -(card.cost_per_pixel or 0))
     )
     return render("index.html", entries=entries, statuses=Counter(e.status for e in entries))
+
+
+def has_index(folder: Path) -> bool:
+    path = folder / INDEX
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return _MARK in file.read(_BYTES_BEFORE_MARK)
+
+
+@dataclass
+class Index:
+    """The index of one folder, through one run. Unless it `is_wanted`, none is started."""
+
+    folder: Path
+    is_wanted: bool = False
+    _cards: dict[str, Card] = field(default_factory=dict)  # this run's, by source
+
+    def note(self, card: Card) -> None:
+        self._cards[card.source] = card
+
+    def refresh(self, moves: list[Move]) -> None:
+        """Write the index again if a result has changed or moved, and add to `moves`."""
+        is_due = self.is_wanted and bool(self._cards)
+        if not is_due and not has_index(self.folder):
+            return
+        last = next(iter(summaries(self.folder, "index")), None)
+        if last is None and not self._cards and not moves:
+            return
+        refused = [Card(**each) for each in last["refused"]] if last else []
+        shown = last["shown"] if last and not is_due else None
+        # Another run may change a result while the page is being written.
+        while _digest(cards := self._current_cards(refused)) != shown:
+            moves.extend(self._write(cards))
+            shown = _digest(cards)
+
+    def _current_cards(self, refused_before: list[Card]) -> list[Card]:
+        refused = {each.source: each for each in refused_before if os.path.lexists(each.source)}
+        results = [Card(**each) for each in summaries(self.folder, "interpret")]
+        sources = {each.source for each in results}
+        for source, each in self._cards.items():
+            refused.pop(source, None)
+            if each.error is not None:
+                refused[source] = each
+            elif source not in sources:  # The register has been lost, or cannot be written.
+                results.append(each)
+        results = [self._with_live_links(each) for each in results if each.source not in refused]
+        return sorted([*refused.values(), *results], key=lambda each: each.source)
+
+    def _with_live_links(self, card: Card) -> Card:
+        return replace(card, files=[name for name in card.files if (self.folder / name).exists()])
+
+    def _write(self, cards: list[Card]) -> list[Move]:
+        """An index that was not asked for goes with the last report that it links to."""
+        from csp_iu.report.pages import save_page
+
+        path, refused = self.folder / INDEX, [each for each in cards if each.error is not None]
+        summary = {"refused": list(map(asdict, refused)), "shown": _digest(cards)}
+        with running(Run(Owner.of("index"), [path], summary=summary)) as run:
+            if self.is_wanted or refused or any(each.files for each in cards):
+                save_page(path, index_page(cards))
+        return run.moves
+
+
+def _digest(cards: list[Card]) -> str:
+    return sha256(ascii(cards).encode()).hexdigest()

@@ -1,21 +1,23 @@
 """What all pages share: templates that escape users' text, and data that travels inside a page."""
 
+import math
 import zlib
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from io import BytesIO
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from csp_iu.io.output import atomic_write
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _JPEG_QUALITY = 85
@@ -25,9 +27,10 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def save_page(path: str | PathLike[str], page: str) -> None:
+def save_page(path: Path, page: str) -> Path:
     with atomic_write(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
+    return path
 
 
 def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
@@ -44,7 +47,9 @@ def data_url(picture: Image.Image, lossless: bool) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # Many runs make no page.
+
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -54,6 +59,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals["inline"] = _inline
+    environment.tests["finite"] = math.isfinite
     environment.filters.update(
         number=_number,
         counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",

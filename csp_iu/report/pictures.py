@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,7 +13,9 @@ from csp_iu.geometry import Grid
 from csp_iu.io.output import atomic_write
 from csp_iu.language import Color, KnowledgeBase
 from csp_iu.scene import Raster
-from csp_iu.tasks.result import Interpretation
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.interpretation import Interpretation
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 600, 1600
 _THUMBNAIL_SIDE = 280
@@ -74,7 +77,7 @@ def with_legend(picture: Image.Image, entries: Sequence[tuple[Color, str]]) -> I
     return canvas
 
 
-def overlay(result: Interpretation) -> Image.Image | None:
+def overlay(result: "Interpretation") -> Image.Image | None:
     """None where there is no labelling or there are no pixels."""
     if result.position_map is None:
         return None
@@ -86,7 +89,7 @@ def overlay(result: Interpretation) -> Image.Image | None:
     return with_legend(painted(result.position_map, kb, result.problem.graph.raster), entries)
 
 
-def thumbnail(result: Interpretation) -> Image.Image | None:
+def thumbnail(result: "Interpretation") -> Image.Image | None:
     """The labelling over its image, or else the image alone. None where there is neither."""
     if (shape := result.problem.graph.shape) is None:
         return None
@@ -108,6 +111,7 @@ def _solid(positions: Ints, colours: Sequence[Color]) -> Image.Image:
     return Image.fromarray(np.array([*colours, (0, 0, 0)], np.uint8).take(positions, axis=0))
 
 
-def save_picture(path: str | PathLike[str], picture: Image.Image) -> None:
+def save_picture(path: Path, picture: Image.Image) -> Path:
     with atomic_write(path) as partial:
         picture.save(partial, compress_level=1)
+    return path

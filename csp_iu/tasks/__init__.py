@@ -1,4 +1,4 @@
-"""What users ask for, a module each, and their results. There are no algorithms here.
+"""What users ask for, a module each: a public function, and the `Result` that it returns.
 
-The judge passes over every labelling before a task returns it.
+There are no algorithms here. The judge passes over every labelling before a task returns it.
 """

@@ -1,34 +1,37 @@
 """Which rules a finished mask breaks, and where."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from csp_iu.arrays import Ints
-from csp_iu.errors import InputError
-from csp_iu.io.images import read_image
-from csp_iu.io.masks import Mask, read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.runs.names import VIOLATIONS, Outputs
+from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import KnowledgeBase, PartModel, check_features, load_knowledge, used_features
-from csp_iu.registry import Registry
-from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect, mask_objects
-from csp_iu.scene.region_features import PLANAR_FEATURES
-from csp_iu.tasks.problem import KnowledgeSource
-
-CELLS: Registry[Callable[[Any], str]] = Registry(
-    "view", {task: f"csp_iu.report.mask_cells:{task}_cell" for task in ("check", "repair")}
-)
+from csp_iu.language import load_knowledge
+from csp_iu.problem import KnowledgeSource
+from csp_iu.problem.labelled import mask_with_image, require_features
+from csp_iu.report.highlights import violations_picture
+from csp_iu.report.notebook import mask_cell
+from csp_iu.report.pictures import save_picture
+from csp_iu.scene import RegionGraph, intersect, mask_objects
+from csp_iu.tasks.records import left_out, violation_records
+from csp_iu.tasks.results import Exit, Record, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(Result):
     """The verdict on a mask. `labels` has a label position for each of the context's regions."""
+
+    endings = (VIOLATIONS,)
+    is_final = True
 
     context: RuleContext
     labels: Ints
@@ -39,13 +42,34 @@ class Check:
         """Whether every hard rule holds. Soft rules may still be broken."""
         return not any(violation.is_hard for violation in self.violations)
 
+    @property
+    def status(self) -> str:
+        return "valid" if self.passed else "invalid"
+
+    @property
+    def exit_status(self) -> Exit:
+        return Exit.of(self.status)
+
     def __repr__(self) -> str:
-        return (
-            f"<Check: {'valid' if self.passed else 'invalid'}, {len(self.violations)} violations>"
-        )
+        return f"<Check: {self.status}, {len(self.violations)} violations>"
 
     def _repr_html_(self) -> str:
-        return CELLS["check"](self)
+        is_planar = self.context.graph.geometry.ndim == 2
+        return mask_cell(self.status, self.violations, self._picture() if is_planar else None)
+
+    def record(self) -> Record:
+        return {
+            "status": self.status,
+            "violations": violation_records(self.violations),
+            "left_out": left_out(self.context.graph),
+        }
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        if VIOLATIONS in outputs.files and self.violations:
+            yield save_picture(outputs.files[VIOLATIONS], self._picture())
+
+    def _picture(self) -> Image:
+        return violations_picture(self.context, self.labels, self.violations)
 
 
 def check(
@@ -61,6 +85,7 @@ def check(
     rules that speak of colours.
     """
     knowledge = load_knowledge(kb)
+    owner = owner_of("check", "mask", [knowledge], mask, image, segments)
     given, raster = mask_with_image(mask, image, knowledge)
     grid = grid_of(given, raster)
     if segments is None:
@@ -76,27 +101,4 @@ def check(
         labels = given.labels.ravel()[graph.first_pixels].astype(np.int64)
     require_features(knowledge, graph)
     context = RuleContext(graph, knowledge)
-    return Check(context, labels, violations(context, labels))
-
-
-def mask_with_image(
-    mask: PixelSource, image: PixelSource | None, kb: KnowledgeBase
-) -> tuple[Mask, Raster | None]:
-    """The image is read first, since annotations that state no size are drawn on its grid."""
-    raster = None if image is None else read_image(image).named(kb.bands)
-    given = read_mask(mask, kb, grid=raster)
-    if raster is not None:
-        require_same_grid(raster, given, file=source_path(image))
-    return given, raster
-
-
-def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:
-    """Refuse rules, or else a model, that speak of features which a mask's regions lack."""
-    missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
-    if missing & PLANAR_FEATURES:
-        graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
-    if graph.raster is None and (needs := missing & {*FEATURES, *COLOURS, *(kb.bands or ())}):
-        raise InputError(
-            f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
-        )
-    check_features(kb, graph.feature_names, looks=False, model=model)
+    return Check(context, labels, violations(context, labels), owner=owner)

@@ -1,8 +1,9 @@
 """Which of several scene classes explains a scene best, and why the others lose."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -12,17 +13,19 @@ from csp_iu.evidence import gather
 from csp_iu.explanation import Conflict
 from csp_iu.grounding import Statement, ground
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.runs.names import Outputs
+from csp_iu.io.runs.owner import Owner
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, Label, check_features, load_knowledge
+from csp_iu.problem import KnowledgeSource, Point, Problem, Scene, prepare, scene_owner
+from csp_iu.report.index import Card
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.solution import TOLERANCE, Status
 from csp_iu.structure import comparable_costs
-from csp_iu.tasks.explain import conflict
-from csp_iu.tasks.interpret import interpret_problem
-from csp_iu.tasks.pins import Point
-from csp_iu.tasks.problem import KnowledgeSource, Problem, prepare
-from csp_iu.tasks.result import Costs, Interpretation
-from csp_iu.tasks.scene import Scene
+from csp_iu.tasks.interpret import label_problem
+from csp_iu.tasks.interpretation import Costs, Interpretation, conflict_in, is_settled
+from csp_iu.tasks.records import conflict_record
+from csp_iu.tasks.results import Exit, Record, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classification:
+class Classification(Result):
     """The classes from best to worst. Equal ones keep the order in which they were given."""
 
     ranking: tuple[Candidate, ...]
@@ -53,6 +56,57 @@ class Classification:
         slack = TOLERANCE * max(1.0, abs(first.cost))
         beaten = all(each.bound >= first.cost - slack for each in others)
         return Status.FEASIBLE if first.status is Status.OPTIMAL and not beaten else first.status
+
+    @property
+    def cost(self) -> float:
+        return self.ranking[0].result.cost
+
+    @property
+    def bound(self) -> float:
+        """A cost that no labelling under any class is below."""
+        return min(min(each.result.bound, each.result.cost) for each in self.ranking)
+
+    @property
+    def seconds(self) -> float:
+        return sum(each.result.seconds for each in self.ranking)
+
+    @property
+    def interrupted(self) -> bool:
+        return any((each.conflict or each.result).interrupted for each in self.ranking)
+
+    @property
+    def exit_status(self) -> Exit:
+        return Exit.of(self.status, self.interrupted)
+
+    @property
+    def is_final(self) -> bool:
+        if self.best is None:
+            return all(is_settled(each.conflict) for each in self.ranking)
+        return self.status is Status.OPTIMAL and self.best.result.is_final and not self.interrupted
+
+    def record(self) -> Record:
+        """The first class's record, with the figures of them all."""
+        first = self.ranking[0].result
+        return {
+            **first.labelling_record(),
+            "status": self.status,
+            "bound": self.bound,
+            "gap": self.cost - self.bound,
+            "seconds": round(self.seconds, 6),
+            "interrupted": self.interrupted,
+            "class": self.best and self.best.name,
+            "classes": list(map(_candidate_record, self.ranking)),
+            **({} if self.interrupted else first.models_record()),
+        }
+
+    def outputs_in(self, folder: Path) -> Outputs:
+        return self.ranking[0].result.outputs_in(folder)
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        return self.ranking[0].result.write_with(self.ranking[0].conflict, outputs)
+
+    def card(self, owner: Owner, files: list[Path]) -> Card:
+        return replace(self.ranking[0].result.card(owner, files), status=self.status.value)
 
     def __repr__(self) -> str:
         return f"<Classification: {self.status}{f', {self.best.name}' if self.best else ''}>"
@@ -75,12 +129,14 @@ def classify(
     if isinstance(kbs, str | PathLike | KnowledgeBase) or not (given := list(kbs)):
         raise InputError("give a list of knowledge bases, one for each class")
     classes = list(map(load_knowledge, given))
-    problems = _problems(prepare(scene, _all_labels(classes), scores, pins or None), classes)
+    shared = prepare(scene, _all_labels(classes), scores, pins or None)
+    owner = scene_owner("interpret", scene, classes, scores)
+    problems = _problems(shared, classes, owner)
     budget, results = Budget(time_limit), list[Interpretation]()
     for done, problem in enumerate(problems):
         stopped = any(each.interrupted for each in results)
         portion = Budget(0) if stopped else budget.portion(1 / (len(problems) - done))
-        results.append(interpret_problem(problem, portion, engine=engine))
+        results.append(label_problem(problem, portion, engine=engine))
     interrupted = any(each.interrupted for each in results)
     ranked = sorted(
         zip(_names(classes), results, strict=True),
@@ -93,12 +149,24 @@ def classify(
             candidates.append(Candidate(name, result, Costs(*excess.tolist())))
         elif result.status is Status.INFEASIBLE and not interrupted:
             portion = budget.portion(1 / (len(ranked) - len(candidates)))
-            found = conflict(result.problem, portion)
+            found = conflict_in(result.problem, portion)
             interrupted = found is not None and found.interrupted
             candidates.append(Candidate(name, result, None, found))
         else:
             candidates.append(Candidate(name, result))
-    return Classification(tuple(candidates))
+    return Classification(tuple(candidates), owner=owner)
+
+
+def _candidate_record(candidate: Candidate) -> Record:
+    result = candidate.result
+    return {
+        "name": candidate.name,
+        "status": result.status,
+        "cost": result.cost,
+        "bound": min(result.bound, result.cost),
+        "excess": candidate.excess,
+        "conflict": candidate.conflict and conflict_record(candidate.conflict),
+    }
 
 
 def _names(classes: Sequence[KnowledgeBase]) -> list[str]:
@@ -117,7 +185,7 @@ def _all_labels(classes: Sequence[KnowledgeBase]) -> KnowledgeBase:
     return replace(classes[0], labels=tuple(labels.values()), rules=(), smoothing=0, evidence=None)
 
 
-def _problems(shared: Problem, classes: Sequence[KnowledgeBase]) -> list[Problem]:
+def _problems(shared: Problem, classes: Sequence[KnowledgeBase], owner: Owner) -> list[Problem]:
     graph, scored = shared.graph, shared.evidence.is_probability
     columns = [list(map(shared.kb.label_index, kb.label_names)) for kb in classes]
     contexts, evidence = [], []
@@ -132,7 +200,7 @@ def _problems(shared: Problem, classes: Sequence[KnowledgeBase]) -> list[Problem
         contexts, columns, evidence, comparable_costs(contexts, evidence), strict=True
     ):
         model = ground(context, costs, found.admitted, [_among(pin, own) for pin in pins])
-        problems.append(Problem(shared.name, found, costs, model))
+        problems.append(Problem(shared.scene, owner, found, costs, model))
     return problems
 
 

@@ -1,7 +1,8 @@
 """Several methods on one scene, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from csp_iu.arrays import Ints
@@ -11,13 +12,16 @@ from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import Footprint, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.runs.names import COMPARISON, Outputs
+from csp_iu.problem import KnowledgeSource, Problem, Scene, prepare, scene_owner
+from csp_iu.problem.approximating import METHODS, check_methods, context_options
+from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, truth_histogram
+from csp_iu.report.pictures import save_picture
+from csp_iu.report.sheets import side_by_side
 from csp_iu.solvers.solution import Status
-from csp_iu.tasks.accuracy import accuracy, confusion_from, mean_iou, truth_histogram
-from csp_iu.tasks.approximate import METHODS, check_methods, context_options
-from csp_iu.tasks.interpret import interpret_problem
-from csp_iu.tasks.problem import KnowledgeSource, Problem, prepare
-from csp_iu.tasks.result import Interpretation
-from csp_iu.tasks.scene import Scene
+from csp_iu.tasks.interpret import label_problem
+from csp_iu.tasks.interpretation import Interpretation
+from csp_iu.tasks.results import Exit, Record, Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,8 +44,10 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Result):
     """Each method's result and figures, by name. Ctrl-C leaves out the methods still to run."""
+
+    endings = (COMPARISON,)
 
     problem: Problem
     results: dict[str, Interpretation]
@@ -60,6 +66,26 @@ class Comparison:
         import pandas as pd
 
         return pd.DataFrame(self.rows.values()).set_index("name")
+
+    @property
+    def exit_status(self) -> Exit:
+        return max(Exit.of(each.status, each.interrupted) for each in self.results.values())
+
+    @property
+    def is_final(self) -> bool:
+        return all(result.search_is_final for result in self.results.values())
+
+    def record(self) -> Record:
+        return {
+            "regions": len(self.problem.graph),
+            "interrupted": self.interrupted,
+            "methods": self.rows.values(),
+        }
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        progress.info("drawing")
+        if (picture := side_by_side(self)) is not None:
+            yield save_picture(outputs.files[COMPARISON], picture)
 
 
 def compare(
@@ -81,6 +107,7 @@ def compare(
         raise InputError("name at least one method to compare")
     check_methods(names)
     problem = prepare(scene, kb, scores)
+    owner = scene_owner("compare", scene, [problem.kb], scores, truth=truth)
     context_options(problem.kb)
     positions = None if truth is None else _read_truth(truth, scene, problem)
     histogram = None
@@ -91,7 +118,7 @@ def compare(
     results = _run(problem, names, Budget(time_limit))
     optimum = results["optimal"].labels if "optimal" in results else None
     rows = {name: _row(result, optimum, histogram) for name, result in results.items()}
-    return Comparison(problem, results, rows, positions)
+    return Comparison(problem, results, rows, positions, owner=owner)
 
 
 def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> Ints:
@@ -108,7 +135,7 @@ def _run(problem: Problem, names: list[str], budget: Budget) -> dict[str, Interp
     # The optimiser goes last, since it may take all the time that is left.
     for name in sorted(names, key=lambda name: name == "optimal"):
         progress.info(f"running {name}")
-        results[name] = interpret_problem(problem, Budget(budget.remaining), name)
+        results[name] = label_problem(problem, Budget(budget.remaining), name)
         if results[name].interrupted:
             break
     return {name: results[name] for name in names if name in results}

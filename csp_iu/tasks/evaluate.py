@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from statistics import median
 
 import numpy as np
 
@@ -11,13 +13,14 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import require_bands
 from csp_iu.grounding import ground
+from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.tasks import accuracy as scores
-from csp_iu.tasks.examples import Sources, paired, read_example
-from csp_iu.tasks.interpret import interpret_problem
-from csp_iu.tasks.problem import KnowledgeSource, Problem, prepare_regions
-from csp_iu.tasks.result import Interpretation
+from csp_iu.problem import KnowledgeSource, Problem, Scene, prepare_regions
+from csp_iu.problem.truth import Sources, confusion_from, mean_iou, paired, read_example
+from csp_iu.tasks.interpret import label_problem
+from csp_iu.tasks.interpretation import Interpretation
+from csp_iu.tasks.results import Exit, Record, Result
 
 # `smoothing` and `rules` are the optimum with that part alone added to the evidence.
 METHODS = ("evidence", "smoothing", "rules", "relaxation", "optimal")
@@ -34,6 +37,7 @@ class Score:
     unlawful_images: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     seconds: list[float] = field(default_factory=list)
+    is_final: bool = True  # no search was cut short
 
     @property
     def accuracy(self) -> float:
@@ -44,16 +48,17 @@ class Score:
         # The missed pixels go to an extra label, which takes no part in the mean.
         padded = np.pad(np.column_stack([self.confusion, self.missed]), [(0, 1), (0, 0)])
         present = np.count_nonzero((padded.sum(axis=0) + padded.sum(axis=1))[:-1])
-        return scores.mean_iou(padded) * float((present + self.missed.any()) / present)
+        return mean_iou(padded) * float((present + self.missed.any()) / present)
 
     def add(self, result: Interpretation, truth: Ints, context: RuleContext) -> None:
         self.statuses[result.status.value] += 1
         self.seconds.append(result.seconds)
+        self.is_final &= result.search_is_final
         if result.labels is None:
             self.missed += truth.sum(axis=0)
             self.right.append(0)
             return
-        confusion = scores.confusion_from(truth, result.labels)
+        confusion = confusion_from(truth, result.labels)
         self.confusion += confusion
         self.right.append(int(confusion.trace()))
         places: Counter[str] = Counter()
@@ -65,7 +70,7 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Result):
     """`ceiling` is the best accuracy that any labelling of the regions could have."""
 
     labels: list[str]
@@ -85,6 +90,36 @@ class Evaluation:
         """The share of the images where a method is less accurate than the evidence alone."""
         return float(np.less(self.methods[method].right, self.methods["evidence"].right).mean())
 
+    @property
+    def exit_status(self) -> Exit:
+        return max(map(Exit.of, self.methods["optimal"].statuses))
+
+    @property
+    def is_final(self) -> bool:
+        return all(score.is_final for score in self.methods.values())
+
+    def record(self) -> Record:
+        return {
+            "images": self.images,
+            "labels": self.labels,
+            **self._figures("optimal"),
+            "ceiling": self.ceiling,
+            "methods": [{"name": name, **self._figures(name)} for name in self.methods],
+        }
+
+    def _figures(self, method: str) -> Record:
+        score = self.methods[method]
+        return {
+            "accuracy": score.accuracy,
+            "mean_iou": score.mean_iou,
+            "worse": self.worse(method),
+            "unlawful_images": score.unlawful_images,
+            "broken_rules": [{"rule": rule, "places": n} for rule, n in score.violations.items()],
+            "statuses": score.statuses,
+            "median_seconds": median(score.seconds),
+            "confusion": score.confusion,
+        }
+
 
 def evaluate(
     images: Sources,
@@ -95,6 +130,7 @@ def evaluate(
 ) -> Evaluation:
     """Score each of `METHODS` against the masks. The time limit is for each image and method."""
     kb, pairs = load_knowledge(kb), paired(images, masks)
+    owner = owner_of("evaluate", "images", [kb], images, *chain.from_iterable(pairs))
     count = len(kb.labels)
     methods = {
         name: Score(np.zeros((count, count), np.int64), np.zeros(count, np.int64))
@@ -106,7 +142,7 @@ def evaluate(
         example = read_example(pair, kb)
         try:
             require_bands(kb, example.graph)
-            problem = prepare_regions(example.name, example.graph, kb)
+            problem = prepare_regions(Scene(name=example.name), owner, example.graph, kb)
         except InputError as error:
             raise (error if error.file else InputError(error.problem, example.name)) from None
         attainable += int(example.truth.max(axis=1).sum())
@@ -117,16 +153,16 @@ def evaluate(
             methods[name].add(result, example.truth, problem.context)
     if not labelled:
         raise InputError("the masks label no pixel; check the labels' values and `ignore`")
-    return Evaluation(kb.label_names, methods, attainable / labelled)
+    return Evaluation(kb.label_names, methods, attainable / labelled, owner=owner)
 
 
 def _results(problem: Problem, time_limit: float | None) -> Iterator[Interpretation]:
     kb = problem.kb
-    yield interpret_problem(problem, Budget(time_limit), "plan")
+    yield label_problem(problem, Budget(time_limit), "plan")
     for part in (replace(kb, rules=()), replace(kb, smoothing=0.0)):
-        yield interpret_problem(_under(problem, part), Budget(time_limit))
-    yield interpret_problem(problem, Budget(time_limit), "relaxation")
-    yield interpret_problem(problem, Budget(time_limit))
+        yield label_problem(_under(problem, part), Budget(time_limit))
+    yield label_problem(problem, Budget(time_limit), "relaxation")
+    yield label_problem(problem, Budget(time_limit))
 
 
 def _under(problem: Problem, kb: KnowledgeBase) -> Problem:

@@ -1,17 +1,22 @@
 """The best labelling of a scene."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 
-from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
+from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
+from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.problem import KnowledgeSource, PinSources, Problem, Scene, prepare
+from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.ranking import best_labellings
-from csp_iu.tasks.pins import PinSource
-from csp_iu.tasks.problem import KnowledgeSource, Problem, prepare
-from csp_iu.tasks.refine import refined
-from csp_iu.tasks.result import Interpretation
-from csp_iu.tasks.scene import Scene
+from csp_iu.tasks.interpretation import Export, Interpretation
+
+_REFINING_ROUNDS = 3
 
 
 def interpret(
@@ -19,10 +24,11 @@ def interpret(
     kb: KnowledgeSource,
     scores: PixelSource | None = None,
     *,
-    pins: PinSource | tuple[PinSource, ...] | None = None,
+    pins: PinSources = None,
     method: str = "optimal",
     top: int = 1,
     refine: bool = False,
+    export: str | PathLike[str] | None = None,
     engine: Engine = "native",
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Interpretation:
@@ -32,38 +38,95 @@ def interpret(
     as `{(x, y): name}` or a sparse mask. `top` asks for that many of the best labellings. When
     time runs out, or on Ctrl-C, the best labelling so far comes back as `feasible`.
     `refine` splits doubtful regions and interprets again, within the same time limit.
+    `export` names a UAI or WCSP file, to which the network is written before the search.
     """
+    if refine and export is not None:
+        raise InputError("refining changes the regions, so there is no one network to export")
     problem = prepare(scene, kb, scores, pins)
+    exported = None if export is None else _export(problem, Path(export))
     budget = Budget(time_limit)
-    solve = partial(interpret_problem, budget=budget, method=method, top=top, engine=engine)
-    if refine:
-        keep_ids = scene is not None and scene.has_regions
-        return refined(problem, solve, budget, scores, pins, keep_ids=keep_ids)
-    return solve(problem)
+    solve = partial(
+        label_problem, budget=budget, method=method, top=top, engine=engine, export=exported
+    )
+    if not refine:
+        return solve(problem)
+    refiner = Refiner(problem, scores, pins, keep_ids=problem.scene.has_regions)
+    return _refined(solve(problem), refiner, solve, budget)
 
 
-def interpret_problem(
+def label_problem(
     problem: Problem,
     budget: Budget,
     method: str = "optimal",
     top: int = 1,
     engine: Engine = "native",
+    export: Export | None = None,
 ) -> Interpretation:
-    """`interpret` for a problem that is already prepared."""
+    """Run one method on regions whose evidence is gathered. Other tasks share this step."""
     if top < 1:
         raise InputError(f"the number of best labellings must be 1 or more, not {top}")
+    time_limit = budget.elapsed + budget.remaining
     if method != "optimal":
-        from csp_iu.tasks.approximate import approximate
+        from csp_iu.problem.approximating import approximate
 
         if top > 1:
             raise InputError(f"only the optimiser can rank labellings; '{method}' gives one")
-        return approximate(problem, method, budget)
+        found, history = approximate(problem, method, budget)
+        return Interpretation.of(
+            problem, found, method=method, history=history, time_limit=time_limit, export=export
+        )
     ranking = best_labellings(problem.model.network, top, budget, engine)
     return Interpretation.judged(
         problem,
         ranking.first,
         runners_up=tuple(Interpretation.judged(problem, each) for each in ranking.solutions[1:]),
+        ranks=top,
         ranking_complete=ranking.complete,
         seconds=budget.elapsed,
         interrupted=ranking.interrupted,
+        time_limit=time_limit,
+        export=export,
     )
+
+
+def _export(problem: Problem, path: Path) -> Export:
+    """Variables are regions, and values are label positions."""
+    for statement in problem.model.statements:
+        if statement.lazy:
+            raise statement.source.source.error(
+                "this rule cannot be exported: UAI and WCSP files hold only "
+                "rules on single regions and on regions that touch"
+            )
+    return Export(path, *write_network(problem.model.network, path))
+
+
+def _refined(
+    result: Interpretation,
+    refiner: Refiner,
+    solve: Callable[[Problem], Interpretation],
+    budget: Budget,
+) -> Interpretation:
+    """Split the doubtful regions and solve again, a few times, with the result as a blackboard.
+
+    A round that loses the labelling or its proof is undone, and is the last.
+    """
+    try:
+        for number in range(1, _REFINING_ROUNDS + 1):
+            if result.interrupted or budget.spent:
+                break
+            if (problem := refiner.finer(result.problem, result.labels)) is None:
+                break
+            progress.info("refining: round %d has %d regions", number, len(problem.graph))
+            finer = solve(problem)
+            if _standing(finer) < _standing(result):
+                result = replace(result, interrupted=finer.interrupted)
+                break
+            result = finer
+    except KeyboardInterrupt:
+        result = replace(result, interrupted=True)
+    return replace(result, seconds=budget.elapsed)
+
+
+def _standing(result: Interpretation) -> tuple[bool, bool]:
+    """Whether there is a labelling, and whether the search came to its end."""
+    return result.labels is not None, result.status not in ("feasible", "unknown")

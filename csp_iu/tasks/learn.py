@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,13 +15,16 @@ from csp_iu.evidence.trained import Recipe, checksum, fit_options, packed, read_
 from csp_iu.io.output import atomic_write, protect_inputs
 from csp_iu.io.paths import source_path
 from csp_iu.io.runs.earlier import Move, announce
+from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
 from csp_iu.learning import Statistics, learn_from, suits_pixels
-from csp_iu.tasks.examples import Sources, paired, read_example
-from csp_iu.tasks.problem import KnowledgeSource
+from csp_iu.learning.training import FOLDS
+from csp_iu.problem import KnowledgeSource
+from csp_iu.problem.truth import Sources, paired, read_example
+from csp_iu.tasks.results import Exit, Record, Result, moves_record
 from csp_iu.verification import examine
 
 _SECONDS_TO_VERIFY = 5
@@ -30,14 +33,63 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
-    """The new knowledge base, what is new in it, and the files that hold it."""
+class Learned(Result):
+    """The new knowledge base, and what is new in it. `text` and `weights` fill its files."""
+
+    exit_status = Exit.ANSWER
+    is_final = True
 
     kb: KnowledgeBase
     lessons: Statistics
     images: int
-    files: list[Path]
+    text: str = field(repr=False)
+    weights: bytes = field(repr=False)
     moved: Sequence[Move] = ()  # earlier files that were in the way
+
+    @property
+    def compatibility(self) -> float:
+        """The weight of the matrix of neighbours, if one was learned."""
+        return next((matrix.weight for matrix in self.lessons.matrices), None) or 0
+
+    @property
+    def is_validated_within_images(self) -> bool:
+        return self.images < FOLDS
+
+    def record(self) -> Record:
+        lessons = self.lessons
+        return {
+            "images": self.images,
+            "rules": [
+                {"rule": each.rule.source.text, "obeyed": each.obeyed, "tested": each.tested}
+                for each in lessons.rules
+            ],
+            "smoothing": lessons.smoothing,
+            "compatibility": self.compatibility,
+            "validation": {
+                "images": lessons.validation_images,
+                "within_images": self.is_validated_within_images,
+                "evidence": lessons.evidence_accuracy,
+                "optimal": lessons.accuracy,
+            },
+            **moves_record(self.moved),
+        }
+
+    def outputs_in(self, folder: Path) -> Outputs:
+        return Outputs({"yaml": folder / self._path.name, "npz": folder / f"{self._path.stem}.npz"})
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        """The paths in the text are made to hold from its new folder."""
+        output, draft = outputs.files["yaml"], Draft(self.text, self._path)
+        draft.move(self._path.parent, output.parent)
+        if self.weights and self.kb.evidence is not None:  # They move with it.
+            draft.set_evidence({"weights": outputs.files["npz"].name}, self.kb.evidence.options)
+        _require_same_grammars(self.kb, draft, output)
+        return _write(output, draft.text(), self.weights)
+
+    @property
+    def _path(self) -> Path:
+        assert self.kb.path is not None
+        return self.kb.path
 
 
 def learn(
@@ -64,14 +116,14 @@ def learn(
     weights = output.with_suffix(".npz") if output.name else output
     files = [output, weights] if recipe else [output]
     knowledge = [*seed.files, *([Path(recipe.weights)] if recipe and recipe.weights else [])]
-    owner = Owner.of("learn", [source_path(each) for pair in pairs for each in pair], knowledge)
+    data = [source_path(each) for pair in pairs for each in pair]
+    owner = Owner.of("learn", data, knowledge, name=str(source_path(images) or "images"))
     _require_writable(files, owner.reads)
     _require_consistent(own)
     if has_learned_lines(text):
         _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
     draft.move(seed.path.parent, output.parent)
-    with _folder_for_now(output.parent):
-        _require_same_grammars(own, parse_knowledge(draft.text(), output), output)
+    _require_same_grammars(own, draft, output)
 
     if own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
         own = replace(own, segmenter=Method("pixels"))
@@ -87,13 +139,23 @@ def learn(
     with _folder_for_now(output.parent):
         parse_knowledge(text := draft.text(), output)
     with running(Run(owner, files)) as run:
-        with atomic_write(output) as partial_text:
-            partial_text.write_text(text, encoding="utf-8", newline="\n")
-        if lessons.model is not None:
-            with atomic_write(weights) as partial_weights:
-                partial_weights.write_bytes(contents)
+        written = list(_write(output, text, contents))
     announce(run.moves)
-    return Learned(load_knowledge(output), lessons, len(pairs), files, run.moves)
+    learned = Learned(
+        load_knowledge(output), lessons, len(pairs), text, contents, run.moves, owner=owner
+    )
+    learned.files.extend(written)
+    return learned
+
+
+def _write(output: Path, text: str, weights: bytes) -> Iterator[Path]:
+    with atomic_write(output) as partial_text:
+        partial_text.write_text(text, encoding="utf-8", newline="\n")
+    yield output
+    if weights:
+        with atomic_write(path := output.with_suffix(".npz")) as partial_weights:
+            partial_weights.write_bytes(weights)
+        yield path
 
 
 def _recipe(kb: KnowledgeBase, classifier: str | None, backbone: str | None) -> Recipe | None:
@@ -148,8 +210,9 @@ def _folder_for_now(folder: Path) -> Iterator[None]:
                 each.rmdir()
 
 
-def _require_same_grammars(seed: KnowledgeBase, moved: KnowledgeBase, output: Path) -> None:
-    found = {path.resolve() for path in moved.files}
+def _require_same_grammars(seed: KnowledgeBase, moved: Draft, output: Path) -> None:
+    with _folder_for_now(output.parent):
+        found = {path.resolve() for path in parse_knowledge(moved.text(), output).files}
     if lost := [path for path in replace(seed, path=None).files if path.resolve() not in found]:
         problem = f"from here the looks would not find {lost[0]}; write beside the knowledge base"
         raise InputError(problem, output)

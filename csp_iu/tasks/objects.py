@@ -1,34 +1,48 @@
 """The objects of a labelling, as polygons for a GIS."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.vectors.object_layers import require_writable, write_outlines
+from csp_iu.geodesy import Georeference
+from csp_iu.geometry import Grid
+from csp_iu.io.runs.names import Outputs
+from csp_iu.io.vectors.object_layers import require_writable, withdraw_outlines, write_outlines
 from csp_iu.judge import RuleContext
 from csp_iu.scene import connected_sets
-from csp_iu.tasks.result import Interpretation
+from csp_iu.solvers.solution import Status
 
-if TYPE_CHECKING:
-    from csp_iu.tasks.repair import Repair
+
+class Labelled(Protocol):
+    """An interpretation or a repair."""
+
+    @property
+    def status(self) -> Status: ...
+
+    @property
+    def labelling(self) -> tuple[RuleContext, Ints] | None:
+        """The regions and their labels, if there is a labelling."""
 
 
 def save_objects(
-    result: "Interpretation | Repair", path: str | PathLike[str], *, with_regions: bool = False
+    result: Labelled, path: str | PathLike[str], *, with_regions: bool = False
 ) -> None:
     """Write each object's outline, label and area to a `.gpkg` or `.geojson` file.
 
     A GeoPackage keeps its other layers. `with_regions` adds the ids of the regions that make up
     each object.
     """
-    context, labels = _labelling(result)
-    require_outlines(context, Path(path))
+    if result.labelling is None:
+        raise InputError(f"the result is {result.status}, so it has no objects")
+    context, labels = result.labelling
     graph, kb, place = context.graph, context.kb, context.georeference
+    require_outlines(Path(path), graph.shape, place)
     object_of, count = connected_sets(graph, labels, kb.connectivity)
     label_of = np.empty(count, np.int64)
     label_of[object_of] = labels
@@ -47,18 +61,20 @@ def save_objects(
     write_outlines(Path(path), graph.paint(object_of, -1), columns, place)
 
 
-def require_outlines(context: RuleContext, path: Path) -> None:
+def write_objects(result: Labelled, outputs: Outputs, with_regions: bool = False) -> Iterator[Path]:
+    """Serve `--objects`. With no labelling, leave no earlier objects to pass for this result's."""
+    if (path := outputs.extras.get("objects")) is None:
+        return
+    if result.labelling is None:
+        withdraw_outlines(path)
+    else:
+        save_objects(result, path, with_regions=with_regions)
+        yield path
+
+
+def require_outlines(path: Path, shape: tuple[int, ...] | None, place: Georeference | None) -> None:
     """Refuse a scene whose objects could not be written to this file."""
-    if context.graph.shape is None:
+    if shape is None:
         raise InputError("outlines need pixels, and this scene has only tables", path)
-    context.graph.geometry.require_plane("a file of polygons")
-    require_writable(path, context.georeference)
-
-
-def _labelling(result: "Interpretation | Repair") -> tuple[RuleContext, Ints]:
-    if isinstance(result, Interpretation):
-        if result.labels is not None:
-            return result.problem.context, result.labels
-    elif result.after is not None:
-        return result.after.context, result.after.labels
-    raise InputError(f"the result is {result.status}, so it has no objects")
+    Grid.of(shape).require_plane("a file of polygons")
+    require_writable(path, place)

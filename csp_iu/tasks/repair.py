@@ -1,32 +1,48 @@
 """The smallest change that makes a mask obey the rules."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
-from csp_iu.io.masks import Mask
+from csp_iu.io.masks import Mask, labels_suffix, write_labels
+from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
-from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
+from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, Outputs
+from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.scores import read_scores
-from csp_iu.judge import Violation, violations
+from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, load_knowledge
+from csp_iu.problem import KnowledgeSource, Pins, PinSources
+from csp_iu.problem.labelled import mask_with_image, require_features
+from csp_iu.problem.pins import pin_masks
 from csp_iu.repairing import Change, JudgedMask, list_changes, mend_mask
+from csp_iu.report.highlights import changes_picture
+from csp_iu.report.notebook import mask_cell
+from csp_iu.report.pictures import save_picture
 from csp_iu.solvers.solution import Status
-from csp_iu.tasks.check import CELLS, mask_with_image, require_features
-from csp_iu.tasks.pins import Pins, PinSource
-from csp_iu.tasks.problem import KnowledgeSource
+from csp_iu.tasks.objects import write_objects
+from csp_iu.tasks.records import left_out, violation_records
+from csp_iu.tasks.results import Exit, Record, Result
+
+_CHANGE_COLUMNS = ("x", "y", "pixels", "from", "to", "rule")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Repair:
+class Repair(Result):
     """A mask before and after. With the status `infeasible` or `unknown` there is no after."""
+
+    endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE)
 
     status: Status
     cost: float
@@ -41,7 +57,11 @@ class Repair:
         return f"<Repair: {self.status}, {self.changed_pixels:,} pixels changed>"
 
     def _repr_html_(self) -> str:
-        return CELLS["repair"](self)
+        if self.after is None:
+            return mask_cell(self.status, self.violations, None)
+        return mask_cell(
+            self.status, self.violations, self._picture(self.after), self.changed_pixels
+        )
 
     @cached_property
     def label_map(self) -> NDArray[Any] | None:
@@ -65,6 +85,66 @@ class Repair:
         mask = self.after or self.before
         return violations(mask.context, mask.labels, mask.offences)
 
+    @property
+    def labelling(self) -> tuple[RuleContext, Ints] | None:
+        return None if self.after is None else (self.after.context, self.after.labels)
+
+    @property
+    def exit_status(self) -> Exit:
+        """The closest mask still breaks rules, so it is a negative answer."""
+        status = "invalid" if self.status is Status.APPROXIMATE else self.status
+        return Exit.of(status, self.interrupted)
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in (Status.OPTIMAL, Status.INFEASIBLE) and not self.interrupted
+
+    def record(self) -> Record:
+        return {
+            "status": self.status,
+            "cost": self.cost,
+            "bound": self.bound,
+            "gap": self.cost - self.bound,
+            "changed_pixels": None if self.after is None else self.changed_pixels,
+            "left_out": left_out(self.before.context.graph),
+            "seconds": round(self.seconds, 6),
+            "interrupted": self.interrupted,
+            "changes": list(map(_change_record, self.changes)),
+            "violations": violation_records(self.violations),
+        }
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        if (after := self.after) is not None:
+            rows = list(map(_change_record, self.changes))
+            columns = {name: [row[name] for row in rows] for name in _CHANGE_COLUMNS}
+            yield self._write_mask(after, outputs)
+            yield write_table(outputs.files[CHANGES_TABLE], columns)
+            yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
+        yield from write_objects(self, outputs)
+
+    def _write_mask(self, after: JudgedMask, outputs: Outputs) -> Path:
+        """In the given mask's own form, if a file of labels can hold that."""
+        own_form, place = self.given.redrawn(after.mask, after.kb), self.given.georeference
+        suffix = ".tif" if self.given.stored.is_placed else labels_suffix(after.kb, place)
+        path = outputs.files[f"labels{suffix}"]
+        if suffix in writable_suffixes(own_form):
+            write_stored(path, own_form)
+        else:
+            write_labels(path, after.mask, after.kb, place)
+        return path
+
+    def _picture(self, after: JudgedMask) -> Image:
+        return changes_picture(self.before.mask, after.mask, after.labels, after.kb)
+
+
+def reason_for(change: Change) -> str:
+    return "; ".join(rule.source.text for rule in change.rules) or "a pin"
+
+
+def _change_record(change: Change) -> Record:
+    cells = (*change.at, change.pixels, change.before, change.after, reason_for(change))
+    return dict(zip(_CHANGE_COLUMNS, cells, strict=True))
+
 
 def repair(
     mask: PixelSource,
@@ -72,7 +152,7 @@ def repair(
     scores: PixelSource | None = None,
     *,
     image: PixelSource | None = None,
-    pins: PinSource | tuple[PinSource, ...] | None = None,
+    pins: PinSources = None,
     best_effort: bool = False,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Repair:
@@ -82,6 +162,7 @@ def repair(
     a mask that cannot be made valid comes back as close as it can be, as `approximate`.
     """
     knowledge = load_knowledge(kb)
+    owner = owner_of("repair", "mask", [knowledge], mask, scores, image, *pin_masks(pins))
     given, raster = mask_with_image(mask, image, knowledge)
     grid = grid_of(given, raster)
     grid.require_plane("a repair")
@@ -99,7 +180,9 @@ def repair(
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
     figures = (mended.status, mended.cost, mended.bound)
-    return Repair(*figures, given, judged, mended.result, budget.elapsed, mended.interrupted)
+    return Repair(
+        *figures, given, judged, mended.result, budget.elapsed, mended.interrupted, owner=owner
+    )
 
 
 def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:

@@ -1,9 +1,75 @@
 """Check a knowledge base, with no image."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from csp_iu import verification
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
-from csp_iu.language import load_knowledge
-from csp_iu.tasks.problem import KnowledgeSource
-from csp_iu.verification import Verification, examine
+from csp_iu.io.masks import labels_suffix, write_labels
+from csp_iu.io.output import atomic_write
+from csp_iu.io.runs.names import LABELS, WITNESSES, Outputs
+from csp_iu.io.runs.owner import owner_of
+from csp_iu.language import KnowledgeBase, load_knowledge
+from csp_iu.problem import KnowledgeSource
+from csp_iu.report.pictures import save_picture
+from csp_iu.report.sheets import witness_sheet
+from csp_iu.tasks.results import Exit, Record, Result
+from csp_iu.verification import Finding, Witness, examine
+
+_IMAGE = "image.npy"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(verification.Verification, Result):
+    """Errors come first among the findings. `witnesses` has a scene that shows each label."""
+
+    @property
+    def scenes(self) -> list[Witness]:
+        """Each witness once, in the order that numbers its files."""
+        return list(dict.fromkeys(self.witnesses.values()))
+
+    @property
+    def exit_status(self) -> Exit:
+        return Exit.of(self.status)
+
+    @property
+    def is_final(self) -> bool:
+        return all(finding.kind != "undecided" for finding in self.findings)
+
+    def record(self) -> Record:
+        return {
+            "status": self.status,
+            "findings": list(map(_finding_record, self.findings)),
+            "witnesses": [_witness_record(each, self.kb) for each in self.scenes],
+            "seconds": self.seconds,
+        }
+
+    def outputs_in(self, folder: Path) -> Outputs:
+        return verification_outputs(folder, self.kb)
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        if not outputs.files or not self.witnesses:
+            return
+        yield save_picture(outputs.files[WITNESSES], witness_sheet(self.scenes, self.kb))
+        for number, witness in enumerate(self.scenes, 1):
+            place = witness.layout.georeference
+            path = outputs.files[f"witness-{number}.labels{labels_suffix(self.kb, place)}"]
+            write_labels(path, witness.mask, self.kb, place)
+            yield path
+            if witness.needs_image:
+                with atomic_write(path := outputs.files[f"witness-{number}.{_IMAGE}"]) as partial:
+                    np.save(partial, witness.raster.pixels)
+                yield path
+
+
+def verification_outputs(folder: Path | None, kb: KnowledgeBase) -> Outputs:
+    """Each label may need a witness of its own."""
+    numbers = range(1, len(kb.labels) + 1)
+    numbered = [f"witness-{number}.{end}" for number in numbers for end in (*LABELS, _IMAGE)]
+    return Outputs.in_folder(folder, kb.name, [WITNESSES, *numbered])
 
 
 def verify(kb: KnowledgeSource, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Verification:
@@ -14,4 +80,28 @@ def verify(kb: KnowledgeSource, time_limit: float | None = DEFAULT_TIME_LIMIT) -
         from csp_iu.evidence.trained import model_of
 
         model_of(knowledge)  # Weights that are missing or do not fit are bad input.
-    return examine(knowledge, Budget(time_limit))
+    found = examine(knowledge, Budget(time_limit))
+    return Verification(**vars(found), owner=owner_of("verify", knowledge.name, [knowledge]))
+
+
+def _finding_record(finding: Finding) -> Record:
+    return {
+        "severity": finding.severity,
+        "kind": finding.kind,
+        "message": finding.message,
+        "labels": finding.labels,
+        "rules": [source.text for source in finding.rules],
+        "files": [source.file for source in finding.rules],
+        "lines": [source.line for source in finding.rules],
+    }
+
+
+def _witness_record(witness: Witness, kb: KnowledgeBase) -> Record:
+    names = [*kb.label_names, None]
+    return {
+        "labels": [names[label] for label in witness.labels],
+        "cells": [[names[label] for label in row] for row in witness.cells.tolist()],
+        "row_heights": witness.layout.heights,
+        "column_widths": witness.layout.widths,
+        "metres_a_pixel": witness.layout.metres,
+    }

@@ -3,10 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from csp_iu.batch.index import Index
-from csp_iu.batch.jobs.compare import CompareJob
-from csp_iu.batch.sources import SceneSource
-from csp_iu.language import load_knowledge
+from csp_iu.batch.inputs import Inputs
+from csp_iu.report.index import Index
 from tests.small_scene import BLACK, GREEN, WITH_RIVALS, write_picture
 
 
@@ -167,5 +165,4 @@ def test_two_inputs_never_share_an_output(interpret):
 
 def test_a_truth_in_a_coco_file_counts_as_that_file(tmp_path):
     (coco := tmp_path / "coco.json").touch()
-    job = CompareJob(SceneSource("", ""), load_knowledge("house"), tmp_path, 1, (), coco / "a.jpg")
-    assert coco in job.inputs
+    assert Inputs(partners={"truth": coco / "a.jpg"}).files == [coco]

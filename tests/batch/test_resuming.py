@@ -1,14 +1,18 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import csp_iu
+from csp_iu import Status
 from csp_iu.batch import ledger
-from csp_iu.batch.job import Exit, Outcome
-from csp_iu.batch.jobs.interpret import InterpretJob
-from csp_iu.batch.jobs.masks import CheckJob, MaskSource
-from csp_iu.batch.sources import SceneSource
+from csp_iu.batch.inputs import Inputs
+from csp_iu.batch.job import Job, Outcome
 from csp_iu.language import load_knowledge
+from csp_iu.tasks.interpretation import interpretation_endings
+from csp_iu.tasks.results import Exit
+from tests.odd_jobs import show_nothing
 from tests.small_scene import KNOWLEDGE, write_picture, write_scene
 
 
@@ -62,34 +66,41 @@ def test_other_options_rules_or_code_mean_doing_it_again(reused, monkeypatch):
     assert reused() == [False, False]
 
 
+FINISHED = Outcome("", Exit.ANSWER, is_final=True)
+
+
 def job_for(folder, knowledge):
     (folder / "kb.yaml").write_text(knowledge)
-    source = SceneSource("grid", "grid", grid=(2, 2))
-    return InterpretJob(source, load_knowledge(folder / "kb.yaml"), folder, 60)
+    inputs = Inputs("grid", "grid", "scene", kbs=[load_knowledge(folder / "kb.yaml")], grid=(4, 2))
+    outputs = inputs.outputs(folder, interpretation_endings(1, False))
+    return Job("interpret", inputs, csp_iu.interpret, show_nothing, outputs)
 
 
 def test_new_weights_mean_doing_it_again(tmp_path):
     job = job_for(tmp_path, KNOWLEDGE + "evidence: {method: classifier, weights: w.npz}\n")
     (tmp_path / "w.npz").write_text("old")
-    ledger.Entry(job).keep(Outcome({"status": "optimal"}, Exit.ANSWER))
+    ledger.Entry(job).keep(FINISHED)
     assert ledger.Entry(job).recall()
     (tmp_path / "w.npz").write_text("newer")
     assert not ledger.Entry(job).recall()
 
 
 @pytest.mark.parametrize(
-    "record",
+    "change",
     [
-        {"status": "feasible"},
-        {"status": "unknown"},
-        {"status": "optimal", "top_complete": False},
-        {"status": "approximate", "method": "relaxation", "seconds": 60},
+        {"status": Status.FEASIBLE},
+        {"status": Status.UNKNOWN, "labels": None},
+        {"ranking_complete": False},
+        {"status": Status.APPROXIMATE, "seconds": 60},
+        {"interrupted": True},
     ],
 )
-def test_what_a_time_limit_cut_short_is_not_kept(tmp_path, record):
-    job = job_for(tmp_path, KNOWLEDGE)
-    ledger.Entry(job).keep(Outcome(record, Exit.of(record["status"])))
-    assert not ledger.Entry(job).recall()
+def test_what_a_time_limit_cut_short_is_not_kept(tmp_path, change):
+    job = job_for(tmp_path, "labels: [a, b]")
+    result = job.task(**job.inputs.arguments())
+    for each, is_kept in ((replace(result, **change), False), (result, True)):
+        ledger.Entry(job).keep(replace(job, task=lambda found=each, **_: found).run())
+        assert bool(ledger.Entry(job).recall()) == is_kept
 
 
 def test_a_changed_parent_means_doing_it_again(reused):
@@ -106,12 +117,14 @@ def test_a_check_is_done_again_when_a_file_behind_it_changes(tmp_path, changed):
         (tmp_path / name).touch()
     (tmp_path / "parent.yaml").write_text("labels: {a: {looks: {outline: shape.yaml}}}")
     (tmp_path / "kb.yaml").write_text("extend: parent.yaml")
-    source = MaskSource(tmp_path / "mask.png", "mask", {"segments": tmp_path / "fields.gpkg"})
+    mask = Inputs("", "mask", "mask", tmp_path / "mask.png", {"segments": tmp_path / "fields.gpkg"})
 
     def entry():
-        return ledger.Entry(CheckJob(source, load_knowledge(tmp_path / "kb.yaml"), tmp_path))
+        inputs = replace(mask, kbs=[load_knowledge(tmp_path / "kb.yaml")])
+        outputs = inputs.outputs(tmp_path, csp_iu.Check.endings)
+        return ledger.Entry(Job("check", inputs, csp_iu.check, show_nothing, outputs))
 
-    entry().keep(Outcome({}, Exit.ANSWER))
+    entry().keep(FINISHED)
     assert entry().recall()
     (tmp_path / changed).write_text("labels: [a, b]")
     assert entry().recall() is None

@@ -8,21 +8,21 @@ from pathlib import Path
 import pytest
 
 from csp_iu.batch import runner
-from csp_iu.batch.job import Exit
 from csp_iu.batch.runner import run_jobs
-from tests.odd_jobs import OddJob, wait_until
+from csp_iu.tasks.results import Exit
+from tests.odd_jobs import odd_job, wait_until
 
 WAITING_RUN = """
 import signal, sys, typer
 from pathlib import Path
 from csp_iu.batch import runner
-from csp_iu.cli import terminal
-from tests.odd_jobs import OddJob
+from csp_iu.cli import options, running
+from tests.odd_jobs import odd_job
 signal.signal(signal.SIGINT, signal.default_int_handler)
 runner._nothing_is_compiled = lambda: False
-jobs = [OddJob(name, Path(sys.argv[1])) for name in ("first", "wait1", "wait2", "last")]
+jobs = [odd_job(name, Path(sys.argv[1])) for name in ("first", "wait1", "wait2", "last")]
 try:
-    terminal.run(jobs, print, True, workers=2)
+    running.run(jobs, True, options.Workers(2))
 except typer.Exit as stop:
     sys.exit(stop.exit_code)
 """
@@ -34,16 +34,16 @@ def compiled(monkeypatch):
 
 
 def records(folder, names, workers=None):
-    return [each.record for each in run_jobs([OddJob(name, folder) for name in names], workers)]
+    return [each.to_dict() for each in run_jobs([odd_job(name, folder) for name in names], workers)]
 
 
 def test_outcomes_keep_their_order_and_failures_stay_alone(tmp_path, caplog):
     names = ["slow", "a", "die", "raise", "noisy", "b"]
-    outcomes = list(run_jobs([OddJob(name, tmp_path) for name in names], 2))
-    assert [each.record["input"] for each in outcomes] == names
+    outcomes = list(run_jobs([odd_job(name, tmp_path) for name in names], 2))
+    assert [each.name for each in outcomes] == names
     assert [each.exit for each in outcomes] == [0, 0, Exit.BAD_INPUT, Exit.BAD_INPUT, 0, 0]
-    assert "status 9" in outcomes[2].record["error"]
-    assert "ZeroDivisionError" in outcomes[3].record["error"]
+    assert "status 9" in outcomes[2].error
+    assert "ZeroDivisionError" in outcomes[3].error
     assert outcomes[1].record["pid"] != os.getpid()
     assert outcomes[1].record["threads"] == str(max(1, runner.usable_cores() // 2))
     assert "take note" in caplog.text

@@ -7,8 +7,8 @@ from csp_iu import InputError, Scene, interpret, parse_knowledge
 from csp_iu.budget import Budget
 from csp_iu.context import CONTEXT
 from csp_iu.context.relaxation import relaxed
-from csp_iu.tasks.approximate import method_input
-from csp_iu.tasks.problem import prepare
+from csp_iu.problem import prepare
+from csp_iu.problem.approximating import method_input
 
 APART = "labels: [a, b]\nrules: [a never touches b]\n"
 

@@ -10,11 +10,12 @@ from csp_iu import Scene
 from csp_iu.budget import Budget
 from csp_iu.explanation import Trials, prices
 from csp_iu.language import parse_knowledge
+from csp_iu.problem import prepare
 from csp_iu.report.conflicts import conflict_picture
 from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.solution import Solution, Status
-from csp_iu.tasks.explain import conflict, explain
-from csp_iu.tasks.problem import prepare
+from csp_iu.tasks.explain import explain
+from csp_iu.tasks.interpretation import conflict_in
 
 KNOWLEDGE = """format: 1
 labels:
@@ -113,14 +114,14 @@ def chain():
 
 def test_a_conflict_in_a_large_scene_is_narrowed_and_drawn():
     problem = prepare(Scene.grid(40, 30), chain(), pins={(20, 10): "a", (22, 10): "d", (3, 3): "c"})
-    found = conflict(problem, Budget())
+    found = conflict_in(problem, Budget())
     assert found.regions.tolist() == [420, 421, 422]
     assert sorted(each.origin.source.text for each in found.members) == [
         *("a only touches b", "d only touches c", "pin 20,10 to a", "pin 22,10 to d")
     ]
     picture = conflict_picture(found)
     assert picture.getpixel((5, 5)) == (255, 255, 255) != picture.getpixel((301, 151))
-    rushed = conflict(problem, Budget(0))
+    rushed = conflict_in(problem, Budget(0))
     assert rushed is None or not (rushed.is_minimal or rushed.remedy.is_fewest)
 
 

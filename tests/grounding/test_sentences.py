@@ -17,7 +17,7 @@ import rasterio
 
 from csp_iu import Scene, check, count, interpret, parse_knowledge
 from csp_iu.network import OFF, ON, Auxiliary
-from csp_iu.tasks.problem import prepare
+from csp_iu.problem import prepare
 from tests import naive_judge as naive
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
 from tests.random_rules import Wording, enclosed_cells, random_knowledge, random_regions

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import csp_iu
-from csp_iu.batch.records import interpretation_record
 from csp_iu.report import details
-from csp_iu.report.index import index
-from csp_iu.report.interpretation import report
+from csp_iu.report.index import Card, index_page
+from csp_iu.report.scene_page import report
 from csp_iu.scene import Raster
 from tests.small_scene import BLACK, SEGMENTS, write_picture, write_scene
 
@@ -24,7 +23,7 @@ def interpret(tmp_path):
 
 
 def data_of(result):
-    page = report(result, interpretation_record(result))
+    page = report(result)
     return json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
 
 
@@ -61,18 +60,14 @@ def test_details_are_left_out_past_the_limit(interpret, monkeypatch):
 
 
 def test_the_index_orders_by_status_and_then_by_cost_per_pixel():
-    def record(name, status, cost=None, area=1):
-        facts = {"status": status, "cost": cost, "area": area}
-        return {"input": name, "regions": 1, "violation_count": 0, **facts}
-
-    records = [
-        record("e", "optimal", 100, 1000),
-        record("d", "optimal", 5, 10),
-        record("c", "feasible", 0),
-        record("b", "infeasible"),
-        {"input": "a", "error": "unreadable"},
+    cards = [
+        Card("e", "e", "optimal", cost=100, area=1000),
+        Card("d", "d", "optimal", cost=5, area=10),
+        Card("c", "c", "feasible", cost=0),
+        Card("b", "b", "infeasible"),
+        Card("a", "a", error="unreadable"),
     ]
-    assert re.findall(r">(\w)</h2>", index(records)) == list("abcde")
+    assert re.findall(r">(\w)</h2>", index_page(cards)) == list("abcde")
 
 
 def test_bands_that_are_not_colours_are_stretched_one_by_one():

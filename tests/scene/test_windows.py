@@ -56,7 +56,7 @@ def test_scores_by_strips_give_the_same_cost(monkeypatch):
     scores = clouds(45, 60, 1) / 255
     scores = np.dstack([scores, 1 - scores])
     whole = csp_iu.interpret(None, parse_knowledge(KNOWLEDGE), scores)
-    monkeypatch.setattr("csp_iu.tasks.problem.strips", lambda _: [slice(0, 7), slice(7, 45)])
+    monkeypatch.setattr("csp_iu.problem.preparing.strips", lambda _: [slice(0, 7), slice(7, 45)])
     assert csp_iu.interpret(None, parse_knowledge(KNOWLEDGE), scores).cost == whole.cost
 
 

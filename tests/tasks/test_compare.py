@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from csp_iu import InputError, Scene, parse_knowledge
+from csp_iu.problem.approximating import METHODS
+from csp_iu.problem.truth import accuracy, confusion, mean_iou
 from csp_iu.scene import RegionGraph
-from csp_iu.tasks.accuracy import accuracy, confusion, mean_iou
-from csp_iu.tasks.approximate import METHODS
 from csp_iu.tasks.compare import compare
 
 KB = """

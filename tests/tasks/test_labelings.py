@@ -7,8 +7,8 @@ import pytest
 
 from csp_iu import InputError, Network, Scene, add_rules, load_knowledge
 from csp_iu.judge import violations
+from csp_iu.problem import prepare
 from csp_iu.tasks.labelings import Count, count, labelings, possible_labels
-from csp_iu.tasks.problem import prepare
 
 
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 1), (4, 2), (3, 5), (8, 8), (15, 12)])

@@ -6,13 +6,14 @@ import pytest
 
 from csp_iu import Scene, load_knowledge
 from csp_iu.budget import Budget
+from csp_iu.grounding.countable import countable_network
 from csp_iu.judge import violations
+from csp_iu.problem import prepare
 from csp_iu.solvers.counting import counter
 from csp_iu.solvers.counting.counter import scattered_changes
 from csp_iu.solvers.listing import diagram
 from csp_iu.solvers.listing.ordered_search import OrderedSearch
-from csp_iu.tasks.labelings import Space, count, labelings
-from csp_iu.tasks.problem import prepare
+from csp_iu.tasks.labelings import count, labelings
 
 RULES = [
     ["at most 1 a"],
@@ -50,7 +51,7 @@ def test_the_diagram_holds_what_the_judge_passes(tmp_path, rules, connectivity):
     problem = prepare(scene, knowledge(tmp_path, rules, connectivity=connectivity))
     candidates = itertools.product(range(3), repeat=6)
     expected = [each for each in candidates if not violations(problem.context, np.array(each))]
-    network = Space.of_problem(problem).network
+    network = countable_network(problem.model, None)
     found = diagram.diagram_of(OrderedSearch(network, Budget()), Budget())
     assert found.count() == len(expected)
     batch = np.empty((3**6, 6), np.uint8)
@@ -85,7 +86,7 @@ def test_without_a_diagram_the_bound_varies_the_other_labels(tmp_path, monkeypat
 
 def test_scattered_changes_rise_towards_the_count(tmp_path):
     problem = prepare(Scene.grid(4, 4), knowledge(tmp_path, ["a always touches b"], "[a, b]"))
-    network = Space.of_problem(problem).network
+    network = countable_network(problem.model, None)
     bounds = list(scattered_changes(network, np.ones(16, np.int64), Budget()))
     # Only the labelling without any b is forbidden, and each of these holds some region at b.
     assert bounds == [2**7, 2**10, 2**13]
@@ -93,5 +94,5 @@ def test_scattered_changes_rise_towards_the_count(tmp_path):
 
 def test_search_learns_from_every_broken_rule(tmp_path):
     rules = ["at least 2 b", "every a has area <= 1"]
-    network = Space.of_problem(prepare(Scene.grid(40, 1), knowledge(tmp_path, rules))).network
+    network = labelings(Scene.grid(40, 1), knowledge(tmp_path, rules)).network
     assert OrderedSearch(network, Budget()).first(Budget(20)).tolist() == [0, 1] * 20

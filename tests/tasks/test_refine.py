@@ -5,7 +5,7 @@ from PIL import Image
 from csp_iu import Scene, interpret
 from csp_iu.errors import InputError
 from csp_iu.language import parse_knowledge
-from csp_iu.tasks.refine import doubtful_regions
+from csp_iu.problem.refining import doubtful_regions
 from tests.painted_scenes import landscape
 
 LOOKS = """\
@@ -45,7 +45,7 @@ def test_parts_inherit_their_segments_scores():
 def test_overruled_regions_come_before_ambiguous_ones():
     scores = np.array([(0.9, 0.1), (0.1, 0.9), (0.55, 0.45)])
     result = interpret(SCENE, PLAIN, scores, pins={(20, 0): "dark"})
-    assert doubtful_regions(result).tolist() == [2, 0]
+    assert doubtful_regions(result.problem, result.labels).tolist() == [2, 0]
 
 
 def test_a_round_that_loses_the_labelling_is_undone():

@@ -7,16 +7,30 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Record
-from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import counted, show_files, show_statuses, show_violations
-from csp_iu.cli.terminal import say, status
+import csp_iu
+from csp_iu.batch.job import Job, Outcome, Tally
+from csp_iu.cli import options
+from csp_iu.cli.phrases import (
+    Lines,
+    bold,
+    broken_rules,
+    counted,
+    masks_summary,
+    status,
+    table,
+    totals,
+)
+from csp_iu.cli.running import run
 
 if TYPE_CHECKING:
-    from csp_iu.language import KnowledgeBase
+    from csp_iu.language import KnowledgeBase, Rule
+    from csp_iu.tasks.check import Check
+
+_MOST_PLACES, _MOST_PLACES_IN_A_FOLDER = 10, 2
 
 
 def command(
+    *,
     masks: options.Masks,
     knowledge: options.Knowledge,
     folder: Annotated[
@@ -24,56 +38,55 @@ def command(
     ] = None,
     image: options.ImageOfMask = None,
     segments: options.Segments = None,
-    workers: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
     """List the rules that finished masks break, and where. Exits with 1 if any is hard."""
-    from csp_iu.batch.jobs.masks import CheckJob, mask_sources
-    from csp_iu.language import load_knowledge
+    from csp_iu.batch.inputs import Inputs
 
-    kb = load_knowledge(knowledge)
+    kb = csp_iu.load_knowledge(knowledge)
+    inputs = Inputs(kbs=[kb]).for_masks(masks, image=image, segments=segments)
+    show = _show if len(inputs) == 1 else _show_if_broken
     jobs = [
-        CheckJob(each, kb, folder) for each in mask_sources(masks, image=image, segments=segments)
+        Job("check", each, csp_iu.check, show, each.outputs(folder, csp_iu.Check.endings), _tally)
+        for each in inputs
     ]
-    run = partial(terminal.run, jobs, workers=workers, scheduler=scheduler)
-    if len(jobs) == 1:
-        run(partial(_show, most=10), as_json)
-    run(_show_if_broken, as_json, partial(_summarise, kb))
+    run(jobs, as_json, workers, partial(_summary, kb))
 
 
-def _show(record: Record, most: int) -> None:
-    found = record["violations"]
+def _show(name: str, verdict: "Check", most: int = _MOST_PLACES) -> Lines:
+    found = verdict.violations
     number = f", {counted(len(found), 'violation')}" if found else ""
-    say((record["input"], "bold"), ": ", status(record["status"]), number)
-    show_violations(found, most)
-    show_files(record)
+    yield [bold(name), ": ", status(verdict.status), number]
+    yield from broken_rules(found, most)
 
 
-def _show_if_broken(record: Record) -> None:
-    if record["violations"]:
-        _show(record, most=2)
+def _show_if_broken(name: str, verdict: "Check") -> Lines:
+    if verdict.violations:
+        yield from _show(name, verdict, _MOST_PLACES_IN_A_FOLDER)
 
 
-def _summarise(kb: "KnowledgeBase", records: list[Record]) -> None:
+def _tally(verdict: "Check") -> Tally:
+    return Tally(verdict.status, dict(Counter(_key(each.rule) for each in verdict.violations)))
+
+
+def _key(rule: "Rule") -> str:
+    return f"{rule.source.line}: {rule.source.text}"
+
+
+def _summary(kb: "KnowledgeBase", outcomes: list[Outcome]) -> Lines:
     """A rule that most masks break is more likely wrong than they are."""
-    checked = [record for record in records if "error" not in record]
-    places, masks = Counter[tuple[str, int | None]](), Counter[tuple[str, int | None]]()
-    for record in checked:
-        broken = [(each["rule"], each["line"]) for each in record["violations"]]
-        places.update(broken)
-        masks.update(set(broken))
-    say()
-    show_statuses(records, "mask")
-    keyed = [((rule.source.text, rule.source.line), rule) for rule in kb.rules]
+    checked, places = [each.tally for each in outcomes if each.tally], totals(outcomes)
+    masks = Counter(key for tally in checked for key in tally.amounts)
+    yield masks_summary(outcomes)
     rows = [
         [
             rule.name or rule.source.text,
             "hard" if rule.is_hard else "soft",
-            f"{masks[key]:,}",
-            f"{masks[key] / max(len(checked), 1):.1%}",
-            f"{places[key]:,}",
+            f"{masks[_key(rule)]:,}",
+            f"{masks[_key(rule)] / max(len(checked), 1):.1%}",
+            f"{places.get(_key(rule), 0):,}",
         ]
-        for key, rule in sorted(keyed, key=lambda each: -masks[each[0]])
+        for rule in sorted(kb.rules, key=lambda rule: -masks[_key(rule)])
     ]
-    terminal.table(["rule", "kind", "masks", "rate", "places"], rows, left=2)
+    yield from table(["rule", "kind", "masks", "rate", "places"], rows, left=2)

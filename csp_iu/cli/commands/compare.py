@@ -1,17 +1,22 @@
 """`csp-iu compare`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from csp_iu.batch.job import Record
-from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import counted, duration, show_files
-from csp_iu.cli.terminal import say
+import csp_iu
+from csp_iu.batch.job import Job
+from csp_iu.cli import options
+from csp_iu.cli.phrases import Lines, bold, counted, dim, duration, table
+from csp_iu.cli.running import run
 
-# By key in the record: the heading, and how to write a value.
+if TYPE_CHECKING:
+    from csp_iu.tasks.compare import Comparison
+
+# By field of a method's row: the heading, and how to write a value.
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "name": ("method", str),
     "status": ("status", str),
@@ -25,6 +30,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 
 
 def command(
+    *,
     knowledge: options.Knowledge,
     images: Annotated[
         list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
@@ -37,43 +43,30 @@ def command(
         bool, typer.Option("--all", help="Every method, not just plan, relaxation and optimal.")
     ] = False,
     folder: options.Folder = options.DEFAULT_FOLDER,
-    segments: options.Segments = None,
-    scores: options.Scores = None,
-    bands: options.Bands = None,
-    grid: options.Grid = None,
+    scene_options: options.Scenes,
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
     as_json: options.Json = False,
 ) -> None:
     """Set approximate methods beside the optimum."""
-    from csp_iu.batch.jobs.compare import CompareJob
-    from csp_iu.language import load_knowledge
-    from csp_iu.tasks.approximate import METHODS
     from csp_iu.tasks.compare import DEFAULT_METHODS
 
-    kb, methods = load_knowledge(knowledge), METHODS if every_method else DEFAULT_METHODS
-    sources = options.sources(
-        images,
-        bands=bands,
-        grid=grid,
-        segments=segments,
-        scores=scores,
-        truth=truth,
-        output_folder=folder,
-    )
-    jobs = [CompareJob(each, kb, folder, time_limit, methods, each.truth) for each in sources]
-    terminal.run(jobs, _show, as_json)
+    kb, methods = csp_iu.load_knowledge(knowledge), "all" if every_method else DEFAULT_METHODS
+    task = partial(csp_iu.compare, methods=methods, time_limit=time_limit)
+    jobs = [
+        Job("compare", each, task, _show, each.outputs(folder, csp_iu.Comparison.endings))
+        for each in scene_options.inputs(images, [kb], output_folder=folder, truth=truth)
+    ]
+    run(jobs, as_json)
 
 
-def _show(record: Record) -> None:
-    note = ", interrupted" if record["interrupted"] else ""
-    say((record["input"], "bold"), f": {counted(record['regions'], 'region')}{note}")
-    methods = record["methods"]
-    keys = [key for key in _COLUMNS if any(method[key] is not None for method in methods)]
-    rows = (
-        ["-" if method[key] is None else _COLUMNS[key][1](method[key]) for key in keys]
-        for method in methods
-    )
-    terminal.table([_COLUMNS[key][0] for key in keys], rows, left=2)
-    if any(method["hard_violations"] for method in methods):
-        say(("  hard and soft count violations; a cost leaves out the hard ones", "dim"))
-    show_files(record)
+def _show(name: str, comparison: "Comparison") -> Lines:
+    note = ", interrupted" if comparison.interrupted else ""
+    yield [bold(name), f": {counted(len(comparison.problem.graph), 'region')}{note}"]
+    rows, columns = comparison.rows.values(), {}
+    for field, (heading, write) in _COLUMNS.items():
+        values = [getattr(row, field) for row in rows]
+        if any(value is not None for value in values):
+            columns[heading] = ["-" if value is None else write(value) for value in values]
+    yield from table(list(columns), zip(*columns.values(), strict=True), left=2)
+    if any(row.hard_violations for row in rows):
+        yield dim("  hard and soft count violations; a cost leaves out the hard ones")

@@ -1,15 +1,14 @@
 """`csp-iu evaluate`."""
 
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Exit, Record
+import csp_iu
 from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import counted
-from csp_iu.cli.terminal import say
+from csp_iu.cli.phrases import Lines, counted, table
+from csp_iu.cli.running import finish
 
 if TYPE_CHECKING:
     from csp_iu.tasks.evaluate import Evaluation
@@ -26,56 +25,34 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure accuracy, and what evidence, smoothing and rules each add."""
-    from csp_iu.tasks.evaluate import evaluate
-
     with terminal.showing_progress():
-        evaluation = evaluate(images, masks, knowledge, time_limit=time_limit)
-    record = _record(evaluation)
-    (terminal.print_json if as_json else _show)(record)
-    raise typer.Exit(max(map(Exit.of, record["statuses"])))
+        evaluation = csp_iu.evaluate(images, masks, knowledge, time_limit=time_limit)
+    finish(evaluation, _show(evaluation), as_json)
 
 
-def _record(evaluation: "Evaluation") -> Record:
-    methods = [
-        {
-            "name": name,
-            "accuracy": score.accuracy,
-            "mean_iou": score.mean_iou,
-            "worse": evaluation.worse(name),
-            "unlawful_images": score.unlawful_images,
-            "broken_rules": [{"rule": rule, "places": n} for rule, n in score.violations.items()],
-            "statuses": dict(score.statuses),
-            "median_seconds": median(score.seconds),
-            "confusion": score.confusion.tolist(),
-        }
-        for name, score in evaluation.methods.items()
-    ]
-    optimum = {key: value for key, value in methods[-1].items() if key != "name"}
-    common = {"images": evaluation.images, "labels": evaluation.labels}
-    return common | optimum | {"ceiling": evaluation.ceiling, "methods": methods}
-
-
-def _show(record: Record) -> None:
-    statuses = ", ".join(f"{count:,} {status}" for status, count in record["statuses"].items())
-    say(f"{counted(record['images'], 'image')} ({statuses}): accuracy {record['accuracy']:.1%}")
-    say(f"  these regions allow at most {record['ceiling']:.1%}\n")
-    terminal.table(
+def _show(evaluation: "Evaluation") -> Lines:
+    optimum, labels = evaluation.methods["optimal"], evaluation.labels
+    counts = ", ".join(f"{count:,} {word}" for word, count in optimum.statuses.items())
+    yield f"{counted(evaluation.images, 'image')} ({counts}): accuracy {optimum.accuracy:.1%}"
+    yield f"  these regions allow at most {evaluation.ceiling:.1%}\n"
+    yield from table(
         ["method", "accuracy", "mean IoU", "images worse", "violations", "in images"],
         (
             [
-                _TITLES.get(method["name"], method["name"]),
-                *(f"{method[key]:.1%}" for key in ("accuracy", "mean_iou")),
-                f"{method['worse']:.0%}",
-                f"{sum(each['places'] for each in method['broken_rules']):,}",
-                f"{method['unlawful_images']:,}",
+                _TITLES.get(name, name),
+                f"{score.accuracy:.1%}",
+                f"{score.mean_iou:.1%}",
+                f"{evaluation.worse(name):.0%}",
+                f"{score.violations.total():,}",
+                f"{score.unlawful_images:,}",
             ]
-            for method in record["methods"]
+            for name, score in evaluation.methods.items()
         ),
     )
-    if len(labels := record["labels"]) <= _MOST_LABELS_SHOWN:
-        say("\nWhat the optimum made of each true label, in per cent")
-        rows = zip(labels, record["confusion"], strict=True)
-        terminal.table(
+    if len(labels) <= _MOST_LABELS_SHOWN:
+        yield "\nWhat the optimum made of each true label, in per cent"
+        rows = zip(labels, optimum.confusion.tolist(), strict=True)
+        yield from table(
             ["", *labels],
             ([name, *(f"{100 * n / sum(row):.0f}" for n in row)] for name, row in rows if sum(row)),
         )

@@ -1,25 +1,54 @@
 """`csp-iu interpret`."""
 
 import os
-from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from csp_iu.batch.job import Record
+import csp_iu
+from csp_iu.batch.job import Job, Outcome, Tally
 from csp_iu.cli import options, terminal
-from csp_iu.cli.conflicts import show_conflict
-from csp_iu.cli.phrases import amount, counted, place, show_files, show_status, show_violations
-from csp_iu.cli.structure import show_classes, show_models
-from csp_iu.cli.terminal import say
+from csp_iu.cli.clashes import show_conflict
+from csp_iu.cli.phrases import (
+    Lines,
+    amount,
+    bold,
+    broken_rules,
+    counted,
+    dim,
+    headline,
+    located,
+    more,
+    place,
+    status,
+    statuses,
+    table,
+    totals,
+    wrote,
+)
+from csp_iu.cli.running import run
 from csp_iu.errors import InputError
+from csp_iu.io.runs.names import INDEX
+from csp_iu.report.index import has_index
+
+if TYPE_CHECKING:
+    from csp_iu.problem import Scene
+    from csp_iu.structure import Instance
+    from csp_iu.tasks.classify import Classification
+    from csp_iu.tasks.interpretation import Costs, Interpretation
 
 _BAR = 30
 _MOST_EMPTIED = 3
+_MOST_INSTANCES = 5
+
+_Found: TypeAlias = "Interpretation | Classification"
 
 
 def command(
+    *,
     knowledge: Annotated[
         list[str],
         typer.Option(
@@ -33,12 +62,8 @@ def command(
         list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
     ] = None,
     folder: options.Folder = options.DEFAULT_FOLDER,
-    segments: options.Segments = None,
-    scores: options.Scores = None,
-    bands: options.Bands = None,
-    grid: options.Grid = None,
-    points: options.Points = None,
-    pin_mask: options.PinMask = None,
+    scene_options: options.Scenes,
+    pins: options.Pins,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="optimal, plan, relaxation or another method.")
     ] = "optimal",
@@ -57,114 +82,159 @@ def command(
         bool, typer.Option("--no-report", help="Skip the HTML report and a folder's index.")
     ] = False,
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
-    workers: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Find the best labelling that obeys the rules, and prove it."""
-    from csp_iu.batch.index import INDEX_NAME, has_index
-    from csp_iu.batch.jobs.interpret import InterpretJob
-    from csp_iu.language import load_knowledge
-    from csp_iu.solvers.optimise import Engine
+    from csp_iu.tasks.interpretation import interpretation_endings
 
-    kb, *rivals = map(load_knowledge, knowledge)
-    if rivals and (method != "optimal" or top > 1 or export or pin_mask):
+    kbs = list(map(csp_iu.load_knowledge, knowledge))
+    if len(kbs) > 1 and (method != "optimal" or top > 1 or export or pins.pin_mask):
         raise InputError("--method, --top, --export and --pins work with one -k, not several")
-    if refine and (rivals or export):
+    if refine and (len(kbs) > 1 or export):
         raise InputError("--refine changes the regions, so it works with one -k and no --export")
-    sources = options.sources(
-        images,
-        bands=bands,
-        grid=grid,
-        segments=segments,
-        scores=scores,
-        points=points,
-        pin_mask=pin_mask,
-        output_folder=folder,
+    inputs = scene_options.inputs(images, kbs, pins, folder)
+    if export is not None and len(inputs) > 1:
+        raise InputError(f"--export writes one network, but there are {len(inputs)} inputs")
+    options.check_objects(objects, len(inputs))
+
+    task: Callable[..., _Found] = (
+        csp_iu.classify
+        if len(kbs) > 1
+        else partial(csp_iu.interpret, method=method, top=top, refine=refine, export=export)
     )
-    if export is not None and len(sources) > 1:
-        raise InputError(f"--export writes one network, but there are {len(sources)} inputs")
-    options.check_objects(objects, len(sources))
-    indexed = not no_report and (len(sources) > 1 or any(path.is_dir() for path in images or ()))
-    with_thumbnail = indexed or has_index(folder)
-    settings = (kb, folder, time_limit, method, top, cast(Engine, engine), export, objects)
+    task = partial(task, engine=engine, time_limit=time_limit)
+    if objects is not None:
+        task = partial(_refusing_bad_objects, task, objects, inputs[0].partners.get("segments"))
+    is_alone = len(inputs) == 1
+    indexed = not no_report and (not is_alone or any(path.is_dir() for path in images or ()))
+    endings = interpretation_endings(top, not no_report, indexed or has_index(folder))
+    outputs = [each.outputs(folder, endings, objects=objects, export=export) for each in inputs]
     jobs = [
-        InterpretJob(
-            source,
-            *settings,
-            refine=refine,
-            with_report=not no_report,
-            with_thumbnail=with_thumbnail,
-            rivals=tuple(rivals),
+        Job(
+            "interpret", each, task, show if is_alone else _show_briefly, own, _tally, has_card=True
         )
-        for source in sources
+        for each, own in zip(inputs, outputs, strict=True)
     ]
-    shown, summarise = (show, None) if len(jobs) == 1 else (_show_briefly, _summarise)
     try:
-        terminal.run(
-            jobs, shown, as_json, summarise, workers=workers, scheduler=scheduler, indexed=indexed
-        )
+        run(jobs, as_json, workers, _summary, lists_files=is_alone, indexed=indexed)
     except typer.Exit:
         if indexed and has_index(folder):
-            say(("  wrote ", "dim"), str(folder / INDEX_NAME), stderr=as_json)
+            terminal.say(wrote(folder / INDEX), stderr=as_json)
         raise
 
 
-def show(record: Record) -> None:
-    _show_briefly(record)
-    if "conflict" in record and "emptied" not in record:
-        show_conflict(record["conflict"])
-    shares = sorted(record["shares"].items(), key=lambda item: -item[1])
-    width = max((len(name) for name, _ in shares), default=0)
-    for name, share in shares:
+def _refusing_bad_objects(
+    task: Callable[..., _Found], objects: Path, segments: Path | None, scene: "Scene", **rest: Any
+) -> _Found:
+    """Refuse before the search, unless only the scores can say where the scene lies."""
+    from csp_iu.io.vectors.object_layers import protect_layer
+    from csp_iu.tasks.objects import require_outlines
+
+    if segments is not None:
+        protect_layer(objects, segments)
+    if "scores" not in rest or scene.georeference or scene.graph is not None:
+        require_outlines(objects, scene.shape, scene.georeference)
+    return task(scene, **rest)
+
+
+def show(name: str, found: _Found) -> Lines:
+    result = _first(found)
+    yield from _show_briefly(name, found)
+    if found is result and result.conflict and not len(result.emptied):
+        yield from show_conflict(result.conflict)
+    shares = sorted(result.shares.items(), key=lambda item: -item[1])
+    width = max((len(label) for label, _ in shares), default=0)
+    for label, share in shares:
         if share:
-            say(f"  {name:<{width}} {share:>6.1%} ", ("#" * round(_BAR * share), "dim"))
-    if record["cost"] is not None:
-        parts = (f"{name} {amount(cost)}" for name, cost in record["costs"].items() if cost)
-        say((f"  cost: {', '.join(parts) or 'none'}", "dim"))
-    show_violations([each for each in record["violations"] if each["hard"]], most=0)
-    show_models(record.get("models", {}))
-    if "classes" in record:
-        show_classes(record)
-    if history := record.get("history"):
-        say(f"  {counted(len(history), 'iteration')}; the last changed by {history[-1]:.2g}")
-    if "top" in record:
-        rows = enumerate(record["top"], 1)
-        terminal.table(["rank", "cost"], ([str(rank), amount(each["cost"])] for rank, each in rows))
-        if not record["top_complete"]:
-            say("  stopped before all were found")
-    if exported := record.get("export"):
-        scale, offset = exported["scale"], exported["offset"]
-        note = (
-            "" if (scale, offset) == (1, 0) else f" (cost = its cost / {scale:g} + {offset:.12g})"
-        )
-        say(("  wrote ", "dim"), exported["file"] + note)
-    show_files(record)
+            yield [f"  {label:<{width}} {share:>6.1%} ", dim("#" * round(_BAR * share))]
+    if result.labels is not None:
+        yield dim(f"  cost: {_parts_of(result.costs) or 'none'}")
+    yield from broken_rules([each for each in result.violations if each.is_hard], most=0)
+    yield from _show_models(result)
+    if not isinstance(found, csp_iu.Interpretation):
+        yield from _show_losers(found)
+    yield from _show_method(result)
 
 
-def _show_briefly(record: Record) -> None:
-    chosen = [f"class {record['class']}"] if record.get("class") else []
-    show_status(record, *chosen, counted(record["regions"], "region"))
-    emptied = record.get("emptied", [])[:_MOST_EMPTIED]
-    for region in emptied:
-        say(f"  region {region['region']}{place(region['at'])} admits no label:")
-        for label, tests in region["vetoes"].items():
-            for test in tests:
-                say(f"    {label}: {test}")
-    if more := record.get("emptied_count", 0) - len(emptied):
-        say(f"  and {counted(more, 'other region')} likewise")
+def _first(found: _Found) -> "Interpretation":
+    """The labelling whose files are written."""
+    return found if isinstance(found, csp_iu.Interpretation) else found.ranking[0].result
 
 
-def _summarise(records: list[Record]) -> None:
-    done = [record for record in records if "error" not in record]
-    statuses = Counter(record.get("status", "error") for record in records)
-    say(f"\n{counted(len(records), 'input')}")
-    terminal.table(["status", "inputs"], ([name, f"{n:,}"] for name, n in statuses.most_common()))
-    if labelled := [record["shares"] for record in done if record["shares"]]:
-        names = dict.fromkeys(name for each in labelled for name in each)
-        means = {
-            name: sum(each.get(name, 0) for each in labelled) / len(labelled) for name in names
-        }
-        terminal.table(["label", "mean share"], ([name, f"{means[name]:.1%}"] for name in means))
-    if files := [path for record in done for path in record["files"]]:
-        say(("  wrote ", "dim"), f"{counted(len(files), 'file')} in {os.path.commonpath(files)}")
+def _show_briefly(name: str, found: _Found) -> Lines:
+    result = _first(found)
+    graph, emptied = result.problem.graph, result.emptied
+    best = None if isinstance(found, csp_iu.Interpretation) else found.best
+    chosen = [f"class {best.name}"] if best else []
+    yield headline(name, found, *chosen, counted(len(graph), "region"))
+    for region in emptied[:_MOST_EMPTIED]:
+        yield f"  region {located(graph, region)} admits no label:"
+        for label, tests in result.vetoes(region).items():
+            yield from (f"    {label}: {test}" for test in tests)
+    if others := len(emptied[_MOST_EMPTIED:]):
+        yield f"  and {counted(others, 'other region')} likewise"
+
+
+def _parts_of(costs: "Costs") -> str:
+    return ", ".join(f"{part} {amount(cost)}" for part, cost in vars(costs).items() if cost)
+
+
+def _show_models(result: "Interpretation") -> Lines:
+    for name, found in result.models.items():
+        note = "" if found.complete else " (there may be more)"
+        yield [bold(f"  {name}"), f": {counted(len(found.instances), 'whole instance')}{note}"]
+        yield from (f"    {_places(each)}" for each in found.instances[:_MOST_INSTANCES])
+        yield from more(len(found.instances) - _MOST_INSTANCES)
+        if (rest := found.partial) is not None:
+            yield f"    in part, without {', '.join(rest.missing)}: {_places(rest)}"
+
+
+def _places(instance: "Instance") -> str:
+    return "; ".join(f"{name}{place(part.at)}" for name, part in instance.parts.items())
+
+
+def _show_losers(found: "Classification") -> Lines:
+    """Why each class but the best loses."""
+    for each in (each for each in found.ranking if each is not found.best):
+        name, result = bold(f"  {each.name}"), each.result
+        if each.excess is None:
+            yield [name, " is ", status(result.status)]
+        elif not (total := each.excess.total):
+            yield [name, " costs the same"]
+        else:
+            unproved = "" if result.status == "optimal" else "; it may have a cheaper labelling"
+            yield [name, f" costs {amount(total)} more: {_parts_of(each.excess)}{unproved}"]
+        # The first class's emptied regions stand at the top already.
+        if each.conflict and not (each is found.ranking[0] and len(result.emptied)):
+            yield from show_conflict(each.conflict)
+
+
+def _show_method(result: "Interpretation") -> Lines:
+    """What `--method`, `--top` and `--export` add."""
+    if history := result.history:
+        yield f"  {counted(len(history), 'iteration')}; the last changed by {history[-1]:.2g}"
+    if result.ranks > 1:
+        rows = ([str(rank), amount(each.cost)] for rank, each in enumerate(result.top, 1))
+        yield from table(["rank", "cost"], rows)
+        if not result.ranking_complete:
+            yield "  stopped before all were found"
+    if result.export is not None:
+        file, scale, offset, _ = result.export
+        note = f" (cost = its cost / {scale:g} + {offset:.12g})"
+        yield wrote(file if (scale, offset) == (1, 0) else f"{file}{note}")
+
+
+def _tally(found: _Found) -> Tally:
+    return Tally(found.status, _first(found).shares)
+
+
+def _summary(outcomes: list[Outcome]) -> Lines:
+    yield f"\n{counted(len(outcomes), 'input')}"
+    rows = ([word, f"{number:,}"] for word, number in statuses(outcomes, "error"))
+    yield from table(["status", "inputs"], rows)
+    if labelled := sum(bool(each.tally and each.tally.amounts) for each in outcomes):
+        means = ([label, f"{total / labelled:.1%}"] for label, total in totals(outcomes).items())
+        yield from table(["label", "mean share"], means)
+    if files := [path for each in outcomes for path in each.files]:
+        yield wrote(f"{counted(len(files), 'file')} in {os.path.commonpath(files)}")

@@ -1,14 +1,17 @@
 """`csp-iu learn`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Record, move_records
+import csp_iu
 from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import counted, show_files
-from csp_iu.cli.terminal import say
+from csp_iu.cli.phrases import Lines, counted, table
+from csp_iu.cli.running import finish
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.learn import Learned
 
 
 def command(
@@ -37,44 +40,23 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a classifier, ranges, rules and smoothing from labelled images."""
-    from csp_iu.learning.training import FOLDS
-    from csp_iu.tasks.learn import learn
-
     with terminal.showing_progress():
-        learned = learn(images, masks, knowledge, output, classifier=classifier, backbone=backbone)
-    lessons = learned.lessons
-    record = {
-        "images": learned.images,
-        "rules": [
-            {"rule": each.rule.source.text, "obeyed": each.obeyed, "tested": each.tested}
-            for each in lessons.rules
-        ],
-        "smoothing": lessons.smoothing,
-        "compatibility": lessons.matrices[0].weight if lessons.matrices else 0,
-        "validation": {
-            "images": lessons.validation_images,
-            "within_images": learned.images < FOLDS,
-            "evidence": lessons.evidence_accuracy,
-            "optimal": lessons.accuracy,
-        },
-        "files": [str(path) for path in learned.files],
-    }
-    if learned.moved:
-        record["moved"] = move_records(learned.moved)
-    (terminal.print_json if as_json else _show)(record)
+        learned = csp_iu.learn(
+            images, masks, knowledge, output, classifier=classifier, backbone=backbone
+        )
+    finish(learned, _show(learned), as_json)
 
 
-def _show(record: Record) -> None:
-    rules, validation = record["rules"], record["validation"]
-    say(f"Learned from {counted(record['images'], 'image')}: {counted(len(rules), 'hard rule')}")
+def _show(learned: "Learned") -> Lines:
+    lessons, rules = learned.lessons, learned.lessons.rules
+    yield f"Learned from {counted(learned.images, 'image')}: {counted(len(rules), 'hard rule')}"
     if rules:
-        rows = ([each["rule"], f"{each['obeyed']} of {each['tested']}"] for each in rules)
-        terminal.table(["rule", "images"], rows)
-    say(f"  smoothing {record['smoothing']:g}, compatibility weight {record['compatibility']:g}")
-    say(
-        f"  accuracy in validation on {counted(validation['images'], 'image')}: "
-        f"{validation['evidence']:.1%} by evidence, {validation['optimal']:.1%} at the optimum"
+        rows = ([each.rule.source.text, f"{each.obeyed} of {each.tested}"] for each in rules)
+        yield from table(["rule", "images"], rows)
+    yield f"  smoothing {lessons.smoothing:g}, compatibility weight {learned.compatibility:g}"
+    yield (
+        f"  accuracy in validation on {counted(lessons.validation_images, 'image')}: "
+        f"{lessons.evidence_accuracy:.1%} by evidence, {lessons.accuracy:.1%} at the optimum"
     )
-    if validation["within_images"]:
-        say("  That is on left-out parts of the same images; expect much less on new ones.")
-    show_files(record)
+    if learned.is_validated_within_images:
+        yield "  That is on left-out parts of the same images; expect much less on new ones."

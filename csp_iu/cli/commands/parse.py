@@ -1,12 +1,18 @@
 """`csp-iu parse`."""
 
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Record
-from csp_iu.cli import options, terminal
-from csp_iu.cli.terminal import say
+import csp_iu
+from csp_iu.batch.job import Job
+from csp_iu.cli import options
+from csp_iu.cli.phrases import Lines, bold, status
+from csp_iu.cli.running import run
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.parse import Parse
 
 
 def command(
@@ -17,16 +23,16 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Say which classes of a grammar accept a string, and how."""
-    from csp_iu.batch.jobs.parse import ParseJob
+    from csp_iu.batch.inputs import Inputs
 
-    terminal.run([ParseJob(grammar, text)], _show, as_json)
+    run([Job("parse", Inputs(text), partial(csp_iu.parse, grammar, text), _show)], as_json)
 
 
-def _show(record: Record) -> None:
-    if not record["classes"]:
-        say(("rejected", "bold red"), f": {record['problem']}")
-    for name, derivation in record["derivations"].items():
-        say(("accepted", "bold green"), " as ", (name, "bold"))
-        say(f"  {derivation['tree']}")
-        if derivation["odds"]:
-            say(f"  {derivation['odds']}")
+def _show(_: str, found: "Parse") -> Lines:
+    if not found:
+        yield [status(found.status), f": {found.problem}"]
+    for name, derivation in found.derivations.items():
+        yield [status(found.status), " as ", bold(name)]
+        yield f"  {derivation.tree.bracketed()}"
+        if derivation.odds:
+            yield f"  {derivation.odds}"

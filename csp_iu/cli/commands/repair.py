@@ -2,73 +2,93 @@
 
 from collections import Counter
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from csp_iu.batch.job import Record
-from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import counted, show_files, show_status, show_statuses, show_violations
-from csp_iu.cli.terminal import say
+import csp_iu
+from csp_iu.batch.job import Job, Outcome, Tally
+from csp_iu.cli import options
+from csp_iu.cli.phrases import (
+    Lines,
+    broken_rules,
+    counted,
+    dim,
+    headline,
+    masks_summary,
+    place,
+    table,
+    totals,
+)
+from csp_iu.cli.running import run
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.repair import Repair
+
+_MOST_CHANGES = 10
 
 
 def command(
+    *,
     masks: options.Masks,
     knowledge: options.Knowledge,
     folder: options.Folder = options.DEFAULT_FOLDER,
     scores: options.Scores = None,
     image: options.ImageOfMask = None,
-    points: options.Points = None,
-    pin_mask: options.PinMask = None,
+    pins: options.Pins,
     best_effort: Annotated[
         bool,
         typer.Option("--best-effort", help="If no repair is found, write the closest mask."),
     ] = False,
     objects: options.Objects = None,
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
-    workers: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Make the smallest change to masks that obeys the rules."""
-    from csp_iu.batch.jobs.masks import RepairJob, mask_sources
-    from csp_iu.language import load_knowledge
+    from csp_iu.batch.inputs import Inputs
 
-    kb, pinned = load_knowledge(knowledge), options.pinned_points(points)
-    sources = mask_sources(masks, folder, scores=scores, image=image, pins=pin_mask)
-    options.check_objects(objects, len(sources))
-    settings = (kb, folder, time_limit, best_effort, pinned, objects)
-    jobs = [RepairJob(source, *settings) for source in sources]
-    run = partial(terminal.run, jobs, workers=workers, scheduler=scheduler)
-    if len(jobs) == 1:
-        run(partial(_show, most=10), as_json)
-    run(partial(_show, most=0), as_json, _summarise)
+    shared = Inputs(kbs=[csp_iu.load_knowledge(knowledge)], points=pins.by_point)
+    inputs = shared.for_masks(masks, folder, scores=scores, image=image, pins=pins.pin_mask)
+    options.check_objects(objects, len(inputs))
+    task = partial(csp_iu.repair, best_effort=best_effort, time_limit=time_limit)
+    show = partial(_show, most=_MOST_CHANGES if len(inputs) == 1 else 0)
+    endings = csp_iu.Repair.endings
+    jobs = [
+        Job("repair", each, task, show, each.outputs(folder, endings, objects=objects), _tally)
+        for each in inputs
+    ]
+    run(jobs, as_json, workers, _summary, lists_files=len(inputs) == 1)
 
 
-def _show(record: Record, most: int) -> None:
-    if record["changed_pixels"] is None:
-        show_status(record)
-        show_violations(record["violations"], most)
-        say("  no mask was written; --best-effort writes the closest one")
+def _show(name: str, result: "Repair", most: int) -> Lines:
+    from csp_iu.tasks.repair import reason_for
+
+    if result.after is None:
+        yield headline(name, result)
+        yield from broken_rules(result.violations, most)
+        yield "  no mask was written; --best-effort writes the closest one"
         return
-    show_status(record, f"{counted(record['changed_pixels'], 'pixel')} changed")
-    changes = sorted(record["changes"], key=lambda change: -change["pixels"])
+    yield headline(name, result, f"{counted(result.changed_pixels, 'pixel')} changed")
+    changes = sorted(result.changes, key=lambda change: -change.pixels)
     for change in changes[:most]:
-        what = f"{change['pixels']:,} px at {change['x']},{change['y']}"
-        say(f"  {what}: {change['from']} to {change['to']}", (f", for {change['rule']}", "dim"))
+        what = f"{change.pixels:,} px{place(change.at)}: {change.before} to {change.after}"
+        yield [f"  {what}", dim(f", for {reason_for(change)}")]
     if 0 < most < len(changes):
-        say((f"  and {counted(len(changes) - most, 'smaller change')}", "dim"))
-    show_violations(record["violations"], most)
-    if most:
-        show_files(record)
+        yield dim(f"  and {counted(len(changes) - most, 'smaller change')}")
+    yield from broken_rules(result.violations, most)
 
 
-def _summarise(records: list[Record]) -> None:
-    say()
-    show_statuses(records, "mask")
+def _tally(result: "Repair") -> Tally:
+    from csp_iu.tasks.repair import reason_for
+
     pixels = Counter[str]()
-    for change in (change for record in records for change in record.get("changes", ())):
-        pixels[change["rule"]] += change["pixels"]
-    terminal.table(
-        ["rule", "pixels changed"], ([rule, f"{n:,}"] for rule, n in pixels.most_common())
-    )
+    for change in result.changes:
+        pixels[reason_for(change)] += change.pixels
+    return Tally(result.status, dict(pixels))
+
+
+def _summary(outcomes: list[Outcome]) -> Lines:
+    yield masks_summary(outcomes)
+    pixels = sorted(totals(outcomes).items(), key=lambda item: -item[1])
+    yield from table(["rule", "pixels changed"], ([rule, f"{n:,}"] for rule, n in pixels))

@@ -1,23 +1,32 @@
 """`csp-iu solve`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from csp_iu.batch.job import Record
-from csp_iu.cli import options, spaces, terminal
-from csp_iu.cli.phrases import counted, show_files, show_status
+import csp_iu
+from csp_iu.batch.job import Job
+from csp_iu.cli import options
+from csp_iu.cli.phrases import Lines, counted, dim, headline
+from csp_iu.cli.running import run
 from csp_iu.errors import InputError
+from csp_iu.io.runs.names import SOLUTION, Outputs
+
+if TYPE_CHECKING:
+    from csp_iu.solvers.optimise import Engine
+    from csp_iu.tasks.solve import Solution
 
 _MOST_VALUES = 40
 
 
 def command(
+    *,
     models: Annotated[
         list[Path], typer.Argument(metavar="MODEL", help="UAI or WCSP files, compressed or not.")
     ],
-    evidence: spaces.Evidence = None,
+    evidence: options.Evidence = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -26,23 +35,23 @@ def command(
     ] = None,
     engine: options.Engine = "native",
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
-    workers: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Find the cheapest labelling of a model file, and prove it."""
-    from csp_iu.batch.jobs.solve import SolveJob
-    from csp_iu.solvers.optimise import Engine
+    from csp_iu.batch.inputs import Inputs
 
     if output is not None and len(models) > 1:
         raise InputError(f"-o writes one labelling, but there are {len(models)} models")
-    jobs = [SolveJob(each, time_limit, evidence, cast(Engine, engine), output) for each in models]
-    terminal.run(jobs, _show, as_json, workers=workers, scheduler=scheduler)
+    partners = {"evidence": evidence} if evidence else {}
+    inputs = [Inputs(str(each), role="network", path=each, partners=partners) for each in models]
+    task = partial(csp_iu.solve, time_limit=time_limit, engine=cast("Engine", engine))
+    jobs = [Job("solve", each, task, _show, Outputs.named(SOLUTION, output)) for each in inputs]
+    run(jobs, as_json, workers)
 
 
-def _show(record: Record) -> None:
-    show_status(record, counted(record["variables"], "variable"))
-    if (labels := record["labels"]) and not record["files"]:
-        more = " ... (-o FILE or --json gives all)" if len(labels) > _MOST_VALUES else ""
-        terminal.say("  " + " ".join(map(str, labels[:_MOST_VALUES])), (more, "dim"))
-    show_files(record)
+def _show(name: str, solution: "Solution") -> Lines:
+    yield headline(name, solution, counted(solution.variables, "variable"))
+    if (labels := solution.labels) is not None and len(labels) and not solution.files:
+        rest = " ... (-o FILE or --json gives all)" if len(labels) > _MOST_VALUES else ""
+        yield ["  " + " ".join(map(str, labels[:_MOST_VALUES])), dim(rest)]

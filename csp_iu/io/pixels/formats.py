@@ -89,7 +89,7 @@ def write_stored(path: str | PathLike[str], stored: Stored) -> None:
 def writable_suffixes(stored: Stored) -> tuple[str, ...]:
     """The suffixes of the formats that lose nothing of `stored`, the usual one first."""
     pixels, nodata = stored.pixels, stored.nodata
-    if stored.georeference is not None or stored.metadata.get("options"):
+    if stored.is_placed:
         return TIFF_SUFFIXES
     if isinstance(nodata, tuple):
         return (".png",)

@@ -55,6 +55,11 @@ class Stored:
     is_stack: bool = False
 
     @property
+    def is_placed(self) -> bool:
+        """Whether a transform or control points say where the pixels lie."""
+        return self.georeference is not None or bool(self.metadata.get("options"))
+
+    @property
     def channels(self) -> NDArray[Any]:
         """The pixels without their alpha."""
         return self.pixels[..., :-1] if self.has_alpha else self.pixels

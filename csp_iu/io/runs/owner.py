@@ -6,9 +6,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from csp_iu.io.paths import holding_file
+from csp_iu.io.paths import holding_file, source_path
+
+if TYPE_CHECKING:
+    from csp_iu.language import KnowledgeBase
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,15 @@ class Owner:
     command: str
     key: str
     reads: frozenset[Path] = frozenset()  # resolved
+    name: str = ""  # the input, as the user named it
+    source: str = ""  # which input that is, from any working folder
 
     @classmethod
     def of(
         cls,
         command: str,
         data: Iterable[Path | None] = (),
-        knowledge: Iterable[Path] = (),
+        knowledge: Iterable[Path | None] = (),
         *,
         name: str = "",
         updated: Collection[Path] = (),
@@ -32,19 +37,35 @@ class Owner:
         """Data counts by its path, size and date, but knowledge only by its path.
 
         So editing the rules and running again replaces a result, while a new photo under an old
-        name does not. None stands for data in memory, which equals no other. `name` tells inputs
-        apart that are no files, and `updated` are inputs that the run itself adds to.
+        name does not. None stands for what is in memory, which equals nothing else. The first of
+        `data` is the input, and the rest are its partners. `name` tells inputs apart that are no
+        files, and `updated` are inputs that the run itself adds to.
         """
-        updated = set(map(resolved, updated))
-        reads = list(map(resolved, knowledge))
-        facts: list[object] = [command, name, *map(str, reads)]
-        for path in data:
-            if path is None:
-                facts.append(os.urandom(16).hex())
-                continue
+        data, knowledge, updated = list(data), list(knowledge), set(map(resolved, updated))
+        reads = [resolved(path) for path in knowledge if path]
+        facts = [command, Path(name).name, *map(str, reads)]
+        for path in sorted(set(filter(None, data))):
             reads.append(file := resolved(holding_file(path)))
-            facts.append([str(resolved(path)), None if file in updated else _size_and_date(file)])
-        return cls(command, sha256(json.dumps(facts).encode()).hexdigest(), frozenset(reads))
+            facts.append(f"{resolved(path)} {None if file in updated else _size_and_date(file)}")
+        if None in data or None in knowledge:
+            facts.append(os.urandom(16).hex())
+        key = sha256(json.dumps(facts).encode()).hexdigest()
+        source = str(resolved(data[0])) if data and data[0] else name
+        return cls(command, key, frozenset(reads), name, source)
+
+
+def owner_of(command: str, name: str, kbs: Iterable["KnowledgeBase"], *given: object) -> Owner:
+    """Whose a result is, from a task's arguments that are paths or arrays, the input first.
+
+    `name` serves where the input is no file. Arguments that are None were left out.
+    """
+    data = [source_path(each) for each in given if each is not None]
+    path = source_path(given[0]) if given else None
+    knowledge: list[Path | None] = []
+    for kb in kbs:
+        is_on_file = kb.path is not None and all(rule.source.file for rule in kb.rules)
+        knowledge += kb.files if is_on_file else [*kb.files, None]
+    return Owner.of(command, data, knowledge, name=str(path or name))
 
 
 def resolved(path: Path) -> Path:

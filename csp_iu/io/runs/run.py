@@ -15,9 +15,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
+from typing import Self
 
 from csp_iu.errors import InputError
 from csp_iu.io.runs.earlier import Move, attached_files, set_aside
+from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner, resolved
 from csp_iu.io.runs.register import Register, has_register, locked_register
 
@@ -45,6 +47,13 @@ class Run:
     summary: object = None  # JSON, kept in the register for as long as the result stays
     moves: list[Move] = field(default_factory=list)
     _partials: dict[Path, Path] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, owner: Owner, outputs: Outputs, moves: list[Move], spared: Collection[Path] = ()
+    ) -> Self:
+        """A run that writes a result, and adds to `moves`."""
+        return cls(owner, list(outputs.files.values()), outputs.relatives(), spared, moves=moves)
 
     @cached_property
     def _members(self) -> frozenset[Path]:

@@ -9,10 +9,9 @@ from csp_iu.context import CONTEXT, MethodInput, run_method
 from csp_iu.errors import InputError, unknown
 from csp_iu.evidence import Evidence
 from csp_iu.language import KnowledgeBase
+from csp_iu.problem.preparing import Problem
 from csp_iu.registry import checked_options, options_of
-from csp_iu.solvers.solution import Status
-from csp_iu.tasks.problem import Problem
-from csp_iu.tasks.result import Interpretation
+from csp_iu.solvers.solution import Solution, Status
 
 METHODS = (*CONTEXT, "optimal")
 
@@ -23,17 +22,19 @@ def check_methods(names: Iterable[str]) -> None:
             raise InputError(unknown("method", name, METHODS))
 
 
-def approximate(problem: Problem, method: str, budget: Budget) -> Interpretation:
-    """Vetoes and pins hold, but rules may be broken: see the result's `violations`."""
+def approximate(
+    problem: Problem, method: str, budget: Budget
+) -> tuple[Solution, tuple[float, ...]]:
+    """An unpriced labelling, and the method's history. Vetoes and pins hold, but rules may not."""
     check_methods([method])
     function, options = CONTEXT[method], context_options(problem.kb).get(method, {})
     start = budget.elapsed
     if (given := method_input(problem, budget)) is None:
-        return Interpretation(problem, Status.INFEASIBLE, None, math.inf, method)
+        return Solution(Status.INFEASIBLE, math.inf, math.inf, None), ()
     labels, history, interrupted = run_method(function, given, **options)
     status = Status.UNKNOWN if labels is None else Status.APPROXIMATE
     seconds = budget.elapsed - start
-    return Interpretation(problem, status, labels, -math.inf, method, seconds, interrupted, history)
+    return Solution(status, math.inf, -math.inf, labels, seconds, interrupted), history
 
 
 def context_options(kb: KnowledgeBase) -> dict[str, dict[str, Any]]:

@@ -1,23 +1,27 @@
 """From a scene and a knowledge base to a network, with everything that it was made from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
+from csp_iu.budget import progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge
+from csp_iu.problem.pins import Pins, PinSources, pin_masks
+from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.windows import strips
-from csp_iu.tasks.pins import Pins, PinSource
-from csp_iu.tasks.scene import Scene, regions_within, segment_as
 
 # A knowledge base, its path, or the name of a bundled one.
 KnowledgeSource = KnowledgeBase | str | PathLike[str]
@@ -27,10 +31,15 @@ KnowledgeSource = KnowledgeBase | str | PathLike[str]
 class Problem:
     """A scene's regions with their evidence and constraints, ready for any method."""
 
-    name: str
+    scene: Scene
+    owner: Owner  # of its interpretations
     evidence: Evidence
     costs: Floats  # (regions, labels): what the evidence charges
     model: Model
+
+    @property
+    def name(self) -> str:
+        return self.scene.name
 
     @property
     def context(self) -> RuleContext:
@@ -44,27 +53,41 @@ class Problem:
     def kb(self) -> KnowledgeBase:
         return self.context.kb
 
+    @cached_property
+    def plan(self) -> Ints:
+        """Each region's most confident admitted label, which is what the evidence alone says."""
+        evidence = self.evidence
+        return np.asarray(np.where(evidence.admitted, evidence.confidence, -1).argmax(axis=1))
+
+    @property
+    def emptied(self) -> Ints:
+        """The regions that admit no label."""
+        return np.flatnonzero(~self.evidence.admitted.any(axis=1))
+
 
 def prepare(
     scene: Scene | None,
     knowledge: KnowledgeSource,
     scores: PixelSource | None = None,
-    pins: PinSource | tuple[PinSource, ...] | None = None,
+    pins: PinSources = None,
 ) -> Problem:
     """Segment, measure, gather evidence and ground the rules. Scores make the scene optional."""
     if scene is not None and not isinstance(scene, Scene):
         raise InputError(f"expected a Scene, not {type(scene).__name__}; try Scene.from_image")
-    scene, kb = scene or Scene(), load_knowledge(knowledge)
+    progress.info("measuring regions")
+    scene, kb = scene or Scene(files=()), load_knowledge(knowledge)
+    owner = scene_owner("interpret", scene, [kb], scores, pins)
     given = None if scores is None else read_scores(scores, kb, scene.footprint)
     graph = _regions(scene, kb, given)
     pinned = Pins.read(pins, kb, scene.footprint or (given if given and given.of_pixels else None))
     if not scene.has_regions and (outlines := pinned.clashes(graph)) is not None:
         graph = regions_within(graph.region_map, outlines, graph.raster, graph.geometry)
-    return prepare_regions(scene.name, graph, kb, given, pinned)
+    return prepare_regions(scene, owner, graph, kb, given, pinned)
 
 
 def prepare_regions(
-    name: str,
+    scene: Scene,
+    owner: Owner,
     graph: RegionGraph,
     kb: KnowledgeBase,
     scores: Scores | None = None,
@@ -79,7 +102,23 @@ def prepare_regions(
     evidence = gather(context.features, kb, given)
     costs = evidence.costs(graph.area)
     model = ground(context, costs, evidence.admitted, pins.statements(graph, kb) if pins else ())
-    return Problem(name, evidence, costs, model)
+    return Problem(scene, owner, evidence, costs, model)
+
+
+def scene_owner(
+    command: str,
+    scene: Scene | None,
+    kbs: Iterable[KnowledgeBase],
+    scores: PixelSource | None,
+    pins: PinSources = None,
+    truth: PixelSource | None = None,
+) -> Owner:
+    """Whose a result for this scene is. Where there is no image, the scores name it."""
+    scene = scene or Scene(files=())
+    own: list[object] = [scene if file is None else file for file in scene.files] or [None]
+    has_image = scene.raster is not None or scene.graph is not None or scene.is_mask
+    inputs = [*own, scores] if has_image or scores is None else [scores, *own]
+    return owner_of(command, scene.name, kbs, *inputs, *pin_masks(pins), truth)
 
 
 def _regions(scene: Scene, kb: KnowledgeBase, scores: Scores | None) -> RegionGraph:

@@ -1,7 +1,6 @@
 """The report on one scene: a single page that works offline."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +10,15 @@ from PIL import Image
 from csp_iu.arrays import Ints
 from csp_iu.judge import Violation
 from csp_iu.language import Label
+from csp_iu.problem import Problem
 from csp_iu.report.details import region_details
 from csp_iu.report.pages import data_url, packed, render
 from csp_iu.report.pictures import reduction
 from csp_iu.scene import RegionGraph
-from csp_iu.tasks.problem import Problem
-from csp_iu.tasks.result import Interpretation
 
 if TYPE_CHECKING:
     from csp_iu.explanation import Conflict
+    from csp_iu.tasks.interpretation import Interpretation
 
 MOST_RANKS = 10
 MOST_PLACES = 50  # listed for each rule
@@ -48,10 +47,8 @@ def legend(problem: Problem, labels: Ints) -> list[LegendRow]:
     ]
 
 
-def report(
-    result: Interpretation, record: Mapping[str, Any], conflict: "Conflict | None" = None
-) -> str:
-    """The page for a result and its record. Without a labelling, it shows the evidence alone."""
+def report(result: "Interpretation", conflict: "Conflict | None" = None) -> str:
+    """The page for a result. Without a labelling, it shows the evidence alone."""
     problem, graph = result.problem, result.problem.graph
     plan = np.where(problem.evidence.admitted.any(axis=1), result.plan, -1)
     ranks = [_rank(each) for each in result.top[:MOST_RANKS]]
@@ -69,7 +66,7 @@ def report(
     return render(
         "report.html",
         result=result,
-        record=record,
+        conflict=conflict,
         kb=problem.kb,
         ranks=ranks,
         most_places=MOST_PLACES,
@@ -81,7 +78,7 @@ def report(
     )
 
 
-def _by_rule(result: Interpretation) -> list[list[Violation]]:
+def _by_rule(result: "Interpretation") -> list[list[Violation]]:
     """The violations of each broken rule: hard rules first, and the dearest places first."""
     groups = defaultdict(list)
     for violation in sorted(result.violations, key=lambda each: -each.cost):
@@ -89,7 +86,7 @@ def _by_rule(result: Interpretation) -> list[list[Violation]]:
     return list(groups.values())
 
 
-def _rank(result: Interpretation) -> dict[str, Any]:
+def _rank(result: "Interpretation") -> dict[str, Any]:
     assert result.labels is not None
     graph, changed = result.problem.graph, result.labels != result.plan
     return {
@@ -101,7 +98,7 @@ def _rank(result: Interpretation) -> dict[str, Any]:
     }
 
 
-def _rank_data(result: Interpretation) -> dict[str, Any]:
+def _rank_data(result: "Interpretation") -> dict[str, Any]:
     """`broken` is in the order of the page's list of violations."""
     assert result.labels is not None
     numbers = {id(rule): number for number, rule in enumerate(result.problem.kb.rules)}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -35,6 +36,8 @@ class Scene:
     graph: RegionGraph | None = None
     name: str = "scene"
     is_mask: bool = False
+    files: tuple[Path | None, ...] = (None,)  # those it was read from, or None for an array
+    cells: tuple[int, int] | None = None  # a grid's width and height
     _graphs: dict[str, RegionGraph] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -52,38 +55,44 @@ class Scene:
         raster = None if image is None else read_image(image)
         if raster is not None and layers:
             raster = add_layers(raster, layers)
-        return cls._with_segments(raster, segments, image if image is not None else segments)
+        return cls._with_segments(raster, segments, image, *(layers or {}).values())
 
     @classmethod
     def from_bands(
         cls, bands: Mapping[str, PixelSource], segments: PixelSource | None = None
     ) -> Self:
         """From one single-band image for each name, all on the same grid."""
-        return cls._with_segments(read_bands(bands), segments, next(iter(bands.values())))
+        return cls._with_segments(read_bands(bands), segments, *bands.values())
 
     @classmethod
     def from_mask(cls, mask: PixelSource) -> Self:
         """A region for each connected patch of one value or colour, but for ignored ones."""
-        return cls(segments=read_segments(mask), name=_name_of(mask), is_mask=True)
+        return cls(segments=read_segments(mask), is_mask=True)._read_from(mask)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
         """From a YAML or CSV file of regions, their features and their relations."""
-        return cls(graph=read_scene_file(path), name=_name_of(path))
+        return cls(graph=read_scene_file(path))._read_from(path)
 
     @classmethod
     def grid(cls, width: int, height: int) -> Self:
         """A region for each cell, row by row, with no colours."""
-        return cls(graph=RegionGraph.grid(width, height), name=f"grid-{width}x{height}")
+        graph, name = RegionGraph.grid(width, height), f"grid-{width}x{height}"
+        return cls(graph=graph, name=name, files=(), cells=(width, height))
 
     @classmethod
     def _with_segments(
-        cls, raster: Raster | None, segments: PixelSource | None, named_after: object
+        cls, raster: Raster | None, segments: PixelSource | None, *images: PixelSource | None
     ) -> Self:
         given = None if segments is None else read_segments(segments, raster)
         if raster is not None and given is not None:
             require_same_grid(raster, given, other_name="the segments", file=source_path(segments))
-        return cls(raster, given, name=_name_of(named_after))
+        return cls(raster, given)._read_from(*images, segments)
+
+    def _read_from(self, *sources: PixelSource | None) -> Self:
+        """The first source names the scene."""
+        files = tuple(source_path(each) for each in sources if each is not None)
+        return replace(self, files=files, name=files[0].name if files and files[0] else self.name)
 
     def __repr__(self) -> str:
         size = "" if self.shape is None else f" of {Grid.of(self.shape)} pixels"
@@ -175,8 +184,3 @@ def segment_as(kb: KnowledgeBase, raster: Raster) -> Ints:
         return segment(raster, method.name, method.options)
     except InputError as error:
         raise (method.source.error(error.problem) if method.source else error) from None
-
-
-def _name_of(source: object) -> str:
-    path = source_path(source)
-    return "scene" if path is None else path.name

@@ -18,8 +18,9 @@ from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 
 Point = tuple[int, ...]
-# Label names by (x, y), or a mask whose unlabelled pixels are ignored, or several of these.
+# Label names by (x, y), or a mask whose unlabelled pixels are ignored.
 PinSource = Mapping[Point, str] | PixelSource
+PinSources = PinSource | tuple[PinSource, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,8 @@ class Pins:
     groups: tuple[tuple[Source, int, Ints], ...]  # the source, the label and flat pixel positions
 
     @classmethod
-    def read(
-        cls,
-        given: PinSource | tuple[PinSource, ...] | None,
-        kb: KnowledgeBase,
-        grid: OnGrid | None,
-    ) -> Self:
-        sources = given if isinstance(given, tuple) else () if given is None else (given,)
-        if not sources:
+    def read(cls, given: PinSources, kb: KnowledgeBase, grid: OnGrid | None) -> Self:
+        if not (sources := _listed(given)):
             return cls(())
         if grid is None:
             raise InputError("pins need pixels, and this scene has only tables")
@@ -64,6 +59,16 @@ class Pins:
             if regions.max() < 0:
                 raise InputError(f"'{source.text}' lies on pixels that are ignored", source.file)
             yield restriction(source, regions[regions >= 0], np.arange(len(kb.labels)) == label)
+
+
+def pin_masks(given: PinSources) -> list[PixelSource]:
+    return [each for each in _listed(given) if not isinstance(each, Mapping)]
+
+
+def _listed(given: PinSources) -> tuple[PinSource, ...]:
+    if given is None:
+        return ()
+    return given if isinstance(given, tuple) else (given,)
 
 
 def _groups(

@@ -6,11 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.judge import Violation
+from csp_iu.judge import RuleContext, Violation
 from csp_iu.language import KnowledgeBase, Rule
 from csp_iu.report.pictures import painted, resized, with_legend
-from csp_iu.tasks.check import Check
-from csp_iu.tasks.repair import Repair
 
 _RULE_COLOURS = [(0, 0, 0), (220, 0, 60), (0, 70, 255), (160, 0, 200), (0, 130, 90), (200, 100, 0)]
 _FADE = 0.7
@@ -18,18 +16,20 @@ _RADIUS = 7
 _MOST_RINGS = 300
 
 
-def violations_picture(verdict: Check) -> Image.Image:
+def violations_picture(
+    context: RuleContext, labels: Ints, violations: list[Violation]
+) -> Image.Image:
     """The offending regions in full colour on a faded mask, ringed in a colour for each rule."""
-    graph, kb = verdict.context.graph, verdict.context.kb
+    graph, kb = context.graph, context.kb
     offending = np.zeros(len(graph), np.bool_)
     by_rule: dict[Rule, list[Violation]] = defaultdict(list)
-    for violation in verdict.violations:
+    for violation in violations:
         offending[violation.regions] = True
         by_rule[violation.rule].append(violation)
-    positions = graph.paint(verdict.labels, -1)
+    positions = graph.paint(labels, -1)
     picture = _highlighted(positions, graph.paint(offending, False), kb)
     scale, draw = picture.width / positions.shape[1], ImageDraw.Draw(picture)
-    legend = [(kb.labels[each].color, kb.labels[each].name) for each in np.unique(verdict.labels)]
+    legend = [(kb.labels[each].color, kb.labels[each].name) for each in np.unique(labels)]
     for number, (rule, found) in enumerate(by_rule.items()):
         colour = _RULE_COLOURS[number % len(_RULE_COLOURS)]
         legend.append((colour, f"{len(found):,}x {rule.name or rule.source.text}"))
@@ -41,14 +41,14 @@ def violations_picture(verdict: Check) -> Image.Image:
     return with_legend(picture, legend)
 
 
-def changes_picture(result: Repair) -> Image.Image | None:
-    """The changed pixels in the colours of their new labels, on the faded repaired mask."""
-    if (after := result.after) is None:
-        return None
-    labels = after.kb.labels
-    picture = _highlighted(after.mask, after.mask != result.before.mask, after.kb)
-    present = np.unique(after.labels)
-    return with_legend(picture, [(labels[each].color, labels[each].name) for each in present])
+def changes_picture(before: Ints, after: Ints, labels: Ints, kb: KnowledgeBase) -> Image.Image:
+    """The changed pixels in the colours of their new labels, on the faded repaired mask.
+
+    `labels` are those of its objects.
+    """
+    present = [kb.labels[each] for each in np.unique(labels)]
+    picture = _highlighted(after, after != before, kb)
+    return with_legend(picture, [(label.color, label.name) for label in present])
 
 
 def _highlighted(positions: Ints, marked: Bools, kb: KnowledgeBase) -> Image.Image:

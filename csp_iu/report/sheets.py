@@ -1,19 +1,26 @@
-"""The labellings of several methods in one picture."""
+"""Several labellings in one picture: those of different methods, or witnesses."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from csp_iu.language import KnowledgeBase
 from csp_iu.report.pictures import painted, resized, with_legend
-from csp_iu.tasks.compare import Comparison, Row
+
+if TYPE_CHECKING:
+    from csp_iu.tasks.compare import Comparison, Row
+    from csp_iu.verification import Witness
 
 _PANEL_SIDE, _LEAST_WIDTH = 440, 260
 _CAPTION, _GAP, _FONT_SIZE = 28, 10, 15
+_WITNESS_SIDE, _WITNESS_GAP, _WITNESS_CAPTION, _WITNESS_FONT_SIZE = 168, 16, 22, 13
+_WITNESS_COLUMNS, _MOST_WITNESSES = 4, 60
 
 
-def side_by_side(comparison: Comparison) -> Image.Image | None:
+def side_by_side(comparison: "Comparison") -> Image.Image | None:
     """A captioned panel for the image, the truth and each labelling. None if there are none."""
     panels = [(caption, _fitted(picture)) for caption, picture in _panels(comparison)]
     if not panels:
@@ -33,7 +40,7 @@ def side_by_side(comparison: Comparison) -> Image.Image | None:
     return with_legend(sheet, [(labels[at].color, labels[at].name) for at in _shown(comparison)])
 
 
-def _panels(comparison: Comparison) -> Iterator[tuple[str, Image.Image]]:
+def _panels(comparison: "Comparison") -> Iterator[tuple[str, Image.Image]]:
     """Labels are solid, so that the panels compare by colour alone."""
     kb, raster = comparison.problem.kb, comparison.problem.graph.raster
     if raster is not None:
@@ -45,7 +52,7 @@ def _panels(comparison: Comparison) -> Iterator[tuple[str, Image.Image]]:
             yield _caption(comparison.rows[name]), painted(result.position_map, kb, None)
 
 
-def _caption(row: Row) -> str:
+def _caption(row: "Row") -> str:
     facts = [f"{row.name} (not proved)" if row.status == "feasible" else row.name]
     if row.accuracy is not None:
         facts.append(f"{row.accuracy:.1%}")
@@ -60,8 +67,34 @@ def _fitted(picture: Image.Image) -> Image.Image:
     return picture.resize((width, height), Image.Resampling.NEAREST)
 
 
-def _shown(comparison: Comparison) -> list[int]:
+def _shown(comparison: "Comparison") -> list[int]:
     """The labels that appear in some panel."""
     sources = [comparison.truth, *(result.labels for result in comparison.results.values())]
     used = {label for each in sources if each is not None for label in np.unique(each).tolist()}
     return sorted(used - {-1})
+
+
+def witness_sheet(witnesses: Sequence["Witness"], kb: KnowledgeBase) -> Image.Image:
+    """Cells are drawn as equal squares, whatever block of pixels each stands for."""
+    shown = witnesses[:_MOST_WITNESSES]
+    across, down = _WITNESS_SIDE + _WITNESS_GAP, _WITNESS_SIDE + _WITNESS_GAP + _WITNESS_CAPTION
+    size = (
+        min(len(shown), _WITNESS_COLUMNS) * across + _WITNESS_GAP,
+        math.ceil(len(shown) / _WITNESS_COLUMNS) * down + _WITNESS_GAP,
+    )
+    sheet = Image.new("RGB", size, "white")
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_WITNESS_FONT_SIZE)
+    for number, witness in enumerate(shown):
+        left, top = (
+            _WITNESS_GAP + number % _WITNESS_COLUMNS * across,
+            _WITNESS_GAP + number // _WITNESS_COLUMNS * down,
+        )
+        layout, side = witness.layout, _WITNESS_SIDE / max(witness.cells.shape)
+        caption = f"{number + 1}: {layout.widths.sum()}x{layout.heights.sum()} px"
+        draw.text((left, top), caption, "black", font)
+        for (row, column), label in np.ndenumerate(witness.cells):
+            x, y = left + column * side, top + _WITNESS_CAPTION + row * side
+            colour = kb.labels[label].color if label >= 0 else "white"
+            draw.rectangle((x, y, x + side, y + side), colour, "#444444")
+    labels = sorted({label for witness in shown for label in witness.labels})
+    return with_legend(sheet, [(kb.labels[label].color, kb.labels[label].name) for label in labels])

@@ -1,1 +1,0 @@
-"""The job of each command that takes many inputs."""

@@ -1,0 +1,69 @@
+"""Run a command's jobs, print what comes of them, and exit with the highest status."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import NoReturn
+
+import typer
+
+from csp_iu.batch.job import AnyJob, Outcome
+from csp_iu.cli.options import Workers
+from csp_iu.cli.phrases import Lines, wrote
+from csp_iu.cli.terminal import complain, print_json, say, showing_progress
+from csp_iu.tasks.results import Exit, Result
+
+
+def run(
+    jobs: Sequence[AnyJob],
+    as_json: bool,
+    workers: Workers | None = None,
+    summary: Callable[[list[Outcome]], Lines] | None = None,
+    *,
+    lists_files: bool = True,
+    indexed: bool = False,
+) -> NoReturn:
+    """`summary` ends a run over several inputs. `indexed` asks for an index in the folder."""
+    from csp_iu.batch.runner import run_jobs
+
+    workers, is_alone = workers or Workers(), len(jobs) == 1
+    done, worst = list[Outcome](), Exit.ANSWER
+    with (
+        showing_progress(len(jobs)) as advance,
+        closing(run_jobs(jobs, workers.jobs, workers.scheduler, indexed)) as outcomes,
+    ):
+        try:
+            for outcome in outcomes:
+                done.append(outcome)
+                worst = max(worst, outcome.exit)
+                _print(outcome, as_json, is_alone, lists_files)
+                advance()
+        except KeyboardInterrupt:
+            worst = Exit.INTERRUPTED
+    if skipped := sum(each.is_reused for each in done):
+        say(f"Skipped {skipped:,} of {len(jobs):,} inputs: an earlier run did them.", stderr=True)
+    if summary is not None and done and not is_alone and not as_json:
+        for line in summary(done):
+            say(line)
+    raise typer.Exit(worst)
+
+
+def finish(result: Result, lines: Lines, as_json: bool) -> NoReturn:
+    """End a command whose one result is for all its inputs, and so needs no jobs."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        for line in [*lines, *map(wrote, result.files)]:
+            say(line)
+    raise typer.Exit(result.exit_status)
+
+
+def _print(outcome: Outcome, as_json: bool, is_alone: bool, lists_files: bool) -> None:
+    if (error := outcome.error) is not None:
+        complain(error if is_alone or outcome.name in error else f"{outcome.name}: {error}")
+    if as_json:
+        print_json(outcome.to_dict())
+        return
+    for line in outcome.lines:
+        say(list(line))
+    for path in outcome.files if lists_files else ():
+        say(wrote(path))

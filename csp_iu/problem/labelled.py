@@ -1,0 +1,55 @@
+"""A finished labelling, from a mask or from a problem, as objects for the judge to measure."""
+
+import numpy as np
+
+from csp_iu.arrays import Ints
+from csp_iu.budget import Budget
+from csp_iu.errors import InputError
+from csp_iu.io.images import read_image
+from csp_iu.io.masks import Mask, read_mask
+from csp_iu.io.paths import source_path
+from csp_iu.io.pixels.alignment import require_same_grid
+from csp_iu.io.pixels.formats import PixelSource
+from csp_iu.judge import RuleContext
+from csp_iu.language import KnowledgeBase, PartModel, check_features, used_features
+from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, mask_objects
+from csp_iu.scene.region_features import PLANAR_FEATURES
+from csp_iu.structure import Parts, match_model
+
+
+def mask_with_image(
+    mask: PixelSource, image: PixelSource | None, kb: KnowledgeBase
+) -> tuple[Mask, Raster | None]:
+    """The image is read first, since annotations that state no size are drawn on its grid."""
+    raster = None if image is None else read_image(image).named(kb.bands)
+    given = read_mask(mask, kb, grid=raster)
+    if raster is not None:
+        require_same_grid(raster, given, file=source_path(image))
+    return given, raster
+
+
+def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:
+    """Refuse rules, or else a model, that speak of features which a mask's regions lack."""
+    missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
+    if missing & PLANAR_FEATURES:
+        graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
+    if graph.raster is None and (needs := missing & {*FEATURES, *COLOURS, *(kb.bands or ())}):
+        raise InputError(
+            f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
+        )
+    check_features(kb, graph.feature_names, looks=False, model=model)
+
+
+def objects_of(context: RuleContext, labels: Ints, kb: KnowledgeBase) -> tuple[RuleContext, Ints]:
+    """A labelling's objects as regions, with their labels in `kb`. Without pixels, its regions."""
+    labels = np.array([kb.label_index(name) for name in context.kb.label_names])[labels]
+    if (graph := context.graph).shape is not None:
+        mask = graph.paint(labels.astype(np.int16), -1)
+        graph = mask_objects(mask, kb.connectivity, graph.raster, graph.geometry)
+        labels = graph.ids
+    return RuleContext(graph, kb), labels
+
+
+def parts_among(objects: RuleContext, labels: Ints, model: PartModel, budget: Budget) -> Parts:
+    require_features(objects.kb, objects.graph, model)
+    return match_model(objects, labels, model, budget)

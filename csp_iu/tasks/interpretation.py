@@ -1,0 +1,405 @@
+"""A labelling of a scene, with what is known of it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csp_iu.arrays import Ints
+from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
+from csp_iu.evidence import failed_tests
+from csp_iu.io.masks import label_values, labels_suffix, write_labels
+from csp_iu.io.output import write_table
+from csp_iu.io.runs.names import (
+    CONFLICT,
+    LINKED,
+    OVERLAY,
+    REGIONS,
+    REPORT,
+    THUMBNAIL,
+    Outputs,
+    ranked,
+    ranked_endings,
+)
+from csp_iu.io.runs.owner import Owner
+from csp_iu.judge import RuleContext, Violation, violations
+from csp_iu.language import used_features
+from csp_iu.problem import Problem
+from csp_iu.report.index import Card, has_index
+from csp_iu.report.notebook import interpretation_cell
+from csp_iu.report.pages import save_page
+from csp_iu.report.pictures import overlay, save_picture, thumbnail
+from csp_iu.report.scene_page import report
+from csp_iu.solvers.solution import TOLERANCE, Solution, Status
+from csp_iu.tasks.objects import write_objects
+from csp_iu.tasks.records import (
+    conflict_record,
+    left_out,
+    parts_record,
+    region_record,
+    violation_records,
+)
+from csp_iu.tasks.results import Exit, Record, Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from PIL.Image import Image
+
+    from csp_iu.explanation import Conflict
+    from csp_iu.structure import Parts
+
+_MOST_EMPTIED = 20
+_TABLE_FEATURES = (
+    *("x", "y", "top", "bottom", "left", "right"),
+    *("red", "green", "blue", "hue", "saturation", "intensity"),
+)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The parts of a labelling's cost. `rules` counts the soft ones."""
+
+    evidence: float
+    smoothing: float
+    rules: float
+
+    @property
+    def total(self) -> float:
+        return self.evidence + self.smoothing + self.rules
+
+
+class Export(NamedTuple):
+    """A network's file. A labelling costs `cost in the file / scale + offset`, within `error`."""
+
+    file: Path
+    scale: float
+    offset: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interpretation(Result):
+    """`labels` has a position in the knowledge base's labels for each region, or is None.
+
+    `cost` leaves out the hard rules that an approximate method breaks: see `violations`.
+    """
+
+    problem: Problem
+    status: Status
+    labels: Ints | None
+    bound: float
+    method: str = "optimal"
+    seconds: float = 0.0
+    interrupted: bool = False
+    history: tuple[float, ...] = ()  # of an iterative method: the largest change at each step
+    runners_up: tuple["Interpretation", ...] = ()
+    ranks: int = 1  # how many of the best labellings were asked for
+    ranking_complete: bool = True
+    time_limit: float = DEFAULT_TIME_LIMIT
+    export: Export | None = None
+
+    @classmethod
+    def of(cls, problem: Problem, solution: Solution, **details: Any) -> "Interpretation":
+        details = {"seconds": solution.seconds, "interrupted": solution.interrupted} | details
+        figures = (solution.status, solution.labels, solution.bound)
+        return cls(problem, *figures, owner=problem.owner, **details)
+
+    @classmethod
+    def judged(cls, problem: Problem, solution: Solution, **details: Any) -> "Interpretation":
+        """A solver's answer, once the judge has priced it afresh and found it lawful."""
+        result = cls.of(problem, solution, **details)
+        if (labels := solution.labels) is not None:
+            vetoed = not problem.evidence.admitted[np.arange(len(labels)), labels].all()
+            broken = [each for each in result.violations if each.is_hard]
+            mispriced = abs(result.cost - solution.cost) > TOLERANCE * max(1, abs(solution.cost))
+            if vetoed or broken or mispriced:
+                raise RuntimeError(
+                    f"a fault in csp-iu: the solver's labelling costs {solution.cost}, but the "
+                    f"judge finds {result.cost}, {vetoed=} and {broken=}"
+                )
+        return result
+
+    def __repr__(self) -> str:
+        cost = "" if self.labels is None else f", cost {self.cost:,.6g}"
+        return f"<Interpretation of {self.problem.name}: {self.status}{cost}>"
+
+    def _repr_html_(self) -> str:
+        return interpretation_cell(self)
+
+    def overlay(self) -> "Image | None":
+        """The labelling over its image, with a legend. None without a labelling or pixels."""
+        return overlay(self)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return [] if self.labels is None else violations(self.problem.context, self.labels)
+
+    @cached_property
+    def costs(self) -> Costs:
+        if (labels := self.labels) is None:
+            return Costs(math.inf, 0.0, 0.0)
+        return Costs(
+            float(self.problem.costs[np.arange(len(labels)), labels].sum()),
+            self.problem.context.smoothing_cost(labels),
+            math.fsum(each.cost for each in self.violations if not each.is_hard),
+        )
+
+    @property
+    def cost(self) -> float:
+        return self.costs.total
+
+    @property
+    def gap(self) -> float:
+        """The most by which the labelling may miss the optimum."""
+        return math.inf if self.labels is None else max(self.cost - self.bound, 0.0)
+
+    @property
+    def top(self) -> list["Interpretation"]:
+        """The best labellings in order, this one first."""
+        return [] if self.labels is None else [self, *self.runners_up]
+
+    @property
+    def label_names(self) -> list[str]:
+        """The name of each region's label."""
+        names = self.problem.kb.label_names
+        return [] if self.labels is None else [names[label] for label in self.labels]
+
+    @cached_property
+    def position_map(self) -> Ints | None:
+        """Each pixel's label as a position, or -1 outside all regions."""
+        graph = self.problem.graph
+        if self.labels is None or graph.shape is None:
+            return None
+        return graph.paint(self.labels.astype(np.int16), -1)
+
+    @cached_property
+    def label_map(self) -> Ints | None:
+        """Each pixel's label as its value, as in the label image."""
+        positions = self.position_map
+        return None if positions is None else label_values(positions, self.problem.kb)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """The share of the labelled area that each label has."""
+        if self.labels is None:
+            return {}
+        graph, names = self.problem.graph, self.problem.kb.label_names
+        areas = np.bincount(self.labels, graph.area, len(names)) / max(graph.total_area, 1)
+        return dict(zip(names, areas.tolist(), strict=True))
+
+    @property
+    def plan(self) -> Ints:
+        """Each region's most confident admitted label, which is what the evidence alone says."""
+        return self.problem.plan
+
+    @property
+    def emptied(self) -> Ints:
+        """The regions that admit no label."""
+        return self.problem.emptied
+
+    def vetoes(self, region: int) -> dict[str, list[str]]:
+        """For each label that a region does not admit, the tests that it fails."""
+        problem = self.problem
+        return {
+            label.name: [
+                str(test)
+                for look in failed_tests(problem.context.features, label, region)
+                for test in look
+            ]
+            for label, admitted in zip(
+                problem.kb.labels, problem.evidence.admitted[region], strict=True
+            )
+            if not admitted
+        }
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The region table, without the cost of importing pandas."""
+        problem, kb = self.problem, self.problem.kb
+        graph, features = problem.graph, problem.context.features
+        confidence = problem.evidence.confidence
+        names, regions = np.array(kb.label_names, object), np.arange(len(graph))
+        columns: dict[str, NDArray[Any]] = {"region": graph.ids}
+        if self.labels is not None:
+            columns["label"] = names[self.labels]
+            columns["value"] = np.array([label.value for label in kb.labels])[self.labels]
+            columns["confidence"] = confidence[regions, self.labels]
+        columns["plan"] = np.where(problem.evidence.admitted.any(axis=1), names[self.plan], "")
+        columns["area"] = graph.area
+        for name in (*_TABLE_FEATURES, *sorted(used_features(kb)), *kb.features):
+            if name in features:
+                columns.setdefault(name, features(name))
+        for name, column in zip(kb.label_names, confidence.T, strict=True):
+            columns[f"confidence_{name}"] = column
+        return columns
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """A row for each region: its id, label, features and confidences."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    @property
+    def labelling(self) -> tuple[RuleContext, Ints] | None:
+        return None if self.labels is None else (self.problem.context, self.labels)
+
+    @cached_property
+    def conflict(self) -> "Conflict | None":
+        """Why an infeasible scene has no labelling. It is sought now, in the time that was left."""
+        if self.status is not Status.INFEASIBLE or self.interrupted:
+            return None
+        progress.info("finding the rules that clash")
+        return conflict_in(self.problem, Budget(max(self.time_limit - self.seconds, 0)))
+
+    @cached_property
+    def models(self) -> "dict[str, Parts]":
+        """What the labelling shows of each part model. They are sought now, in one time limit."""
+        kb = self.problem.kb
+        if not kb.models or self.labelling is None or self.interrupted:
+            return {}
+        from csp_iu.problem.labelled import objects_of, parts_among
+
+        budget, objects = Budget(self.time_limit), objects_of(*self.labelling, kb)
+        return {name: parts_among(*objects, model, budget) for name, model in kb.models.items()}
+
+    @property
+    def exit_status(self) -> Exit:
+        return Exit.of(self.status, (self.conflict or self).interrupted)
+
+    @property
+    def search_is_final(self) -> bool:
+        """Whether more time could not have changed the labellings or the status."""
+        if self.status is Status.APPROXIMATE:  # It must have ended clearly before the limit.
+            return self.seconds < self.time_limit / 2 and not self.interrupted
+        is_proved = self.status in (Status.OPTIMAL, Status.INFEASIBLE)
+        return is_proved and self.ranking_complete and not self.interrupted
+
+    @property
+    def is_final(self) -> bool:
+        if self.status is Status.INFEASIBLE:
+            return is_settled(self.conflict)
+        return self.search_is_final and all(each.complete for each in self.models.values())
+
+    def record(self) -> Record:
+        record = self.labelling_record()
+        if self.export is not None:
+            record["export"] = self.export
+        if self.ranks > 1:
+            record["top"] = [{"cost": each.cost, "shares": each.shares} for each in self.top]
+            record["top_complete"] = self.ranking_complete
+        if self.conflict is not None:
+            record["conflict"] = conflict_record(self.conflict)
+            record["interrupted"] = self.conflict.interrupted
+        return record | self.models_record()
+
+    def labelling_record(self) -> Record:
+        """The keys that need no further search."""
+        graph = self.problem.graph
+        record: Record = {
+            "status": self.status,
+            "cost": self.cost,
+            "bound": min(self.bound, self.cost),
+            "gap": self.gap,
+            "method": self.method,
+            "regions": len(graph),
+            "area": graph.total_area,
+            "left_out": left_out(graph),
+            "seconds": round(self.seconds, 6),
+            "interrupted": self.interrupted,
+            "shares": self.shares,
+            "violations": violation_records(self.violations),
+        }
+        if self.labels is not None:
+            record["costs"] = self.costs
+        if self.history:
+            record["history"] = self.history
+        if len(emptied := self.emptied):
+            record["emptied_count"] = len(emptied)
+            record["emptied"] = [
+                region_record(graph, region) | {"vetoes": self.vetoes(region)}
+                for region in emptied[:_MOST_EMPTIED].tolist()
+            ]
+        return record
+
+    def models_record(self) -> Record:
+        models = {name: parts_record(found) for name, found in self.models.items()}
+        return {"models": models} if models else {}
+
+    def outputs_in(self, folder: Path) -> Outputs:
+        endings = interpretation_endings(self.ranks, with_thumbnail=has_index(folder))
+        return Outputs.in_folder(folder, self.stem, endings)
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        return self.write_with(self.conflict, outputs)
+
+    def write_with(self, conflict: "Conflict | None", outputs: Outputs) -> Iterator[Path]:
+        progress.info("writing files")
+        files = outputs.files
+        for rank, each in enumerate(self.top or [self], 1):
+            yield from each._write_labelling(files, rank)
+        yield from write_objects(self, outputs, self.problem.scene.segments is not None)
+        if conflict is not None:
+            from csp_iu.report.conflicts import conflict_picture
+
+            if (picture := conflict_picture(conflict)) is not None:
+                yield save_picture(files[CONFLICT], picture)
+        if REPORT in files:
+            yield save_page(files[REPORT], report(self, conflict))
+        if THUMBNAIL in files and (picture := thumbnail(self)) is not None:
+            yield save_picture(files[THUMBNAIL], picture)
+
+    def _write_labelling(self, files: Mapping[str, Path], rank: int) -> Iterator[Path]:
+        kb, place = self.problem.kb, self.problem.context.georeference
+        if self.position_map is not None:
+            path = files[ranked(f"labels{labels_suffix(kb, place)}", rank)]
+            write_labels(path, self.position_map, kb, place)
+            yield path
+        yield write_table(files[ranked(REGIONS, rank)], self.columns())
+        if (picture := overlay(self)) is not None:
+            yield save_picture(files[ranked(OVERLAY, rank)], picture)
+
+    def card(self, owner: Owner, files: list[Path]) -> Card:
+        return Card(
+            owner.name,
+            owner.source,
+            self.status.value,
+            cost=None if self.labels is None else self.cost,
+            area=self.problem.graph.total_area,
+            regions=len(self.problem.graph),
+            violation_count=len(self.violations),
+            files=[path.name for path in files if path.name.endswith(LINKED)],
+        )
+
+
+def interpretation_endings(
+    ranks: int, with_report: bool = True, with_thumbnail: bool = False
+) -> list[str]:
+    endings = [*ranked_endings(ranks), CONFLICT]
+    if with_report:
+        endings += LINKED if with_thumbnail else [REPORT]
+    return endings
+
+
+def conflict_in(problem: Problem, budget: Budget) -> "Conflict | None":
+    """Why a scene has no labelling. None if it has one, or if time ran out before a proof."""
+    from csp_iu.explanation import Trials, find_conflict
+
+    trials = Trials(problem.model, budget)
+    found = find_conflict(trials, problem.model.statements)
+    if found is None and trials.interrupted:
+        raise KeyboardInterrupt  # There is no conflict to carry the news.
+    return found
+
+
+def is_settled(conflict: "Conflict | None") -> bool:
+    """Whether a conflict was found, and more time could not have made it or its remedy smaller."""
+    if conflict is None or conflict.interrupted:
+        return False
+    remedy = conflict.remedy
+    is_best = not remedy.is_possible or (remedy.is_fewest and remedy.is_cheapest)
+    return conflict.is_minimal and conflict.regions_are_minimal and is_best
