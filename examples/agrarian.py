@@ -5,8 +5,7 @@ python examples/agrarian.py
 
 import numpy as np
 
-from csp_iu import Scene, load_knowledge
-from csp_iu.tasks.labelings import count, labelings, possible_labels
+from csp_iu import Scene, count, labelings, load_knowledge, possible_labels
 
 kb = load_knowledge("agrarian")
 letters = np.array([name[0].upper() for name in kb.label_names])

@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import csp_iu
-from csp_iu.tasks.learn import learn
 
 SEED = """\
 labels: [salmon, bass]
@@ -37,7 +36,7 @@ known, (fish, kinds) = catch(), catch()
 for cost in (1, 5):
     with TemporaryDirectory() as folder:
         (seed := Path(folder, "seed.yaml")).write_text(SEED.format(cost=cost))
-        kb = learn(*known, seed, Path(folder, "fish.yaml")).kb
+        kb = csp_iu.learn(*known, seed, Path(folder, "fish.yaml")).kb
         # Neighbours on the belt say nothing of each other, so each fish is judged alone.
         sorted_as = csp_iu.interpret(csp_iu.Scene.from_image(fish), kb, method="plan").label_map
     bass, salmon = np.sum(sorted_as < kinds), np.sum(sorted_as > kinds)

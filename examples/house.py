@@ -7,7 +7,6 @@ The panes here have exactly the sky's colour, so the evidence calls them backgro
 from PIL import Image, ImageDraw
 
 import csp_iu
-from csp_iu.report.pictures import overlay
 
 SKY = "#a8d4f5"
 PLACES = {
@@ -31,7 +30,7 @@ for left in (93, 193):
 picture.save("house.png")
 
 result = csp_iu.interpret(csp_iu.Scene.from_image("house.png"), "house")
-overlay(result).save("house-labelled.png")
+result.overlay().save("house-labelled.png")
 
 print(f"{result.status}\n{'':12}{'evidence':12}with rules")
 for place, (x, y) in PLACES.items():

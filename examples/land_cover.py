@@ -13,8 +13,6 @@ import rasterio
 
 import csp_iu
 from csp_iu.io.masks import write_labels
-from csp_iu.language import add_rules, parse_knowledge
-from csp_iu.tasks.objects import save_objects
 
 BANDS = {"blue": 10, "green": 20, "red": 30, "nir": 40, "swir1": 50, "swir2": 70}
 LOOKS = """
@@ -65,15 +63,15 @@ folder = Path(sys.argv[1]) if len(sys.argv) > 1 else draw_bands()
 scene = csp_iu.Scene.from_bands(
     {name: folder / f"lsat7_2000_{number}.tif" for name, number in BANDS.items()}
 )
-looks = parse_knowledge(LOOKS)
-kb = add_rules(looks, ["every object has area >= 1 ha"])
+looks = csp_iu.parse_knowledge(LOOKS)
+kb = csp_iu.add_rules(looks, ["every object has area >= 1 ha"])
 
 before = csp_iu.check(
     csp_iu.interpret(scene, looks).label_map, kb, image=folder / "lsat7_2000_10.tif"
 )
 result = csp_iu.interpret(scene, kb)
 write_labels("land-cover.tif", result.position_map, kb, scene.georeference)
-save_objects(result, "land-cover.gpkg")
+csp_iu.save_objects(result, "land-cover.gpkg")
 result.overlay().save("land-cover.png")
 
 print(f"without the rule, patches under 1 ha: {len(before.violations)}")

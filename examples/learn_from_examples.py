@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from csp_iu.tasks.evaluate import evaluate
-from csp_iu.tasks.learn import learn
+from csp_iu import evaluate, learn
 
 SEED = """\
 labels: [sky, sea, boat]

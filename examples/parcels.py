@@ -14,8 +14,6 @@ import rasterio
 from shapely.geometry import box, mapping
 
 import csp_iu
-from csp_iu.language import parse_knowledge
-from csp_iu.tasks.objects import save_objects
 
 # Tracks and hedges part most fields, so the rule asks for nearness and not for touching.
 KNOWLEDGE = """
@@ -57,10 +55,10 @@ if len(sys.argv) > 1:
 else:
     image, fields = draw_fields()
 
-result = csp_iu.interpret(csp_iu.Scene.from_image(image, fields), parse_knowledge(KNOWLEDGE))
+result = csp_iu.interpret(csp_iu.Scene.from_image(image, fields), csp_iu.parse_knowledge(KNOWLEDGE))
 table = result.table[["region", "plan", "label", "area", "greenness"]]
 table.to_csv("fields.csv", index=False)
-save_objects(result, "fields.geojson", with_regions=True)
+csp_iu.save_objects(result, "fields.geojson", with_regions=True)
 result.overlay().save("fields.png")
 
 print(f"{result.status}: {table['region'].nunique()} fields; the largest that the rules changed:")

@@ -7,7 +7,6 @@ By colour the car is a house and the flat roof a street. `house always inside ot
 from PIL import Image, ImageDraw
 
 import csp_iu
-from csp_iu.report.pictures import overlay
 
 ASPHALT, RED = "#77777c", "#b8432f"
 PLACES = {
@@ -30,7 +29,7 @@ pen.rectangle((224, 38, 235, 62), "#2a56c6")
 picture.save("street.png")
 
 result = csp_iu.interpret(csp_iu.Scene.from_image("street.png"), "street")
-overlay(result).save("street-labelled.png")
+result.overlay().save("street-labelled.png")
 
 print(f"{result.status}\n{'':12}{'evidence':12}with rules")
 for place, (x, y) in PLACES.items():

@@ -8,8 +8,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import csp_iu
-from csp_iu.report.conflicts import explanation_picture
-from csp_iu.tasks.explain import explain
 
 PATCH, ROAD = (70, 110), (10, 120)
 
@@ -21,15 +19,15 @@ pen.rectangle((58, 105, 82, 116), "#b8432f")
 pen.rectangle((0, 190, 319, 210), "#77777c")
 scene = csp_iu.Scene.from_image(np.asarray(picture))
 
-found = explain(scene, "street", at=PATCH, why_not="house")
+found = csp_iu.explain(scene, "street", at=PATCH, why_not="house")
 before, after = found.result.label_names, found.why_not.result.label_names
 forced = found.why_not.alternative
 print(f"It is a {before[found.region]}. A house would cost {forced.extra.least:,.0f} more:")
 for region in forced.changed:
     print(f"  region {region}: {before[region]} to {after[region]}")
 
-found = explain(scene, "street", at=PATCH, why_not="house", pins={ROAD: "street"})
+found = csp_iu.explain(scene, "street", at=PATCH, why_not="house", pins={ROAD: "street"})
 print("With the road pinned, these cannot all hold:")
 for member in found.why_not.alternative.conflict.members:
     print(f"  {member.origin.source.text}")
-explanation_picture(found).save("why-not.png")
+found.picture().save("why-not.png")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
@@ -110,6 +111,10 @@ class Explanation(Result):
     why_not: Rival | None = None
     prices: tuple[Price, ...] | None = None
 
+    def picture(self) -> Image | None:
+        """What would change, or else the conflict. None if there is neither, or are no pixels."""
+        return explanation_picture(self)
+
     @property
     def exit_status(self) -> Exit:
         is_open = self.why_not is not None and self.why_not.result.status is Status.UNKNOWN
@@ -141,7 +146,7 @@ class Explanation(Result):
         return record
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
-        if EXPLANATION in outputs.files and (picture := explanation_picture(self)) is not None:
+        if EXPLANATION in outputs.files and (picture := self.picture()) is not None:
             yield save_picture(outputs.files[EXPLANATION], picture)
 
 
