@@ -44,9 +44,8 @@ class Coverage(LazyRule):
         if len(self.offences(labels)):
             areas = (self._sign * self._sizes).tolist()
             terms = dict(zip(any_of(range(len(labels)), self._subject), areas, strict=True))
-            yield _at_least(
-                self, terms, self._sign * self._limit, self.weight / self._steps_a_pixel
-            )
+            price = self.weight / self._steps_a_pixel
+            yield _at_least(self, terms, self._sign * self._limit, price)
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         """Turn the regions that lose least by it, and hold those that already help."""

@@ -25,7 +25,10 @@ def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offe
         offending &= objects.inner
 
     def describe(number: int) -> str:
-        return measure.finding(objects.area[number], as_text(amounts[number]))
+        area, value = objects.area[number], as_text(amounts[number])
+        return measure.finding.format(
+            name=measure.name, area=area, value=value, **measure.arguments
+        )
 
     measured = 100 * values if measure.values == "share" else values
     reported = measured if measure.is_reported else None

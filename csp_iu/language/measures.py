@@ -1,6 +1,7 @@
 """What can be measured of an object. judge/object_measures.py has a function for each name."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from csp_iu.language.terms import LabelSet, Relation
@@ -20,79 +21,59 @@ class Measure:
     reads: Literal["object", "neighbours", "scene"] = "object"
     dimensions: tuple[int, ...] | None = None
 
-    # Whether a violation gives the value. If not, it gives the object's area.
+    # The words for an offending object, and whether a violation gives its value or its area.
+    finding: ClassVar[str] = "an object of {area:,} px has {name} {value}"
     is_reported: ClassVar[bool] = True
 
-    @property
+    @cached_property
     def arguments(self) -> dict[str, Any]:
-        """What a sentence says besides the name, as keywords for the measure's function."""
-        return {}
-
-    def finding(self, area: int, value: str) -> str:
-        """The words for an offending object."""
-        return f"an object of {area:,} px has {self.name} {value}"
+        """The keyword-only fields of a subclass, which its function takes as keywords too."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.kw_only}
 
 
 @dataclass(frozen=True)
 class Area(Measure):
     name: str = "area"
     values: Literal["area"] = "area"
-
-    def finding(self, area: int, value: str) -> str:
-        return f"an object of {value}"
+    finding = "an object of {value}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class BorderShare(Measure):
     """The share of an object's border that lies against the target."""
 
-    target: LabelSet
     name: str = "border share"
     values: Literal["share"] = "share"
     reads: Literal["neighbours"] = "neighbours"
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return {"target": self.target}
-
-    def finding(self, area: int, value: str) -> str:
-        return f"an object with {value} of its border on {self.target.text}"
+    _: KW_ONLY
+    target: LabelSet
+    finding = "an object with {value} of its border on {target.text}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class EdgeContact(Measure):
     """The pixel sides that an object has on one side of the image, or with None on any."""
 
-    side: str | None
     name: str = "edge contact"
     values: Literal["number"] = "number"
+    _: KW_ONLY
+    side: str | None
+    finding = "an object of {area:,} px does not reach that edge"
     is_reported = False
 
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return {"side": self.side}
 
-    def finding(self, area: int, value: str) -> str:
-        return f"an object of {area:,} px does not reach that edge"
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Related(Measure):
     """The targets outside an object that it stands in a relation to, counted up to one."""
 
-    relation: Relation
-    target: LabelSet
     name: str = "related"
     values: Literal["number"] = "number"
     reads: Literal["scene"] = "scene"
+    _: KW_ONLY
+    relation: Relation
+    target: LabelSet
+    finding = "an object of {area:,} px lacks the {target.text} that it needs"
     is_reported = False
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return {"relation": self.relation, "target": self.target}
-
-    def finding(self, area: int, value: str) -> str:
-        return f"an object of {area:,} px lacks the {self.target.text} that it needs"
 
 
 # The measures that `every A has NAME >= X` can name.

@@ -1,8 +1,7 @@
 """Rules, and the six shapes that every sentence is lowered to. docs/language.md has the wording."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from itertools import chain, product
 from typing import Literal, NamedTuple
 
@@ -11,29 +10,29 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.geometry import LINES
 from csp_iu.language.expressions import Expression
-from csp_iu.language.measures import Area, Measure, Related
+from csp_iu.language.measures import Area, Measure
 from csp_iu.language.source import Source
 from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
 
 AT_LEAST_ONE = Threshold(True, Quantity(1, ""))
 
 
-class _Shape(ABC):
-    """What any shape can be asked."""
+@dataclass(frozen=True)
+class _Shape:
+    """What any shape can be asked. Its terms are found by their type, so none can be forgotten."""
 
     @property
-    @abstractmethod
-    def label_sets(self) -> Iterable[LabelSet]:
-        """The labels that it names."""
+    def label_sets(self) -> list[LabelSet]:
+        return [term for term in _terms(self) if isinstance(term, LabelSet)]
 
     @property
     def relations(self) -> list[Relation]:
-        return []
+        return [term for term in _terms(self) if isinstance(term, Relation)]
 
     @property
     def conditions(self) -> list[Expression]:
         """The expressions through which it reads features."""
-        return [each.condition for each in self.relations if each.condition is not None]
+        return [term for term in _terms(self) if isinstance(term, Expression)]
 
     @property
     def distances(self) -> list[Quantity]:
@@ -47,7 +46,7 @@ class _Shape(ABC):
     @property
     def depends_on_regions(self) -> bool:
         """Whether cutting an object into more regions can change the verdict."""
-        return any(each.depends_on_regions for each in self.relations)
+        return bool(self.conditions) or any(each.kind == "mostly" for each in self.relations)
 
     @property
     def lies_on_borders(self) -> bool:
@@ -70,10 +69,6 @@ class Exclusion:
     @property
     def subjects(self) -> list[LabelSet]:
         return [self.subject]
-
-    @property
-    def label_sets(self) -> list[LabelSet]:
-        return [self.subject, self.target]
 
     @property
     def opposes_itself(self) -> bool:
@@ -104,8 +99,6 @@ class Matrix:
     @property
     def subjects(self) -> list[LabelSet]:
         return [LabelSet((label,)) for label in self.labels]
-
-    label_sets = subjects
 
     @property
     def cells(self) -> dict[tuple[int, int], float]:
@@ -141,22 +134,9 @@ class PairBan(_Shape):
     unless: Expression | None = None
 
     @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        return self.table.label_sets
-
-    @property
-    def relations(self) -> list[Relation]:
-        return [self.relation]
-
-    @property
-    def conditions(self) -> list[Expression]:
-        return [each for each in (self.relation.condition, self.unless) if each is not None]
-
-    @property
     def depends_on_regions(self) -> bool:
-        if self.relation.depends_on_regions or self.unless is not None:
-            return True
-        return self.relation.is_distant and self.table.opposes_itself
+        reaches_own_parts = self.relation.is_distant and self.table.opposes_itself
+        return reaches_own_parts or super().depends_on_regions
 
     @property
     def lies_on_borders(self) -> bool:
@@ -170,10 +150,6 @@ class EdgeBan(_Shape):
     subject: LabelSet
     side: str | None
     only: bool = False
-
-    @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        return [self.subject]
 
     @property
     def lies_on_borders(self) -> bool:
@@ -193,15 +169,6 @@ class ObjectBound(_Shape):
     measure: Measure
     threshold: Threshold = AT_LEAST_ONE
     inner: bool = False
-
-    @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        arguments = self.measure.arguments.values()
-        return [*self.subjects, *(each for each in arguments if isinstance(each, LabelSet))]
-
-    @property
-    def relations(self) -> list[Relation]:
-        return [self.measure.relation] if isinstance(self.measure, Related) else []
 
     @property
     def area_threshold(self) -> Threshold | None:
@@ -232,10 +199,6 @@ class Total(_Shape):
     limit: Tally | Threshold
 
     @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        return [self.subject]
-
-    @property
     def area_threshold(self) -> Threshold | None:
         return self.limit if isinstance(self.limit, Threshold) else None
 
@@ -253,10 +216,6 @@ class Containment(_Shape):
     becomes: int | None = None
 
     @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        return [self.subject, self.target]
-
-    @property
     def enclosure(self) -> PairBan:
         """`A only touches B`. An object with neighbours obeys it just when it is inside B."""
         return PairBan(TOUCHES, Exclusion(self.subject, self.target, only=True))
@@ -271,16 +230,24 @@ class Pattern(_Shape):
     source: Source = field(compare=False)
 
     @property
-    def label_sets(self) -> Iterable[LabelSet]:
-        return []
-
-    @property
     def start(self) -> str:
         """The side from which each line is read."""
         return LINES[self.line]
 
 
 Shape = PairBan | EdgeBan | ObjectBound | Total | Containment | Pattern
+
+
+def _terms(whole: object) -> Iterator[object]:
+    """Everything that a shape is made of, at any depth."""
+    yield whole
+    if isinstance(whole, Matrix):
+        yield from whole.subjects
+    elif isinstance(whole, _Shape | Exclusion | Measure | Relation):
+        for each in fields(whole):
+            yield from _terms(getattr(whole, each.name))
+    elif isinstance(whole, tuple):
+        yield from whole
 
 
 @dataclass(frozen=True)

@@ -77,11 +77,6 @@ class Relation:
         return self.kind in ("anywhere", "within")
 
     @property
-    def depends_on_regions(self) -> bool:
-        """Whether what holds between two regions need not follow from their parts."""
-        return self.kind == "mostly" or self.condition is not None
-
-    @property
     def base(self) -> Self:
         return replace(self, condition=None)
 
@@ -91,6 +86,10 @@ class Relation:
         if self.condition is not None:
             return None
         return replace(self, direction=self.direction and opposite(self.direction))
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.converse == self
 
     def entails(self, other: Self, connectivity: int, ndim: int = 2) -> bool:
         """Whether every ordered pair of regions in this relation is proved to be in the other."""

@@ -75,8 +75,7 @@ def clashing_matrices(kb: KnowledgeBase) -> Iterator[Finding]:
     names = kb.label_names
     for one, other in combinations_with_replacement(matrices, 2):
         (source, relation, cells), (other_source, other_relation, other_cells) = one, other
-        is_symmetric = relation.direction is None
-        if relation.converse != other_relation or (is_symmetric and one is not other):
+        if relation.converse != other_relation or (relation.is_symmetric and one is not other):
             continue
         lead = "the matrix contradicts itself" if one is other else "converse matrices disagree"
         for (a, b), entry in cells.items():
@@ -180,19 +179,15 @@ def _wording(rule: Rule, swap: dict[int, int]) -> Hashable:
             case LabelSet():
                 return frozenset(swap.get(label, label) for label in part.indices)
             case Matrix():
-                cells = part.cells.items()
-                return frozenset(
-                    (swap.get(a, a), swap.get(b, b), m) for (a, b), m in cells if m != 1
-                )
-            case PairBan(relation, Exclusion(a, b, only=False), None) if (
-                relation.converse == relation
-            ):
+                said = ((a, b, entry) for (a, b), entry in part.cells.items() if entry != 1)
+                return frozenset((swap.get(a, a), swap.get(b, b), entry) for a, b, entry in said)
+            case PairBan(relation, Exclusion(a, b, only=False), None) if relation.is_symmetric:
                 return relation, frozenset((renamed(a), renamed(b)))
             case (LabelSet(), *_):
                 return frozenset(map(renamed, part))
         if not isinstance(part, Shape | Exclusion | Measure):
             return part
-        said = (getattr(part, field.name) for field in fields(part) if field.compare)
-        return type(part), *map(renamed, said)
+        values = (getattr(part, field.name) for field in fields(part) if field.compare)
+        return type(part), *map(renamed, values)
 
     return rule.weight, renamed(rule.shape)

@@ -179,3 +179,22 @@ def test_mistakes(sentence, message):
     text = f"labels: [roof, wall, bare soil, top]\nrules:\n  - at most 1 roof\n  - {sentence}"
     with pytest.raises(InputError, match=f"^kb.yaml:4: .*{message}"):
         parse_knowledge(text, "kb.yaml")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "labels", "features", "depends_on_regions"),
+    [
+        ("a only touches c", [0, 2], set(), False),
+        ("a always behind c", [0, 2], {"bottom"}, True),
+        ("b behind c only if a.x < b.x", [1, 2], {"bottom", "x"}, True),
+        ("a always below b", [0, 1], set(), True),
+        ("ab never within 3 px of b", [0, 1], set(), True),
+        ("a never within 3 px of b", [0, 1], set(), False),
+        ("every object except ab has border with a >= 5%", [0, 2], set(), False),
+    ],
+)
+def test_what_a_rule_knows_of_itself(sentence, labels, features, depends_on_regions):
+    parsed = rule(sentence)
+    assert parsed.labels == labels
+    assert {name for each in parsed.shape.conditions for name in each.features} == features
+    assert parsed.shape.depends_on_regions == depends_on_regions

@@ -50,10 +50,10 @@ def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
 
     def stronger_than(rule: Rule) -> list[Rule]:
         if not isinstance(rule.shape, PairBan | EdgeBan):
-            others = (other for other in kept if other is not rule)
-            return [each for each in others if _implies(each.shape, rule.shape, kb.connectivity)][
-                :1
-            ]
+            for other in kept:
+                if other is not rule and _implies(other.shape, rule.shape, kb.connectivity):
+                    return [other]
+            return []
         reasons = []
         for ban in _bans(rule.shape, len(kb.labels)):
             covering = (
@@ -160,9 +160,9 @@ def _implies(one: Shape, other: Shape, connectivity: int) -> bool:
         case Containment(), Containment() if (one.subject, one.kind) == (other.subject, other.kind):
             if one.kind == "not inside":
                 return other.becomes is None and other.target <= one.target
-            return (
-                one.target <= other.target if one.kind == "inside" else one.target == other.target
-            )
+            if one.kind == "inside":
+                return one.target <= other.target
+            return one.target == other.target
         case Total(limit=Tally() as tally), Total(limit=Tally(least, most)):
             is_capped = most is None or (tally.most is not None and tally.most <= most)
             return one.subject == other.subject and is_capped and tally.least >= least

@@ -96,9 +96,8 @@ class Prover:
                 pairs = table.banned_pairs(len(scene.labels)) if unless is None else []
                 self._none([scene.related(a, relation, b) for a, b in pairs], guard)
             case EdgeBan():
-                self._none(
-                    self._at_edge(shape.barred(len(scene.labels)).indices, shape.side), guard
-                )
+                barred = shape.barred(len(scene.labels)).indices
+                self._none(self._at_edge(barred, shape.side), guard)
             case ObjectBound():
                 for subject in shape.subjects:
                     self._bound(subject.indices, shape, guard)
