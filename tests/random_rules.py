@@ -199,7 +199,8 @@ def _random_bound(rng, units, wording):
         value = int(rng.integers(0, 9))
     else:  # A whole number of cells, or half way between two.
         size = rng.integers(0, 18) / 2 * np.prod(wording.spacing)
-        value = round(size / naive.IN_METRES[unit], naive.DIGITS)
+        # No decimal gives whole cells in acres, so those keep well clear of a tie.
+        value = round(size / naive.IN_METRES[unit], 2 if unit == "acre" else naive.DIGITS)
     text = f"{value}" if unit == "px" else f"{value}%" if unit == "%" else f"{value} {unit}"
     return f"{sign} {text}", naive.Bound(sign, value, unit)
 

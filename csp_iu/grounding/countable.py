@@ -126,10 +126,8 @@ class _Sums:
             case Related(relation=relation, target=target) if bound.is_always:
                 if relation.is_distant:
                     return None
-                links, gains = (
-                    context.adjacent(relation).pairs,
-                    self._outside * context.holds(target),
-                )
+                links = context.adjacent(relation).pairs
+                gains = self._outside * context.holds(target)
                 return replace(self._blank, links=links, gains=gains, least_score=1)
             case _:
                 return None

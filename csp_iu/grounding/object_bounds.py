@@ -41,18 +41,20 @@ class Bounded(PerObjectRule):
         self._bound = bound
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, _, labels, _ = offender
+        regions, subject, labels, label_costs = offender
+        # An object of a group can keep its shape and still change its own labels.
         match self._bound.measure.reads:
             case "object":
-                read = []
+                read = regions
             case "neighbours":
-                read = self.search.rim(regions)
+                read = regions + self.search.rim(regions)
             case "scene":
-                read = sorted(set(range(len(labels))) - set(regions))
+                read = list(range(len(labels)))
             case _:
                 assert_never(self._bound.measure.reads)
         changes = tuple((region, ~label_bits([labels[region]])) for region in read)
-        return [self.for_this_shape(offender, changes)]
+        grows = any_of(self.search.rim(regions, label_costs), subject)
+        return [Reason(regions[:1], [changes + grows])]
 
 
 class Sized(Bounded):

@@ -95,9 +95,8 @@ class PerObjectRule(LazyRule):
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         offenders = list(self.offenders(labels))
-        moves = Moves(
-            self.search, labels, costs, {each for one in offenders for each in one.regions}
-        )
+        leaving = {region for each in offenders for region in each.regions}
+        moves = Moves(self.search, labels, costs, leaving)
         hints: dict[int, int] = {}
         last_resorts: list[Move] = []
         for offender in offenders:

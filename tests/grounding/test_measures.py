@@ -48,10 +48,21 @@ def naive_dominance(picture, objects, labels):
     return 100 * np.minimum(objects.area / np.maximum(others, 1)[:, None], 1)
 
 
+def purity(objects):
+    """The share of an object, perhaps of a group, that has the middle label."""
+    return objects.total(objects.context.graph.area * (objects.labels == 1)) / objects.area
+
+
+def naive_purity(picture, objects, labels):
+    own = (objects.members & (labels == 1)[:, None, :]) @ picture.area
+    return 100 * own / np.maximum(objects.area, 1)
+
+
 # Each trial measure, its function, its naive twin, and some limits that bind.
 TRIALS = {
     "perimeter": (Measure("perimeter", "number"), perimeter, naive_perimeter, ["4", "6", "10"]),
     "variety": (Measure("variety", "number", "neighbours"), variety, naive_variety, ["1"]),
+    "purity": (Measure("purity", "share"), purity, naive_purity, ["40%", "75%"]),
     "dominance": (Measure("dominance", "share", "scene"), dominance, naive_dominance, ["50%"]),
 }
 

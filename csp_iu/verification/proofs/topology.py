@@ -70,9 +70,8 @@ def _spoils_content(shape: Shape, contains: Containment) -> bool:
             return is_about_content(subject) and around <= target
         case Containment(subject, "contains", target):
             # What it contained in turn would be a neighbour, or else share labels with it.
-            return is_about_content(subject) and not (
-                around.overlaps(target) or subject.overlaps(target)
-            )
+            is_foreign = not (around.overlaps(target) or subject.overlaps(target))
+            return is_about_content(subject) and is_foreign
         case ObjectBound(subjects) if any(map(is_about_content, subjects)):
             return _fails_within(shape, around)
     return False
