@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from csp_iu.errors import InputError
-from csp_iu.io import folders
 from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.names import LABELLING_ENDING, Outputs
 from csp_iu.io.runs.owner import Owner, resolved
@@ -17,14 +16,6 @@ if TYPE_CHECKING:
     from csp_iu.language import KnowledgeBase
     from csp_iu.network import Network
     from csp_iu.problem import Point, Scene
-
-_SUFFIXES = {
-    "image": folders.IMAGE_SUFFIXES,
-    "pins": folders.MASK_SUFFIXES,
-    "scores": folders.SCORE_SUFFIXES,
-    "segments": folders.SEGMENT_SUFFIXES,
-    "truth": folders.MASK_SUFFIXES,
-}
 
 
 @dataclass(frozen=True)
@@ -112,7 +103,7 @@ class Inputs:
 
         What earlier runs wrote to `output_folder` for these inputs is no input itself.
         """
-        leads = _find(masks, folders.MASK_SUFFIXES, output_folder)
+        leads = _find(masks, "mask", output_folder)
         return replace(self, role="mask")._paired(leads, masks, partners)
 
     def for_scenes(
@@ -125,17 +116,17 @@ class Inputs:
             raise InputError("a grid has its own regions; leave out --segments")
         leading = None
         if images:
-            leads = _find(images, folders.IMAGE_SUFFIXES, output_folder)
+            leads = _find(images, "image", output_folder)
             if self.bands and len(leads) > 1:
                 raise InputError(f"--band adds a layer to one image, but there are {len(leads)}")
         elif self.bands:
-            leads = folders.find_inputs(self.bands.values())[:1]
+            leads = _find(list(self.bands.values()), "image", None)[:1]
         elif self.grid:
             leads = [Path(f"grid-{self.grid[0]}x{self.grid[1]}")]
         elif leading := partners.get("scores"):
-            leads = _find([leading], folders.SCORE_SUFFIXES, output_folder)
+            leads = _find([leading], "scores", output_folder)
         elif leading := partners.get("segments"):
-            leads = _find([leading], folders.IMAGE_SUFFIXES, output_folder)
+            leads = _find([leading], "image", output_folder)
         else:
             raise InputError("nothing to work on; give an image, --band, --grid or --scores")
         return replace(self, role="scene")._paired(leads, images, partners, leading)
@@ -148,8 +139,12 @@ class Inputs:
         leading: Path | None = None,
     ) -> list["Inputs"]:
         """`leads` were found under the `named` paths, or else under a `leading` partner."""
+        from csp_iu.io import folders  # Solving a model file has no need of the pixel readers.
+
         paired = {
-            role: leads if given == leading else folders.pair_by_stem(leads, given, _SUFFIXES[role])
+            role: leads
+            if given == leading
+            else folders.pair_by_stem(leads, given, folders.SUFFIXES[role])
             for role, given in partners.items()
             if given is not None
         }
@@ -167,13 +162,15 @@ class Inputs:
         ]
 
 
-def _find(named: Sequence[Path], suffixes: Collection[str], folder: Path | None) -> list[Path]:
+def _find(named: Sequence[Path], role: str, folder: Path | None) -> list[Path]:
     """The inputs, less those in the output folder that are results for other inputs.
 
     A file found in a folder is judged by its name, so that a lost register does not matter. One
     that the user named, perhaps through a wildcard, must also be in the register.
     """
-    found = folders.find_inputs(named, suffixes)
+    from csp_iu.io import folders
+
+    found = folders.find_inputs(named, folders.SUFFIXES[role])
     if folder is None:
         return found
     folder, stems = resolved(folder), set(folders.output_stems(found))

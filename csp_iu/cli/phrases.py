@@ -3,9 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from csp_iu.batch.job import Line, Outcome
+from csp_iu.tasks.results import Search
 
 if TYPE_CHECKING:
     from csp_iu.judge import Violation
@@ -17,21 +18,6 @@ _STYLES = {
     **dict.fromkeys(("optimal", "consistent", "valid", "accepted"), "bold green"),
     **dict.fromkeys(("infeasible", "inconsistent", "invalid", "rejected", "error"), "bold red"),
 }
-
-
-class Search(Protocol):
-    """The result of whatever optimises."""
-
-    @property
-    def status(self) -> str: ...
-    @property
-    def cost(self) -> float: ...
-    @property
-    def bound(self) -> float: ...
-    @property
-    def seconds(self) -> float: ...
-    @property
-    def interrupted(self) -> bool: ...
 
 
 def bold(text: str) -> tuple[str, str]:

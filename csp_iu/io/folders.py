@@ -33,6 +33,13 @@ IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_MAP_SUFFIXES, *ARRAY_
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
 SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES, ".json")
 SCORE_SUFFIXES = (*ARRAY_SUFFIXES, *_MAP_SUFFIXES, *TABLE_SUFFIXES)
+# By the argument of a task that takes such files.
+SUFFIXES = {
+    **dict.fromkeys(("mask", "pins", "truth"), MASK_SUFFIXES),
+    "image": IMAGE_SUFFIXES,
+    "scores": SCORE_SUFFIXES,
+    "segments": SEGMENT_SUFFIXES,
+}
 
 _HIDDEN = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _NOTES = (*CLASS_LISTS, "notes.txt", "readme.txt")

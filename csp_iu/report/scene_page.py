@@ -1,6 +1,7 @@
 """The report on one scene: a single page that works offline."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from csp_iu.arrays import Ints
-from csp_iu.judge import Violation
-from csp_iu.language import Label
+from csp_iu.evidence.appearance import measurable_looks, vetoes
+from csp_iu.judge import Violation, offences_against
+from csp_iu.language import Label, Rule
 from csp_iu.problem import Problem
-from csp_iu.report.details import region_details
 from csp_iu.report.pages import data_url, packed, render
 from csp_iu.report.pictures import reduction
 from csp_iu.scene import RegionGraph
@@ -25,6 +26,9 @@ MOST_PLACES = 50  # listed for each rule
 # In an image this small, single pixels are what the reader zooms in on, and JPEG would blur them.
 _MOST_LOSSLESS_PIXELS = 50_000
 _MOST_CHART_POINTS = 200
+# Regions times columns. Past this a page grows too large to send, and the region table serves.
+MOST_CELLS = 1_500_000
+_NOT_FEATURES = ("region", "label", "value", "confidence", "plan", "area")
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def report(result: "Interpretation", conflict: "Conflict | None" = None) -> str:
         "atFault": packed(at_fault, np.int32),
         "ranks": [_rank_data(each) for each in result.top[:MOST_RANKS]],
         "picture": _picture(graph),
-        "details": region_details(result),
+        "details": _region_details(result),
     }
     return render(
         "report.html",
@@ -146,3 +150,55 @@ def _chart(history: tuple[float, ...]) -> str:
     across = np.linspace(0, 100, min(max(len(history), 2), _MOST_CHART_POINTS))
     down = np.interp(across, np.linspace(0, 100, len(history)), heights)
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True))
+
+
+def _region_details(result: "Interpretation") -> dict[str, Any] | None:
+    """Features, confidences, vetoes and rules, as flat tables. None if the scene is too large."""
+    problem = result.problem
+    count, labels = problem.evidence.admitted.shape
+    if count * labels > MOST_CELLS:
+        return None
+    others = {*_NOT_FEATURES, *(f"confidence_{name}" for name in problem.kb.label_names)}
+    features = {name: column for name, column in result.columns().items() if name not in others}
+    if count * (labels + len(features)) > MOST_CELLS:
+        return None
+    return {
+        "features": [
+            {"name": name, "values": packed(column, np.float32)}
+            for name, column in features.items()
+        ],
+        "confidence": packed(problem.evidence.confidence, np.float32),
+        "admitted": packed(problem.evidence.admitted, np.uint8),
+        "vetoes": list(_vetoes(problem)),
+        "rules": [_rule(result, rule) for rule in problem.kb.rules],
+    }
+
+
+def _vetoes(problem: Problem) -> Iterator[dict[str, Any]]:
+    """Each test that helps to veto a label somewhere, with a bit for each region where it does."""
+    features = problem.context.features
+    for position, label in enumerate(problem.kb.labels):
+        vetoed = ~problem.evidence.admitted[:, position]
+        for look in measurable_looks(features, label):
+            for source, names, passed in vetoes(features, look):
+                if (failed := vetoed & ~passed).any():
+                    yield {
+                        "label": position,
+                        "text": source.text,
+                        "line": source.line,
+                        "features": names,
+                        "failed": packed(np.packbits(failed), np.uint8),
+                    }
+
+
+def _rule(result: "Interpretation", rule: Rule) -> dict[str, Any]:
+    """A rule, with a bit for each region where the evidence alone would break it."""
+    offenders = np.zeros(len(result.plan), np.bool_)
+    offenders[offences_against(result.problem.context, rule, result.plan).regions] = True
+    return {
+        "text": rule.source.text,
+        "line": rule.source.line,
+        "weight": rule.weight,
+        "labels": rule.labels,
+        "planOffenders": packed(np.packbits(offenders), np.uint8),
+    }

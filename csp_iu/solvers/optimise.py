@@ -4,7 +4,7 @@ import math
 from typing import Literal, get_args
 
 from csp_iu.arrays import Ints
-from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
+from csp_iu.budget import Budget
 from csp_iu.errors import InputError, unknown
 from csp_iu.network import Network
 from csp_iu.solvers.optimising.incumbent import Incumbent, without_prohibitive_costs
@@ -17,26 +17,10 @@ Engine = Literal["native", "cpsat"]
 _HARMLESS_ERROR = 1e-3 * TOLERANCE
 
 
-def solve(
-    network: Network, time_limit: float | None = DEFAULT_TIME_LIMIT, engine: Engine = "native"
-) -> Solution:
-    """The cheapest labelling of a network.
-
-    When time runs out, or on Ctrl-C, the best labelling so far comes back with a lower bound.
-    The engine `cpsat` gives the whole network to CP-SAT, which is far slower.
-    """
-    if not isinstance(network, Network):
-        raise InputError(
-            f"expected a Network, not {type(network).__name__}; "
-            "try read_network or Network.from_arrays"
-        )
-    return optimise(network, Budget(time_limit), engine)
-
-
 def optimise(
     network: Network, budget: Budget, engine: Engine = "native", known: Ints | None = None
 ) -> Solution:
-    """`solve` as one step of a larger job, whose budget it shares.
+    """The cheapest labelling. If time runs out, or on Ctrl-C, it is the best so far.
 
     `known` is a labelling to beat. It need not be lawful.
     """

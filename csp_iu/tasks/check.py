@@ -18,9 +18,8 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import load_knowledge
 from csp_iu.problem import KnowledgeSource
 from csp_iu.problem.labelled import mask_with_image, require_features
-from csp_iu.report.highlights import violations_picture
 from csp_iu.report.notebook import mask_cell
-from csp_iu.report.pictures import save_picture
+from csp_iu.report.pictures import save_picture, violations_picture
 from csp_iu.scene import RegionGraph, intersect, mask_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result

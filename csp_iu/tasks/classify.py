@@ -25,7 +25,7 @@ from csp_iu.structure import comparable_costs
 from csp_iu.tasks.interpret import label_problem
 from csp_iu.tasks.interpretation import Costs, Interpretation, conflict_in, is_settled
 from csp_iu.tasks.records import conflict_record
-from csp_iu.tasks.results import Exit, Record, Result
+from csp_iu.tasks.results import Exit, Record, Result, search_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,12 @@ class Candidate:
     result: Interpretation
     excess: Costs | None = None
     conflict: Conflict | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return (
+            is_settled(self.conflict) if self.result.labels is None else self.result.search_is_final
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,20 +86,16 @@ class Classification(Result):
 
     @property
     def is_final(self) -> bool:
-        if self.best is None:
-            return all(is_settled(each.conflict) for each in self.ranking)
-        return self.status is Status.OPTIMAL and self.best.result.is_final and not self.interrupted
+        if self.interrupted or not all(each.is_final for each in self.ranking):
+            return False
+        return self.best is None or self.best.result.is_final
 
     def record(self) -> Record:
         """The first class's record, with the figures of them all."""
         first = self.ranking[0].result
         return {
             **first.labelling_record(),
-            "status": self.status,
-            "bound": self.bound,
-            "gap": self.cost - self.bound,
-            "seconds": round(self.seconds, 6),
-            "interrupted": self.interrupted,
+            **search_record(self),
             "class": self.best and self.best.name,
             "classes": list(map(_candidate_record, self.ranking)),
             **({} if self.interrupted else first.models_record()),

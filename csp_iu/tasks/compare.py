@@ -79,7 +79,7 @@ class Comparison(Result):
         return {
             "regions": len(self.problem.graph),
             "interrupted": self.interrupted,
-            "methods": self.rows.values(),
+            "methods": list(self.rows.values()),
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import require_bands
 from csp_iu.grounding import ground
+from csp_iu.io.paths import source_path
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, load_knowledge
@@ -130,7 +131,7 @@ def evaluate(
 ) -> Evaluation:
     """Score each of `METHODS` against the masks. The time limit is for each image and method."""
     kb, pairs = load_knowledge(kb), paired(images, masks)
-    owner = owner_of("evaluate", "images", [kb], images, *chain.from_iterable(pairs))
+    owner = owner_of("evaluate", "images", [kb], source_path(images), *chain.from_iterable(pairs))
     count = len(kb.labels)
     methods = {
         name: Score(np.zeros((count, count), np.int64), np.zeros(count, np.int64))

@@ -44,7 +44,7 @@ from csp_iu.tasks.records import (
     region_record,
     violation_records,
 )
-from csp_iu.tasks.results import Exit, Record, Result
+from csp_iu.tasks.results import Exit, Record, Result, search_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -301,16 +301,11 @@ class Interpretation(Result):
         """The keys that need no further search."""
         graph = self.problem.graph
         record: Record = {
-            "status": self.status,
-            "cost": self.cost,
-            "bound": min(self.bound, self.cost),
-            "gap": self.gap,
+            **search_record(self),
             "method": self.method,
             "regions": len(graph),
             "area": graph.total_area,
             "left_out": left_out(graph),
-            "seconds": round(self.seconds, 6),
-            "interrupted": self.interrupted,
             "shares": self.shares,
             "violations": violation_records(self.violations),
         }

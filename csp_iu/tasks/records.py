@@ -21,13 +21,10 @@ def left_out(graph: RegionGraph) -> int:
     return 0 if graph.shape is None else math.prod(graph.shape) - graph.total_area
 
 
-def point_in(graph: RegionGraph, region: int) -> list[int] | None:
-    """The x and y of a pixel in a region."""
-    return None if graph.shape is None else list(graph.anchor[region, ::-1].tolist())
-
-
 def region_record(graph: RegionGraph, region: int) -> Record:
-    return {"region": graph.ids[region], "at": point_in(graph, region)}
+    """A region's id, and the x and y of a pixel in it."""
+    at = None if graph.shape is None else graph.anchor[region, ::-1]
+    return {"region": graph.ids[region], "at": at}
 
 
 def source_record(source: Source, rule: Rule | None) -> Record:

@@ -27,13 +27,12 @@ from csp_iu.problem import KnowledgeSource, Pins, PinSources
 from csp_iu.problem.labelled import mask_with_image, require_features
 from csp_iu.problem.pins import pin_masks
 from csp_iu.repairing import Change, JudgedMask, list_changes, mend_mask
-from csp_iu.report.highlights import changes_picture
 from csp_iu.report.notebook import mask_cell
-from csp_iu.report.pictures import save_picture
+from csp_iu.report.pictures import changes_picture, save_picture
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
-from csp_iu.tasks.results import Exit, Record, Result
+from csp_iu.tasks.results import Exit, Record, Result, search_record
 
 _CHANGE_COLUMNS = ("x", "y", "pixels", "from", "to", "rule")
 
@@ -101,14 +100,9 @@ class Repair(Result):
 
     def record(self) -> Record:
         return {
-            "status": self.status,
-            "cost": self.cost,
-            "bound": self.bound,
-            "gap": self.cost - self.bound,
+            **search_record(self),
             "changed_pixels": None if self.after is None else self.changed_pixels,
             "left_out": left_out(self.before.context.graph),
-            "seconds": round(self.seconds, 6),
-            "interrupted": self.interrupted,
             "changes": list(map(_change_record, self.changes)),
             "violations": violation_records(self.violations),
         }

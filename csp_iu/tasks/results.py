@@ -5,11 +5,11 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
@@ -20,6 +20,8 @@ from csp_iu.io.runs.run import Run, running
 from csp_iu.report.index import Card, Index
 
 Record = dict[str, Any]
+
+_PLAIN = {str, int, bool, type(None)}
 
 
 class Exit(IntEnum):
@@ -51,7 +53,7 @@ class Result(ABC):
 
     @abstractmethod
     def record(self) -> Record:
-        """The keys that are the command's own. Values may be anything that `to_dict` converts."""
+        """The keys that are the command's own. Values may hold arrays, paths and dataclasses."""
 
     @property
     @abstractmethod
@@ -64,8 +66,7 @@ class Result(ABC):
 
     def to_dict(self) -> Record:
         """What the command prints with `--json`."""
-        record = {"input": self.owner.name, **self.record(), "files": self.files}
-        return {key: _as_json(value) for key, value in record.items()}
+        return _json_object({"input": self.owner.name, **self.record(), "files": self.files})
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
         """Write the command's files, and return their paths. Files in the way move aside."""
@@ -87,7 +88,7 @@ class Result(ABC):
 
     @property
     def stem(self) -> str:
-        return Path(self.owner.name).stem
+        return Path(self.owner.name).stem or self.owner.command
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         """Write the files that have a place in `outputs`, and yield their paths."""
@@ -129,23 +130,53 @@ def tending(
         yield indexes, moves
 
 
+class Search(Protocol):
+    """The result of whatever optimises."""
+
+    @property
+    def status(self) -> str: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def bound(self) -> float: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def interrupted(self) -> bool: ...
+
+
+def search_record(result: Search) -> Record:
+    bound = min(result.bound, result.cost)
+    return {
+        "status": result.status,
+        "cost": result.cost,
+        "bound": bound,
+        "gap": result.cost - bound,
+        "seconds": round(result.seconds, 6),
+        "interrupted": result.interrupted,
+    }
+
+
 def moves_record(moves: Sequence[Move]) -> Record:
     pairs = [{"from": str(source), "to": str(target)} for source, target in moves]
     return {"moved": pairs} if pairs else {}
 
 
+def _json_object(record: Mapping[str, Any]) -> Record:
+    # Most values need no work, and a mask may have a hundred thousand violations.
+    return {key: each if type(each) in _PLAIN else _as_json(each) for key, each in record.items()}
+
+
 def _as_json(value: Any) -> Any:
     """Plain lists, dicts, texts and numbers. JSON has no infinity, so that becomes None."""
-    if value is None or type(value) in (str, int, bool):
-        return value
+    if type(value) in (list, tuple):
+        return [each if type(each) in _PLAIN else _as_json(each) for each in value]
     if isinstance(value, float):
         return float(value) + 0.0 if math.isfinite(value) else None  # Adding turns -0.0 into 0.0.
+    if isinstance(value, dict):
+        return _json_object(value)
     if isinstance(value, str | Path):
         return str(value)
-    if isinstance(value, Mapping):
-        return {key: _as_json(each) for key, each in value.items()}
     if hasattr(value, "tolist"):  # from NumPy
         return _as_json(value.tolist()) if value.dtype.kind == "f" else value.tolist()
-    if hasattr(value, "_asdict"):
-        return _as_json(value._asdict())
-    return _as_json(vars(value)) if is_dataclass(value) else list(map(_as_json, value))
+    return _json_object(value._asdict() if hasattr(value, "_asdict") else vars(value))

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from csp_iu.budget import DEFAULT_TIME_LIMIT
+from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
+from csp_iu.errors import InputError
 from csp_iu.io.models import write_solution
 from csp_iu.io.output import write_table
 from csp_iu.io.runs.names import SOLUTION, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.network import Network
-from csp_iu.solvers import optimise, solution
-from csp_iu.solvers.optimise import Engine
-from csp_iu.tasks.results import Exit, Record, Result
+from csp_iu.solvers import solution
+from csp_iu.solvers.optimise import Engine, optimise
+from csp_iu.tasks.results import Exit, Record, Result, search_record
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,13 +36,8 @@ class Solution(solution.Solution, Result):
 
     def record(self) -> Record:
         return {
-            "status": self.status,
-            "cost": self.cost,
-            "bound": self.bound,
-            "gap": self.gap,
+            **search_record(self),
             "variables": self.variables,
-            "seconds": round(self.seconds, 6),
-            "interrupted": self.interrupted,
             "labels": self.labels,
         }
 
@@ -62,6 +58,11 @@ def solve(
     When time runs out, or on Ctrl-C, the best labelling so far comes back with a lower bound.
     The engine `cpsat` gives the whole network to CP-SAT, which is far slower.
     """
-    found = optimise.solve(network, time_limit, engine)
+    if not isinstance(network, Network):
+        raise InputError(
+            f"expected a Network, not {type(network).__name__}; "
+            "try read_network or Network.from_arrays"
+        )
+    found = optimise(network, Budget(time_limit), engine)
     owner = owner_of("solve", "network", (), network)
     return Solution(**vars(found), variables=len(network), owner=owner)

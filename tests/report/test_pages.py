@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import csp_iu
-from csp_iu.report import details
+from csp_iu.report import scene_page
 from csp_iu.report.index import Card, index_page
 from csp_iu.report.scene_page import report
 from csp_iu.scene import Raster
@@ -55,7 +55,7 @@ def test_a_large_image_is_reduced(interpret):
 def test_details_are_left_out_past_the_limit(interpret, monkeypatch):
     result = interpret()
     assert len(data_of(result)["details"]["rules"]) == 2
-    monkeypatch.setattr(details, "MOST_CELLS", 50)
+    monkeypatch.setattr(scene_page, "MOST_CELLS", 50)
     assert data_of(result)["details"] is None
 
 

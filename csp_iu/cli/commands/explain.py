@@ -126,10 +126,16 @@ def _show_runner_up(best: "Interpretation", rival: "Rival", why_not: "Rival | No
     else:
         so_far = "" if rival.alternative.extra.is_exact else " so far"
         yield _heading(f"The runner-up{so_far} is {best.problem.kb.label_names[rival.label]}")
-        lines = list(_show_consequences(best, rival))
-        has_labels = why_not is not None and why_not.result.labels is not None
-        if not (why_not and has_labels and lines == list(_show_consequences(best, why_not))):
-            yield from lines  # or else they follow under "Why not"
+        # The same labelling is described once, under "Why not".
+        if why_not is None or not _are_alike(rival, why_not):
+            yield from _show_consequences(best, rival)
+
+
+def _are_alike(one: "Rival", other: "Rival") -> bool:
+    first, second = one.result.labels, other.result.labels
+    if first is None or second is None or (first != second).any():
+        return False
+    return one.alternative.extra == other.alternative.extra
 
 
 def _show_why_not(best: "Interpretation", rival: "Rival", region: int) -> Lines:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 
 import typer
 
@@ -36,6 +36,7 @@ from csp_iu.report.index import has_index
 
 if TYPE_CHECKING:
     from csp_iu.problem import Scene
+    from csp_iu.solvers.optimise import Engine
     from csp_iu.structure import Instance
     from csp_iu.tasks.classify import Classification
     from csp_iu.tasks.interpretation import Costs, Interpretation
@@ -98,12 +99,12 @@ def command(
         raise InputError(f"--export writes one network, but there are {len(inputs)} inputs")
     options.check_objects(objects, len(inputs))
 
-    task: Callable[..., _Found] = (
-        csp_iu.classify
-        if len(kbs) > 1
-        else partial(csp_iu.interpret, method=method, top=top, refine=refine, export=export)
-    )
-    task = partial(task, engine=engine, time_limit=time_limit)
+    task: Callable[..., _Found]
+    if len(kbs) > 1:
+        task = csp_iu.classify
+    else:
+        task = partial(csp_iu.interpret, method=method, top=top, refine=refine, export=export)
+    task = partial(task, engine=cast("Engine", engine), time_limit=time_limit)
     if objects is not None:
         task = partial(_refusing_bad_objects, task, objects, inputs[0].partners.get("segments"))
     is_alone = len(inputs) == 1
@@ -151,7 +152,8 @@ def show(name: str, found: _Found) -> Lines:
     if result.labels is not None:
         yield dim(f"  cost: {_parts_of(result.costs) or 'none'}")
     yield from broken_rules([each for each in result.violations if each.is_hard], most=0)
-    yield from _show_models(result)
+    if not found.interrupted:
+        yield from _show_models(result)
     if not isinstance(found, csp_iu.Interpretation):
         yield from _show_losers(found)
     yield from _show_method(result)

@@ -23,10 +23,16 @@ WITNESSES = "witnesses.png"
 # These stand in for a name that the command takes from its user.
 SOLUTION, LABELINGS, POSSIBLE = "solution.csv", "labelings.csv", "possible.csv"
 
+# Results that have no files are saved as their records.
+_RECORDS = ("count.json", "evaluate.json", "parse.json", "parts.json")
+
 _OF_EACH_RANK = (*LABELS, REGIONS, OVERLAY)
 # `interpret` and `repair` both write labels, so their results for a stem displace each other.
 _BESIDE_LABELS = (*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL, CHANGES_TABLE, CHANGES_PICTURE)
-_ALL = (*_BESIDE_LABELS, VIOLATIONS, COMPARISON, EXPLANATION, WITNESSES)
+_ALL = (
+    *(*_BESIDE_LABELS, VIOLATIONS, COMPARISON, EXPLANATION, WITNESSES),
+    *(SOLUTION, LABELINGS, POSSIBLE, *_RECORDS),
+)
 
 
 def _any_of(words: Iterable[str]) -> str:
