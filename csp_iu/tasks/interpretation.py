@@ -333,6 +333,8 @@ class Interpretation(Result):
         return self.write_with(self.conflict, outputs)
 
     def write_with(self, conflict: "Conflict | None", outputs: Outputs) -> Iterator[Path]:
+        if (graph := self.problem.graph).shape is not None:
+            graph.geometry.require_plane("saving an interpretation")
         progress.info("writing files")
         files = outputs.files
         for rank, each in enumerate(self.top or [self], 1):

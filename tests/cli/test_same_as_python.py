@@ -198,3 +198,12 @@ def test_a_count_can_travel():
     kb = csp_iu.parse_knowledge("labels: [a, b]\nrules: [at most 1 a]")
     count = csp_iu.count(Scene.grid(3, 1), kb, possible=True)
     assert pickle.loads(pickle.dumps(count)).to_dict() == count.to_dict()
+
+
+def test_a_volume_has_a_record_but_no_pictures():
+    volume = Scene.from_mask(np.arange(2).repeat(25).reshape(2, 5, 5))
+    result = csp_iu.interpret(volume, csp_iu.parse_knowledge("labels: [a, b]"))
+    assert result.to_dict()["area"] == 50
+    with pytest.raises(csp_iu.InputError, match="two dimensions"):
+        result.save("out")
+    assert not Path("out").exists()
