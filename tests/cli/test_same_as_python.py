@@ -201,9 +201,9 @@ def test_a_count_can_travel():
 
 
 def test_a_volume_has_a_record_but_no_pictures():
-    volume = Scene.from_mask(np.arange(2).repeat(25).reshape(2, 5, 5))
+    volume = Scene.from_mask(np.arange(2).repeat(150).reshape(6, 5, 10))
     result = csp_iu.interpret(volume, csp_iu.parse_knowledge("labels: [a, b]"))
-    assert result.to_dict()["area"] == 50
+    assert result.to_dict()["area"] == 300
     with pytest.raises(csp_iu.InputError, match="two dimensions"):
         result.save("out")
     assert not Path("out").exists()
