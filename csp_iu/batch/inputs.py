@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from csp_iu.errors import InputError
-from csp_iu.io.paths import holding_file
+from csp_iu.io.pairing import no_partner
 from csp_iu.io.runs.names import LABELLING_ENDING, Outputs
-from csp_iu.io.runs.owner import Owner, resolved
+from csp_iu.io.runs.owner import Owner, files_of, resolved
 from csp_iu.io.runs.register import has_register, locked_register
 
 if TYPE_CHECKING:
@@ -35,11 +35,12 @@ class Inputs:
     bands: Mapping[str, Path] = field(default_factory=dict)
     grid: tuple[int, int] | None = None
     points: Mapping["Point", str] = field(default_factory=dict)
+    lacking: Sequence[Path] = ()  # the folders of partners that have none for this input
 
     @property
     def files(self) -> list[Path]:
         """Every file that is read."""
-        return [*map(holding_file, self._data), *self._knowledge]
+        return [*(each for path in self._data for each in files_of(path)), *self._knowledge]
 
     def owner(self, command: str, updated: Collection[Path] = ()) -> Owner:
         return Owner.of(command, self._data, self._knowledge, name=self.name, updated=updated)
@@ -51,6 +52,8 @@ class Inputs:
 
     def arguments(self) -> dict[str, Any]:
         """What the task is called with. A scene or a network is read now."""
+        if self.lacking:
+            raise no_partner(Path(self.name), self.lacking[0])
         given: dict[str, Any] = dict(self.partners)
         if self.kbs:
             given |= {"kb": self.kbs[0]} if len(self.kbs) == 1 else {"kbs": self.kbs}
@@ -141,12 +144,12 @@ class Inputs:
         """`leads` were found under the `named` paths, or else under a `leading` partner."""
         from csp_iu.io import folders  # Solving a model file has no need of the pixel readers.
 
+        places = {role: given for role, given in partners.items() if given is not None}
         paired = {
             role: leads
             if given == leading
             else folders.pair_by_stem(leads, given, folders.SUFFIXES[role])
-            for role, given in partners.items()
-            if given is not None
+            for role, given in places.items()
         }
         used = chain(leads, self.bands.values(), *paired.values())
         folders.note_passed_over([*named, *partners.values()], used)
@@ -156,7 +159,8 @@ class Inputs:
                 name=str(lead),
                 stem=stem,
                 path=lead if named else None,
-                partners={role: files[at] for role, files in paired.items()},
+                partners={role: file for role in paired if (file := paired[role][at])},
+                lacking=[places[role] for role in paired if paired[role][at] is None],
             )
             for at, (lead, stem) in enumerate(zip(leads, folders.output_stems(leads), strict=True))
         ]

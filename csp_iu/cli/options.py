@@ -161,7 +161,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         else:
             options.append(parameter)
     own = {each.name for each in options}
-    assumed = ["crs", "exif"] if own & {"masks", "scores"} else []
+    assumed = ["crs", "exif", "palette"] if own & {"masks", "scores"} else []
     assumed += ["scores_are"] if "scores" in own else []
     options += [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_ASSUMPTIONS[name])

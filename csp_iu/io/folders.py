@@ -1,10 +1,12 @@
 """Finding inputs in folders, pairing them with their partners, and naming their outputs."""
 
 import logging
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from fnmatch import fnmatch
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -23,7 +25,9 @@ from csp_iu.io.paths import (
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 from csp_iu.io.pixels.sidecars import sidecars
-from csp_iu.io.runs.names import LABELS_NAME, NAME_FOR_PEOPLE
+from csp_iu.io.runs.earlier import EARLIER_FOLDER
+from csp_iu.io.runs.names import DEFAULT_FOLDER, INDEX, LABELS_NAME, NAME_FOR_PEOPLE
+from csp_iu.io.runs.register import has_register, locked_register
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
@@ -54,10 +58,11 @@ def find_inputs(
 ) -> list[Path]:
     """Each file once, and in place of a folder its files with these suffixes, in name order.
 
-    Among masks, a COCO file stands for a mask of each of its images.
+    Among masks, a COCO file stands for a mask of each of its images. A name that no file has may be
+    a pattern, such as `*_mask.png`.
     """
     found: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in (each for given in map(Path, paths) for each in _matching(given)):
         with reading(path):
             holding_file(path).stat()
             if path.is_dir():
@@ -75,7 +80,7 @@ def pair_by_stem(
     inputs: Sequence[Path],
     partners: str | PathLike[str],
     suffixes: Collection[str] = MASK_SUFFIXES,
-) -> list[Path]:
+) -> Sequence[Path | None]:
     """Each input's partner: the one file given, or the one of its name in a folder or COCO file.
 
     One file of polygons may serve many inputs as segments, since each takes the part it covers.
@@ -109,7 +114,7 @@ def note_passed_over(
         if place.is_dir():
             folder = place.resolve()
             inside = {file for file in files if file.parent == folder}
-            names = _unused_in(place, inside)
+            names = _unused_in(place, inside) + _named_like_results(place, inside)
             names += [f"{file.name}/{name}" for file in inside for name in unused.get(file, ())]
         else:
             names = list(map(str, unused.get(_identity(place), ())))
@@ -134,6 +139,20 @@ def output_stems(inputs: Sequence[Path]) -> list[str]:
             taken.add(stem.casefold())
         stems.append(stem)
     return stems
+
+
+def is_pattern(path: Path) -> bool:
+    return "*" in path.name and not os.path.lexists(path)
+
+
+def _matching(path: Path) -> list[Path]:
+    if not is_pattern(path):
+        return [path]
+    with reading(path):
+        matches = [each for each in _entries(path.parent) if fnmatch(each.name, path.name)]
+    if not matches:
+        raise InputError("no file matches this pattern", path)
+    return matches
 
 
 def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -221,6 +240,16 @@ def _unused_in(folder: Path, used: set[Path]) -> list[str]:
         for entry in others
         if entry.name not in names and _labelled_stem(entry) not in stems
     ]
+
+
+def _named_like_results(folder: Path, used: set[Path]) -> list[str]:
+    """The files that are never inputs for their names' sake, though no run is known to own them."""
+    names = {each.name for each in folder.iterdir() if NAME_FOR_PEOPLE.fullmatch(each.name)}
+    names -= {DEFAULT_FOLDER, EARLIER_FOLDER, INDEX, *(file.name for file in used)}
+    if not names or not has_register(folder):
+        return sorted(names)
+    with locked_register(folder) as register:
+        return sorted(name for name in names if register.result_with(name) is None)
 
 
 def _listed(names: list[str]) -> str:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from csp_iu.errors import InputError
 from csp_iu.io.paths import reading, source_path
 from csp_iu.io.pixels.alignment import pixels_under, require_same_grid, require_same_ground
-from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored
+from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.io.tables.headers import folded
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all

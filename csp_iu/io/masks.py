@@ -14,8 +14,8 @@ from csp_iu.geodesy import Georeference
 from csp_iu.io.legends import IGNORED, Legend, decode, value_legend
 from csp_iu.io.paths import holds_annotations, source_path
 from csp_iu.io.pixels.alignment import OnGrid
-from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
+from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.language.knowledge import KnowledgeBase
 

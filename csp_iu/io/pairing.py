@@ -12,6 +12,7 @@ from csp_iu.errors import InputError
 # A core starts after a separator, or where a word meets a number. It ends before a separator.
 _CORE_START = re.compile(r"^|(?<=[\W_])(?=[^\W_])|(?<=[^\W\d_])(?=\d)")
 _CORE_END = re.compile(r"(?<=[^\W_])(?=[\W_])|$")
+_LAST_WORD = re.compile(r"[^\W_]*(?:\.\w*)?$")  # With the suffix.
 _DIGIT = re.compile(r"\d")
 # The 8 of `_leftImg8bit` numbers nothing, and nnU-Net's `_0000` is an image's first channel.
 _SERIAL_NUMBER = re.compile(r"(?<!\d)(?!0000\b)\d+(?![^\W_])")
@@ -29,30 +30,37 @@ class _Affixes(NamedTuple):
         return f"{self.prefix}*{self.suffix}"
 
 
-def paired_by_name(inputs: Sequence[Path], files: Sequence[Path], place: Path) -> list[Path]:
+def paired_by_name(inputs: Sequence[Path], files: Sequence[Path], place: Path) -> list[Path | None]:
     """Each input's partner among the files in `place`: the one of its stem, or `STEM.labels`.
 
-    If no input has one, stems may differ by a prefix or a suffix, in the same way for all.
+    If no input has one, stems may differ by a prefix or a suffix, in the same way for all. Some
+    inputs may be left with None, but not all.
     """
     choices = _by_stem(inputs, files)
     if not any(choices):
         choices = _by_affixes(inputs, _others(files, inputs)) or choices
+    if not any(choices):
+        raise no_partner(inputs[0], place)
     paired: dict[Path, Path] = {}
     for path, matches in zip(inputs, choices, strict=True):
-        if not matches:
-            raise InputError(f"no file here has the stem of {path.name}", place)
         if len(matches) > 1:
             names = " and ".join(match.name for match in matches)
-            raise InputError(f"{names} each pair with {path.name}; keep only one", place)
-        if matches[0] in paired:
+            ending = _LAST_WORD.findall(matches[-1].name)[0]
+            problem = f"{names} each pair with {path.name}; choose with a pattern in quotes"
+            raise InputError(f"{problem}, such as '{place / '*'}{ending}'", place)
+        if matches and matches[0] in paired:
             problem = f"this pairs with both {paired[matches[0]]} and {path}; run them separately"
             raise InputError(problem, matches[0])
-        paired[matches[0]] = path
+        paired |= dict.fromkeys(matches, path)
     if unlike := [pair for pair in paired.items() if len(set(map(_plain_stem, pair))) > 1]:
         partner, path = unlike[0]
         rest = ", and the others likewise" if len(unlike) > 1 else ""
         _log.warning("%s: paired %s with %s%s.", place, partner.name, path.name, rest)
-    return list(paired)
+    return [matches[0] if matches else None for matches in choices]
+
+
+def no_partner(path: Path, place: Path) -> InputError:
+    return InputError(f"no file here has the stem of {path.name}", place)
 
 
 def _by_stem(inputs: Sequence[Path], files: Sequence[Path]) -> list[list[Path]]:

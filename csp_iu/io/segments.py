@@ -12,8 +12,8 @@ from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import holds_polygons, reading, source_path
 from csp_iu.io.pixels.alignment import OnGrid
-from csp_iu.io.pixels.arrays import as_volume
 from csp_iu.io.pixels.formats import PixelSource, read_stored
+from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
 
 _LARGEST_EXACT_FLOAT = 2.0**53

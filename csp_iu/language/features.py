@@ -57,6 +57,14 @@ def check_features(
             raise source.error(unknown("feature", name, [*available, *knowledge.features]))
 
 
+def check_spelling(knowledge: KnowledgeBase, columns: Collection[str]) -> None:
+    """A table may lack the features of looks, but not give them in another letter case."""
+    by_folded = {name.casefold(): name for name in columns}
+    for name, source in _measured(knowledge, _uses(knowledge, True, None)):
+        if name not in columns and name.casefold() in by_folded:
+            raise source.error(unknown("feature", name, columns))
+
+
 def _uses(knowledge: KnowledgeBase, looks: bool, model: PartModel | None) -> Iterator[_Use]:
     for label in knowledge.labels if looks else ():
         for look in label.looks:

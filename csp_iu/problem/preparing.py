@@ -18,6 +18,7 @@ from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, check_features, load_knowledge
+from csp_iu.language.features import check_spelling
 from csp_iu.problem.pins import Pins, PinSources, pin_masks
 from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
@@ -97,6 +98,7 @@ def prepare_regions(
     if scores is None:
         require_bands(kb, graph)
     check_features(kb, graph.feature_names, looks=graph.raster is not None)
+    check_spelling(kb, graph.feature_names)
     context = RuleContext(graph, kb)
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None
     evidence = gather(context.features, kb, given)

@@ -9,10 +9,11 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.folders import find_inputs, note_passed_over, pair_by_stem
+from csp_iu.io.folders import MASK_SUFFIXES, find_inputs, is_pattern, note_passed_over, pair_by_stem
 from csp_iu.io.legends import IGNORED
 from csp_iu.io.masks import Mask, label_values, read_mask
-from csp_iu.io.paths import source_path
+from csp_iu.io.pairing import no_partner
+from csp_iu.io.paths import is_yolo, source_path
 from csp_iu.io.pixels.alignment import require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeBase
@@ -30,11 +31,24 @@ def paired(images: Sources, masks: Sources) -> list[Pair]:
     given = _listed(images)
     if isinstance(masks, str | PathLike) and all(isinstance(each, Path) for each in given):
         files = [each for each in given if isinstance(each, Path)]
-        partners: list[PixelSource] = [*pair_by_stem(files, masks)]
+        given, partners = _by_stem(files, Path(masks))
     elif len(partners := _listed(masks)) != len(given) or not given:
         raise InputError(f"there are {len(given)} image(s) and {len(partners)} mask(s)")
     note_passed_over(map(source_path, (images, masks)), map(source_path, given + partners))
     return list(zip(given, partners, strict=True))
+
+
+def _by_stem(images: list[Path], place: Path) -> tuple[list[PixelSource], list[PixelSource]]:
+    """The images that have masks in `place`, and those. Only YOLO may leave an image without."""
+    if is_pattern(place):  # The masks may lie among the images.
+        own = {path.resolve() for path in find_inputs([place], MASK_SUFFIXES)}
+        images = [path for path in images if path.resolve() not in own] or images
+    masks = dict(zip(images, pair_by_stem(images, place), strict=True))
+    found = {image: mask for image, mask in masks.items() if mask is not None}
+    are_yolo = (mask.suffix.lower() == ".txt" and is_yolo(mask) for mask in found.values())
+    if len(found) < len(masks) and not all(are_yolo):
+        raise no_partner(next(image for image in images if image not in found), place)
+    return [*found], [*found.values()]
 
 
 def read_example(pair: Pair, kb: KnowledgeBase) -> Example:

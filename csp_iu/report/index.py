@@ -106,16 +106,18 @@ class Index:
 
     def _current_cards(self, refused_before: list[Card]) -> list[Card]:
         refused = {each.source: each for each in refused_before if os.path.lexists(each.source)}
-        results = [Card(**each) for each in summaries(self.folder, "interpret")]
-        sources = {each.source for each in results}
+        # An input that has had two stems is shown by its later result.
+        results = {each["source"]: Card(**each) for each in summaries(self.folder, "interpret")}
         for source, each in self._cards.items():
             refused.pop(source, None)
             if each.error is not None:
                 refused[source] = each
-            elif source not in sources:  # The register has been lost, or cannot be written.
-                results.append(each)
-        results = [self._with_live_links(each) for each in results if each.source not in refused]
-        return sorted([*refused.values(), *results], key=lambda each: each.source)
+            else:  # The register may have been lost, or be read-only.
+                results.setdefault(source, each)
+        shown = [
+            self._with_live_links(results[source]) for source in results.keys() - refused.keys()
+        ]
+        return sorted([*refused.values(), *shown], key=lambda each: each.source)
 
     def _with_live_links(self, card: Card) -> Card:
         return replace(card, files=[name for name in card.files if (self.folder / name).exists()])

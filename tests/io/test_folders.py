@@ -59,7 +59,6 @@ def test_stems_that_differ_in_one_way_are_paired(tmp_path, caplog, inputs, partn
         ("cat_01.png", "dog_01.png cat_02.png"),
         ("aachen_01_img.png", "bochum_01_gt.png"),
         ("t_1_a.png t_1_b.png", "t_2_a.png t_2_b.png"),
-        ("a.png b.png", "a.png b_old.png"),
         ("b.png", "a.png b_old.png"),
         ("a.png b.png", "a_mask.png b_seg.png"),
     ],
@@ -68,6 +67,11 @@ def test_nothing_is_paired_by_guess(tmp_path, inputs, partners):
     touch(tmp_path / "partners", partners)
     with pytest.raises(InputError, match="no file here has the stem"):
         pair_by_stem(touch(tmp_path / "inputs", inputs), tmp_path / "partners")
+
+
+def test_one_odd_name_is_not_paired_by_guess(tmp_path):
+    partners = touch(tmp_path, "a.png b_old.png")
+    assert pair_by_stem([Path("a.jpg"), Path("b.jpg")], tmp_path) == [partners[0], None]
 
 
 def test_two_ways_to_pair_are_both_named(tmp_path):
@@ -85,7 +89,9 @@ def test_maps_are_listed_and_their_sidecars_are_not_named(tmp_path, caplog):
     for suffixes in (MASK_SUFFIXES, SCORE_SUFFIXES):
         assert find_inputs([tmp_path], suffixes) == maps
     note_passed_over([tmp_path], find_inputs([tmp_path]))
-    assert caplog.messages == [f"{tmp_path}: passed over lost.prj, more/, scan.heic."]
+    assert caplog.messages == [
+        f"{tmp_path}: passed over a.overlay.png, lost.prj, more/, scan.heic."
+    ]
 
 
 def test_text_files_among_masks(tmp_path):

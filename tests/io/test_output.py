@@ -66,8 +66,7 @@ def test_pairing_by_stem(tmp_path):
     masks = touch(tmp_path / "masks", "a.1.png", "b.labels.png", "a.2.png")
     assert pair_by_stem(photos[:2], tmp_path / "masks") == masks[:2]
     assert pair_by_stem(photos[:1], masks[2]) == masks[2:]
-    with pytest.raises(InputError, match=r"stem of c\.jpg"):
-        pair_by_stem(photos, tmp_path / "masks")
+    assert pair_by_stem(photos, tmp_path / "masks") == [*masks[:2], None]
     with pytest.raises(InputError, match="cannot serve 3"):
         pair_by_stem(photos, masks[0])
     with pytest.raises(InputError, match=r"stem of c\.jpg"):

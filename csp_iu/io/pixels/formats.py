@@ -17,9 +17,15 @@ from PIL import Image
 from csp_iu.errors import InputError
 from csp_iu.io.output import atomic_write
 from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
-from csp_iu.io.pixels.arrays import from_array, read_matrix, read_npy, read_npz, with_bands_last
 from csp_iu.io.pixels.maps import map_driver, read_map, write_map
-from csp_iu.io.pixels.pictures import from_picture, read_netpbm, read_picture, write_png
+from csp_iu.io.pixels.photos import from_picture, read_netpbm, read_picture, write_png
+from csp_iu.io.pixels.plain_arrays import (
+    from_array,
+    read_matrix,
+    read_npy,
+    read_npz,
+    with_bands_last,
+)
 from csp_iu.io.pixels.sidecars import TIFF_START, header_of, sidecars
 from csp_iu.io.pixels.stored import Stored
 

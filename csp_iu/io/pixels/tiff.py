@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from csp_iu.errors import InputError
 from csp_iu.io.pixels.maps import read_map
-from csp_iu.io.pixels.pictures import upright
+from csp_iu.io.pixels.photos import upright
 from csp_iu.io.pixels.sidecars import has_sidecars
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, check_size, full_palette, levels_of
 

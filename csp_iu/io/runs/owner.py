@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from csp_iu.io.paths import holding_file, source_path
+from csp_iu.io.pixels.sidecars import companions
 
 if TYPE_CHECKING:
     from csp_iu.language import KnowledgeBase
@@ -45,8 +46,9 @@ class Owner:
         reads = [resolved(path) for path in knowledge if path]
         facts = [command, Path(name).name, *map(str, reads)]
         for path in sorted(set(filter(None, data))):
-            reads.append(file := resolved(holding_file(path)))
-            facts.append(f"{resolved(path)} {None if file in updated else _size_and_date(file)}")
+            reads += (files := list(map(resolved, files_of(path))))
+            versions = [None if file in updated else _size_and_date(file) for file in files]
+            facts.append(f"{resolved(path)} {versions}")
         if None in data or None in knowledge:
             facts.append(os.urandom(16).hex())
         key = sha256(json.dumps(facts).encode()).hexdigest()
@@ -66,6 +68,12 @@ def owner_of(command: str, name: str, kbs: Iterable["KnowledgeBase"], *given: ob
         is_on_file = kb.path is not None and all(rule.source.file for rule in kb.rules)
         knowledge += kb.files if is_on_file else [*kb.files, None]
     return Owner.of(command, data, knowledge, name=str(path or name))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file that holds an input and, for a VRT, those that its pixels are in."""
+    file = holding_file(path)
+    return [file, *companions(file)] if file.suffix.lower() == ".vrt" else [file]
 
 
 def resolved(path: Path) -> Path:

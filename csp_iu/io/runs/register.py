@@ -49,8 +49,9 @@ class Register:
         return {name: digest for name, digest in named.items() if _is_plain(name)}
 
     def summaries(self, command: str) -> list[Any]:
-        """What each result of a command says of itself, if anything."""
-        rows = self._execute("SELECT summary, checksum FROM results WHERE command = ?", command)
+        """What each result of a command says of itself, if anything, the latest last."""
+        statement = "SELECT summary, checksum FROM results WHERE command = ? ORDER BY rowid"
+        rows = self._execute(statement, command)
         sound = (text for text, checksum in rows if crc32(str(text).encode()) == checksum)
         return [summary for summary in map(json.loads, sound) if summary is not None]
 

@@ -160,13 +160,15 @@ def _plan(
     deletable = {name for name, digest in old.items() if own.get(name) == digest}
     same = {name for name, digest in old.items() if new.get(name) == digest}
     kept = old.keys() - deletable - same
+    if any(own.get(name) for name in kept):  # An edited file may need the others that it came with.
+        kept |= own.keys() & old.keys()
     for other in displaced:
         whole = {name for name in register.files_of(other) if os.path.lexists(folder / name)}
         if not whole <= same:
             kept |= whole
     changing = kept | ({*old, *new} - same)
     kept |= set(attached_files(folder, changing))
-    return _Plan(kept, deletable - new.keys(), same - deletable - kept, displaced)
+    return _Plan(kept, deletable - new.keys() - kept, same - deletable - kept, displaced)
 
 
 def _digest(path: Path) -> str:

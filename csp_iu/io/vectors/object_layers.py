@@ -113,7 +113,7 @@ def _write_signed(
     try:
         _write_layer(package, ".gpkg", shapes, columns, place)
     except (errors.DataSourceError, errors.DataLayerError) as error:
-        raise OSError(error) from error
+        raise OSError(f"no layer '{_LAYER}' can be made in it; give another file") from error
     sign(package, _LAYER, len(shapes))
 
 
