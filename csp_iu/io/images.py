@@ -16,7 +16,7 @@ from csp_iu.io.pixels.alignment import pixels_under, require_same_grid, require_
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
-from csp_iu.io.tables.headers import folded
+from csp_iu.io.tables import folded
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
 from csp_iu.scene.region_features import FEATURES
 

@@ -16,7 +16,7 @@ from pydantic import ConfigDict, Field
 from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import DIRECTIONS, PLANE, SIDES
 from csp_iu.io.paths import reading
-from csp_iu.io.tables.headers import ID_HEADERS, folded
+from csp_iu.io.tables import ID_HEADERS, folded
 from csp_iu.language.documents import Entry, read_document
 from csp_iu.language.validation import Section, validate
 from csp_iu.scene import COLOURS, FEATURES, Borders, RegionGraph
@@ -115,7 +115,7 @@ def _scalar(entry: Entry, what: str) -> str:
 
 
 def _table_regions(path: Path) -> Iterator[_Region]:
-    from csp_iu.io.tables.cells import read_cells
+    from csp_iu.io.tables import read_cells
 
     cells = read_cells(path)
     (first, *header), *rows = cells.itertuples(name=None)

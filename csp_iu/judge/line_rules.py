@@ -13,7 +13,7 @@ from csp_iu.jit import kernel
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import KnowledgeBase, Pattern
-from csp_iu.language.vocabulary import Vocabulary
+from csp_iu.language.terms import Vocabulary
 from csp_iu.scene import RegionGraph, ScanLines
 
 _MOST_LABELS_SHOWN = 8

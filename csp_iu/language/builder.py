@@ -37,9 +37,8 @@ from csp_iu.language.schema import (
 )
 from csp_iu.language.sentence_grammar import is_keyword
 from csp_iu.language.sentences import parse_part_relation, parse_relation, parse_rule
-from csp_iu.language.terms import LabelSet, Quantity, Relation
+from csp_iu.language.terms import LabelSet, Quantity, Relation, Vocabulary, fold, union
 from csp_iu.language.validation import validate
-from csp_iu.language.vocabulary import Vocabulary, fold, union
 
 _DEPTH = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) *(px|%)?", re.IGNORECASE)
 

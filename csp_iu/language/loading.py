@@ -19,8 +19,8 @@ from csp_iu.language.knowledge import KnowledgeBase, Origin
 from csp_iu.language.schema import RuleEntry
 from csp_iu.language.sentences import parse_rule
 from csp_iu.language.source import Source
+from csp_iu.language.terms import Vocabulary
 from csp_iu.language.validation import Section, validate
-from csp_iu.language.vocabulary import Vocabulary
 
 # A knowledge base, its path, the name of a bundled one, or a mapping with the keys of a file.
 KnowledgeSource = KnowledgeBase | str | PathLike[str] | Mapping[str, Any]

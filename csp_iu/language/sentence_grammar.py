@@ -15,7 +15,7 @@ from csp_iu.errors import unknown
 from csp_iu.geometry import DIRECTIONS, LINES, SIDES, UNITS
 from csp_iu.language.measures import MEASURES
 from csp_iu.language.source import Source
-from csp_iu.language.vocabulary import Vocabulary, fold
+from csp_iu.language.terms import Vocabulary, fold
 
 _SIDES = " | ".join(side.upper() for side in SIDES)
 _DIRECTIONS = " | ".join(" ".join(f'"{word}"' for word in way.split()) for way in DIRECTIONS)

@@ -24,8 +24,15 @@ from csp_iu.language.rules import (
 )
 from csp_iu.language.sentence_grammar import is_frequency, read_sentence
 from csp_iu.language.source import Source
-from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
-from csp_iu.language.vocabulary import Vocabulary, union
+from csp_iu.language.terms import (
+    TOUCHES,
+    LabelSet,
+    Quantity,
+    Relation,
+    Threshold,
+    Vocabulary,
+    union,
+)
 
 _SOFT_WORDS = ("often", "seldom", "rarely")
 

@@ -4,11 +4,10 @@ Scenes, scores and pins become a `Problem`. Masks become objects, or the truth a
 """
 
 from csp_iu.problem.pins import Pins, PinSources, Point
-from csp_iu.problem.preparing import KnowledgeSource, Problem, prepare, prepare_regions, scene_owner
+from csp_iu.problem.preparing import Problem, prepare, prepare_regions, scene_owner
 from csp_iu.problem.scene import Scene
 
 __all__ = [
-    "KnowledgeSource",
     "PinSources",
     "Pins",
     "Point",

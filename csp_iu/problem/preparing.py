@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 
 import numpy as np
 
@@ -17,15 +16,14 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.judge import RuleContext
-from csp_iu.language import KnowledgeBase, check_features, load_knowledge
+
+# A knowledge base, its path, or the name of a bundled one.
+from csp_iu.language import KnowledgeBase, KnowledgeSource, check_features, load_knowledge
 from csp_iu.language.features import check_spelling
 from csp_iu.problem.pins import Pins, PinSources, pin_masks
 from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.windows import strips
-
-# A knowledge base, its path, or the name of a bundled one.
-KnowledgeSource = KnowledgeBase | str | PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)

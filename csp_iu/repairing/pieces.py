@@ -14,7 +14,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
-from csp_iu.grounding.fragments import ground_rule
+from csp_iu.grounding.model import ground_rule
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, PairBan, Rule
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble

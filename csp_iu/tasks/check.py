@@ -15,8 +15,7 @@ from csp_iu.io.runs.names import VIOLATIONS, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import load_knowledge
-from csp_iu.problem import KnowledgeSource
+from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, require_features
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pictures import save_picture, violations_picture

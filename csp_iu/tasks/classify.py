@@ -16,8 +16,8 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
 from csp_iu.judge import RuleContext
-from csp_iu.language import KnowledgeBase, Label, check_features, load_knowledge
-from csp_iu.problem import KnowledgeSource, Point, Problem, Scene, prepare, scene_owner
+from csp_iu.language import KnowledgeBase, KnowledgeSource, Label, check_features, load_knowledge
+from csp_iu.problem import Point, Problem, Scene, prepare, scene_owner
 from csp_iu.report.index import Card
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.solution import TOLERANCE, Status

@@ -13,7 +13,8 @@ from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import Footprint, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import COMPARISON, Outputs
-from csp_iu.problem import KnowledgeSource, Problem, Scene, prepare, scene_owner
+from csp_iu.language import KnowledgeSource
+from csp_iu.problem import Problem, Scene, prepare, scene_owner
 from csp_iu.problem.approximating import METHODS, check_methods, context_options
 from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, truth_histogram
 from csp_iu.report.pictures import save_picture

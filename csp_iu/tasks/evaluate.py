@@ -16,8 +16,8 @@ from csp_iu.grounding import ground
 from csp_iu.io.paths import source_path
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext, offences_against
-from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.problem import KnowledgeSource, Problem, Scene, prepare_regions
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
+from csp_iu.problem import Problem, Scene, prepare_regions
 from csp_iu.problem.truth import Sources, confusion_from, mean_iou, paired, read_example
 from csp_iu.tasks.interpret import label_problem
 from csp_iu.tasks.interpretation import Interpretation

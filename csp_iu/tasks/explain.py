@@ -26,7 +26,8 @@ from csp_iu.explanation import (
 )
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import EXPLANATION, Outputs
-from csp_iu.problem import KnowledgeSource, PinSources, Point, Problem, Scene, prepare, scene_owner
+from csp_iu.language import KnowledgeSource
+from csp_iu.problem import PinSources, Point, Problem, Scene, prepare, scene_owner
 from csp_iu.report.conflicts import explanation_picture
 from csp_iu.report.pictures import save_picture
 from csp_iu.scene import RegionGraph

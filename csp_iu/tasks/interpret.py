@@ -10,7 +10,8 @@ from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.problem import KnowledgeSource, PinSources, Problem, Scene, prepare
+from csp_iu.language import KnowledgeSource
+from csp_iu.problem import PinSources, Problem, Scene, prepare
 from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.ranking import best_labellings

@@ -16,13 +16,14 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.grounding.countable import countable_network
+from csp_iu.io.labeling_rows import BatchWriter, writing_labelings
 from csp_iu.io.output import write_table
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import LABELINGS, POSSIBLE, Outputs
 from csp_iu.io.runs.owner import Owner, owner_of
-from csp_iu.io.tables.labeling_rows import BatchWriter, writing_labelings
+from csp_iu.language import KnowledgeSource
 from csp_iu.network import Network
-from csp_iu.problem import KnowledgeSource, PinSources, Scene, prepare, scene_owner
+from csp_iu.problem import PinSources, Scene, prepare, scene_owner
 from csp_iu.solvers import counting, listing
 from csp_iu.solvers.listing import Labelings
 from csp_iu.tasks.results import Exit, Record, Result

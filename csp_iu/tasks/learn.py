@@ -18,11 +18,10 @@ from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.run import Run, running
-from csp_iu.language import KnowledgeBase, Method, load_knowledge, parse_knowledge
+from csp_iu.language import KnowledgeBase, KnowledgeSource, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
 from csp_iu.learning import Statistics, learn_from, suits_pixels
 from csp_iu.learning.training import FOLDS
-from csp_iu.problem import KnowledgeSource
 from csp_iu.problem.truth import Sources, paired, read_example
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
 from csp_iu.verification import examine
@@ -83,7 +82,6 @@ class Learned(Result):
         draft.move(self._path.parent, output.parent)
         if self.weights and self.kb.evidence is not None:  # They move with it.
             draft.set_evidence({"weights": outputs.files["npz"].name}, self.kb.evidence.options)
-        _require_same_grammars(self.kb, draft, output)
         return _write(output, draft.text(), self.weights)
 
     @property
@@ -123,7 +121,6 @@ def learn(
     if has_learned_lines(text):
         _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
     draft.move(seed.path.parent, output.parent)
-    _require_same_grammars(own, draft, output)
 
     if own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
         own = replace(own, segmenter=Method("pixels"))
@@ -208,14 +205,6 @@ def _folder_for_now(folder: Path) -> Iterator[None]:
         for each in missing:
             with suppress(OSError):
                 each.rmdir()
-
-
-def _require_same_grammars(seed: KnowledgeBase, moved: Draft, output: Path) -> None:
-    with _folder_for_now(output.parent):
-        found = {path.resolve() for path in parse_knowledge(moved.text(), output).files}
-    if lost := [path for path in replace(seed, path=None).files if path.resolve() not in found]:
-        problem = f"from here the looks would not find {lost[0]}; write beside the knowledge base"
-        raise InputError(problem, output)
 
 
 def _write_into(draft: Draft, lessons: Statistics, kb: KnowledgeBase) -> None:

@@ -9,8 +9,7 @@ from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext
-from csp_iu.language import load_knowledge
-from csp_iu.problem import KnowledgeSource
+from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, objects_of, parts_among
 from csp_iu.scene import mask_objects
 from csp_iu.tasks.interpretation import Interpretation

@@ -22,8 +22,8 @@ from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.problem import KnowledgeSource, Pins, PinSources
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
+from csp_iu.problem import Pins, PinSources
 from csp_iu.problem.labelled import mask_with_image, require_features
 from csp_iu.problem.pins import pin_masks
 from csp_iu.repairing import Change, JudgedMask, list_changes, mend_mask

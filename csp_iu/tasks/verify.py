@@ -12,8 +12,7 @@ from csp_iu.io.masks import labels_suffix, write_labels
 from csp_iu.io.output import atomic_write
 from csp_iu.io.runs.names import LABELS, WITNESSES, Outputs
 from csp_iu.io.runs.owner import owner_of
-from csp_iu.language import KnowledgeBase, load_knowledge
-from csp_iu.problem import KnowledgeSource
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
 from csp_iu.report.pictures import save_picture
 from csp_iu.report.sheets import witness_sheet
 from csp_iu.tasks.results import Exit, Record, Result

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from csp_iu.io.tables.labeling_rows import Speller
+from csp_iu.io.labeling_rows import Speller
 
 GRID = ("--grid", "4x2", "-k", "agrarian")
 TOPS = "AABC AABC AABC ABBC ABBC BBBC ABCC ABCC BBCC BCCC"

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -130,7 +131,9 @@ def test_a_solution(run_cli):
 
 def test_what_was_learned_opens_from_another_folder(run_cli):
     Path("base.yaml").write_text("labels: [sky, grass, water]\n")
-    Path("seed.yaml").write_text("extend: base.yaml\n")
+    shutil.copy(csp_iu.load_knowledge("house").path.with_name("grammars") / "rectangle.yaml", ".")
+    boxed = "labels: {water: {looks: [{outline: ./rectangle.yaml}, {y: [0, 1]}]}}"
+    Path("seed.yaml").write_text(f"extend: base.yaml\n{boxed}\n")
     line = "learn scene.png best.png -k seed.yaml -o new.yaml --classifier bayes --json"
     (record,) = run_cli(*line.split()).records
     learned = csp_iu.learn("scene.png", "best.png", "seed.yaml", "new.yaml", classifier="bayes")
@@ -138,6 +141,7 @@ def test_what_was_learned_opens_from_another_folder(run_cli):
     assert learned.save("deep/out") == [Path("deep/out/new.yaml"), Path("deep/out/new.npz")]
     expected = csp_iu.interpret(scene(), "new.yaml").cost
     Path("new.npz").unlink()
+    assert csp_iu.load_knowledge("deep/out/new.yaml").files[1].samefile("rectangle.yaml")
     assert csp_iu.interpret(scene(), "deep/out/new.yaml").cost == expected
 
 

@@ -22,7 +22,7 @@ from csp_iu.tasks.results import Exit
 
 if TYPE_CHECKING:
     from csp_iu.arrays import Ints
-    from csp_iu.io.tables.labeling_rows import Speller
+    from csp_iu.io.labeling_rows import Speller
     from csp_iu.tasks.labelings import Listing, Space
 
 # Without --limit, these keep a minute's labellings from flooding a terminal or filling a disk.
@@ -61,7 +61,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """List every labelling that obeys the rules."""
-    from csp_iu.io.tables.labeling_rows import require_labelings_suffix
+    from csp_iu.io.labeling_rows import require_labelings_suffix
 
     given = scene_options.inputs([scene] if scene else None, [], pins)
     if len(given) > 1:
@@ -144,7 +144,7 @@ def _layout(space: "Space", as_json: bool) -> tuple[str, "Speller"]:
     """A heading, and how to spell labellings: as JSON, numbers, a table or grids."""
     import numpy as np
 
-    from csp_iu.io.tables.labeling_rows import Speller
+    from csp_iu.io.labeling_rows import Speller
 
     regions, encoding = len(space.sizes), sys.stdout.encoding
     numbers = list(map(str, range(len(space.label_names))))

@@ -102,7 +102,7 @@ def read_npz(path: Path) -> Stored:
 
 def read_matrix(path: Path) -> Stored:
     """A line of numbers for each row of pixels."""
-    from csp_iu.io.tables.cells import number_column, read_cells
+    from csp_iu.io.tables import number_column, read_cells
 
     numbers = [number_column(cells, "a pixel") for _, cells in read_cells(path).items()]
     matrix = np.column_stack(numbers)

@@ -14,7 +14,7 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.io.json_files import read_json
 from csp_iu.io.paths import holding_file, member_name
 from csp_iu.io.pixels.maps import geo_library
-from csp_iu.io.tables.headers import folded
+from csp_iu.io.tables import folded
 
 WGS_84 = "EPSG:4326"
 

@@ -15,7 +15,7 @@ from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference, reproject
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
-from csp_iu.io.tables.headers import ID_HEADERS
+from csp_iu.io.tables import ID_HEADERS
 from csp_iu.io.vectors.layers import WGS_84, Feature, Layer, Polygon, read_layer
 
 _QUPATH_FIELDS = {"objecttype", "object_type", "islocked"}

@@ -13,7 +13,7 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.grounding import Origin, ground
-from csp_iu.grounding.fragments import ground_rule
+from csp_iu.grounding.model import ground_rule
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import (
     Exclusion,
