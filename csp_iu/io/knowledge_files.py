@@ -5,8 +5,8 @@ from pathlib import Path
 
 from csp_iu.errors import InputError
 from csp_iu.io.output import atomic_write
-from csp_iu.language.loading import KnowledgeSource, load_knowledge, parse_knowledge
-from csp_iu.language.writing import knowledge_text
+from csp_iu.language.loading import KnowledgeSource, load_knowledge
+from csp_iu.language.writing import knowledge_text, require_every_rule
 
 
 def save_knowledge(kb: KnowledgeSource, path: str | PathLike[str]) -> None:
@@ -19,8 +19,5 @@ def save_knowledge(kb: KnowledgeSource, path: str | PathLike[str]) -> None:
         raise InputError(f"a knowledge base needs a file name that ends in .yaml, not {path!r}")
     text = knowledge_text(kb, Path(path).parent)
     with atomic_write(path) as partial:
-        # In a file, an added rule replaces an inherited one of its name, and a file may be its
-        # own parent. Neither may cost a rule.
-        if len(parse_knowledge(text, path).rules) != len(kb.rules):
-            raise InputError("an added rule has the name of an inherited one; rename it", path)
+        require_every_rule(kb, text, path)
         partial.write_text(text, encoding="utf-8", newline="\n")

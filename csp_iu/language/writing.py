@@ -7,7 +7,6 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,16 +45,16 @@ _Representer.add_representer(_Boolean, lambda own, text: own.represent_scalar(_B
 
 
 class Draft:
-    """The text of a valid knowledge base, less whatever was learned before unless it is `whole`."""
+    """The text of a valid knowledge base, open for editing. `path` names it in messages."""
 
-    def __init__(self, text: str, path: Path | None = None, *, whole: bool = False) -> None:
+    def __init__(self, text: str, path: Path | None = None) -> None:
         self._yaml = YAML(pure=True)
         self._yaml.Constructor, self._yaml.Representer = _Constructor, _Representer
         self._yaml.preserve_quotes = True
         self._yaml.width = 10_000
         self._yaml.indent(mapping=2, sequence=4, offset=2)
         try:
-            self._root = self._yaml.load(text if whole else _without_learned(text))
+            self._root = self._yaml.load(text)
         except (YAMLError, ValueError) as error:  # Names such as 01 and 1, or like a bad date.
             problem = "cannot rewrite this YAML; put quotes round names that look like numbers"
             raise InputError(problem, path) from error
@@ -193,20 +192,20 @@ def knowledge_text(kb: KnowledgeBase, folder: Path) -> str:
         )
     if not origin.added and origin.folder.resolve() == folder.resolve():
         return origin.text
-    draft = Draft(origin.text, kb.path, whole=True)
+    draft = Draft(origin.text, kb.path)
     draft.move(origin.folder, folder)
     for rule in origin.added:
         draft.add_own_rule(rule)
     return draft.text()
 
 
-def own_knowledge(text: str, path: Path | None) -> KnowledgeBase:
-    """The knowledge base less whatever was learned."""
-    return replace(parse_knowledge(_without_learned(text), path), path=path)
+def require_every_rule(kb: KnowledgeBase, text: str, path: str | os.PathLike[str] | None) -> None:
+    """Refuse text that would cost `kb` a rule, if it were the file at `path`.
 
-
-def has_learned_lines(text: str) -> bool:
-    return _without_learned(text) != text
+    There an added rule replaces an inherited one of its name, and a file may be its own parent.
+    """
+    if len(parse_knowledge(text, path).rules) != len(kb.rules):
+        raise InputError("an added rule has the name of an inherited one; rename it", path)
 
 
 def _label_names(text: str) -> list[str]:
@@ -218,7 +217,7 @@ def _label_names(text: str) -> list[str]:
     return list(labels) if isinstance(labels, dict) else []
 
 
-def _without_learned(text: str) -> str:
+def without_learned(text: str) -> str:
     """Drop each marked line with the lines indented under it, but not the author's comments."""
     kept, depth = [], None
     for line in text.splitlines(keepends=True):

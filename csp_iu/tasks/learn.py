@@ -16,10 +16,10 @@ from csp_iu.io.output import atomic_write, protect_inputs
 from csp_iu.io.paths import source_path
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
-from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.owner import Owner, knowledge_files
 from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, KnowledgeSource, Method, load_knowledge, parse_knowledge
-from csp_iu.language.writing import Draft, has_learned_lines, own_knowledge
+from csp_iu.language.writing import Draft, knowledge_text, require_every_rule, without_learned
 from csp_iu.learning import Statistics, learn_from, suits_pixels
 from csp_iu.learning.training import FOLDS
 from csp_iu.problem.truth import Sources, paired, read_example
@@ -104,23 +104,18 @@ def learn(
     Masks may be sparse. `classifier` and `backbone` override those that `kb` names.
     """
     seed, output = load_knowledge(kb), Path(output)
-    if seed.path is None or any(rule.source.file is None for rule in seed.rules):
-        raise InputError(
-            "learning adds to a knowledge base's file; save this one and give its path"
-        )
-    text = seed.path.read_text(encoding="utf-8-sig")
-    own, draft = own_knowledge(text, seed.path), Draft(text, seed.path)
+    own, draft = _own_part(seed, output.parent)
     recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks)
     weights = output.with_suffix(".npz") if output.name else output
     files = [output, weights] if recipe else [output]
-    knowledge = [*seed.files, *([Path(recipe.weights)] if recipe and recipe.weights else [])]
+    knowledge = [
+        *knowledge_files(seed),
+        *([Path(recipe.weights)] if recipe and recipe.weights else []),
+    ]
     data = [source_path(each) for pair in pairs for each in pair]
     owner = Owner.of("learn", data, knowledge, name=str(source_path(images) or "images"))
     _require_writable(files, owner.reads)
     _require_consistent(own)
-    if has_learned_lines(text):
-        _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
-    draft.move(seed.path.parent, output.parent)
 
     if own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
         own = replace(own, segmenter=Method("pixels"))
@@ -143,6 +138,19 @@ def learn(
     )
     learned.files.extend(written)
     return learned
+
+
+def _own_part(seed: KnowledgeBase, folder: Path) -> tuple[KnowledgeBase, Draft]:
+    """The seed less whatever was learned before, and a draft of that for a file in `folder`."""
+    home = seed.path.parent if seed.path else Path()
+    whole = knowledge_text(seed, home)
+    require_every_rule(seed, whole, seed.path)
+    text = without_learned(whole)
+    if text != whole:
+        _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
+    draft = Draft(text, seed.path)
+    draft.move(home, folder)
+    return replace(parse_knowledge(text, seed.path), path=seed.path), draft
 
 
 def _write(output: Path, text: str, weights: bytes) -> Iterator[Path]:

@@ -1,7 +1,7 @@
 import pytest
 
 from csp_iu.language import Matrix, PairBan, Quantity, Relation, Rule, Source, parse_knowledge
-from csp_iu.language.writing import Draft, own_knowledge
+from csp_iu.language.writing import Draft, without_learned
 
 TABLE = Matrix((0, 1), ((1.0, 0.5), (-1.0, 1.0)), is_graded=True)
 MATRIX = Rule(Source("directly above"), PairBan(Relation("directly", "above"), TABLE), 0.2)
@@ -23,7 +23,7 @@ SEEDS = [
 
 
 def taught(text):
-    draft = Draft(text)
+    draft = Draft(without_learned(text))
     for position, name in enumerate(parse_knowledge(text).label_names[:2]):
         draft.set_looks(name, {"y": (0.0, 0.5 + position)})
     draft.add_rule("sea never directly above sky", "9 of 9 images")
@@ -52,13 +52,13 @@ def test_the_authors_text_survives_and_learning_does_not_pile_up(seed):
         assert kb.rules[-1].shape == MATRIX.shape
         assert [label.looks[0].ranges[0].high for label in kb.labels] == [0.5, 1.5]
         assert (kb.smoothing, kb.evidence.options) == (0.4, {"weights": "a b.npz"})
-        assert own_parts(own_knowledge(text, None)) == own_parts(before)
+        assert own_parts(parse_knowledge(without_learned(text))) == own_parts(before)
         assert comments(seed) <= comments(text)
 
 
 def test_a_rule_without_its_mark_becomes_the_authors():
     adopted = taught("labels: [sky, sea]").replace("sky # learned: 9 of 9 images", "sky")
-    rules = own_knowledge(adopted, None).rules
+    rules = parse_knowledge(without_learned(adopted)).rules
     assert [rule.source.text for rule in rules] == ["sea never directly above sky"]
 
 

@@ -58,6 +58,40 @@ def test_learning_again_replaces_what_was_learned_and_repeats_exactly(learned, t
     assert [path.read_bytes() for path in again.files] == [p.read_bytes() for p in learned.files]
 
 
+def test_saving_keeps_all_that_was_learned(learned, tmp_path):
+    home = learned.kb.path.parent
+    written = [path.read_bytes() for path in learned.files]
+    for folder in (tmp_path, home):
+        assert [path.read_bytes() for path in learned.save(folder)] == written
+        kb = csp_iu.load_knowledge(folder / "new.yaml")
+        assert "stone always inside grass" in [rule.source.text for rule in kb.rules]
+        assert all(label.looks for label in kb.labels)
+
+
+@pytest.mark.parametrize("form", ["dict", "text", "added"])
+def test_a_seed_need_not_be_a_file(form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (base := tmp_path / "seeds" / "base.yaml").parent.mkdir()
+    base.write_text(SEED.partition("evidence")[0] + "evidence: ranges")
+    rule = "at most 9 stone"
+    seed = {
+        "dict": {"extend": "seeds/base.yaml", "rules": [rule]},
+        "text": csp_iu.parse_knowledge(f"extend: base.yaml\nrules: [{rule}]", "seeds/own.yaml"),
+        "added": csp_iu.add_rules(base, rule),
+    }[form]
+    learn(*landscape(0), seed, "out/new.yaml")
+    kb = csp_iu.load_knowledge("out/new.yaml")
+    assert [each.source.text for each in kb.rules if each.is_hard] == [rule]
+    assert all(label.looks for label in kb.labels)
+
+
+def test_learning_drops_no_inherited_rule(seed):
+    seed.write_text(SEED + "\nrules: [{rule: at most 9 stone, name: few}]")
+    kb = csp_iu.add_rules({"extend": str(seed)}, {"rule": "at most 8 sky", "name": "few"})
+    with pytest.raises(InputError, match="the name of an inherited one"):
+        learn(*landscape(0), kb, seed.with_name("new.yaml"))
+
+
 def test_a_sparse_mask_of_many_bands(tmp_path):
     random = np.random.default_rng(0)
     truth = np.kron(random.integers(3, size=(3, 3)), np.ones((8, 8), int))

@@ -63,11 +63,14 @@ def owner_of(command: str, name: str, kbs: Iterable["KnowledgeBase"], *given: ob
     """
     data = [source_path(each) for each in given if each is not None]
     path = source_path(given[0]) if given else None
-    knowledge: list[Path | None] = []
-    for kb in kbs:
-        is_on_file = kb.path is not None and all(rule.source.file for rule in kb.rules)
-        knowledge += kb.files if is_on_file else [*kb.files, None]
+    knowledge = [file for kb in kbs for file in knowledge_files(kb)]
     return Owner.of(command, data, knowledge, name=str(path or name))
+
+
+def knowledge_files(kb: "KnowledgeBase") -> list[Path | None]:
+    """Its files, and None if part of it is only in memory."""
+    is_on_file = kb.path is not None and all(rule.source.file for rule in kb.rules)
+    return [*kb.files] if is_on_file else [*kb.files, None]
 
 
 def files_of(path: Path) -> list[Path]:
