@@ -11,10 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from csp_iu.io.output import clear_abandoned
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.partials import clear_abandoned
 from csp_iu.io.runs.register import HIDDEN_FOLDER
 from csp_iu.io.runs.run import Run, running
 from csp_iu.report.index import Card, Index

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from csp_iu.errors import InputError
-from csp_iu.io.output import atomic_write, clear_abandoned, partial_path
+from csp_iu.io.output import atomic_write
 from csp_iu.io.runs.owner import Owner
+from csp_iu.io.runs.partials import clear_abandoned, partial_path
 from csp_iu.io.runs.run import Run, running
 
 REGISTER = Path("out/.csp-iu/results.sqlite")
