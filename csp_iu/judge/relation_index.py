@@ -10,10 +10,13 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
+from csp_iu.scene.proximity import Proximity
 from csp_iu.scene.region_features import Features
 
 _Filter = Callable[[Ints], Bools]
 _PAIRS_AT_ONCE = 1_000_000
+# Each round of a search is this many times the last, so that repeated work is a small share.
+_GROWTH = 8
 
 
 class RelationIndex(ABC):
@@ -81,6 +84,9 @@ class OrderedPairs(RelationIndex):
     def partners(self, regions: Ints) -> Ints:
         everywhere = np.arange(len(self.front))
         reached = np.zeros(len(everywhere), np.bool_)
+        if self.keep is None:  # The foremost reaches all that the others do, but for itself.
+            regions = np.unique(regions)
+            regions = regions[np.argsort(self.front[regions])[:2]]
         for region in regions:
             reached |= self._table(region[None], everywhere, everywhere)[0]
         return np.flatnonzero(reached)
@@ -109,6 +115,40 @@ class OrderedPairs(RelationIndex):
         return table
 
 
+class NearbyPairs(RelationIndex):
+    """`within`, where the pairs are too many to list. Each question is a search of the pixels."""
+
+    def __init__(self, proximity: Proximity, keep: _Filter) -> None:
+        self._proximity, self._keep = proximity, keep
+
+    def partners(self, regions: Ints) -> Ints:
+        """A thin sample of the regions reaches most partners, and the rest seek only the others."""
+        reached = np.zeros(self._proximity.region_count, np.bool_)
+        stride = max(len(regions) // _GROWTH, 1)
+        while True:
+            among = ~reached if reached.any() else None
+            for pairs in self._proximity.pairs(regions[::stride], among):
+                reached[pairs[self._keep(pairs), 1]] = True
+            if stride == 1:
+                return np.flatnonzero(reached)
+            stride = max(stride // _GROWTH, 1)
+
+    def witnesses(self, sources: Bools, targets: Bools, groups: Ints) -> Ints:
+        """The first target found will do. Where a condition turns it down, more are sought."""
+        found = np.full(len(sources), -1)
+        asking, most = np.flatnonzero(sources), 1
+        while len(asking):
+            tried = np.zeros(len(sources), np.int64)
+            for pairs in self._proximity.pairs(asking, targets, groups, most):
+                np.add.at(tried, pairs[:, 0], 1)
+                source, target = pairs[self._keep(pairs)].T
+                first = np.flatnonzero(np.diff(source, prepend=-1))
+                found[source[first]] = target[first]
+            asking = np.flatnonzero((found < 0) & (tried == most))
+            most *= _GROWTH
+        return found
+
+
 def index_relation(
     features: Features, kb: KnowledgeBase, relation: Relation, unless: Expression | None
 ) -> RelationIndex:
@@ -126,7 +166,10 @@ def index_relation(
     if relation.kind == "anywhere":
         return OrderedPairs(*graph.extent(str(relation.direction)), keep if conditional else None)
     if relation.distance is not None:
-        listed = ListedPairs(*graph.within(relation.distance.value, relation.distance.unit))
+        proximity = graph.within(relation.distance.value, relation.distance.unit)
+        if proximity.listed is None:
+            return NearbyPairs(proximity, keep)
+        listed = ListedPairs(*proximity.listed)
     else:
         pairs, lengths = graph.adjacent(relation.kind, relation.direction, kb.connectivity)
         starts = np.searchsorted(pairs[:, 0], np.arange(len(graph) + 1))

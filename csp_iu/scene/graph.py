@@ -12,12 +12,12 @@ from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import PLANE, Grid
-from csp_iu.graphs import Adjacency, components
+from csp_iu.graphs import components
 from csp_iu.scene import region_features
 from csp_iu.scene.borders import Borders, Neighbours, both_orders, distinct_pairs
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
 from csp_iu.scene.photometry import band_means
-from csp_iu.scene.proximity import regions_within
+from csp_iu.scene.proximity import Proximity
 from csp_iu.scene.raster import Raster, as_mask, valid_in_all
 from csp_iu.scene.runs import Runs
 
@@ -44,7 +44,7 @@ class RegionGraph:
         self._neighbours: dict[int, Neighbours] = {}
         self._exposed: dict[int, Bools] = {}
         self._extents: dict[int, tuple[Ints, Ints]] = {}
-        self._within: dict[tuple[float, str], Adjacency] = {}
+        self._within: dict[tuple[float, str], Proximity] = {}
 
     @classmethod
     def from_segments(
@@ -335,11 +335,11 @@ class RegionGraph:
         final = self.geometry.shape[axis] - 1
         return (final - last, final - first) if end else (first, last)
 
-    def within(self, distance: float, unit: str = "px") -> Adjacency:
-        """For each region, the others whose nearest pixel centres are no further away."""
+    def within(self, distance: float, unit: str = "px") -> Proximity:
+        """The relation between regions whose nearest pixel centres are no further apart."""
         if (distance, unit) not in self._within:
             spacings = self.geometry.spacings_in(unit)
-            self._within[distance, unit] = regions_within(self.runs, distance, spacings)
+            self._within[distance, unit] = Proximity(self.runs, distance, spacings)
         return self._within[distance, unit]
 
 

@@ -4,20 +4,23 @@ Each region's runs are dilated by a ball. The search sees the ball as its `reach
 it extends at each offset in rows and in planes. A plane is the last two axes, so an image is one.
 """
 
+from collections.abc import Iterator
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu import limits
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import Spacings
-from csp_iu.graphs import Adjacency, unpack_pairs
-from csp_iu.jit import kernel
+from csp_iu.graphs import Adjacency, pack_pairs, starts_of, unpack_pairs
+from csp_iu.jit import inlined, kernel
 from csp_iu.scene.runs import Runs
 
+# More pairs than this take longer to list than most searches spend in asking for them.
+_MOST_LISTED = 4_000_000
 _STEPS_A_SLICE = 2_000_000
 _PAIRS_A_SLICE = 500_000
 _ROUNDING = 1 + 1e-12  # Keeps three pixels of 0.1 m within 0.3 m.
@@ -32,27 +35,82 @@ class _Ball(NamedTuple):
     zone_of: Ints  # (rows, blocks)
 
 
-def regions_within(runs: Runs, distance: float, spacings: Spacings) -> Adjacency:
-    """For each region, the others that lie so near, in ascending order."""
-    if not distance >= 0 or not spacings.by_zone.min() > 0:
-        raise InputError(f"cannot measure a distance of {distance} with pixels of no size")
-    count, spans = runs.region_count, runs.spans.in_blocks(spacings.block_width)
-    order = np.argsort(spans.region, kind="stable")
-    place = (*np.divmod(spans.line, runs.shape[-2]), spans.first, spans.last)
-    own = np.column_stack([*place, spans.first // spacings.block_width])[order]
-    own_starts = np.searchsorted(spans.region[order], np.arange(count + 1))
-    image = (runs.starts, runs.line_starts, runs.region, runs.shape[-2], runs.shape[-1])
-    ball = _ball(runs.shape, distance, spacings)
-    seen_by = np.full(count, -1, np.int64)
-    buffer = np.empty(count + _PAIRS_A_SLICE, np.int64)
-    sizes, found = np.zeros(count + 1, np.int64), [np.empty(0, np.int32)]
-    region = total = 0
-    while region < count:
-        region, filled = _dilate(region, own_starts, own, image, ball, seen_by, sizes, buffer)
-        total += filled
-        limits.NEARBY_PAIRS.check(total)
-        found.append(unpack_pairs(np.sort(buffer[:filled]))[1].astype(np.int32))
-    return Adjacency(np.cumsum(sizes), np.concatenate(found))
+class _Sought(NamedTuple):
+    """The spans of the regions that a search looks for, in raster order."""
+
+    line_starts: Ints  # (planes, rows + 1) into the spans
+    first: Ints
+    last: Ints
+    region: Ints
+    next_group: Ints  # the next span that belongs to another group
+    groups: Ints  # (regions,)
+
+
+class Proximity:
+    """The relation `within` for one distance. No region stands in it to itself."""
+
+    def __init__(self, runs: Runs, distance: float, spacings: Spacings) -> None:
+        if not distance >= 0 or not spacings.by_zone.min() > 0:
+            raise InputError(f"cannot measure a distance of {distance} with pixels of no size")
+        self.region_count = runs.region_count
+        self._runs = runs
+        self._ball = _ball(runs.shape, distance, spacings)
+        spans = runs.spans.in_blocks(spacings.block_width)
+        order = np.argsort(spans.region, kind="stable")
+        place = (*np.divmod(spans.line, runs.shape[-2]), spans.first, spans.last)
+        self._own = np.column_stack([*place, spans.first // spacings.block_width])[order]
+        self._own_starts = starts_of(np.bincount(spans.region, minlength=self.region_count))
+
+    @cached_property
+    def listed(self) -> Adjacency | None:
+        """For each region, all that lie near it, in ascending order. None if they are too many."""
+        slices, total = [np.zeros(0, np.int64)], 0
+        for pairs in self.pairs(np.arange(self.region_count)):
+            total += len(pairs)
+            if total > _MOST_LISTED:
+                return None
+            slices.append(pack_pairs(*pairs.T))
+        firsts, seconds = unpack_pairs(np.sort(np.concatenate(slices)))
+        starts = np.searchsorted(firsts, np.arange(self.region_count + 1))
+        return Adjacency(starts, seconds.astype(np.int32))
+
+    def pairs(
+        self,
+        regions: Ints,
+        among: Bools | None = None,
+        groups: Ints | None = None,
+        most: int | None = None,
+    ) -> Iterator[Ints]:
+        """Slices (k, 2) of the pairs of one of these regions and a region near it.
+
+        The second is one that `among` marks, and is in another of the `groups` than the first. The
+        search from a region ends once it has found `most`.
+        """
+        is_plain = among is None and groups is None
+        sought = self._everything if is_plain else self._sought(among, groups)
+        most = self.region_count if most is None else min(most, self.region_count)
+        own, pending = (self._own_starts, self._own), np.ascontiguousarray(regions, np.int64)
+        seen_by = np.full(self.region_count, -1, np.int32)
+        while len(pending) and len(sought.region):
+            buffer = np.empty((min(most * len(pending), most + _PAIRS_A_SLICE), 2), np.int32)
+            done, filled = _dilate(pending, own, sought, self._ball, most, seen_by, buffer)
+            pending = pending[done:]
+            yield buffer[:filled]
+
+    @cached_property
+    def _everything(self) -> _Sought:
+        return self._sought(None, None)
+
+    def _sought(self, among: Bools | None, groups: Ints | None) -> _Sought:
+        spans, (*planes, rows, _) = self._runs.spans, self._runs.shape
+        kept = slice(None) if among is None else np.flatnonzero(among[spans.region])
+        groups = np.arange(self.region_count) if groups is None else groups.astype(np.int64)
+        lines = rows * np.arange(prod(planes))[:, None] + np.arange(rows + 1)
+        region = spans.region[kept]
+        group_ends = np.append(np.flatnonzero(np.diff(groups[region])) + 1, len(region))
+        next_group = np.repeat(group_ends, np.diff(group_ends, prepend=0))
+        line_starts = np.searchsorted(spans.line[kept], lines)
+        return _Sought(line_starts, spans.first[kept], spans.last[kept], region, next_group, groups)
 
 
 def _ball(shape: tuple[int, ...], distance: float, spacings: Spacings) -> _Ball:
@@ -80,62 +138,71 @@ def _planes_at(shape: tuple[int, ...], offsets: Ints) -> Ints:
 
 @kernel
 def _dilate(
-    region: int,
-    own_starts: Ints,
-    own: Ints,
-    image: tuple[Ints, Ints, Ints, int, int],
+    regions: Ints,
+    own: tuple[Ints, Ints],
+    sought: _Sought,
     ball: _Ball,
+    most: int,
     seen_by: Ints,
-    sizes: Ints,
     buffer: Ints,
 ) -> tuple[int, int]:
-    """Go on from `region`, writing it packed with each other. Return the next, and the fill."""
-    reach, radius, target, zone_of = ball
-    filled = steps = 0
-    while region < len(seen_by) and filled <= _PAIRS_A_SLICE and steps < _STEPS_A_SLICE:
-        seen_by[region], before = region, filled
+    """Write the pairs of the first few regions. Return how many regions, and how many pairs."""
+    own_starts, spans = own
+    done = filled = steps = 0
+    while done < len(regions) and filled + most <= len(buffer) and steps < _STEPS_A_SLICE:
+        region, room = regions[done], buffer[: filled + most]
         start = stop = own_starts[region]
-        while start < own_starts[region + 1]:
-            while stop < own_starts[region + 1] and own[stop, _PLANE] == own[start, _PLANE]:
+        while start < own_starts[region + 1] and filled < len(room):
+            while stop < own_starts[region + 1] and spans[stop, _PLANE] == spans[start, _PLANE]:
                 stop += 1
-            for offset in range(len(radius)):
-                plane = target[own[start, _PLANE], offset]
-                if plane >= 0 and radius[offset] >= 0:
-                    disc = reach[offset], radius[offset], zone_of
+            for offset in range(len(ball.radius)):
+                plane = ball.target[spans[start, _PLANE], offset]
+                if plane >= 0 and ball.radius[offset] >= 0:
+                    disc = ball.reach[offset], ball.radius[offset], ball.zone_of
                     filled, taken = _shade(
-                        region, own[start:stop], plane, image, disc, seen_by, buffer, filled
+                        region, spans[start:stop], plane, sought, disc, seen_by, room, filled
                     )
                     steps += taken
             start = stop
-        sizes[region + 1] = filled - before
-        region += 1
-    return region, filled
+        done += 1
+    return done, filled
 
 
-@kernel
+@inlined
 def _shade(
     region: int,
     spans: Ints,
     plane: int,
-    image: tuple[Ints, Ints, Ints, int, int],
+    sought: _Sought,
     disc: tuple[Ints, int, Ints],
     seen_by: Ints,
     buffer: Ints,
     filled: int,
 ) -> tuple[int, int]:
     """Collect the regions of a plane that lie under these spans, dilated by a disc."""
-    starts, line_starts, region_of, height, width = image
+    line_starts = sought.line_starts[plane]
     reach, radius, zone_of = disc
-    earliest = latest = steps = 0
-    for row in range(max(0, spans[0, _ROW] - radius), min(height, spans[-1, _ROW] + radius + 1)):
+    top = max(0, spans[0, _ROW] - radius)
+    bottom = min(len(line_starts) - 1, spans[-1, _ROW] + radius + 1)
+    if line_starts[top] == line_starts[bottom]:
+        return filled, 1
+    earliest = latest = 0
+    steps = bottom - top
+    for row in range(top, bottom):
+        if filled == len(buffer):
+            break
+        line = line_starts[row], line_starts[row + 1]
+        if line[0] == line[1]:
+            continue
         while spans[earliest, _ROW] < row - radius:
             earliest += 1
         while latest < len(spans) and spans[latest, _ROW] <= row + radius:
             latest += 1
-        span, line = earliest, plane * height + row
+        steps += latest - earliest
+        span = earliest
         while span < latest:
             # Merge the spans' shadows on this row for as long as they overlap.
-            low, high = width, -1
+            low, high = 0, -1
             while span < latest:
                 # The scale half way between two rows serves both, so nearness is mutual.
                 at = np.uintp(span)  # Unsigned indices spare the test for counting from the end.
@@ -144,24 +211,42 @@ def _shade(
                 extra = reach[np.uintp(zone), np.uintp(abs(own_row - row))]
                 if extra >= 0:
                     left, right = spans[at, _FIRST] - extra, spans[at, _LAST] + extra
-                    if high >= 0 and (left > high + 1 or right < low - 1):
+                    if high < 0:
+                        low, high = left, right
+                    elif left > high + 1 or right < low - 1:
                         break
                     low, high = min(low, left), max(high, right)
                 span += 1
-                steps += 1
-            if high < 0:
-                continue
-            low, high = line * width + max(low, 0), line * width + min(high, width - 1)
-            run, beyond = line_starts[line], line_starts[line + 1]
-            while beyond - run > 1:
-                middle = (run + beyond) // 2
-                run, beyond = (middle, beyond) if starts[middle] <= low else (run, middle)
-            while starts[run] <= high:
-                other = region_of[run]
-                if other >= 0 and seen_by[other] != region:
-                    seen_by[other] = region
-                    buffer[filled] = region << 32 | other
-                    filled += 1
-                run += 1
-                steps += 1
+            filled = _collect(region, sought, line, (low, high), seen_by, buffer, filled)
     return filled, steps
+
+
+@inlined
+def _collect(
+    region: int,
+    sought: _Sought,
+    line: tuple[int, int],
+    columns: tuple[int, int],
+    seen_by: Ints,
+    buffer: Ints,
+    filled: int,
+) -> int:
+    """Pair a region with those of other groups in some columns of a line. Return the fill."""
+    (span, stop), (low, high) = line, columns
+    if sought.first[span] > high or sought.last[stop - 1] < low:
+        return filled
+    beyond = stop
+    while span < beyond:
+        middle = (span + beyond) >> 1
+        span, beyond = (middle + 1, beyond) if sought.last[middle] < low else (span, middle)
+    while span < stop and sought.first[span] <= high and filled < len(buffer):
+        other = sought.region[span]
+        if seen_by[other] == region:
+            span += 1
+        elif sought.groups[other] == sought.groups[region]:
+            span = sought.next_group[span]
+        else:
+            seen_by[other] = region
+            buffer[filled, 0], buffer[filled, 1] = region, other
+            filled += 1
+    return filled

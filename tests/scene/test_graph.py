@@ -8,10 +8,8 @@ import pytest
 from scipy import ndimage
 from skimage import measure
 
-from csp_iu import limits
-from csp_iu.errors import InputError, LimitError
+from csp_iu.errors import InputError
 from csp_iu.geometry import Grid
-from csp_iu.limits import Limit
 from csp_iu.scene import Borders, Raster, RegionGraph, connected_sets
 
 STEPS = {"above": (1, 0), "below": (-1, 0), "left of": (0, 1), "right of": (0, -1)}
@@ -138,7 +136,7 @@ def test_distances(case, spacing):
         one, other = np.nonzero(gaps <= distance)
         close[owner[one], owner[other]] = True
         np.fill_diagonal(close, False)
-        starts, regions = graph.within(distance, "m")
+        starts, regions = graph.within(distance, "m").listed
         assert np.array_equal(np.diff(starts), close.sum(axis=1))
         assert np.array_equal(regions, np.nonzero(close)[1])
 
@@ -153,13 +151,11 @@ def test_connected_sets(case, connectivity):
     assert count == expected.max()
 
 
-def test_many_nearby_pairs_come_in_slices_up_to_a_limit(monkeypatch):
-    starts, regions = RegionGraph.grid(40, 30).within(100)
+def test_many_nearby_pairs_come_in_slices_and_too_many_are_not_listed():
+    starts, regions = RegionGraph.grid(40, 30).within(100).listed
     assert np.array_equal(regions, np.nonzero(~np.eye(1200, dtype=bool))[1])
     assert starts[-1] == 1200 * 1199
-    monkeypatch.setattr(limits, "NEARBY_PAIRS", Limit(1000, "pairs"))
-    with pytest.raises(LimitError):
-        RegionGraph.grid(40, 30).within(100)
+    assert RegionGraph.grid(100, 100).within(200).listed is None
 
 
 def test_a_scene_of_tables():

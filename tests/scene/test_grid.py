@@ -50,7 +50,7 @@ def test_areas_and_distances_are_those_on_the_ground(name):
     pixels = RegionGraph.from_segments(np.arange(ids.size).reshape(SHAPE), geometry=grid)
     centres = moved(grid, *np.indices(SHAPE) + 0.5, "EPSG:4978").reshape(-1, 3)
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2) / 1000
-    starts, others = pixels.within(130, "km")
+    starts, others = pixels.within(130, "km").listed
     near = np.eye(ids.size, dtype=bool)
     near[np.repeat(np.arange(ids.size), np.diff(starts)), others] = True
     assert near[gaps < 129.4].all()
@@ -58,7 +58,7 @@ def test_areas_and_distances_are_those_on_the_ground(name):
     # Nearness of regions follows from that of their pixels, however the regions are cut.
     owns = graph.region_map.ravel() == np.arange(len(graph))[:, None]
     assert_array_equal(
-        graph.within(130, "km")[1],
+        graph.within(130, "km").listed.neighbours,
         np.nonzero(owns @ near @ owns.T & ~np.eye(len(graph), dtype=bool))[1],
     )
 
@@ -144,7 +144,7 @@ def test_regions_and_their_contacts_in_any_number_of_dimensions(shape):
         touching = graph.adjacent(connectivity=8)[0]
         assert_array_equal(touching, pairs_where(steps.max(axis=2) == 1))
         near = pairs_where(np.linalg.norm(steps * spacing, axis=2) <= 2.5)
-        assert_array_equal(graph.within(2.5, "m")[1], near[:, 1])
+        assert_array_equal(graph.within(2.5, "m").listed.neighbours, near[:, 1])
         shared = np.bincount(
             owners, ((steps.sum(axis=2) == 1) & (owners[:, None] == owners)).sum(1)
         )
