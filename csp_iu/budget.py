@@ -7,11 +7,15 @@ Kernels cannot be interrupted, so searches run them in slices of about 20 ms and
 import logging
 import math
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from csp_iu.errors import InputError
 from csp_iu.jit import compile_clock
 
 DEFAULT_TIME_LIMIT = 60.0
+
+_Item = TypeVar("_Item")
 
 progress = logging.getLogger("csp_iu.progress")
 
@@ -28,6 +32,15 @@ class Budget:
     def portion(self, share: float) -> "Budget":
         """A budget for a share of the time that is left."""
         return Budget(share * self.remaining)
+
+    def until_spent(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        """The first few items: once the time is up, no more are asked for."""
+        if self.spent:
+            return
+        for item in items:
+            yield item
+            if self.spent:
+                return
 
     @staticmethod
     def _now() -> float:

@@ -1,6 +1,6 @@
 """Why an object breaks a rule of containment, as literals of which one must come true."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import assert_never
 
 import numpy as np
@@ -22,7 +22,7 @@ class Contained(PerObjectRule):
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         match self._shape.kind:
             case "inside":
-                return self._strangers(offender) or [self.for_this_shape(offender)]
+                return self._must_be_enclosed(offender)
             case "not inside":
                 return [self._ring_must_break(offender)]
             case "contains":
@@ -35,16 +35,18 @@ class Contained(PerObjectRule):
             return NO_MOVE
         return moves.enclose(offender.regions, offender.subject, self._target & ~offender.subject)
 
-    def _strangers(self, offender: Offender) -> list[Reason]:
-        """A reason for each neighbour that is not of the target."""
+    def _must_be_enclosed(self, offender: Offender) -> Iterator[Reason]:
+        """A reason for each neighbour that is not of the target, or else one for having none."""
         regions, subject, labels, _ = offender
-        allowed = subject | self._target
-        return [
-            Reason([region], [((other, allowed),)])
-            for region in regions
-            for other in self.search.neighbours(region)
-            if not allowed >> int(labels[other]) & 1
+        allowed, members = subject | self._target, set(regions)
+        strangers = [
+            each for each in self.search.rim(regions) if not allowed >> int(labels[each]) & 1
         ]
+        for stranger in strangers:
+            for region in members.intersection(self.search.neighbours(stranger)):
+                yield Reason([region], [((stranger, allowed),)])
+        if not strangers:
+            yield self.for_this_shape(offender)
 
     def _ring_must_break(self, offender: Offender) -> Reason:
         regions, subject, _, _ = offender

@@ -6,22 +6,22 @@ from itertools import pairwise
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
+from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.grounding.moves import Hint, regret
-from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.region_rules import Tier
 from csp_iu.judge.relation_index import OrderedPairs
 from csp_iu.language import Rule
-from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
+from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal, label_bits
 
 _MOST_PARTNERS = 24
 
 
-class DistantBan(PerObjectRule):
+class DistantBan(LazyRule):
     """One tier: no region of the subject stands in the relation to a region of its targets."""
 
     def __init__(self, context: RuleContext, rule: Rule, tier: Tier) -> None:
-        super().__init__(context, rule, [tier.subject])
+        super().__init__(context, rule)
         self.weight *= tier.severity
         self._tier, index = tier, tier.index
         self._subject = label_bits(tier.subject.indices)
@@ -41,31 +41,37 @@ class DistantBan(PerObjectRule):
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
-        cuts = list(super().cuts(labels, auxiliaries_on, costs))
-        if cuts and self._order:
-            for nearer, further in pairwise(self._stops.tolist()):
-                yield Cut(((self._reaches(further), OFF), (self._reaches(nearer), ON)))
-            _, targets = self._tier.sides(self.context, labels)
-            for region in targets.tolist():
-                reach = self._reaches(int(self._order.back[region]))
-                yield Cut(((region, ~self._target), (reach, ON)))
-        yield from cuts
+        offends = self._tier.reached(self.context, labels) >= 0
+        if not self.hard and offends.any():
+            for place in self.offences(labels).places():
+                regions = place.tolist()
+                if self.is_penalised(regions, self._subject, auxiliaries_on):
+                    offends[place] = False
+                else:
+                    yield from self.penalties_spread(regions, self._subject)
+        if self._order and offends.any():
+            yield from self._chain(self._order, labels)
+        for region in np.flatnonzero(offends).tolist():
+            gone = ((region, ~self._subject), *self.or_penalised(region, self._subject))
+            yield from (Cut((*gone, escape)) for escape in self._escapes(region, labels))
 
-    def reasons(self, offender: Offender) -> Iterator[Reason]:
-        is_target = self._tier.targets[offender.labels]
+    def _chain(self, order: OrderedPairs, labels: Ints) -> Iterator[Cut]:
+        """The clauses that tie the auxiliaries to each other, and to the offending targets."""
+        for nearer, further in pairwise(self._stops.tolist()):
+            yield Cut(((self._reaches(further), OFF), (self._reaches(nearer), ON)))
+        _, targets = self._tier.sides(self.context, labels)
+        for region in targets.tolist():
+            yield Cut(((region, ~self._target), (self._reaches(int(order.back[region])), ON)))
+
+    def _escapes(self, region: int, labels: Ints) -> list[Literal]:
+        """Literals that must all be true if an offending region is to stay as it is."""
         if self._order:
-            fronts = self._order.front[offender.regions]
-            beyond = self._stops[np.searchsorted(self._stops[:-1], fronts, side="right")]
-            furthest = self._order.back[is_target].max()
-            for region, front, stop in zip(offender.regions, fronts, beyond.tolist(), strict=True):
-                if front < furthest:
-                    yield Reason([region], [((self._reaches(stop), OFF),)])
-            return
-        for region in offender.regions:
-            partners = self._tier.index.partners(np.array([region]))
-            partners = partners[is_target[partners]]
-            if some := partners[:: len(partners) // _MOST_PARTNERS + 1].tolist():
-                yield Reason([region], [((partner, ~self._target),) for partner in some])
+            beyond = np.searchsorted(self._stops, self._order.front[region], side="right")
+            return [(self._reaches(int(self._stops[beyond])), OFF)]
+        partners = self._tier.index.partners(np.array([region]))
+        partners = partners[self._tier.targets[labels[partners]]]
+        some = partners[:: len(partners) // _MOST_PARTNERS + 1].tolist()
+        return [(partner, ~self._target) for partner in some]
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         """Clear whichever side is cheaper."""
@@ -74,7 +80,7 @@ class DistantBan(PerObjectRule):
         sources, targets = self._tier.sides(self.context, labels)
         ways = [(sources, ~self._subject), (targets, ~self._target)]
         regions, bits = min(ways, key=lambda way: regret(costs, labels, *way).sum())
-        return [(region, bits) for region in regions.tolist()]
+        return ((region, bits) for region in regions.tolist())
 
     def _reaches(self, stop: int) -> Auxiliary:
         return Auxiliary((self, stop))

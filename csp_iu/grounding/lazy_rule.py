@@ -6,7 +6,7 @@ A soft rule's clauses have one more way out: a *penalty*, an auxiliary variable 
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class LazyRule(LazyConstraint):
         self.hard = rule.is_hard
         self.weight = rule.weight or 0.0
         self.search = RegionSearch(context)
+        self._object_numbers: dict[tuple[int, ...], int] = {}
 
     def scope(self) -> Ints:
         return np.arange(len(self.context.graph))
@@ -55,19 +56,27 @@ class LazyRule(LazyConstraint):
             return math.inf if len(offences) else 0.0
         return self.weight * float(offences.sizes.sum())
 
-    def all_gone(self, regions: Sequence[int], subject: int) -> tuple[Literal, list[Cut]]:
+    def all_gone(self, regions: Sequence[int], subject: int) -> tuple[Literal, Iterable[Cut]]:
         """A literal for "each region has left the subject or is penalised", and its definition."""
-        survives = Auxiliary((self, "survives", subject, *regions))
-        cuts = [
+        # The key is hashed with every cut, so a number stands for the regions.
+        number = self._object_numbers.setdefault(tuple(regions), len(self._object_numbers))
+        survives = Auxiliary((self, "survives", subject, number))
+        cuts = (
             Cut(((region, ~subject), *self.or_penalised(region, subject), (survives, ON)))
             for region in regions
-        ]
+        )
         return (survives, OFF), cuts
 
     def penalty(self, region: int, subject: int) -> Auxiliary:
         """On where a region belongs to an object that breaks a soft rule."""
         price = self.weight * int(self.context.graph.area[region])
         return Auxiliary((self, subject, region), price)
+
+    def is_penalised(
+        self, regions: Iterable[int], subject: int, auxiliaries_on: Container[Auxiliary]
+    ) -> bool:
+        """Whether every region of an object pays its penalty."""
+        return all(self.penalty(region, subject) in auxiliaries_on for region in regions)
 
     def or_penalised(self, region: int, subject: int) -> tuple[Literal, ...]:
         """The literals that soften a clause. A hard rule has none."""

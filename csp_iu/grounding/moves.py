@@ -19,6 +19,8 @@ Hint = tuple[int, int]  # a region, and the labels that it should take, as bits
 
 # In regions. Every offender is priced in every round, so a move gives up rather than search far.
 _MOST_TRIED, _MOST_GROWTH, _MOST_EXPLORED = 200, 500, 5000
+# A move cannot be interrupted, and one that walks over this many regions takes half a second.
+LARGEST_MOVED = 50_000
 
 
 class Move(NamedTuple):

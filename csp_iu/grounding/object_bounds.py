@@ -8,7 +8,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
-from csp_iu.grounding.moves import Hint, Move, Moves
+from csp_iu.grounding.moves import LARGEST_MOVED, Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
 from csp_iu.language import Area, BorderShare, EdgeContact, LabelSet, ObjectBound, Related, Rule
@@ -69,7 +69,7 @@ class Sized(Bounded):
         if self._bound.inner:
             return [self.for_this_shape(offender)]
         patches = self._large_patches(offender.regions)
-        return [Reason(patch[:1], [any_of(patch[1:], ~offender.subject)]) for patch in patches]
+        return (Reason(patch[:1], [any_of(patch[1:], ~offender.subject)]) for patch in patches)
 
     def extra_cuts(self, offender: Offender) -> Iterator[Cut]:
         """Count the area around an object that has begun to grow, if it needs many more regions.
@@ -140,16 +140,15 @@ class Sized(Bounded):
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         if self._bound.threshold.at_least:
             return super().mend(labels, costs)
-        if not self.hard:
-            return []
-        moves, hints = Moves(self.search, labels, costs, set()), list[Hint]()
+        return self._shrink(labels, costs) if self.hard else []
+
+    def _shrink(self, labels: Ints, costs: Floats) -> Iterator[Hint]:
+        moves = Moves(self.search, labels, costs, set())
         for regions, subject, _, _ in self.offenders(labels):
-            ways = (
-                way(regions, subject, self._sizes, self._limit)
-                for way in (moves.shave, moves.split)
-            )
-            hints += min(ways).hints
-        return hints
+            best = moves.shave(regions, subject, self._sizes, self._limit)
+            if len(regions) <= LARGEST_MOVED:
+                best = min(best, moves.split(regions, subject, self._sizes, self._limit))
+            yield from best.hints
 
 
 class ReachesEdge(Bounded):

@@ -8,10 +8,10 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
-from csp_iu.grounding.moves import NO_MOVE, Hint, Move, Moves
+from csp_iu.grounding.moves import LARGEST_MOVED, NO_MOVE, Hint, Move, Moves
 from csp_iu.judge import RuleContext
 from csp_iu.language import LabelSet, Rule
-from csp_iu.network import Auxiliary, Cut, Literal
+from csp_iu.network import NO_HINT, Auxiliary, Cut, Literal
 
 # Past this many literals in all, seeds share one auxiliary instead of each repeating every escape.
 _MOST_REPEATED = 200
@@ -60,8 +60,7 @@ class PerObjectRule(LazyRule):
     ) -> Iterator[Cut]:
         for offender in self.offenders(labels, costs):
             if not self.hard:
-                penalties = (self.penalty(region, offender.subject) for region in offender.regions)
-                if all(penalty in auxiliaries_on for penalty in penalties):
+                if self.is_penalised(offender.regions, offender.subject, auxiliaries_on):
                     continue
                 yield from self.penalties_spread(offender.regions, offender.subject)
             for reason in self.reasons(offender):
@@ -97,19 +96,28 @@ class PerObjectRule(LazyRule):
         offenders = list(self.offenders(labels))
         leaving = {region for each in offenders for region in each.regions}
         moves = Moves(self.search, labels, costs, leaving)
-        hints: dict[int, int] = {}
+        hinted: set[int] = set()
         last_resorts: list[Move] = []
         for offender in offenders:
             regions, subject, _, _ = offender
-            if any(region in hints for region in regions):
+            if not hinted.isdisjoint(regions):
                 continue
-            best = moves.merge(regions)
-            best = min(best, self.rescue(moves, offender, best.price))
+            best = self._cheapest_move(moves, offender)
             penalty = np.inf if self.hard else self.weight * self.context.graph.area[regions].sum()
             if best.price < penalty:
                 for region, bits in best.hints:
-                    hints.setdefault(region, bits)
-            elif (abandoned := moves.relabel(regions, ~subject)).price < penalty:
+                    if region not in hinted:
+                        hinted.add(region)
+                        yield region, bits
+                continue
+            if (abandoned := moves.relabel(regions, ~subject)).price < penalty:
                 last_resorts.append(abandoned)
-        # Neighbours that are mended first may yet take in the others.
-        return list(hints.items()) or [hint for move in last_resorts[::2] for hint in move.hints]
+            yield NO_HINT
+        if not hinted:  # Neighbours that are mended first may yet take in the others.
+            yield from (hint for move in last_resorts[::2] for hint in move.hints)
+
+    def _cheapest_move(self, moves: Moves, offender: Offender) -> Move:
+        if len(offender.regions) > LARGEST_MOVED:
+            return NO_MOVE
+        merged = moves.merge(offender.regions)
+        return min(merged, self.rescue(moves, offender, merged.price))

@@ -14,7 +14,7 @@ from csp_iu.grounding.moves import Hint
 from csp_iu.judge import RuleContext
 from csp_iu.judge.line_rules import automaton_of, lines_of, rejections
 from csp_iu.language import Pattern, Rule
-from csp_iu.network import ON, Auxiliary, Binary, Cut, Fragment, Literal, Unary, label_bits
+from csp_iu.network import NO_HINT, ON, Auxiliary, Binary, Cut, Fragment, Literal, Unary, label_bits
 
 _Source = TypeVar("_Source")
 
@@ -70,6 +70,7 @@ class Patterned(LazyRule):
         """Each offending line takes its cheapest match, and later lines build on the earlier."""
         mended = labels.copy()
         for route in self._offending(labels).tolist():
+            yield NO_HINT
             regions = self.lines.route(route)
             regrets = _regrets(costs[regions], mended[regions])
             chosen = syntax.cheapest_accepted(self.automaton, regrets)
@@ -77,8 +78,8 @@ class Patterned(LazyRule):
                 continue
             if regrets[np.arange(len(regions)), chosen].sum() < self._penalties[route]:
                 mended[regions] = chosen
-        changed = np.flatnonzero(mended != labels).tolist()
-        return [(region, 1 << int(mended[region])) for region in changed]
+        for region in np.flatnonzero(mended != labels).tolist():
+            yield region, 1 << int(mended[region])
 
     def _offending(self, labels: Ints) -> Ints:
         return np.flatnonzero(rejections(self.automaton, self.lines, labels) >= 0)

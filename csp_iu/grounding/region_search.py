@@ -7,7 +7,7 @@ weigh *label costs*: what each region pays to join the object, or `inf` if it ca
 
 import heapq
 import math
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _MOST_LAYERS, _WIDEST_LAYER, _MOST_SEPARATORS, _MOST_EXPLORED = 16, 400, 48, 300
 _SEPARATORS_A_REGION = 3
 # Added to every label cost, as a share of their mean, for the borders that a path also pays for.
 _BORDER_COST = 0.2
+# The neighbours of this share of a scene's regions are found sooner by a pass over all borders.
+_LARGE_SHARE, _FEWEST_FOR_A_PASS = 0.005, 200
 
 
 class RegionSearch:
@@ -29,6 +31,7 @@ class RegionSearch:
     def __init__(self, context: RuleContext) -> None:
         self.context = context
         self._neighbours: dict[int, list[int]] = {}
+        self._last_steps: tuple[Floats | None, list[float]] | None = None
 
     def neighbours(self, region: int) -> list[int]:
         if region not in self._neighbours:
@@ -51,7 +54,7 @@ class RegionSearch:
     def layers_within(self, regions: list[int], start: int) -> list[list[int]]:
         """An object's regions, by their distance from one of them."""
         left, layers = set(regions) - {start}, [[start]]
-        while layer := left & self._beside(layers[-1]):
+        while layer := left & self._around(layers[-1]):
             layers.append(sorted(layer))
             left -= layer
         return layers
@@ -60,7 +63,7 @@ class RegionSearch:
         """The regions that could join an object at one step, at two, and so on."""
         layer, seen = regions, set(regions)
         for _ in range(_MOST_LAYERS):
-            layer = sorted(self._beside(layer) - seen)
+            layer = sorted(self._around(layer) - seen)
             seen.update(layer)
             if label_costs is not None:
                 layer = [region for region in layer if label_costs[region] < np.inf]
@@ -80,10 +83,10 @@ class RegionSearch:
         They are Dijkstra's frontier at even steps of distance, so that together they charge about
         what the cheapest path costs.
         """
-        costs = [1.0] * len(self.context.graph) if label_costs is None else label_costs.tolist()
-        finite = [cost for cost in costs if cost < math.inf]
-        border = _BORDER_COST * sum(finite) / len(finite) or 1.0
-        paths = BestFirst(self, regions, lambda distance, region: distance + costs[region] + border)
+        if len(regions) > _MOST_EXPLORED:
+            return [self.rim(regions, label_costs)]
+        steps = self._steps(label_costs)
+        paths = BestFirst(self, regions, lambda distance, region: distance + steps[region])
         radius = 0.0
         for distance, region in paths:
             if len(paths.keys) >= _MOST_EXPLORED:
@@ -95,8 +98,24 @@ class RegionSearch:
             return [[]]
         return _frontiers(paths, radius) if radius else [self.rim(regions, label_costs)]
 
-    def _beside(self, regions: Iterable[int]) -> set[int]:
-        return {each for region in regions for each in self.neighbours(region)}
+    def _steps(self, label_costs: Floats | None) -> list[float]:
+        """What a path pays for each region. Offenders come in turn with one array of costs."""
+        if self._last_steps is None or self._last_steps[0] is not label_costs:
+            costs = np.ones(len(self.context.graph)) if label_costs is None else label_costs
+            border = _BORDER_COST * costs[costs < np.inf].mean() or 1.0
+            self._last_steps = label_costs, (costs + border).tolist()
+        return self._last_steps[1]
+
+    def _around(self, regions: list[int]) -> set[int]:
+        """The other regions that touch these."""
+        count = len(self.context.graph)
+        if len(regions) < max(_LARGE_SHARE * count, _FEWEST_FOR_A_PASS):
+            return {each for region in regions for each in self.neighbours(region)} - set(regions)
+        starts, neighbours, _ = self.context.neighbours
+        is_member = np.zeros(count, np.bool_)
+        is_member[regions] = True
+        beside = neighbours[np.repeat(is_member, np.diff(starts))]
+        return set(beside[~is_member[beside]].tolist())
 
 
 class BestFirst:

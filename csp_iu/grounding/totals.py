@@ -11,7 +11,7 @@ from csp_iu.grounding.moves import Hint, Moves, regret
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
 from csp_iu.language import LabelSet, Rule, Tally, Threshold
-from csp_iu.network import OFF, ON, Auxiliary, Cut, Literal
+from csp_iu.network import NO_HINT, OFF, ON, Auxiliary, Cut, Literal
 
 _MOST_COMPARED = 1000
 
@@ -93,17 +93,17 @@ class ObjectCount(LazyRule):
     ) -> Iterator[Cut]:
         if self.hard:
             yield Cut(((self._numbers(most + 1), OFF),))
-        unpenalised = []
+        subject, unpenalised = self._subject, []
         for regions in objects:
-            penalties = [self.penalty(each, self._subject) in auxiliaries_on for each in regions]
-            if not self.hard and not all(penalties):
-                yield from self.penalties_spread(regions, self._subject)
-            if not any(penalties):
+            if self.hard:
                 unpenalised.append(regions)
-        label_costs, kept = label_costs_of(self._labels, costs), unpenalised[:most]
-        goals = set(self.search.rim(list(chain(*kept))))
-        for regions in unpenalised[most:]:
-            yield from self._one_too_many(regions, kept, goals, label_costs)
+            elif not self.is_penalised(regions, subject, auxiliaries_on):
+                yield from self.penalties_spread(regions, subject)
+                if not any(self.penalty(each, subject) in auxiliaries_on for each in regions):
+                    unpenalised.append(regions)
+        if extras := unpenalised[most:]:
+            label_costs = label_costs_of(self._labels, costs)
+            yield from self._each_one_too_many(extras, unpenalised[:most], label_costs)
 
     def _numbers(self, least: int) -> Auxiliary:
         """On when the subject has at least that many objects.
@@ -112,20 +112,23 @@ class ObjectCount(LazyRule):
         """
         return Auxiliary(("objects", self._subject, least))
 
-    def _one_too_many(
-        self, extra: list[int], kept: list[list[int]], goals: set[int], label_costs: Floats | None
+    def _each_one_too_many(
+        self, extras: list[list[int]], kept: list[list[int]], label_costs: Floats | None
     ) -> Iterator[Cut]:
-        """One of these objects must go, or some two must join across a layer between them."""
-        escape: tuple[Literal, ...] = ()
-        for regions in (extra, *kept):
-            gone, links = self.all_gone(regions, self._subject)
-            escape += (gone,)
+        """Of each extra object and the kept ones, one must go, or two must join across a layer."""
+        subject, kept_gone, kept_grow = self._subject, list[Literal](), list[Literal]()
+        for regions in kept:
+            gone, links = self.all_gone(regions, subject)
+            kept_gone.append(gone)
             yield from links
         for regions in kept[1:]:
-            escape += any_of(self.search.rim(regions, label_costs), self._subject)
-        separators = self.search.separators(extra, goals, label_costs) if kept else [[]]
-        for separator in separators:
-            yield Cut(escape + any_of(separator, self._subject))
+            kept_grow += any_of(self.search.rim(regions, label_costs), subject)
+        goals = set(self.search.rim(list(chain(*kept))))
+        for extra in extras:
+            gone, links = self.all_gone(extra, subject)
+            yield from links
+            for separator in self.search.separators(extra, goals, label_costs) if kept else [[]]:
+                yield Cut((gone, *kept_gone, *kept_grow, *any_of(separator, subject)))
 
     def _too_few(self, objects: list[list[int]]) -> Iterator[Cut]:
         """Objects are counted by their leaders: a leader is joined to no earlier region."""
@@ -162,19 +165,26 @@ class ObjectCount(LazyRule):
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         if not self.hard:
             return []
-        subject, objects = self._subject, self._objects(labels)
+        objects = self._objects(labels)
         if len(objects) < self._least:
             return self._start_an_object(labels, costs, objects)
         if self._most is None or len(objects) <= self._most:
             return []
-        moves = Moves(self.search, labels, costs, set())
-        objects.sort(key=lambda regions: -moves.relabel(regions, ~subject).price)
-        kept = set(chain(*objects[: self._most]))
-        hints: list[Hint] = []
-        for regions in objects[self._most :]:
+        return self._join_or_remove(labels, costs, objects, self._most)
+
+    def _join_or_remove(
+        self, labels: Ints, costs: Floats, objects: list[list[int]], most: int
+    ) -> Iterator[Hint]:
+        """Keep the objects that are dearest to remove. Each of the others goes, or joins one."""
+        subject, moves = self._subject, Moves(self.search, labels, costs, set())
+        regrets = regret(costs, labels, np.fromiter(chain(*objects), np.int64), ~subject)
+        prices = np.add.reduceat(regrets, np.cumsum([0, *map(len, objects[:-1])]))
+        objects = [objects[each] for each in np.argsort(-prices, kind="stable").tolist()]
+        kept = set(chain(*objects[:most]))
+        for regions in objects[most:]:
             abandoned = moves.relabel(regions, ~subject)
-            hints += min(abandoned, moves.connect(regions, subject, kept, abandoned.price)).hints
-        return hints
+            joined = moves.connect(regions, subject, kept, abandoned.price)
+            yield from min(abandoned, joined).hints or [NO_HINT]
 
     def _start_an_object(self, labels: Ints, costs: Floats, objects: list[list[int]]) -> list[Hint]:
         """Turn the cheapest region that is clear of all objects, or else cut one off."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -36,8 +37,9 @@ class Offences:
     def places(self) -> list[Ints]:
         """The regions of each offence."""
         order = np.argsort(self.offence_of, kind="stable")
-        ends = np.searchsorted(self.offence_of[order], np.arange(1, len(self)))
-        return np.split(self.regions[order], ends) if len(self) else []
+        starts = np.searchsorted(self.offence_of[order], np.arange(len(self) + 1))
+        regions = self.regions[order]
+        return [regions[start:stop] for start, stop in pairwise(starts.tolist())]
 
     @classmethod
     def of_objects(

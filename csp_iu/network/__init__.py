@@ -6,6 +6,7 @@ Costs are minimised, and `inf` forbids. No finite cost, however large, forbids a
 from csp_iu.network.cost_network import Binary, Fragment, Network, Unary, assemble
 from csp_iu.network.edges import Edges, Tables
 from csp_iu.network.lazy import (
+    NO_HINT,
     OFF,
     ON,
     Auxiliary,
@@ -17,6 +18,7 @@ from csp_iu.network.lazy import (
 )
 
 __all__ = [
+    "NO_HINT",
     "OFF",
     "ON",
     "Auxiliary",

@@ -115,7 +115,9 @@ class Network:
         complete = np.concatenate([chosen, np.array(tuples, np.int64)])
         total = self.constant + float(self.unary[self.starts[:-1] + complete].sum())
         total += float(self.edges.costs(complete).sum())
-        total += sum(constraint.cost(chosen) for constraint in self.lazy)
+        for constraint in self.lazy:
+            if total < self.cutoff:  # None costs less than zero, and each is slow to ask.
+                total += constraint.cost(chosen)
         return total if total < self.cutoff else math.inf
 
 

@@ -2,6 +2,9 @@
 
 Solvers learn them by lazy constraint generation: they propose a labelling, and the constraint
 answers with cuts, which are clauses or linear inequalities that the labelling violates.
+
+A solver looks at the clock after each cut or hint, and may stop asking at any of them. So a
+constraint that has many should yield them as it goes.
 """
 
 import math
@@ -27,6 +30,8 @@ class Auxiliary(NamedTuple):
 # A variable or an auxiliary, and the labels that make the literal true, as bits.
 Literal = tuple[int | Auxiliary, int]
 OFF, ON = 0b01, 0b10
+# A hint that allows every label. Amid long work that finds no other, it lets the solver stop.
+NO_HINT = (0, ~0)
 
 
 def label_bits(labels: Iterable[int]) -> int:

@@ -1,6 +1,7 @@
 """Dual ascent on some of a network's variables: sweeps raise a bound and round to labellings."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from csp_iu.solvers.optimising.dual import CLAUSE, NEIGHBOUR, VARIABLE, Dual
 
 # An ascent stalls long before this. It only guards against one that creeps on for ever.
 MOST_SWEEPS = 5000
+# A sweep looks at the clock after this much of a subproblem's size, some tenth of a second.
+_SIZE_OF_A_SLICE = 10_000_000
 
 
 class Subproblem:
@@ -26,6 +29,8 @@ class Subproblem:
         if literals:
             _list_clauses(dual, self.members, self._literals)
             self.clauses = np.unique(self._literals)
+        count = min(self.size // _SIZE_OF_A_SLICE, len(members[1:])) + 1
+        self.slices = list(pairwise(len(members) * each // count for each in range(count + 1)))
 
     @property
     def size(self) -> int:
@@ -82,16 +87,28 @@ class Ascent:
             self.cost, self.labels = cost, labels
             self.cutoff = min(self.cutoff, cost - self.step)
 
-    def sweep(self, *, prune: bool = True, spread: bool = False) -> None:
-        """One pass over the variables, forwards and backwards by turns."""
-        dual, members = self.subproblem.dual, self.subproblem.members
-        allowance = self.cutoff - self.dual_bound if prune else math.inf
-        direction = -1 if self.sweeps % 2 else 1
-        rise, excess = message_passing.sweep(
-            dual, members, self.subproblem.clauses, direction, spread, allowance
+    def sweep(self, budget: Budget, *, prune: bool = True, spread: bool = False) -> None:
+        """One pass over the variables, forwards and backwards by turns.
+
+        If time runs out on the way it is not counted, and the dual is fit for no further sweep.
+        """
+        dual, members, clauses = (
+            self.subproblem.dual,
+            self.subproblem.members,
+            self.subproblem.clauses,
         )
+        direction = -1 if self.sweeps % 2 else 1
+        for steps in self.subproblem.slices:
+            if steps[0] and budget.spent:
+                return
+            allowance = self.cutoff - self.dual_bound if prune else math.inf
+            rise, excess = message_passing.sweep(
+                dual, members, clauses, steps, direction, spread, allowance
+            )
+            self.dual_bound += rise
+            if rise == math.inf:
+                break
         self.sweeps += 1
-        self.dual_bound += rise
         if self.dual_bound + excess < min(self.cost, self.cutoff):
             self.offer(self.dual_bound + excess, dual.labels[members])
 
@@ -119,7 +136,7 @@ class Ascent:
             if done >= 2 and (self.dual_bound - two_ago <= stall * scale or gap <= 0):
                 return
             two_ago, one_ago = one_ago, self.dual_bound
-            self.sweep()
+            self.sweep(budget)
 
 
 @kernel

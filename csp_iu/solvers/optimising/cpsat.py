@@ -107,21 +107,20 @@ class _Model:
     def build(self, inequalities: Sequence[Inequality], budget: Budget) -> bool:
         """Returns False if time ran out."""
         members = self._subproblem.members.tolist()
-        for step in (self._add_variable, self._add_edges):
-            for variable in members:
-                if budget.spent:
-                    return False
-                step(variable)
-        for clause in self._subproblem.clauses.tolist():
+        for variable in budget.until_spent(members):
+            self._add_variable(variable)
+        for variable in budget.until_spent(members):
+            self._add_edges(variable)
+        for clause in budget.until_spent(self._subproblem.clauses.tolist()):
             self._add_clause(clause)
-        for inequality in inequalities:
-            self._add_inequality(inequality)
-        for booleans in self._booleans.values() if inequalities else ():
+        for inequality in budget.until_spent(inequalities):
+            self._add_inequality(inequality, budget)
+        for booleans in budget.until_spent(self._booleans.values() if inequalities else ()):
             least = min((self._costs[each] for each in booleans), default=0.0)
             self.offset += least
             for each in booleans:
                 self._costs[each] -= least
-        return True
+        return not budget.spent
 
     def set_objective(self, precision: float) -> float:
         """Round costs down to whole multiples of a unit, and return that unit."""
@@ -238,12 +237,12 @@ class _Model:
             booleans += self._new_booleans(np.array([escape])).tolist()
         self.cp_model.proto.constraints.add().bool_or.literals.extend(booleans)
 
-    def _add_inequality(self, inequality: Inequality) -> None:
+    def _add_inequality(self, inequality: Inequality, budget: Budget) -> None:
         """Its variables outside the subproblem must be down to one label."""
         linear, least = self.cp_model.proto.constraints.add().linear, inequality.least
         totals: dict[int, int] = {}
         terms = (inequality.variables.tolist(), inequality.label_sets, inequality.coefficients)
-        for variable, label_set, coefficient in zip(*terms, strict=True):
+        for variable, label_set, coefficient in budget.until_spent(zip(*terms, strict=True)):
             if variable not in self._labels:
                 least -= int(coefficient * label_set[self._dual.labels[variable]])
                 continue

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.budget import Budget
 from csp_iu.network import Auxiliary, Cut, Literal, Network
 from csp_iu.solvers.optimising.dual import Dual, live_costs, with_auxiliaries, with_clauses
 
@@ -18,6 +19,8 @@ from csp_iu.solvers.optimising.dual import Dual, live_costs, with_auxiliaries, w
 # times the first guess, to a part in a thousand.
 _MOST_DOUBLINGS = 12
 _BISECTIONS = 10
+# From one constraint in one round. More would leave a short search no time to use them.
+_MOST_NEW_LITERALS = 300_000
 
 
 @dataclass(eq=False)
@@ -39,8 +42,9 @@ class Inequality:
 class CutPool:
     """Asks lazy constraints for cuts, and numbers their auxiliaries after the other variables."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, budget: Budget) -> None:
         self._network = network
+        self._budget = budget
         self._width = int(network.sizes.max(initial=2))
         self._every_label = (1 << self._width) - 1
         self._auxiliaries: dict[Auxiliary, int] = {}
@@ -49,7 +53,10 @@ class CutPool:
         self.inequalities: list[Inequality] = []
 
     def separate(self, dual: Dual) -> list[Cut]:
-        """The cuts against the dual's labels that are not in the pool yet."""
+        """Some of the cuts against the dual's labels that are not in the pool yet.
+
+        If there are none, either the pool has them all or the time is up.
+        """
         labels = dual.labels
         values = labels[len(self._network.sizes) :].tolist()
         on = {
@@ -57,15 +64,26 @@ class CutPool:
         }
         visible = labels[: len(self._network)]
         costs = live_costs(dual, len(visible))
-        found = (cut for each in self._network.lazy for cut in each.cuts(visible, on, costs))
-        return [cut for cut in dict.fromkeys(found) if cut not in self._seen]
+        found: dict[Cut, None] = {}
+        for constraint in self._budget.until_spent(self._network.lazy):
+            literals = 0
+            for cut in self._budget.until_spent(constraint.cuts(visible, on, costs)):
+                if cut not in self._seen:
+                    found[cut] = None
+                    literals += len(cut.literals)
+                if literals > _MOST_NEW_LITERALS:
+                    break
+        return list(found)
 
     def add(self, dual: Dual, cuts: list[Cut]) -> tuple[Dual, Ints]:
-        """The dual with these cuts, and the variables that its new clauses speak of."""
-        self._seen.update(cuts)
-        known = len(self._auxiliaries)
-        clauses = [self._merged(cut.literals) for cut in cuts if cut.coefficients is None]
-        self.inequalities += [self._inequality(cut) for cut in cuts if cut.coefficients is not None]
+        """The dual with as many of these cuts as time allows, and the new clauses' variables."""
+        known, clauses = len(self._auxiliaries), []
+        for cut in self._budget.until_spent(cuts):
+            self._seen.add(cut)
+            if cut.coefficients is None:
+                clauses.append(self._merged(cut.literals))
+            else:
+                self.inequalities.append(self._inequality(cut))
         if prices := [auxiliary.price for auxiliary in list(self._auxiliaries)[known:]]:
             dual = with_auxiliaries(dual, np.array(prices))
         variables = np.array([variable for clause in clauses for variable in clause], np.int64)

@@ -239,11 +239,14 @@ def _find_least_changes(values: Floats, starts: Ints, shapes: Ints, least: Float
 def _link(
     dual: Dual, pairs: Ints, tables: tuple[Ints, Floats, Ints, Floats, Ints], used: Ints
 ) -> None:
-    """Fill in the domains and the arcs. `used` counts each variable's arcs so far."""
+    """Fill in the domains, cheapest labels and arcs. `used` counts each variable's arcs."""
     table_index, weights, table_starts, least_change, projection_starts = tables
     for variable in range(len(used)):
+        start = dual.starts[variable]
         for label in range(dual.live[variable]):
-            dual.domain[dual.starts[variable] + label] = label
+            dual.domain[start + label] = label
+            if dual.unary[start + label] < dual.unary[start + dual.labels[variable]]:
+                dual.labels[variable] = label
     for edge in range(len(pairs)):
         columns = dual.live[pairs[edge, 1]]
         for end in range(2):

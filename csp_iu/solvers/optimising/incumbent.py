@@ -67,6 +67,15 @@ class Precision:
         return bound - self.error
 
 
+def sum_of_least_costs(network: Network) -> float:
+    """A lower bound that takes no search."""
+    edges = network.edges
+    least_unary = np.minimum.reduceat(network.unary, network.starts[:-1])
+    least_entry = np.minimum.reduceat(edges.tables.values, edges.tables.starts[:-1])
+    least_edge = edges.weights * least_entry[edges.table_index]
+    return network.constant + float(least_unary.sum() + least_edge.sum())
+
+
 def without_prohibitive_costs(network: Network, cost: float) -> Network:
     """Forbid each label and pair that alone makes a labelling dearer than `cost`.
 

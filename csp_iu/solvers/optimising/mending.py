@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.network import Network
+from csp_iu.budget import Budget
+from csp_iu.network import NO_HINT, Network
 from csp_iu.solvers.optimising.combilp import dilated, patches
 from csp_iu.solvers.optimising.dual import Dual, live_costs
 
@@ -20,7 +21,11 @@ _NEW_HINT, _OLD_HINT = 1000, 30
 
 
 def mend(
-    network: Network, dual: Dual, change: float, minimise: Callable[[Network], Ints | None]
+    network: Network,
+    dual: Dual,
+    change: float,
+    minimise: Callable[[Network], Ints | None],
+    budget: Budget,
 ) -> Ints:
     """Follow hints from the dual's labels. The result may still be refused.
 
@@ -32,11 +37,12 @@ def mend(
     exists = np.arange(width) < network.sizes[:count, None]
     hidden = network.unary[network.starts[count] :]
     earlier, discouraged = np.zeros(costs.shape, np.bool_), np.zeros(costs.shape)
-    for step in range(_MOST_STEPS):
+    for step in budget.until_spent(range(_MOST_STEPS)):
         moved = labels[:, None] != np.arange(width)
-        hints = _hints(
-            network, labels, live_costs(dual, count, labels, change) + discouraged * moved
-        )
+        in_context = live_costs(dual, count, labels, change) + discouraged * moved
+        hints = _hints(network, labels, in_context, budget)
+        if budget.spent:
+            break
         if not hints and (step or replace(network, lazy=()).cost(labels) < np.inf):
             break
         against = _excluded(hints, costs.shape)
@@ -51,7 +57,7 @@ def mend(
     return labels
 
 
-def crossed(network: Network, dual: Dual, best: Ints, other: Ints) -> Ints:
+def crossed(network: Network, dual: Dual, best: Ints, other: Ints, budget: Budget) -> Ints:
     """Crossover: `best`, with those patches of `other` that are cheaper and draw no hint.
 
     A patch is a set of variables at which the two differ, joined by edges and clauses.
@@ -67,7 +73,7 @@ def crossed(network: Network, dual: Dual, best: Ints, other: Ints) -> Ints:
     for _ in range(_MOST_CROSSINGS):
         labels = np.where(taken[patch], other, best)
         marks = np.zeros_like(differs)
-        marks[[variable for variable, _ in _hints(network, labels, costs)]] = True
+        marks[[variable for variable, _ in _hints(network, labels, costs, budget)]] = True
         doubtful = patch[dilated(dual, marks, through_clauses=True)[: len(best)]]
         if not taken[doubtful].any():
             break
@@ -79,8 +85,13 @@ def _own_costs(network: Network, labels: Ints) -> Floats:
     return network.unary.take(network.starts[:-1] + labels)
 
 
-def _hints(network: Network, labels: Ints, costs: Floats) -> list[tuple[int, int]]:
-    return [hint for constraint in network.lazy for hint in constraint.mend(labels, costs)]
+def _hints(network: Network, labels: Ints, costs: Floats, budget: Budget) -> list[tuple[int, int]]:
+    return [
+        hint
+        for constraint in budget.until_spent(network.lazy)
+        for hint in budget.until_spent(constraint.mend(labels, costs))
+        if hint != NO_HINT
+    ]
 
 
 def _excluded(hints: Iterable[tuple[int, int]], shape: tuple[int, ...]) -> Bools:

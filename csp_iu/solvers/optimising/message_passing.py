@@ -383,23 +383,34 @@ def _excess(dual: Dual, members: Ints, member_clauses: Ints) -> float:
 
 @kernel
 def sweep(
-    dual: Dual, members: Ints, member_clauses: Ints, direction: int, spread: bool, allowance: float
+    dual: Dual,
+    members: Ints,
+    member_clauses: Ints,
+    steps: tuple[int, int],
+    direction: int,
+    spread: bool,
+    allowance: float,
 ) -> tuple[float, float]:
     """Visit variables, in order or reversed. Returns the bound's rise and the rounding's excess.
 
+    A sweep may come in slices, each a range of `steps`. Only the last measures the excess.
     With `spread`, each variable sends to all its edges, not only to those ahead, which leaves
     slack where a later sweep over other variables will find it; the excess is then not measured.
     """
-    for variable in members:
-        dual.active[variable] = True
+    start, stop = steps
+    if start == 0:
+        for variable in members:
+            dual.active[variable] = True
     rise = 0.0
-    for step in range(len(members)):
+    for step in range(start, stop):
         variable = members[step if direction > 0 else len(members) - 1 - step]
         if not dual.settled[variable]:
             rise += _visit(dual, variable, direction, spread, allowance - rise)
             if not rise < allowance:
                 rise = np.inf
                 break
+    if stop < len(members) and rise < np.inf:
+        return rise, np.inf
     excess = np.inf if spread or rise == np.inf else _excess(dual, members, member_clauses)
     for variable in members:
         dual.active[variable] = False

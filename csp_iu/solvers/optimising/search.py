@@ -17,6 +17,8 @@ The search may stop at any moment, so three invariants keep every claim true:
 - Every bound comes from a relaxation, never from a subproblem whose surroundings are fixed.
 - A component's gain holds only for the messages that it was solved under, so gains are invalidated
   before an ascent near them.
+
+When time runs out, a step is left half done. No bound is drawn from the dual after that.
 """
 
 import itertools
@@ -35,7 +37,7 @@ from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_compone
 from csp_iu.solvers.optimising.combilp import Core, dilated, patches
 from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
 from csp_iu.solvers.optimising.dual import dual_of, sum_of_local_bounds
-from csp_iu.solvers.optimising.incumbent import Incumbent, nearest_zero
+from csp_iu.solvers.optimising.incumbent import Incumbent, nearest_zero, sum_of_least_costs
 from csp_iu.solvers.optimising.mending import crossed, mend
 
 # Ascent gives way to cuts or exact search once two sweeps close less than this share of the gap.
@@ -63,7 +65,7 @@ class Search:
         self._budget = budget
         self._dual = dual_of(network)
         self._dual_bound = network.constant  # without the core's gains
-        self._pool = CutPool(network)
+        self._pool = CutPool(network, budget)
         self._core = Core(len(network.sizes))
         self._cut_rounds = 0
         self._next_mend = 0.0  # the round of cuts at which mending is due
@@ -72,7 +74,7 @@ class Search:
         """Search until the gap is closed or time is up."""
         self._ascend_everywhere()
         while not self.incumbent.is_over():
-            if self._add_cuts():
+            if self._add_cuts() or self._budget.spent:
                 continue
             self._shrink_core()
             if self.incumbent.is_over():
@@ -107,7 +109,12 @@ class Search:
 
     def _ascend_everywhere(self) -> None:
         with self._ascending(np.arange(self._variables)) as ascent:
-            ascent.sweep(prune=False)  # The bound is not valid until every variable is visited.
+            # The bound is not valid until every variable is visited.
+            ascent.sweep(self._budget, prune=False)
+            if not ascent.sweeps:
+                self.incumbent.prove(sum_of_least_costs(self.network))
+                self.incumbent.offer(self._dual.labels)
+                return
             if not self.network.lazy:  # The ascent prices in full, so it may lower its cutoff.
                 ascent.step = self._precision.step(nearest_zero(ascent.dual_bound, ascent.cost))
                 ascent.cutoff = min(ascent.cutoff, ascent.cost - ascent.step)
@@ -124,8 +131,8 @@ class Search:
         dual, ascent = self._dual, self._new_ascent(members, step=-math.inf)
         try:
             yield ascent
-            if not ascent.closed:
-                ascent.sweep(spread=True)
+            if not (ascent.closed or self._budget.spent):
+                ascent.sweep(self._budget, spread=True)
         finally:
             # Cuts are sought against the best rounding, and the core is found from the latest.
             self._keep_results(ascent, dual.labels if self.network.lazy else dual.labels.copy())
@@ -149,7 +156,10 @@ class Search:
     # Lazy constraint generation
 
     def _add_cuts(self) -> bool:
-        """Add the cuts against the dual's labelling and ascend around them. False if none."""
+        """Add the cuts against the dual's labelling and ascend around them.
+
+        False if there are none, or if time runs out first.
+        """
         if not self.network.lazy or not (cuts := self._pool.separate(self._dual)):
             return False
         self._cut_rounds += 1
@@ -157,6 +167,8 @@ class Search:
             self._next_mend = _MEND_SPACING * self._cut_rounds
             self._mend()
         self._dual, in_clauses = self._pool.add(self._dual, cuts)
+        if self._budget.spent:
+            return False
         self._core.extend_to(self._variables)
         marks = np.zeros(self._variables, np.bool_)
         marks[in_clauses] = True
@@ -166,19 +178,23 @@ class Search:
 
     def _mend(self) -> None:
         """Offer a mended copy of the dual's labelling, and its crossover with the incumbent."""
+        if self._budget.spent:
+            return
         incumbent, earlier = self.incumbent, self.incumbent.labels
         change = 4 * self._precision.largest + 1  # more than a label and a few edges can save
-        mended = mend(self.network, self._dual, change, self._minimise)
+        mended = mend(self.network, self._dual, change, self._minimise, self._budget)
         incumbent.offer(mended)
-        if earlier is not None and incumbent.labels is not None and not self.network.hidden:
-            worse = mended if incumbent.labels is earlier else earlier
-            incumbent.offer(crossed(self.network, self._dual, incumbent.labels, worse))
+        if earlier is None or incumbent.labels is None or self.network.hidden or self._budget.spent:
+            return
+        worse = mended if incumbent.labels is earlier else earlier
+        incumbent.offer(crossed(self.network, self._dual, incumbent.labels, worse, self._budget))
 
     def _minimise(self, network: Network) -> Ints | None:
         """The best labelling of another network, within this search's budget."""
+        if self._budget.spent:
+            return None
         search = Search(network, self._budget)
-        if not self._budget.spent:
-            search.run()
+        search.run()
         return search.incumbent.labels
 
     def _enforce_broken_inequalities(self) -> bool:
@@ -186,7 +202,7 @@ class Search:
         waiting = (each for each in self._pool.inequalities if not each.enforced)
         broken = [each for each in waiting if not each.holds(self._dual.labels)]
         marks = np.zeros(self._variables, np.bool_)
-        for inequality in broken:
+        for inequality in self._budget.until_spent(broken):
             # One over most variables would make the core everything, unless ascent prunes first.
             if 2 * len(inequality.variables) > len(self.network):
                 self._dualise(inequality)
@@ -266,14 +282,14 @@ class Search:
         unsolved = self._core.unsolved(self._dual, enforced)
         bound = self._dual_bound + self._core.gain
         try:
-            for members, inequalities in unsolved:
+            for members, inequalities in self._budget.until_spent(unsolved):
                 subproblem, gap = Subproblem(self._dual, members), incumbent.cutoff - bound
                 tolerance = self._tolerance * len(members) / self._variables
                 gain = solve_component(subproblem, inequalities, gap, tolerance, incumbent)
                 self._core.record(members, gain)
                 bound += gain
                 incumbent.prove(bound)
-                if incumbent.closed or self._budget.spent:
+                if incumbent.closed:
                     break
         finally:
             incumbent.offer(self._dual.labels)
