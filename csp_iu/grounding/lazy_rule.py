@@ -27,7 +27,10 @@ def any_of(regions: Iterable[int], bits: int) -> tuple[Literal, ...]:
 
 
 def label_costs_of(subject: LabelSet, costs: Floats | None) -> Floats | None:
-    """What it costs each region to take the subject's labels rather than its cheapest."""
+    """Each region's regret: how much more its cheapest label in the subject costs than its best.
+
+    It is 0 where the best label is in the subject. Without `costs` there are no regrets.
+    """
     if costs is None:
         return None
     return np.asarray(costs[:, list(subject.indices)].min(axis=1) - costs.min(axis=1))
@@ -57,15 +60,20 @@ class LazyRule(LazyConstraint):
         return self.weight * float(offences.sizes.sum())
 
     def all_gone(self, regions: Sequence[int], subject: int) -> tuple[Literal, Iterable[Cut]]:
-        """A literal for "each region has left the subject or is penalised", and its definition."""
+        """A literal `gone`, and clauses for "if gone, each region has left or is penalised".
+
+        The converse needs no clauses as long as cuts use `gone` only as a way out, never negated:
+        it costs nothing, so a solver may make it true whenever these clauses allow.
+        """
         # The key is hashed with every cut, so a number stands for the regions.
         number = self._object_numbers.setdefault(tuple(regions), len(self._object_numbers))
-        survives = Auxiliary((self, "survives", subject, number))
-        cuts = (
-            Cut(((region, ~subject), *self.or_penalised(region, subject), (survives, ON)))
+        some_may_stay = Auxiliary((self, "some may stay", subject, number))
+        gone, not_gone = (some_may_stay, OFF), (some_may_stay, ON)
+        implications = (
+            Cut(((region, ~subject), *self.or_penalised(region, subject), not_gone))
             for region in regions
         )
-        return (survives, OFF), cuts
+        return gone, implications
 
     def penalty(self, region: int, subject: int) -> Auxiliary:
         """On where a region belongs to an object that breaks a soft rule."""

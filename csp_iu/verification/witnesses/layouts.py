@@ -10,7 +10,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import product
+from itertools import cycle, product
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,9 +32,15 @@ _SHORTEST_STRIP, _LONGEST_STRIP, _LONGEST_TAILORED = 5, 201, 25
 _WHOLE = 1_000  # the pixels of a strip that is tailored to shares, so each is right to 0.1%
 # Factors that put a cell's side clear of a size in metres, even after rounding.
 _BELOW, _ABOVE = 0.5, 1.01
-# Random grids start at up to 3 cells a side and gain one now and then. Shares need unequal sides.
-_RANDOM_GRIDS, _GRIDS_A_SIZE, _SIDES, _SIDES_FOR_SHARES = 120, 40, (1, 1, 2, 3), (5, 10, 30, 100)
+# Random grids start at up to 3 cells a side, and gain one after every 40 grids.
+_RANDOM_GRIDS, _FIRST_SIZE, _GRIDS_A_SIZE = 120, 3, 40
+# The sides of their cells, in pixels. Shares need very unequal ones.
+_SIDES, _SIDES_FOR_SHARES = (1, 1, 2, 3), (5, 10, 30, 100)
 _IGNORED_SHARES = (0, 0.3)  # of a random grid's inner cells: none, or enough to part objects
+# Random grids take these in turn. The lengths share no factor, so every combination comes up.
+# Most grids stay plain, since most witnesses need neither an exact area nor ignored pixels.
+_HAS_EXACT_AREA = (True, False, False)
+_MARGINS = (None, "all", None, "some", None, "some", None, "some")  # None ignores no cell at all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,28 +72,44 @@ class Layout:
         return cells.repeat(self.heights, axis=0).repeat(self.widths, axis=1)
 
 
+class _Scales(NamedTuple):
+    """Three choices of a pixel's side in metres. All are None if no rule speaks of metres."""
+
+    exact: float | None = None  # One pixel just meets the largest size in metres.
+    fine: float | None = None  # One pixel is below every size in metres.
+    coarse: float | None = None  # The widest cell is above every size in metres.
+
+    @classmethod
+    def of(cls, metre_sides: Sequence[float], widest_cell: int) -> Self:
+        if not metre_sides:
+            return cls()
+        return cls(
+            exact=_rounded(max(metre_sides)),
+            fine=_rounded(min(metre_sides) * _BELOW),
+            coarse=_rounded(max(metre_sides) * _ABOVE / widest_cell),
+        )
+
+
 class Layouts:
-    """The grids to try, simplest first."""
+    """The grids to try, simplest first.
+
+    Each size in a rule suggests a *side* for a square cell. `area >= 100` and `within 10 of` both
+    suggest 10 pixels, and `area >= 1 ha` suggests 100 metres.
+    """
 
     def __init__(self, rules: Sequence[Rule], may_ignore: bool) -> None:
         self._rules, self._may_ignore = rules, may_ignore
-        self._objects = sum(rule.tally.least for rule in rules if rule.tally)
+        self._objects = sum(rule.tally.least for rule in rules if rule.tally)  # that rules demand
         sizes = [size for rule in rules for size in _sizes_in(rule)]
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
         in_pixels = [(size, is_area) for size, is_area in sizes if size.unit == "px"]
         in_metres = [(size, is_area) for size, is_area in sizes if size.unit not in ("px", "%")]
         self._areas = [math.ceil(size.value) for size, is_area in in_pixels if is_area]
         self._distances = [math.floor(size.value) for size, is_area in in_pixels if not is_area]
-        # The sides of squares that have the rules' sizes: blocks in pixels, and spans in metres.
-        blocks = (math.ceil(min(_side(*each), MOST_PIXELS)) or 1 for each in in_pixels)
-        self._blocks = sorted({1, *blocks})
-        self._spans = sorted({_side(*each) or 1.0 for each in in_metres})
-        # Metres a pixel: at the longest span, below all, and with the largest block above all.
-        self._exact_scale = self._fine_scale = self._coarse_scale = None
-        if self._spans:
-            self._exact_scale = _rounded(self._spans[-1])
-            self._fine_scale = _rounded(self._spans[0] * _BELOW)
-            self._coarse_scale = _rounded(self._spans[-1] * _ABOVE / self._blocks[-1])
+        pixel_sides = (math.ceil(min(_side(*each), MOST_PIXELS)) or 1 for each in in_pixels)
+        self._pixel_sides = sorted({1, *pixel_sides})
+        self._metre_sides = sorted({_side(*each) or 1.0 for each in in_metres})
+        self._scales = _Scales.of(self._metre_sides, widest_cell=self._pixel_sides[-1])
 
     def quick(self) -> Iterator[Layout]:
         return self._even(_SMALL)
@@ -96,11 +119,12 @@ class Layouts:
 
     def thorough(self) -> Iterator[Layout]:
         if self._has_shares:
-            yield from (_layout(sides, sides, self._exact_scale) for sides in _FRAMES)
+            yield from (_layout(sides, sides, self._scales.exact) for sides in _FRAMES)
         yield from self._tailored()
-        if len(self._spans) > 1:  # A speck below every size in metres, in a frame above them all.
-            side = math.ceil(min(2 * self._spans[-1] / self._spans[0], MOST_PIXELS))
-            yield _layout([side, 1, side], [side, 1, side], self._fine_scale)
+        if len(self._metre_sides) > 1:
+            # A speck below every size in metres, in a frame above them all.
+            side = math.ceil(min(2 * self._metre_sides[-1] / self._metre_sides[0], MOST_PIXELS))
+            yield _layout([side, 1, side], [side, 1, side], self._scales.fine)
         # A strip has room for every counted object, with a gap on each side.
         length = min(max(2 * self._objects + 1, _SHORTEST_STRIP), _LONGEST_STRIP)
         yield from self._even([(3, 1), (1, 3), (1, length), (length, 1), (3, length), *_SQUARES])
@@ -115,12 +139,15 @@ class Layouts:
         for strip in dict.fromkeys(map(tuple, strips)):
             if 0 < len(strip) <= _LONGEST_TAILORED:
                 cells = [min(max(length, 1), MOST_PIXELS) for length in strip]
-                yield _layout([1], cells, self._exact_scale)
-                yield _layout(cells, [1], self._exact_scale)
+                yield _layout([1], cells, self._scales.exact)
+                yield _layout(cells, [1], self._scales.exact)
 
     def _shares(self, *, at_least: bool) -> list[int]:
         """A cell for each object that has a share of the scene, and the rest spread between."""
-        cells, objects = [], min(max(self._objects, 1), _LONGEST_TAILORED)
+        # `every A has area >= 20%` needs a cell for each A that other rules demand. Label sets
+        # overlap, so any count may bear on A, and the sum of all counts is enough.
+        objects = min(max(self._objects, 1), _LONGEST_TAILORED)
+        cells = []
         for rule in self._rules:
             area = rule.shape.area_threshold
             if area and area.at_least == at_least and area.quantity.unit == "%":
@@ -133,30 +160,32 @@ class Layouts:
 
     def _even(self, shapes: Sequence[tuple[int, int]]) -> Iterator[Layout]:
         """Grids of equal cells: first above every size in the rules, and then below them all."""
-        block, scales = self._blocks[-1], [(1, self._fine_scale)]
-        if block > 1 or self._spans:
-            scales.insert(0, (block, self._coarse_scale))
-        for (side, metres), (rows, columns) in product(scales, shapes):
+        widest = self._pixel_sides[-1]
+        above, below = (widest, self._scales.coarse), (1, self._scales.fine)
+        cells = [above, below] if widest > 1 or self._metre_sides else [below]
+        for (side, metres), (rows, columns) in product(cells, shapes):
             yield _layout([side] * rows, [side] * columns, metres)
 
     def _random(self) -> Iterator[Layout]:
-        """Grids of unequal cells, the same in every run. Every other one may have ignored cells."""
+        """Grids of unequal cells, the same in every run."""
         random = np.random.default_rng(0)
-        sides = [*_SIDES, *self._blocks, *(_SIDES_FOR_SHARES if self._has_shares else ())]
-        for number in range(_RANDOM_GRIDS):
-            rows, columns = random.integers(1, 4 + number // _GRIDS_A_SIZE, 2)
+        sides = [*_SIDES, *self._pixel_sides, *(_SIDES_FOR_SHARES if self._has_shares else ())]
+        turns = zip(range(_RANDOM_GRIDS), cycle(_HAS_EXACT_AREA), cycle(_MARGINS))
+        for number, has_exact_area, margins in turns:
+            most_cells = _FIRST_SIZE + number // _GRIDS_A_SIZE
+            rows, columns = random.integers(1, most_cells, 2, endpoint=True)
             heights, widths = random.choice(sides, rows), random.choice(sides, columns)
-            if self._areas and number % 3 == 0:  # A cell one pixel high can have any exact area.
+            if self._areas and has_exact_area:  # A cell one pixel high can have any area.
                 heights[0], widths[0] = 1, max(1, min(random.choice(self._areas), MOST_PIXELS))
             layout = _layout(heights, widths, None)
-            if self._may_ignore and number % 2:
-                layout = _with_ignored(layout, random, all_round=number % 8 == 1)
-            span = None
-            if self._spans:
-                span = random.choice(self._spans) * random.choice([_BELOW, 1, _ABOVE])
+            if self._may_ignore and margins is not None:
+                layout = _with_ignored(layout, random, all_round=margins == "all")
+            metres = None  # the height of one of the rows
+            if self._metre_sides:
+                metres = random.choice(self._metre_sides) * random.choice([_BELOW, 1, _ABOVE])
             if not layout.ignored.all():
-                side = random.choice(layout.heights)
-                yield replace(layout, metres=None if span is None else _rounded(span / side))
+                pixels = random.choice(layout.heights)
+                yield replace(layout, metres=None if metres is None else _rounded(metres / pixels))
 
 
 def _layout(heights: ArrayLike, widths: ArrayLike, metres: float | None) -> Layout:
@@ -167,7 +196,9 @@ def _layout(heights: ArrayLike, widths: ArrayLike, metres: float | None) -> Layo
 def _with_ignored(layout: Layout, random: np.random.Generator, *, all_round: bool) -> Layout:
     """Ignore some cells, and add ignored margins, which keep objects off the scene's edge."""
     ignored = random.random(layout.ignored.shape) < random.choice(_IGNORED_SHARES)
-    margins = random.integers(0, 2, (2, 2)) | all_round
+    margins = random.integers(0, 2, (2, 2))  # 0 or 1 cell: (top, bottom), (left, right)
+    if all_round:
+        margins[:] = 1
     heights = np.pad(layout.heights, margins[0], constant_values=1)
     widths = np.pad(layout.widths, margins[1], constant_values=1)
     return Layout(heights, widths, np.pad(ignored, margins, constant_values=True), layout.metres)
