@@ -33,6 +33,10 @@ class LimitError(InputError):
     """Input past one of the limits in `csp_iu.limits`."""
 
 
+class NoPixelsError(InputError):
+    """Something needs pixels, and the scene has only tables."""
+
+
 class MissingExtraError(CspIuError, ImportError):
     """A feature needs optional packages that are not installed."""
 

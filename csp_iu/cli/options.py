@@ -25,6 +25,9 @@ Knowledge = Annotated[
     str, typer.Option("-k", "--knowledge", metavar="KB", help="A YAML file or a bundled name.")
 ]
 Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where files go.")]
+Images = Annotated[
+    list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
+]
 Masks = Annotated[list[Path], typer.Argument(metavar="MASK...", help="Masks, or folders of them.")]
 ImageOfMask = Annotated[
     Path | None,

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.errors import NoPixelsError
 from csp_iu.judge.rule_context import RuleContext, UnfitSceneError
 from csp_iu.language import LabelSet, Measure, Relation
 from csp_iu.scene import connected_sets
@@ -38,7 +39,10 @@ class Objects:
         ndim = self.context.graph.geometry.ndim
         if measure.dimensions is not None and ndim not in measure.dimensions:
             raise UnfitSceneError(f"uses {measure.name}, which has no meaning in {ndim} dimensions")
-        return FUNCTIONS[measure.name](self, **measure.arguments)
+        try:
+            return FUNCTIONS[measure.name](self, **measure.arguments)
+        except NoPixelsError:
+            raise UnfitSceneError("needs pixels, and this scene has only tables") from None
 
     def regions_of(self, labels: LabelSet) -> Bools:
         """Marks the regions of the whole scene that have one of these labels."""

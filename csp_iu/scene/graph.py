@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import PLANE, Grid
 from csp_iu.graphs import components
 from csp_iu.scene import region_features
@@ -117,7 +117,7 @@ class RegionGraph:
     @property
     def runs(self) -> Runs:
         if self._runs is None:
-            raise InputError("this needs pixels, and the scene has only tables; give an image")
+            raise NoPixelsError("this needs pixels, and the scene has only tables; give an image")
         return self._runs
 
     @property

@@ -59,4 +59,6 @@ def anchors(page):
 
 
 def section(page, title):
-    return read(page).split(f"\n## {title}\n")[1].split("\n## ")[0]
+    _, heading, rest = read(page).partition(f"\n## {title}\n")
+    assert heading, f"{name_of(page)} needs a section '## {title}'"
+    return rest.split("\n## ")[0]

@@ -20,7 +20,9 @@ EXPORTS = re.findall(r" as (\w+)", read(PACKAGE / "__init__.pyi"))
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_usage_has_its_options(name):
-    usage = section(DOCS / "cli.md", name).split("```")[1]
+    _, fence, rest = section(DOCS / "cli.md", name).partition("```")
+    assert fence, f"the section on {name} in docs/cli.md needs its usage, in a fenced block"
+    usage = rest.partition("```")[0]
     options = (each for each in COMMANDS[name].params if each.param_type_name == "option")
     expected = {min(each.opts, key=len) for each in options} - SHARED
     assert set(re.findall(r"(?<!\w)--?[a-z][a-z-]*", usage)) == expected

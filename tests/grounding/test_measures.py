@@ -158,6 +158,16 @@ def test_a_measure_is_refused_in_other_dimensions(monkeypatch):
         check(np.zeros((2, 2, 2, 1), np.uint8), kb)
 
 
+def test_a_measure_that_needs_pixels_is_refused_on_tables(monkeypatch, tmp_path):
+    def from_the_top(objects):
+        return objects.total(objects.context.graph.extent("top")[0])
+
+    monkeypatch.setitem(FUNCTIONS, "perimeter", from_the_top)
+    (path := tmp_path / "scene.yaml").write_text("regions: {one: {touches: two}, two: {}}")
+    with pytest.raises(InputError, match="'every a has perimeter >= 4' needs pixels"):
+        explain(Scene.from_file(path), knowledge("every a has perimeter >= 4", "at most 0 b"))
+
+
 def test_names_that_a_measure_shares_keep_their_meaning():
     kb = parse_knowledge("""
     labels: [perimeter, area]

@@ -32,9 +32,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 def command(
     *,
     knowledge: options.Knowledge,
-    images: Annotated[
-        list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
-    ] = None,
+    images: options.Images = None,
     truth: Annotated[
         Path | None,
         typer.Option(metavar="MASK", help="The true labels, or a folder paired by stem."),

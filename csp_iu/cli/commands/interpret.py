@@ -59,9 +59,7 @@ def command(
             help="A YAML file or a bundled name. Repeat it to choose among scene classes.",
         ),
     ],
-    images: Annotated[
-        list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
-    ] = None,
+    images: options.Images = None,
     folder: options.Folder = options.DEFAULT_FOLDER,
     scene_options: options.Scenes,
     pins: options.Pins,
