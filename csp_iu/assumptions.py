@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from csp_iu.errors import InputError, unknown
+from csp_iu.errors import InputError, require_type, unknown
 
 EXIF_CHOICES = ("apply", "ignore")
 PALETTE_CHOICES = ("indices", "colours")
@@ -67,7 +67,9 @@ def assuming(
     as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a mask's
     `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`.
     """
-    kinds = (scores_are,) if isinstance(scores_are, str) else tuple(scores_are)
+    require_type("crs", crs, str | None, "text, such as 'EPSG:32633'")
+    require_type("scores_are", scores_are, Iterable, "a kind of scores, or a list of them")
+    kinds = (scores_are,) if isinstance(scores_are, str) else tuple(map(str, scores_are))
     token = _current.set(Assumptions(crs, exif, palette, kinds))
     try:
         yield

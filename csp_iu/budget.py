@@ -8,9 +8,10 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Iterator
+from numbers import Real
 from typing import TypeVar
 
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.jit import compile_clock
 
 DEFAULT_TIME_LIMIT = 60.0
@@ -24,6 +25,7 @@ class Budget:
     """The time that one job may take. Compiling kernels does not count against it."""
 
     def __init__(self, seconds: float | None = DEFAULT_TIME_LIMIT) -> None:
+        require_type("time_limit", seconds, Real | None, "a number of seconds")
         if seconds is not None and not seconds >= 0:
             raise InputError(f"the time limit must be 0 or more seconds, not {seconds}")
         self._seconds = math.inf if seconds is None else seconds

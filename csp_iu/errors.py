@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from os import PathLike
+from types import UnionType
 
 _MOST_CHOICES_SHOWN = 12
 
@@ -48,12 +49,22 @@ class MissingExtraError(CspIuError, ImportError):
         return f'{feature} needs the {extra} extra: in the csp-iu folder, pip install ".[{extra}]"'
 
 
-def unknown(kind: str, word: str, choices: Iterable[str]) -> str:
+def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """Refuse an argument of another type. `wanted` is the right type in words, as "a number"."""
+    if not isinstance(value, kind):
+        found = "None" if value is None else type(value).__name__
+        raise InputError(f"`{name}` must be {wanted}, not {found}")
+
+
+def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
     """Say that `word` is no known `kind`, and offer the nearest valid word or else the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    problem = f"unknown {kind} '{word}'"
-    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
-        return f"{problem}; did you mean '{by_folded[nearest[0]]}'?"
+    if isinstance(word, str):
+        problem = f"unknown {kind} '{word}'"
+        if nearest := get_close_matches(word.casefold(), by_folded, n=1):
+            return f"{problem}; did you mean '{by_folded[nearest[0]]}'?"
+    else:
+        problem = f"the {kind} must be given by name, not as {word!r}"
     if not by_folded:
         return problem
     shown = list(by_folded.values())[:_MOST_CHOICES_SHOWN]

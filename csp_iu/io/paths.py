@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from csp_iu.errors import CspIuError, InputError
+from csp_iu.errors import CspIuError, InputError, require_type
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
 # The files in which YOLO data sets name their classes.
@@ -21,6 +21,12 @@ _BYTES_LOOKED_AT = 65_536
 
 def source_path(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | PathLike) else None
+
+
+def checked_path(name: str, value: str | PathLike[str]) -> Path:
+    """The path that a user gave for the parameter `name`."""
+    require_type(name, value, str | PathLike, "a path")
+    return Path(value)
 
 
 def holding_file(path: Path) -> Path:

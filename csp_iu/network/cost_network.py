@@ -7,13 +7,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.graphs import starts_of
 from csp_iu.network import array_checks
 from csp_iu.network.edges import Edges, Tables
@@ -39,6 +40,7 @@ class Network:
     ceiling: float = math.inf  # a labelling that costs more than this is forbidden
     lazy: tuple[LazyConstraint, ...] = ()
     hidden: tuple[Hidden, ...] = ()
+    name: str = "network"  # or the file that it was read from; results take this name
 
     @classmethod
     def from_arrays(
@@ -68,6 +70,8 @@ class Network:
         ceiling: float = math.inf,
     ) -> Self:
         """Build a network from (scope, costs) pairs of any arity, with an axis a variable."""
+        require_type("factors", factors, Iterable, "a list of (scope, costs) pairs")
+        require_type("ceiling", ceiling, Real | None, "a number")
         all_sizes, unary, edges, constant, hidden = pairwise_form(sizes, factors)
         return cls(all_sizes, unary, edges.simplified(), constant, hidden=hidden).under(ceiling)
 
@@ -90,12 +94,15 @@ class Network:
 
     def restricted(self, allowed: Bools) -> Self:
         """The network in which only the marked entries of `unary` remain possible."""
+        if (shape := np.shape(allowed)) != self.unary.shape:
+            raise InputError(f"allowed must have the shape {self.unary.shape}, not {shape}")
         return replace(self, unary=np.where(allowed, self.unary, np.inf))
 
     def under(self, max_cost: float | None) -> Self:
         """The network whose labellings may cost `max_cost` at most."""
         if max_cost is None:
             return self
+        require_type("max_cost", max_cost, Real, "a number")
         if math.isnan(max_cost):
             raise InputError("the largest cost must be a number, not nan")
         return replace(self, ceiling=min(self.ceiling, max_cost))

@@ -174,9 +174,12 @@ def pairwise_form(
 
 def _checked(factor: Factor, sizes: Ints) -> tuple[tuple[int, ...], Floats | SparseTable]:
     """A factor on distinct variables. It stays sparse only if wide, with a forbidding default."""
-    scope, given = factor
-    table = given if isinstance(given, SparseTable) else np.asarray(given, np.float64)
-    variables = [int(variable) for variable in scope]
+    try:
+        scope, given = factor
+        table = given if isinstance(given, SparseTable) else np.asarray(given, np.float64)
+        variables = [int(variable) for variable in scope]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`factors` must hold (scope, costs) pairs of numbers: {error}") from None
     if not all(0 <= variable < len(sizes) for variable in variables):
         raise InputError(f"the scope {variables} goes outside variables 0 to {len(sizes) - 1}")
     shape = tuple(sizes[variables].tolist())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -9,17 +10,17 @@ from typing import Self
 import numpy as np
 
 from csp_iu.arrays import Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.io.images import add_layers, read_bands, read_image
-from csp_iu.io.paths import source_path
+from csp_iu.io.paths import checked_path, source_path
 from csp_iu.io.pixels.alignment import Footprint, grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
-from csp_iu.language import KnowledgeBase
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
 from csp_iu.scene import Raster, RegionGraph, intersect, segment
 
 
@@ -52,6 +53,7 @@ class Scene:
 
         `layers` are further bands by name, such as height.
         """
+        require_type("layers", layers, Mapping | None, "a dict of images by name")
         raster = None if image is None else read_image(image)
         if raster is not None and layers:
             raster = add_layers(raster, layers)
@@ -62,6 +64,7 @@ class Scene:
         cls, bands: Mapping[str, PixelSource], segments: PixelSource | None = None
     ) -> Self:
         """From one single-band image for each name, all on the same grid."""
+        require_type("bands", bands, Mapping, "a dict of images by name")
         return cls._with_segments(read_bands(bands), segments, *bands.values())
 
     @classmethod
@@ -72,11 +75,14 @@ class Scene:
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
         """From a YAML or CSV file of regions, their features and their relations."""
-        return cls(graph=read_scene_file(path))._read_from(path)
+        return cls(graph=read_scene_file(checked_path("path", path)))._read_from(path)
 
     @classmethod
     def grid(cls, width: int, height: int) -> Self:
         """A region for each cell, row by row, with no colours."""
+        require_type("width", width, Integral, "a whole number")
+        require_type("height", height, Integral, "a whole number")
+        width, height = int(width), int(height)  # NumPy's small integers would overflow.
         graph, name = RegionGraph.grid(width, height), f"grid-{width}x{height}"
         return cls(graph=graph, name=name, files=(), cells=(width, height))
 
@@ -128,12 +134,13 @@ class Scene:
             return replace(self, segments=replace(self.segments, georeference=georeference))
         return replace(self, raster=self.raster and self.raster.placed(georeference))
 
-    def regions(self, kb: KnowledgeBase, outlines: Ints | None = None) -> RegionGraph:
+    def regions(self, kb: KnowledgeSource, outlines: Ints | None = None) -> RegionGraph:
         """The regions under a knowledge base.
 
         Regions that a segmenter makes cross no border between `outlines`, and leave out the pixels
         where those are negative.
         """
+        kb = load_knowledge(kb)
         if self.graph is not None:
             return self.graph
         if outlines is not None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -128,8 +127,9 @@ def classify(
     The first knowledge base chooses the segmenter. `scores` have a channel for each label of any
     class, in order of first appearance.
     """
-    if isinstance(kbs, str | PathLike | KnowledgeBase) or not (given := list(kbs)):
-        raise InputError("give a list of knowledge bases, one for each class")
+    is_one = isinstance(kbs, str | Mapping) or not isinstance(kbs, Iterable)
+    if is_one or not (given := list(kbs)):
+        raise InputError("`kbs` must be a list of knowledge bases, one for each class")
     classes = list(map(load_knowledge, given))
     shared = prepare(scene, _all_labels(classes), scores, pins or None)
     owner = scene_owner("interpret", scene, classes, scores)

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeSource
@@ -41,6 +42,8 @@ def interpret(
     `refine` splits doubtful regions and interprets again, within the same time limit.
     `export` names a UAI or WCSP file, to which the network is written before the search.
     """
+    require_type("top", top, Integral, "a whole number")
+    require_type("export", export, str | PathLike | None, "a path")
     if refine and export is not None:
         raise InputError("refining changes the regions, so there is no one network to export")
     problem = prepare(scene, kb, scores, pins)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
+from csp_iu.errors import InputError
 from csp_iu.evidence import failed_tests
 from csp_iu.io.masks import label_values, labels_suffix, write_labels
 from csp_iu.io.output import write_table
@@ -204,7 +206,9 @@ class Interpretation(Result):
 
     def vetoes(self, region: int) -> dict[str, list[str]]:
         """For each label that a region does not admit, the tests that it fails."""
-        problem = self.problem
+        problem, count = self.problem, len(self.problem.graph)
+        if not isinstance(region, Integral) or not 0 <= region < count:
+            raise InputError(f"`region` must be a position from 0 to {count - 1}, not {region!r}")
         return {
             label.name: [
                 str(test)

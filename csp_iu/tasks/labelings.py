@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.grounding.countable import countable_network
 from csp_iu.io.labeling_rows import BatchWriter, writing_labelings
 from csp_iu.io.output import write_table
@@ -281,6 +282,8 @@ def labelings(
     a time, or over `.batches()` for arrays of them; afterwards `.complete` says if that was all.
     The time limit runs from this call. A `Network` stands in for both the scene and `kb`.
     """
+    require_type("limit", limit, Integral | None, "a whole number")
+    require_type("engine", engine, str, "a name")
     network, space = _space("enumerate", scene, kb, max_cost, scores, pins)
     return Listing(network, space, limit, Budget(time_limit), engine)
 
@@ -337,7 +340,7 @@ def _space(
             raise InputError("a network holds its own constraints; leave out kb, scores and pins")
         sizes = scene.sizes[: len(scene)]
         names = tuple(map(str, range(sizes.max(initial=0))))
-        owner = owner_of(command, "network", (), scene)
+        owner = owner_of(command, scene.name, (), scene)
         return scene.under(max_cost), Space(owner, np.arange(len(scene)), names, sizes, max_cost)
     if kb is None:
         raise InputError("a scene needs a knowledge base; give its path or a bundled name")

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from csp_iu.budget import Budget
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.evidence.descriptors.canvas import load_backbone
 from csp_iu.evidence.trained import Recipe, checksum, fit_options, packed, read_weights, recipe_of
 from csp_iu.io.output import atomic_write, protect_inputs
-from csp_iu.io.paths import source_path
+from csp_iu.io.paths import checked_path, source_path
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner, knowledge_files
@@ -103,7 +103,7 @@ def learn(
 
     Masks may be sparse. `classifier` and `backbone` override those that `kb` names.
     """
-    seed, output = load_knowledge(kb), Path(output)
+    seed, output = load_knowledge(kb), checked_path("output", output)
     own, draft = _own_part(seed, output.parent)
     recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks)
     weights = output.with_suffix(".npz") if output.name else output
@@ -165,7 +165,8 @@ def _write(output: Path, text: str, weights: bytes) -> Iterator[Path]:
 
 def _recipe(kb: KnowledgeBase, classifier: str | None, backbone: str | None) -> Recipe | None:
     """None where the knowledge base asks for other evidence. What can fail does so now."""
-    if backbone is not None and Path(backbone).is_dir():
+    require_type("classifier", classifier, str | None, "a name")
+    if backbone is not None and checked_path("backbone", backbone).is_dir():
         backbone = str(Path(backbone).resolve())
     chosen = {"classifier": classifier, "backbone": backbone}
     overrides = {key: value for key, value in chosen.items() if value is not None}

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
+from csp_iu.io.paths import checked_path
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.vectors.object_layers import require_writable, withdraw_outlines, write_outlines
 from csp_iu.judge import RuleContext
@@ -19,6 +20,7 @@ from csp_iu.scene import connected_sets
 from csp_iu.solvers.solution import Status
 
 
+@runtime_checkable
 class Labelled(Protocol):
     """An interpretation or a repair."""
 
@@ -38,11 +40,13 @@ def save_objects(
     A GeoPackage keeps its other layers. `with_regions` adds the ids of the regions that make up
     each object.
     """
+    require_type("result", result, Labelled, "an Interpretation or a Repair")
+    path = checked_path("path", path)
     if result.labelling is None:
         raise InputError(f"the result is {result.status}, so it has no objects")
     context, labels = result.labelling
     graph, kb, place = context.graph, context.kb, context.georeference
-    require_outlines(Path(path), graph.shape, place)
+    require_outlines(path, graph.shape, place)
     object_of, count = connected_sets(graph, labels, kb.connectivity)
     label_of = np.empty(count, np.int64)
     label_of[object_of] = labels
@@ -58,7 +62,7 @@ def save_objects(
         ids = graph.ids[np.argsort(object_of, kind="stable")].astype(str)
         groups = np.split(ids, np.bincount(object_of).cumsum())[:-1]
         columns["regions"] = np.array([",".join(dict.fromkeys(each)) for each in groups], object)
-    write_outlines(Path(path), graph.paint(object_of, -1), columns, place)
+    write_outlines(path, graph.paint(object_of, -1), columns, place)
 
 
 def write_objects(result: Labelled, outputs: Outputs, with_regions: bool = False) -> Iterator[Path]:

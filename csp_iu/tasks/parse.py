@@ -1,10 +1,11 @@
 """Which classes of a grammar accept a string."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
 from csp_iu import syntax
+from csp_iu.errors import require_type
 from csp_iu.io.grammars import load_grammar
 from csp_iu.io.paths import source_path
 from csp_iu.io.runs.owner import Owner
@@ -47,6 +48,9 @@ class Parse(syntax.Parse, Result):
 
 def parse(grammar: syntax.Grammar | str | PathLike[str], text: str | Sequence[str]) -> Parse:
     """Parse text, or a sequence of terminals, under a grammar, its path or a bundled name."""
+    require_type("grammar", grammar, syntax.Grammar | str | PathLike, "a path or a bundled name")
+    require_type("text", text, Iterable, "text, or a list of terminals")
+    text = text if isinstance(text, str) else list(map(str, text))
     found = syntax.parse(load_grammar(grammar), text)
     name = text if isinstance(text, str) else " ".join(found.symbols)
     owner = Owner.of("parse", [None], [source_path(grammar)], name=name)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from csp_iu import structure
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
-from csp_iu.errors import InputError, unknown
+from csp_iu.errors import InputError, require_type, unknown
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.owner import owner_of
@@ -43,6 +43,7 @@ def find_parts(
 
     `labelled` is a result or a mask. A mask needs `image` only if the model speaks of colours.
     """
+    require_type("model", model, str, "a name")
     knowledge = load_knowledge(kb)
     if model not in knowledge.models:
         raise InputError(unknown("model", model, knowledge.models), knowledge.path)

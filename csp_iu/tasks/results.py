@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from csp_iu.io.paths import checked_path
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
@@ -72,7 +73,7 @@ class Result(ABC):
         """Write the command's files, and return their paths. Files in the way move aside."""
         from csp_iu.io.output import protect_inputs
 
-        folder = Path(folder)
+        folder = checked_path("folder", folder)
         outputs = self.outputs_in(folder)
         protect_inputs(outputs.files.values(), self.owner.reads)
         with tending([folder]) as (indexes, moves):

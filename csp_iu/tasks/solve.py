@@ -64,5 +64,5 @@ def solve(
             "try read_network or Network.from_arrays"
         )
     found = optimise(network, Budget(time_limit), engine)
-    owner = owner_of("solve", "network", (), network)
+    owner = owner_of("solve", network.name, (), network)
     return Solution(**vars(found), variables=len(network), owner=owner)

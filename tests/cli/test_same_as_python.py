@@ -129,6 +129,17 @@ def test_a_solution(run_cli):
     assert isinstance(solution, csp_iu.Solution)
 
 
+@pytest.mark.parametrize("command", ["solve", "count"])
+def test_a_network_is_named_after_its_file(run_cli, command):
+    Path("models").mkdir()
+    network = csp_iu.Network.from_arrays([[0, 2], [3, 1]], [[0, 1]], [np.eye(2)])
+    csp_iu.write_network(network, "models/n.uai")
+    (record,) = run_cli(command, "models/n.uai", "--json").records
+    result = getattr(csp_iu, command)(csp_iu.read_network("models/n.uai"))
+    assert untimed(result.to_dict()) == untimed(record)
+    assert result.save("out")[0].name.startswith("n.")
+
+
 def test_what_was_learned_opens_from_another_folder(run_cli):
     Path("base.yaml").write_text("labels: [sky, grass, water]\n")
     shutil.copy(csp_iu.load_knowledge("house").path.with_name("grammars") / "rectangle.yaml", ".")
