@@ -17,11 +17,15 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError, unknown
-from csp_iu.geodesy import CellSizes, Georeference, cell_sizes
+from csp_iu.geodesy import DISTANCE_SLACK, CellSizes, Georeference, cell_sizes
 
 
 class UnitError(InputError):
     """A grid cannot measure in a unit. The problem is worded to follow the name of a rule."""
+
+
+class PlanarError(InputError):
+    """What holds only in a plane was asked of a grid of other dimensions."""
 
 
 class Unit(NamedTuple):
@@ -126,7 +130,7 @@ class Grid:
 
     def require_plane(self, what: str) -> None:
         if self.ndim != 2:
-            raise InputError(f"{what} needs an image of two dimensions, and this has {self.ndim}")
+            raise PlanarError(f"{what} needs an image of two dimensions, and this has {self.ndim}")
 
     # Directions and sides
 
@@ -208,9 +212,7 @@ class Grid:
         if (sizes := self._varying) is not None:
             size = float(sizes.areas.max()) / _STEPS_A_CELL
         else:
-            size = math.prod(self._spacing) * (
-                self.georeference.squareness if self.georeference else 1
-            )
+            size = self._cell_size
         # Transforms carry rounding error: a pixel of 10.000000000001 m is meant to be 10 m.
         return Fraction(f"{size:.10g}") / UNITS[unit].size
 
@@ -228,30 +230,49 @@ class Grid:
         if unit == "px":
             return Spacings(np.ones((1, self.ndim)), everywhere, self.shape[-1])
         metres = float(UNITS[unit].size)
-        if (sizes := self._varying) is None:
+        place = self.georeference
+        if place is None or place.crs is None or place.spacing is not None:
             return Spacings(np.array([self._spacing]) / metres, everywhere, self.shape[-1])
+        sizes = self._on_ground
+        if sizes.distance_error > DISTANCE_SLACK:
+            raise UnitError(
+                "is a distance on the ground, where this map's rows and columns are so far from "
+                f"square that it could be off by {sizes.distance_error:.1%}; project the map to "
+                "UTM or the like, for example with gdalwarp, or use px"
+            )
         by_zone, zone_of = sizes.zones()
         return Spacings(by_zone / metres, zone_of, sizes.block_width)
 
     @property
     def has_metres(self) -> bool:
         try:
-            return self._varying is not None or bool(self._spacing)
+            return self._varying is not None or bool(self._cell_size)
         except UnitError:
             return False
 
-    @cached_property
+    @property
     def _varying(self) -> CellSizes | None:
-        """Each cell's size, on a map that no one scale fits."""
+        """Each cell's size, on a map whose areas no one scale fits."""
         place = self.georeference
-        if place is None or place.crs is None or place.metres_per_unit is not None:
+        if place is None or place.crs is None or place.pixel_area is not None:
             return None
-        if (sizes := cell_sizes(place, self.shape)) is None:
+        return self._on_ground
+
+    @cached_property
+    def _on_ground(self) -> CellSizes:
+        assert self.georeference is not None
+        if (sizes := cell_sizes(self.georeference, self.shape)) is None:
             raise UnitError(
                 "is in metres, and this map's CRS does not place all of it on the Earth; clip "
                 "it, project it to UTM or the like, or use px or %"
             )
         return sizes
+
+    @property
+    def _cell_size(self) -> float:
+        """The area or volume of a cell, where all have the same."""
+        area = self.georeference.pixel_area if self.georeference else None
+        return area or math.prod(self._spacing)
 
     @property
     def _spacing(self) -> list[float]:
@@ -279,7 +300,7 @@ def point_text(point: Sequence[int]) -> str:
 
 def _compass_ends(place: Georeference) -> list[tuple[str, str]]:
     """The sides at the ends of a map's two axes. A rotated map goes by the nearest direction."""
-    a, b, _, d, e, _ = place.transform
+    (a, b), (d, e) = place.bearings
     across, down, _ = _ENDS
     if abs(a * e) >= abs(b * d):
         return [down if e < 0 else down[::-1], across if a > 0 else across[::-1]]

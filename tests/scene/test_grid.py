@@ -63,6 +63,103 @@ def test_areas_and_distances_are_those_on_the_ground(name):
     )
 
 
+def saved(path, pixels, crs, transform):
+    place = crs, rasterio.Affine(*transform)
+    with rasterio.open(path, "w", "GTiff", *pixels.shape[::-1], 1, *place, "uint8") as file:
+        file.write(pixels, 1)
+    return path
+
+
+def obeys(path, rule):
+    return check(path, {"labels": ["land", "a", "b"], "rules": [rule]}).passed
+
+
+@pytest.mark.parametrize("step", [(0, 10), (10, 0), (10, 10), (10, -10)])
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        ("EPSG:4087", (100, 0, 1e6, 0, -100, 6_679_000)),
+        ("EPSG:6933", (100, 0, 1e6, 0, -100, 6_352_000)),
+        ("EPSG:6933", (0, 100, 1e6, 50, 0, 0)),
+        ("ESRI:54008", (463, 0, -7_000, 0, -463, 6e6)),
+    ],
+    ids=["equidistant", "equal-area", "equal-area on its side", "sinusoidal at its meridian"],
+)
+def test_each_axis_has_its_own_spacing(tmp_path, crs, transform, step):
+    mask = np.zeros(SHAPE, np.uint8)
+    mask[10, 15], mask[10 + step[0], 15 + step[1]] = 1, 2
+    path = saved(tmp_path / "a.tif", mask, crs, transform)
+    a, b = moved(grid_on(crs, transform), *np.add(np.nonzero(mask), 0.5), "EPSG:4978")
+    gap = np.linalg.norm(a - b)
+    assert obeys(path, f"a never within {0.995 * gap:.1f} m of b")
+    assert not obeys(path, f"a never within {1.005 * gap:.1f} m of b")
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        ("EPSG:4326", (0.000866, -0.0005, 10, -0.0005, -0.000866, 60)),
+        ("ESRI:54008", (463, 0, 7e6, 0, -463, 6e6)),
+        ("EPSG:32633", (30, 3, 5e5, 0, -30, 5e6)),
+    ],
+    ids=["rotated in degrees", "sinusoidal", "sheared transform"],
+)
+def test_a_sheared_map_has_areas_but_no_distances(tmp_path, crs, transform):
+    path = saved(tmp_path / "a.tif", np.ones(SHAPE, np.uint8), crs, transform)
+    area = true_areas(grid_on(crs, transform)).sum()
+    assert obeys(path, f"a covers >= {0.995 * area:.0f} m2")
+    assert not obeys(path, f"a covers >= {1.005 * area:.0f} m2")
+    assert obeys(path, "a never within 3 px of b")
+    with pytest.raises(InputError, match=r"'a never within 1 km of b' .* from square .* UTM"):
+        obeys(path, "a never within 1 km of b")
+
+
+@pytest.mark.parametrize(
+    ("crs", "west", "north"),
+    [("EPSG:32633", 2e5, 5e6), ("EPSG:5070", -2e6, 3e6), ("EPSG:3035", 2.7e6, 2e6)],
+)
+def test_a_map_that_is_nearly_true_keeps_its_own_metres(crs, west, north):
+    grid = grid_on(crs, (30, 0, west, 0, -30, north))
+    assert grid.spacings_in("m").by_zone.tolist() == [[30, 30]]
+    assert grid.step_in("m2") == 900
+
+
+ROTATED_POLE = "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +datum=WGS84"
+
+
+@pytest.mark.parametrize(
+    ("crs", "size", "x", "y"),
+    [
+        *((crs, 100, x, y) for crs in ("EPSG:3413", "EPSG:3031") for x, y in [(0, 2e6), (0, -2e6)]),
+        *(("EPSG:3413", 100, x, 1e6) for x in (-2e6, -5e5, 2e6)),
+        ("EPSG:3413", 100, -1_500, 6_000),  # The pole is a little more than a map away.
+        ("EPSG:2053", 100, 0, 3e6),  # Its x and y are a westing and a southing.
+        ("ESRI:54008", 463, 1.1e7, 6e6),
+        (ROTATED_POLE, 0.1, 0, 70),
+    ],
+)
+def test_the_top_is_north_and_the_left_is_west(crs, size, x, y):
+    grid = grid_on(crs, (size, 0, x, 0, -size, y))
+    places = moved(grid, *np.indices(SHAPE) + 0.5, "EPSG:4326")
+    longitude, latitude = (grid.upright(places[..., axis])[11:13, 11:13] for axis in (0, 1))
+    assert latitude[0, 0] - latitude[1, 0] > abs(latitude[0, 0] - latitude[0, 1])
+    assert 0 < (longitude[0, 1] - longitude[0, 0]) % 360 < 180
+
+
+def test_above_is_north_on_a_polar_map(tmp_path):
+    mask = np.uint8([[1], [2]]).repeat(10, 0).repeat(20, 1)
+    path = saved(tmp_path / "a.tif", mask, "EPSG:3413", (100, 0, 0, 0, -100, 2e6))
+    assert obeys(path, "a never anywhere above b")
+    assert not obeys(path, "b never anywhere above a")
+
+
+@pytest.mark.parametrize("crs", ["EPSG:3413", "EPSG:3031"])
+@pytest.mark.parametrize("pole", [(15, 12), (3, 20), (15, 26), (15, -2), (-1, 12)])
+def test_at_a_pole_the_top_is_that_of_the_picture(crs, pole):
+    grid = grid_on(crs, (100, 0, -100 * pole[0], 0, -100, 100 * pole[1]))
+    assert [axis.ends for axis in grid.axes] == [("top", "bottom"), ("left", "right")]
+
+
 def test_the_whole_earth_has_its_area():
     grid = grid_on("EPSG:4326", (1, 0, -180, 0, -1, 90), (180, 360))
     graph = RegionGraph.from_segments(np.zeros(grid.shape, int), geometry=grid)
@@ -88,11 +185,7 @@ def test_the_optimum_and_the_count_weigh_each_cell(tmp_path, sentence, sign, wei
     offences = np.array(list(map(offence, masks)))
     rule = f"{sentence} {sign} {limit} km2"
     kb = parse_knowledge(f"labels: [a, b]\nrules: [{{rule: {rule}, weight: {weight or 'null'}}}]")
-    with rasterio.open(
-        tmp_path / "a.tif", "w", "GTiff", 2, 5, 1, place[0], rasterio.Affine(*place[1]), "uint8"
-    ) as file:
-        file.write(np.arange(10).reshape(shape), 1)
-    scene = Scene.from_image(None, tmp_path / "a.tif")
+    scene = Scene.from_image(None, saved(tmp_path / "a.tif", np.arange(10).reshape(shape), *place))
     assert count(scene, kb) == (1024 if weight else (offences == 0).sum())
     for seed in range(3):
         second = np.random.default_rng(seed).uniform(0.05, 0.95, 10) ** (2 if sign == ">=" else 0.5)
