@@ -88,6 +88,7 @@ def _finding_record(finding: Finding) -> Record:
         "severity": finding.severity,
         "kind": finding.kind,
         "message": finding.message,
+        "dimensions": finding.dimensions,
         "labels": finding.labels,
         "rules": [source.text for source in finding.rules],
         "files": [source.file for source in finding.rules],

@@ -1,7 +1,7 @@
 """What a knowledge base allows in any scene, and the smallest reasons for what it does not.
 
 An error is proved for scenes of every size, and a witness has been passed by the judge. Whatever
-has neither is undecided.
+has neither is undecided. Scenes are planar, and a finding that is not proved for volumes says so.
 """
 
 from csp_iu.verification.examination import Verification, examine

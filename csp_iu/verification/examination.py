@@ -143,7 +143,12 @@ class _Inquiry:
     def _prover(self) -> "Prover":
         from csp_iu.verification.proofs.prover import Prover
 
-        return Prover(replace(self._kb, rules=self._premises))
+        return Prover(replace(self._kb, rules=self._premises), self._space.ndim)
+
+    @cached_property
+    def _in_a_volume(self) -> "_Inquiry":
+        """For its proofs only, since witnesses are planar."""
+        return _Inquiry(self._space.in_a_volume, self._colours, self._budget)
 
     def _refutation(self, label: int | None, may_ignore: bool) -> Finding | None:
         if len(self._names) > MOST_LABELS_IN_A_PROOF or self._budget.spent:
@@ -155,7 +160,23 @@ class _Inquiry:
 
         if (conflict := minimal_conflict(self._premises, is_refuted, self._budget)) is None:
             return None
-        rules = conflict.items
+        # This comes first, since describing seeks witnesses and may use up the time.
+        is_general = self._holds_in_a_volume(conflict.items, label, may_ignore)
+        finding = self._described(conflict.items, label, may_ignore)
+        return finding if is_general else finding.in_the_plane()
+
+    def _holds_in_a_volume(
+        self, rules: Sequence[Rule], label: int | None, may_ignore: bool
+    ) -> bool:
+        """Whether the rules are refuted there too, and follow from the same statements."""
+        if self._budget.spent:
+            return False
+        volume = self._in_a_volume
+        if any(volume._derived.get(rule) != self._derived.get(rule) for rule in rules):
+            return False
+        return volume._prover.refutes(rules, label, may_ignore, self._budget)
+
+    def _described(self, rules: Sequence[Rule], label: int | None, may_ignore: bool) -> Finding:
         stated = (self._derived.get(rule, (rule.source,)) for rule in rules)
         sources = tuple(dict.fromkeys(chain.from_iterable(stated)))
         is_derived = any(rule in self._derived for rule in rules)

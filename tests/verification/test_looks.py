@@ -123,3 +123,9 @@ def test_neither_prover_excludes_a_colour_that_passes(seed):
             pinned = " and ".join(f"{name} == {value}" for name, value in colour.items())
             pin = knowledge(f"{{where: {pinned}}}").labels[0].looks[0].where.tree
             assert next(candidates([pin, tree], Budget()), None) is not None, (where, colour)
+
+
+@pytest.mark.parametrize(("faces", "dimensions"), [(6, 2), (7, None)])
+def test_a_voxel_has_more_faces_than_a_pixel(faces, dimensions):
+    (error,) = findings(f"{{area: [1, 1], perimeter: [{faces}, {faces}]}}")
+    assert (error.severity, error.dimensions) == ("error", dimensions)

@@ -105,6 +105,53 @@ def test_what_only_a_volume_can_obey(rules, connectivity, volume):
     assert not Prover(kb, ndim=3).refutes(kb.rules, None, False, Budget())
 
 
+OFF_FOUR_EDGES = [f"a1 never touches {side} edge" for side in ("top", "bottom", "left", "right")]
+BOTH = ["at least 1 a1", "at least 1 b1"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "dimensions"),
+    [
+        ([*CROSSING, *BOTH], 2),
+        (["a1 always touches edge", *OFF_FOUR_EDGES, *BOTH], 2),
+        (["a1 always touches edge", "a1 never touches edge", *BOTH], None),
+    ],
+)
+def test_a_contradiction_says_when_it_is_only_planar(rules, dimensions):
+    (error,) = (
+        each for each in verify(knowledge(rules)).to_dict()["findings"] if each["kind"] != "implied"
+    )
+    assert error["dimensions"] == dimensions
+    lead = "in two dimensions, " if dimensions else ""
+    assert error["message"].startswith(f"{lead}no scene can obey")
+
+
+@pytest.mark.parametrize(("pixels", "dimensions"), [(1.5, 2), (2, None)])
+def test_conditions_clash_in_a_volume_only_if_its_corners_are_near_enough(pixels, dimensions):
+    rules = [
+        "a1 always touches b1",
+        "a1 touches b1 only if a.area > 5",
+        f"a1 within {pixels} px of b1 only if a.area < 5",
+    ]
+    (error,) = errors(verify(knowledge(rules, "connectivity: 8")))
+    assert (error.kind, error.dimensions) == ("absent label", dimensions)
+
+
+@pytest.mark.parametrize(
+    ("rules", "dimensions"),
+    [
+        ([*OFF_FOUR_EDGES, "a1 never touches edge"], 2),
+        (["a1 never touches edge", "a1 never touches top edge"], None),
+        (["a1 never within 1.5 px of b1", "a1 never touches b1"], 2),
+        (["a1 never within 2 px of b1", "a1 never touches b1"], None),
+        (["a1 always touches b1", "a1 always within 1.5 px of b1"], 2),
+    ],
+)
+def test_an_implication_says_when_it_is_only_planar(rules, dimensions):
+    (finding,) = implied_rules(knowledge(rules, "connectivity: 8"), Budget())
+    assert (finding.rules[0].text, finding.dimensions) == (rules[-1], dimensions)
+
+
 @pytest.mark.parametrize(("ndim", "least"), [(2, 4), (3, 6)])
 def test_a_container_has_a_pixel_at_both_ends_of_each_axis(ndim, least):
     for most in (least - 1, least):

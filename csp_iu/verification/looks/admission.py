@@ -99,7 +99,11 @@ def _dead_look(
     ):
         message += " (colours end at 255 unless `bands` names them)"
     sources = tuple(test.source for test in at_fault)
-    return Finding("error" if is_dead else "warning", "look", message, (label.name,), sources)
+    finding = Finding("error" if is_dead else "warning", "look", message, (label.name,), sources)
+    # Only the ties between features differ in a volume.
+    if space.ties(names) and _Search(space.in_a_volume, at_fault, budget).run() is not None:
+        return finding.in_the_plane()
+    return finding
 
 
 class _Search:

@@ -1,4 +1,4 @@
-"""The values that features can take in a region of the plane, and looks as conditions on them.
+"""The values that features can take in a region, and looks as conditions on them.
 
 A condition here is an expression tree whose leaves are measured features only. It may call two
 more functions: `share(part, total)`, which is ⅓ where the total is 0, and `hue(red, green, blue)`.
@@ -7,7 +7,7 @@ more functions: `share(part, total)`, which is ⅓ where the total is 0, and `hu
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 
 from csp_iu import limits
@@ -42,11 +42,6 @@ _BOUNDS = {
     "compactness": (0.0, math.nextafter(math.pi / 4, 1)),
     "linearity": (0.0, 100.0),
 }
-_TIES = (
-    "top < y < bottom",
-    "left < x < right",
-    "16 * area <= perimeter * perimeter and perimeter <= 2 * area + 2",
-)
 
 _RGB = tuple(Feature(name) for name in COLOURS)
 _TOTAL = Arithmetic(_RGB, ("+", "+"))
@@ -67,14 +62,18 @@ _FORMULAS: dict[str, Node] = {
 class FeatureSpace:
     """Red, green and blue run from 0 to 255 in a photo. Named bands have no fixed range."""
 
-    def __init__(self, kb: KnowledgeBase) -> None:
-        self.kb = kb
+    def __init__(self, kb: KnowledgeBase, ndim: int = 2) -> None:
+        self.kb, self.ndim = kb, ndim
         others = sorted(name for name in used_features(kb) if name not in FEATURES)
         self.bands = kb.bands or tuple(dict.fromkeys([*COLOURS, *others]))
         self.is_photo = kb.bands is None and self.bands == COLOURS
         self._formulas = {name: tree for name, tree in _FORMULAS.items() if name not in self.bands}
         for name, formula in kb.features.items():
             self._formulas[name] = self._expanded(formula.tree)
+
+    @cached_property
+    def in_a_volume(self) -> "FeatureSpace":
+        return FeatureSpace(self.kb, ndim=3)
 
     def bounds(self, name: str) -> tuple[float, float]:
         if name in self.bands or name not in _BOUNDS:
@@ -108,7 +107,7 @@ class FeatureSpace:
         """What holds in every region between these features and others."""
         return [
             tie
-            for tie in _ties()
+            for tie in _ties(self.ndim)
             if len(tie.features & names) > 1 and tie.features.isdisjoint(self.bands)
         ]
 
@@ -148,8 +147,14 @@ def measured_in(conditions: list[Node]) -> set[str]:
 
 
 @cache
-def _ties() -> list[Expression]:
-    return [parse_condition(text, Source(text)) for text in _TIES]
+def _ties(ndim: int) -> list[Expression]:
+    texts = (
+        "top < y < bottom",
+        "left < x < right",
+        # No region has more faces than a line of pixels, or fewer than a square would.
+        f"16 * area <= perimeter * perimeter and perimeter <= {2 * ndim - 2} * area + 2",
+    )
+    return [parse_condition(text, Source(text)) for text in texts]
 
 
 def _as_tree(span: Range) -> Node:

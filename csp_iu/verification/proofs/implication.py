@@ -1,13 +1,14 @@
 """Hard rules that other hard rules imply. Each finding is proved; some go unnoticed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple, assert_never
 
 from csp_iu.budget import Budget
-from csp_iu.geometry import SIDES
+from csp_iu.geometry import Grid
 from csp_iu.language import (
     TOUCHES,
     Containment,
@@ -30,6 +31,8 @@ from csp_iu.verification.findings import Finding
 from csp_iu.verification.looks.feature_space import with_features
 from csp_iu.verification.looks.polyhedra import MIRRORED
 
+_Entails = Callable[[Relation, Relation], bool]
+
 
 class _Ban(NamedTuple):
     """Two labels, or a label and a side of the image, may be so related only `unless` holds."""
@@ -41,55 +44,70 @@ class _Ban(NamedTuple):
 
 def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
     """All that are reported can be dropped together. Of two equal rules, the later is."""
-    kept = [rule for rule in kb.rules if rule.is_hard]
-    banned_by: dict[tuple[int, int | str], list[tuple[Rule, _Ban]]] = defaultdict(list)
-    for rule in kept:
-        for ban in _bans(rule.shape, len(kb.labels)):
-            for each in (ban, *_mirrored(ban)):
-                banned_by[each.between].append((rule, each))
+    hard = [rule for rule in kb.rules if rule.is_hard]
+    kept, findings = _Premises(kb, hard, ndim=2), []
+    for rule in hard[::-1]:
+        if not budget.spent and (reasons := kept.stronger_than(rule)):
+            kept.drop(rule)
+            rest = "the others imply" if len(reasons) > 1 else "the second implies"
+            names = tuple(kb.labels[label].name for label in rule.labels)
+            sources = tuple(each.source for each in (rule, *reasons))
+            message = f"the first of these rules adds nothing: {rest} it"
+            finding = Finding("warning", "implied", message, names, sources)
+            is_general = _Premises(kb, reasons, ndim=3).stronger_than(rule)
+            findings.append(finding if is_general else finding.in_the_plane())
+    return findings[::-1]
 
-    def stronger_than(rule: Rule) -> list[Rule]:
+
+class _Premises:
+    """Rules from which others may follow, in scenes of `ndim` axes."""
+
+    def __init__(self, kb: KnowledgeBase, rules: Sequence[Rule], ndim: int) -> None:
+        self._kept = {id(rule): rule for rule in rules}
+        self._entails = partial(Relation.entails, connectivity=kb.connectivity, ndim=ndim)
+        sides = [side for axis in Grid.of((0,) * ndim).axes for side in axis.ends]
+        self._bans = partial(_bans, labels=len(kb.labels), sides=sides)
+        self._banned_by: dict[tuple[int, int | str], list[tuple[Rule, _Ban]]] = defaultdict(list)
+        for rule in rules:
+            for ban in self._bans(rule.shape):
+                for each in (ban, *_mirrored(ban)):
+                    self._banned_by[each.between].append((rule, each))
+
+    def drop(self, rule: Rule) -> None:
+        del self._kept[id(rule)]
+
+    def stronger_than(self, rule: Rule) -> list[Rule]:
+        """Other rules that together imply this one, or else none."""
         if not isinstance(rule.shape, PairBan | EdgeBan):
-            for other in kept:
-                if other is not rule and _implies(other.shape, rule.shape, kb.connectivity):
+            for other in self._kept.values():
+                if other is not rule and _implies(other.shape, rule.shape, self._entails):
                     return [other]
             return []
         reasons = []
-        for ban in _bans(rule.shape, len(kb.labels)):
+        for ban in self._bans(rule.shape):
             covering = (
                 other
-                for other, wider in banned_by[ban.between]
-                if other is not rule and id(other) not in dropped and _covers(wider, ban, kb)
+                for other, wider in self._banned_by[ban.between]
+                if other is not rule and id(other) in self._kept
+                if _covers(wider, ban, self._entails)
             )
             if (reason := next(covering, None)) is None:
                 return []
             reasons.append(reason)
         return list(dict.fromkeys(reasons))
 
-    findings, dropped = [], set[int]()
-    for rule in kept[::-1]:
-        if not budget.spent and (reasons := stronger_than(rule)):
-            kept = [other for other in kept if other is not rule]
-            dropped.add(id(rule))
-            rest = "the others imply" if len(reasons) > 1 else "the second implies"
-            names = tuple(kb.labels[label].name for label in rule.labels)
-            sources = tuple(each.source for each in (rule, *reasons))
-            message = f"the first of these rules adds nothing: {rest} it"
-            findings.append(Finding("warning", "implied", message, names, sources))
-    return findings[::-1]
 
-
-def _bans(shape: Shape, labels: int) -> Iterator[_Ban]:
+def _bans(shape: Shape, labels: int, sides: Sequence[str]) -> Iterator[_Ban]:
     """What a shape forbids between two regions, or between a region and the edge."""
     match shape:
         case PairBan(relation, table, unless):
             for pair in table.banned_pairs(labels):
                 yield _Ban(pair, relation, unless.tree if unless else None)
         case EdgeBan():
-            sides = [shape.side] if shape.side else SIDES
-            yield from map(_Ban, product(shape.barred(labels).indices, sides))
+            barred_sides = [shape.side] if shape.side else sides
+            yield from map(_Ban, product(shape.barred(labels).indices, barred_sides))
         case Containment(kind="inside"):
-            yield from _bans(shape.enclosure, labels)
+            yield from _bans(shape.enclosure, labels, sides)
         case Containment() | ObjectBound() | Total() | Pattern():
             return
         case _:
@@ -106,8 +124,8 @@ def _swapped(feature: Feature) -> Feature:
     return replace(feature, region="a" if feature.region == "b" else "b")
 
 
-def _covers(wider: _Ban, ban: _Ban, kb: KnowledgeBase) -> bool:
-    if not ban.relation.entails(wider.relation, kb.connectivity):
+def _covers(wider: _Ban, ban: _Ban, entails: _Entails) -> bool:
+    if not entails(ban.relation, wider.relation):
         return False
     return wider.unless is None or (ban.unless is not None and _follows(ban.unless, wider.unless))
 
@@ -148,15 +166,15 @@ def _canonical(node: Node) -> object:
     return node
 
 
-def _implies(one: Shape, other: Shape, connectivity: int) -> bool:
+def _implies(one: Shape, other: Shape, entails: _Entails) -> bool:
     """Between rules on objects or totals. For a pair not listed here, nothing is known."""
     match one, other:
         case ObjectBound(), ObjectBound():
-            return _bound_implies(one, other, connectivity)
+            return _bound_implies(one, other, entails)
         case Containment(subject, "inside" | "contains", target), ObjectBound():
             # Where the two overlap, what an object contains may be part of it.
             touches = ObjectBound((subject,), Related(relation=TOUCHES, target=target))
-            return not subject.overlaps(target) and _bound_implies(touches, other, connectivity)
+            return not subject.overlaps(target) and _bound_implies(touches, other, entails)
         case Containment(), Containment() if (one.subject, one.kind) == (other.subject, other.kind):
             if one.kind == "not inside":
                 return other.becomes is None and other.target <= one.target
@@ -172,13 +190,13 @@ def _implies(one: Shape, other: Shape, connectivity: int) -> bool:
     return False
 
 
-def _bound_implies(one: ObjectBound, other: ObjectBound, connectivity: int) -> bool:
+def _bound_implies(one: ObjectBound, other: ObjectBound, entails: _Entails) -> bool:
     judges_more = one.inner <= other.inner and set(other.subjects) <= set(one.subjects)
     if not (judges_more and one.threshold.entails(other.threshold)):
         return False
     match one.measure, other.measure:  # Whether the first is never more than the second.
         case Related() as narrow, Related() as wide if one.threshold.at_least:
-            is_narrower = narrow.relation.entails(wide.relation, connectivity)
+            is_narrower = entails(narrow.relation, wide.relation)
             return is_narrower and narrow.target <= wide.target
         case EdgeContact(), EdgeContact(side=None) if one.threshold.at_least:
             return True
