@@ -21,6 +21,10 @@ from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
 from csp_iu.scene.region_features import FEATURES
 
 _BAND_NAME = re.compile(r"(?!(band|layer)_?\d+$)[a-z]\w*")
+_BANDS_OF_A_VOLUME = (
+    "for a volume, give Scene.from_image one array of (depth, height, width, bands), and name "
+    "the bands under `bands`"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +45,8 @@ def read_image(source: PixelSource) -> Raster:
 
 def add_layers(image: Raster, sources: Mapping[str, PixelSource]) -> Raster:
     """The image with further named bands, such as height, from single-band files on its ground."""
+    if len(image.shape) > 2:
+        raise InputError(f"layers need an image of two dimensions; {_BANDS_OF_A_VOLUME}")
     layers = {name: _read_band(name, source) for name, source in sources.items()}
     return image.with_layers(_stacked(layers, sources, image, "the image"))
 
@@ -59,7 +65,8 @@ def _read_band(name: str, source: PixelSource) -> Raster:
     with reading(stored.path):
         band = _as_bands(_without_colours(stored))
         if (count := band.pixels.shape[-1]) != 1:
-            raise InputError(f"band '{name}' must be one band, but this has {count}")
+            hint = f"; {_BANDS_OF_A_VOLUME}" if stored.bare or stored.is_stack else ""
+            raise InputError(f"band '{name}' must be one band, but this has {count}{hint}")
     note_left_out(stored.path, band.valid)
     return band
 

@@ -18,7 +18,6 @@ from csp_iu.io.paths import reading, source_path
 from csp_iu.io.pixels.alignment import (
     Footprint,
     OnGrid,
-    grid_of,
     require_same_ground,
     rotation_hint,
 )
@@ -119,18 +118,27 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
             return Scores(as_probabilities(values, name), ids, path=path)
         if isinstance(source, np.ma.MaskedArray):  # Its mask must not depend on the axes' order.
             source = np.ma.filled(source.astype(np.float32), np.nan)
+        if isinstance(source, np.ndarray) and source.ndim > 3:
+            _refuse_on_a_volume(grid, kb)
         stored = read_as_stored(source)
         if stored.bare and stored.pixels.shape[1:] == (len(kb.labels), 1) and len(kb.labels) > 1:
             rows = np.array(stored.pixels[..., 0], np.float64, order="C")
             return Scores(as_probabilities(rows, name), path=path)
-        if grid is not None:
-            grid_of(grid).require_plane("a score for each pixel")
+        _refuse_on_a_volume(grid, kb)
         pixels = _pixel_probabilities(stored, kb, grid, name)
         scores = Scores(pixels, None, stored.georeference, path, stored.orientation)
         if grid is not None:
             require_same_ground(grid, scores, "the image", "the scores")
     note_left_out(path, ~np.isnan(pixels[..., 0]))
     return scores
+
+
+def _refuse_on_a_volume(grid: OnGrid | None, kb: KnowledgeBase) -> None:
+    if grid is not None and len(grid.shape) > 2:
+        raise InputError(
+            f"a volume takes scores of shape (regions, {len(kb.labels)}), a row for each region; "
+            "average any scores of voxels over each segment"
+        )
 
 
 def _pixel_probabilities(

@@ -45,6 +45,8 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
     if (path := source_path(source)) is not None and holds_polygons(path):
         with reading(path):
             return _from_polygons(path, grid)
+    if grid is not None and isinstance(source, np.ndarray) and source.shape == (1, *grid.shape):
+        source = source[0]  # A batch of one, which could pass for a row of colours.
     may_be_colours = grid is None or len(grid.shape) == 2
     stored = as_volume(source, lambda array: may_be_colours and _is_picture(array))
     stored = stored or read_stored(source)

@@ -45,16 +45,21 @@ def check_features(
     *,
     looks: bool = True,
     model: PartModel | None = None,
+    withheld: Mapping[str, str] | None = None,
 ) -> None:
     """Refuse a feature that is needed but neither derived nor `available`.
 
     Without `looks`, as for a mask, only what the rules need is checked. With them, every derived
-    feature is, since the region table lists them all.
+    feature is, since the region table lists them all. `withheld` has the reason why the scene
+    lacks each of some features that are no misspellings.
     """
     derived = [(name, formula.source) for name, formula in knowledge.features.items() if looks]
     for name, source in _measured(knowledge, [*_uses(knowledge, looks, model), *derived]):
         if name not in available:
-            raise source.error(unknown("feature", name, [*available, *knowledge.features]))
+            reason = (withheld or {}).get(name)
+            raise source.error(
+                reason or unknown("feature", name, [*available, *knowledge.features])
+            )
 
 
 def check_spelling(knowledge: KnowledgeBase, columns: Collection[str]) -> None:

@@ -23,6 +23,7 @@ from csp_iu.language.features import check_spelling
 from csp_iu.problem.pins import Pins, PinSources, pin_masks
 from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
+from csp_iu.scene.region_features import withheld
 from csp_iu.scene.windows import strips
 
 
@@ -95,7 +96,9 @@ def prepare_regions(
     """`prepare` for regions that are already cut."""
     if scores is None:
         require_bands(kb, graph)
-    check_features(kb, graph.feature_names, looks=graph.raster is not None)
+    check_features(
+        kb, graph.feature_names, looks=graph.raster is not None, withheld=withheld(graph)
+    )
     check_spelling(kb, graph.feature_names)
     context = RuleContext(graph, kb)
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None

@@ -42,9 +42,18 @@ def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
         built_in += _OF_SHAPE + _OF_OUTLINE
     if graph.raster is not None:
         built_in += _OF_PIXELS
-    if graph.geometry.ndim != 2:
-        built_in = [name for name in built_in if name not in PLANAR_FEATURES]
-    return tuple(dict.fromkeys(own + built_in))
+    lacking = withheld(graph)
+    return tuple(dict.fromkeys(own + [name for name in built_in if name not in lacking]))
+
+
+def withheld(graph: "RegionGraph") -> dict[str, str]:
+    """The built-in features that do not hold in a graph's dimensions, each with the reason."""
+    if (count := graph.geometry.ndim) == 2:
+        return {}
+    return {
+        name: f"the feature '{name}' needs an image of two dimensions, and this has {count}"
+        for name in PLANAR_FEATURES
+    }
 
 
 def measure(graph: "RegionGraph", name: str) -> Floats:
@@ -64,8 +73,8 @@ def _bands(graph: "RegionGraph") -> dict[str, int]:
 def _why_missing(graph: "RegionGraph", name: str) -> str:
     if name not in FEATURES and name not in COLOURS:
         return unknown("feature", name, graph.feature_names)
-    if name in PLANAR_FEATURES and (count := graph.geometry.ndim) != 2:
-        return f"the feature '{name}' needs an image of two dimensions, and this has {count}"
+    if reason := withheld(graph).get(name):
+        return reason
     if graph.raster is not None:
         return (
             f"the feature '{name}' needs red, green and blue, but the image's "

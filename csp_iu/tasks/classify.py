@@ -18,6 +18,7 @@ from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, KnowledgeSource, Label, check_features, load_knowledge
 from csp_iu.problem import Point, Problem, Scene, prepare, scene_owner
 from csp_iu.report.index import Card
+from csp_iu.scene.region_features import withheld
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.solution import TOLERANCE, Status
 from csp_iu.structure import comparable_costs
@@ -192,7 +193,9 @@ def _problems(shared: Problem, classes: Sequence[KnowledgeBase], owner: Owner) -
     columns = [list(map(shared.kb.label_index, kb.label_names)) for kb in classes]
     contexts, evidence = [], []
     for kb, own in zip(classes, columns, strict=True):
-        check_features(kb, graph.feature_names, looks=graph.raster is not None)
+        check_features(
+            kb, graph.feature_names, looks=graph.raster is not None, withheld=withheld(graph)
+        )
         contexts.append(context := RuleContext(graph, kb))
         scores = shared.evidence.support[:, own] if scored else None
         evidence.append(gather(context.features, kb, scores))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
+from csp_iu.geometry import PlanarError
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import Footprint, require_same_grid
@@ -84,6 +85,7 @@ class Comparison(Result):
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
+        self.problem.graph.geometry.require_plane("saving a comparison")
         progress.info("drawing")
         if (picture := side_by_side(self)) is not None:
             yield save_picture(outputs.files[COMPARISON], picture)
@@ -100,10 +102,12 @@ def compare(
 ) -> Comparison:
     """Run methods on the same regions and evidence. `methods` is names, a name, or `"all"`.
 
-    Accuracy is over the labelled pixels of the mask `truth`. The methods share the time limit.
+    On a volume, `"all"` leaves out the planar methods. Accuracy is over the labelled pixels of
+    the mask `truth`. The methods share the time limit.
     """
+    wants_all = isinstance(methods, str) and methods == "all"
     if isinstance(methods, str):
-        methods = METHODS if methods == "all" else [methods]
+        methods = METHODS if wants_all else [methods]
     if not (names := list(dict.fromkeys(methods))):
         raise InputError("name at least one method to compare")
     check_methods(names)
@@ -116,7 +120,7 @@ def compare(
         histogram = truth_histogram(problem.graph, positions, len(problem.kb.labels))
         if not histogram.any():
             raise InputError("the truth labels no pixel of the scene", source_path(truth))
-    results = _run(problem, names, Budget(time_limit))
+    results = _run(problem, names, Budget(time_limit), skip_planar=wants_all)
     optimum = results["optimal"].labels if "optimal" in results else None
     rows = {name: _row(result, optimum, histogram) for name, result in results.items()}
     return Comparison(problem, results, rows, positions, owner=owner)
@@ -131,12 +135,19 @@ def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> In
     return mask.labels
 
 
-def _run(problem: Problem, names: list[str], budget: Budget) -> dict[str, Interpretation]:
+def _run(
+    problem: Problem, names: list[str], budget: Budget, *, skip_planar: bool
+) -> dict[str, Interpretation]:
     results = {}
     # The optimiser goes last, since it may take all the time that is left.
     for name in sorted(names, key=lambda name: name == "optimal"):
         progress.info(f"running {name}")
-        results[name] = label_problem(problem, Budget(budget.remaining), name)
+        try:
+            results[name] = label_problem(problem, Budget(budget.remaining), name)
+        except PlanarError:
+            if skip_planar:
+                continue
+            raise
         if results[name].interrupted:
             break
     return {name: results[name] for name in names if name in results}

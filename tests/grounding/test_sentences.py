@@ -219,7 +219,7 @@ def random_case(seed, forms, soft_share, world):
             regions = enclosed_cells(rng, world.wording.ndim)
         else:
             regions = random_regions(rng, most, least, world.wording.ndim)
-        if regions.ndim == 3 and len(regions) == 1:  # That would be a batch of one image.
+        if regions.ndim == 3 and 1 in regions.shape:  # No volume is one voxel thick.
             continue
         connectivity = int(rng.choice([4, 8]))
         picture = naive.Picture(regions, connectivity, world.geometry)

@@ -14,6 +14,10 @@ from csp_iu.errors import InputError
 from csp_iu.io.pixels.stored import Stored, check_size
 
 _MOST_BANDS_FIRST = 16  # No picture is this few rows high, and has more bands than that.
+_OF_VOLUMES = (
+    "; a volume is taken only as an array in memory, and only as an image (with all its bands "
+    "on the last axis), as segments or as a mask"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ def from_array(source: Any) -> Stored:
     if array.ndim not in (2, 3) or not array.size:
         raise InputError(
             "expected a shape of (height, width) or (height, width, channels), with at least "
-            f"one pixel, but this has shape {array.shape}"
+            f"one pixel, but this has shape {array.shape}{_OF_VOLUMES if array.ndim == 4 else ''}"
         )
     pixels = np.atleast_3d(array)
     is_rgba = pixels.shape[2] == 4 and pixels.dtype == np.uint8
@@ -45,16 +49,24 @@ def from_array(source: Any) -> Stored:
 def as_volume(source: Any, could_be_picture: Callable[[NDArray[Any]], bool]) -> Stored | None:
     """An array in memory that has three spatial axes, or None for any other source.
 
-    (D, H, W, B) is always a volume. `could_be_picture` decides for an array of three axes.
+    (D, H, W, B) is a volume. `could_be_picture` decides for an array of three axes. A first axis
+    of size 1 marks a batch of one image, so no volume may be one voxel thick.
     """
     if not isinstance(source, np.ndarray) or source.dtype.kind not in "buif" or not source.size:
         return None
-    if source.ndim not in (3, 4) or len(source) == 1:
+    if source.ndim not in (3, 4):
+        return None
+    if len(source) == 1 and (source.ndim == 4 or source.shape[1] > 1):
         return None
     array = np.asarray(source)
+    if array.ndim == 3 and (array.shape[2] == 1 or could_be_picture(array)):
+        return None
+    if 1 in array.shape[:3]:
+        raise InputError(
+            f"this array of shape {array.shape} would be a volume one voxel thick, and a volume "
+            "needs two along each axis; drop an axis of size 1 to make it an image"
+        )
     if array.ndim == 3:
-        if array.shape[2] == 1 or could_be_picture(array):
-            return None
         if array.min() >= 0 and any((array.sum(axis) == 1).all() for axis in (0, 2)):
             raise InputError(
                 f"this array of shape {array.shape} adds up to 1 along an axis, as scores or a "
