@@ -7,6 +7,7 @@ A soft rule's clauses have one more way out: a *penalty*, an auxiliary variable 
 
 import math
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def bits_of(labels: LabelSet) -> int:
 
 def any_of(regions: Iterable[int], bits: int) -> tuple[Literal, ...]:
     """Literals that say that one of some regions takes one of some labels."""
-    return tuple((region, bits) for region in regions)
+    return tuple(zip(regions, repeat(bits)))
 
 
 def label_costs_of(subject: LabelSet, costs: Floats | None) -> Floats | None:

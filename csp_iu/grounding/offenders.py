@@ -9,7 +9,7 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
 from csp_iu.grounding.moves import LARGEST_MOVED, NO_MOVE, Hint, Move, Moves
-from csp_iu.judge import RuleContext
+from csp_iu.judge import Offences, RuleContext
 from csp_iu.language import LabelSet, Rule
 from csp_iu.network import NO_HINT, Auxiliary, Cut, Literal
 
@@ -48,8 +48,13 @@ class PerObjectRule(LazyRule):
         """Why an object offends. The more labellings a reason covers, the fewer cuts it takes."""
 
     def offenders(self, labels: Ints, costs: Floats | None = None) -> Iterator[Offender]:
+        return self._offenders_in(self.offences(labels), labels, costs)
+
+    def _offenders_in(
+        self, offences: Offences, labels: Ints, costs: Floats | None = None
+    ) -> Iterator[Offender]:
         label_costs: dict[int, Floats | None] = {}
-        for regions in self.offences(labels).places():
+        for regions in offences.places():
             subject = self._subject_of[int(labels[regions[0]])]
             if subject not in label_costs:
                 label_costs[subject] = label_costs_of(self._subjects[subject], costs)
@@ -93,12 +98,11 @@ class PerObjectRule(LazyRule):
         return NO_MOVE
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
-        offenders = list(self.offenders(labels))
-        leaving = {region for each in offenders for region in each.regions}
-        moves = Moves(self.search, labels, costs, leaving)
+        offences = self.offences(labels)
+        moves = Moves(self.search, labels, costs, set(offences.regions.tolist()))
         hinted: set[int] = set()
         last_resorts: list[Move] = []
-        for offender in offenders:
+        for offender in self._offenders_in(offences, labels):
             regions, subject, _, _ = offender
             if not hinted.isdisjoint(regions):
                 continue

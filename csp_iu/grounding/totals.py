@@ -1,7 +1,7 @@
 """Rules on a whole labelling: how many objects it has, and how much a label covers."""
 
 from collections.abc import Container, Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -140,13 +140,14 @@ class ObjectCount(LazyRule):
         if self._least == 1:
             yield _at_least(self, dict.fromkeys(any_of(regions, subject), 1), 1, price)
             return
-        leaders = [Auxiliary((self, "leads", region)) for region in regions]
-        yield _at_least(self, {(leader, ON): 1 for leader in leaders}, self._least, price)
-        for region, leader in enumerate(leaders):
+        leaders = []
+        for region in regions:
+            leaders.append(leader := Auxiliary((self, "leads", region)))
             yield Cut(((leader, OFF), (region, subject)))
             for earlier in self.search.neighbours(region):
                 if earlier < region:
                     yield Cut(((leader, OFF), (earlier, ~subject)))
+        yield _at_least(self, dict.fromkeys(zip(leaders, repeat(ON)), 1), self._least, price)
         for members in objects:
             inside = set(members)
             for region in members[1:]:

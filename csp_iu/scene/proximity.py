@@ -64,7 +64,8 @@ class Proximity:
     @cached_property
     def listed(self) -> Adjacency | None:
         """For each region, all that lie near it, in ascending order. None if they are too many."""
-        slices, total = [np.zeros(0, np.int64)], 0
+        slices: list[Ints] = [np.zeros(0, np.int64)]
+        total = 0
         for pairs in self.pairs(np.arange(self.region_count)):
             total += len(pairs)
             if total > _MOST_LISTED:

@@ -15,7 +15,7 @@ from csp_iu.judge import RuleContext
 from csp_iu.language import parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
-from csp_iu.solvers.optimising import ascent, cut_pool, message_passing
+from csp_iu.solvers.optimising import ascent, cpsat, cut_pool, message_passing
 from csp_iu.solvers.optimising.dual import dual_of
 from tests.lazy_examples import NoLoneLabel, random_lazy
 from tests.random_networks import brute_force, random_factors
@@ -110,6 +110,13 @@ def test_a_sweep_stops_half_way_with_a_labelling_and_a_bound(monkeypatch):
     stopped = optimise(network, Budget(3))
     assert (len(calls), stopped.status) == (3, "feasible")
     assert -1e-6 < stopped.bound <= best.cost <= stopped.cost
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(110, "unknown"), (200, "optimal")])
+def test_cpsat_is_not_given_a_model_that_it_has_no_time_to_load(seconds, status, monkeypatch):
+    network = Network.from_arrays(np.tile([0.0, 1.0], (100, 1)), [], [])
+    tick_with(monkeypatch, cpsat._Model, "_add_variable")
+    assert optimise(network, Budget(seconds), "cpsat").status == status
 
 
 def test_a_round_takes_a_limited_number_of_cuts_and_the_next_goes_on(monkeypatch):

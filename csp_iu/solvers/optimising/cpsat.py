@@ -30,6 +30,8 @@ TUNING = {
 # A gap of this many times the precision asked for is put down to a coarse unit of cost.
 _LOOSE = 5
 _SECONDS_BETWEEN_REPORTS = 1.0
+# CP-SAT overruns its limit while it loads a model, by up to this share of the time to build it.
+_OVERRUN = 0.35
 
 _LARGEST_TOTAL = 2.0**52  # CP-SAT reports its bound as a double, which is exact up to here.
 # Where one in this many pairs has a table's highest cost, they share a Boolean.
@@ -55,14 +57,17 @@ def solve_subproblem(
 def _solve_once(
     ascent: Ascent, inequalities: Sequence[Inequality], precision: float, budget: Budget
 ) -> None:
-    model = _Model(ascent)
+    model, start = _Model(ascent), budget.elapsed
     if not model.build(inequalities, budget):
         return
     unit = model.set_objective(precision)
+    seconds = budget.remaining - _OVERRUN * (budget.elapsed - start)
+    if seconds <= 0:
+        return
     solver = cp_model.CpSolver()
     for name, value in TUNING.items():
         setattr(solver.parameters, name, value)
-    solver.parameters.max_time_in_seconds = budget.remaining
+    solver.parameters.max_time_in_seconds = seconds
     with ThreadPoolExecutor(1) as thread:  # Leaves this thread free to hear Ctrl-C.
         running = thread.submit(solver.solve, model.cp_model)
         try:
