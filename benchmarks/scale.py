@@ -35,6 +35,7 @@ labels:
     looks: {intensity: [120, 255], texture: {range: [10, 80], veto: false}}
 segmenter: {method: slic, size: 400}
 smoothing: 1
+border_depth: 12
 rules:
   - building never touches water
   - road seldom touches water

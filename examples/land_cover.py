@@ -41,7 +41,7 @@ labels:
       swir1: {range: [55, 255], veto: false}
 ignore: [255]
 segmenter: {method: auto, regions: 4000}
-smoothing: 0.02
+smoothing: 0.12
 """
 
 

@@ -165,7 +165,7 @@ def _vetoes(context: RuleContext, admitted: Bools | None) -> Iterator[Statement]
 
 
 def _smoothing(context: RuleContext) -> Iterator[Statement]:
-    if smoothing := context.kb.smoothing:
-        potts = smoothing * context.depth * (1 - np.eye(len(context.kb.labels)))
-        borders = Binary(context.graph.borders.pairs, potts, context.border_strength)
+    if context.border_costs is not None:
+        potts = 1 - np.eye(len(context.kb.labels))
+        borders = Binary(context.graph.borders.pairs, potts, context.border_costs)
         yield Fragment(Origin("smoothing", Source("smoothing")), binary=(borders,))

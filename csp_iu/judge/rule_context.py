@@ -19,6 +19,7 @@ from csp_iu.scene.region_features import Features
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0
+_DEPTH_ON_MAPS = 2.0  # Roads and ponds are a few pixels wide, whatever the map's extent.
 
 
 class UnfitSceneError(InputError):
@@ -45,11 +46,17 @@ class AreaLimit(NamedTuple):
 
 
 class RuleContext:
-    """What the judge and the grounding both need to know of a scene, worked out once."""
+    """What the judge and the grounding both need to know of a scene, worked out once.
 
-    def __init__(self, graph: RegionGraph, kb: KnowledgeBase) -> None:
+    `default_border_price` is for a pixel side of border, if the knowledge base sets no smoothing.
+    """
+
+    def __init__(
+        self, graph: RegionGraph, kb: KnowledgeBase, default_border_price: float = 0.0
+    ) -> None:
         self.graph = graph
         self.kb = kb
+        self.default_border_price = default_border_price
         self.label_count = len(kb.labels)
         self.features = Features(graph, kb.features)
         self.georeference = graph.geometry.georeference
@@ -94,9 +101,23 @@ class RuleContext:
     def depth(self) -> float:
         """The pixels of area that one pixel side of border counts for in a cost."""
         side, given = math.sqrt(self.graph.total_area), self.kb.border_depth
-        if given is None:
-            return min(max(side / _DEPTHS_IN_A_SIDE, 1.0), _MOST_DEPTH)
-        return given.value * side / 100 if given.unit == "%" else given.value
+        if given is not None:
+            return given.value * side / 100 if given.unit == "%" else given.value
+        # Saved classifiers that give no depth had their weights tuned at a photo's, on maps too.
+        is_learned = self.kb.evidence is not None and self.kb.evidence.name == "classifier"
+        if self.georeference is not None and not is_learned:
+            return _DEPTH_ON_MAPS
+        return min(max(side / _DEPTHS_IN_A_SIDE, 1.0), _MOST_DEPTH)
+
+    @cached_property
+    def border_costs(self) -> Floats | None:
+        """What smoothing charges for each border between different labels. None without any."""
+        if self.kb.smoothing:
+            return self.kb.smoothing * self.depth * self.border_strength
+        if self.kb.states_smoothing or not self.default_border_price:
+            return None
+        # Contrast is left out. Scores already follow the colours, and it would spare their specks.
+        return self.default_border_price * self.graph.borders.length.astype(np.float64)
 
     @cached_property
     def border_strength(self) -> Floats:
@@ -106,10 +127,10 @@ class RuleContext:
         return np.exp(-contrast / (mean or 1.0)) * length.astype(np.float64)
 
     def smoothing_cost(self, labels: Ints) -> float:
-        if not self.kb.smoothing:
+        if self.border_costs is None:
             return 0.0
         first, second = labels[self.graph.borders.pairs.T]
-        return self.kb.smoothing * self.depth * float(self.border_strength[first != second].sum())
+        return float(self.border_costs[first != second].sum())
 
     def area_limit(self, threshold: Threshold) -> AreaLimit:
         """An area threshold in whole steps: pixels, or finer ones where pixels differ in size."""

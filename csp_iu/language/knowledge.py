@@ -114,6 +114,7 @@ class KnowledgeBase:
     ignore: tuple[int | Color, ...] = ()
     connectivity: Literal[4, 8] = 4
     smoothing: float = 0.0
+    states_smoothing: bool = False  # Scores for each pixel are smoothed, unless a 0 is stated.
     border_depth: Quantity | None = None
     keep: tuple[int, ...] = ()
     freeze: tuple[int, ...] = ()

@@ -157,7 +157,9 @@ class KnowledgeFile(Section):
     rules: list[_Rule] = Field([], description="Sentences, such as `roof never touches floor`.")
     compatibility: _Matrices = Field([], description="Rules given as matrices.")
     models: dict[_Text, ModelEntry] = Field({}, description="Objects made of parts, by name.")
-    smoothing: _Size = Field(0.0, description="The cost of borders between labels.")
+    smoothing: _Size | None = Field(
+        None, description="The cost of borders between labels: 0, or light under pixel scores."
+    )
     border_depth: StrictFloat | str | None = Field(
         None, description="The depth of area that a border counts for in costs: 8 px or 3%."
     )

@@ -38,6 +38,7 @@ from csp_iu.scene.region_features import Features
 Ranges = dict[str, tuple[float, float]]
 
 _PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of any size.
+_MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy smoothing too.
 # Tuning solves every validation scene many times.
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
 # A warning is due if looks veto this share of the true area, or this share of masks break a rule.
@@ -73,7 +74,9 @@ class Statistics:
 def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
     """Learn all that the examples show. Without a recipe, ranges take the place of a classifier."""
     first = examples[0]()
-    if kb.border_depth is None and is_photo(first.raster) and not first.raster.georeference:
+    if kb.border_depth is None and first.raster.georeference:
+        kb = replace(kb, border_depth=_MAP_DEPTH)
+    elif kb.border_depth is None and is_photo(first.raster):
         kb = replace(kb, border_depth=_PHOTO_DEPTH)
     with TemporaryDirectory(prefix="csp-iu-") as folder:
         trainer = None if recipe is None else Trainer(examples, recipe, Path(folder))

@@ -1,5 +1,6 @@
 """From a scene and a knowledge base to a network, with everything that it was made from."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,14 @@ from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.region_features import withheld
 from csp_iu.scene.windows import strips
+
+# The price of a pixel side of border under pixel scores, where no smoothing is set. Higher ones
+# begin to erase rare classes on maps, and poles in photos.
+_PRICE_ON_MAPS = 1.0
+# A photo's price goes by its side in pixels, since a larger one shows the same things. Small ones
+# have specks all the same, and the largest are more often mosaics, so the slope is not even.
+_PHOTO_SIDES = (0, 100, 400, 1430)
+_PHOTO_PRICES = (0.0, 0.75, 1.4, 5.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +109,7 @@ def prepare_regions(
         kb, graph.feature_names, looks=graph.raster is not None, withheld=withheld(graph)
     )
     check_spelling(kb, graph.feature_names)
-    context = RuleContext(graph, kb)
+    context = RuleContext(graph, kb, _default_border_price(graph, scores))
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None
     evidence = gather(context.features, kb, given)
     costs = evidence.costs(graph.area)
@@ -122,6 +131,20 @@ def scene_owner(
     has_image = scene.raster is not None or scene.graph is not None or scene.is_mask
     inputs = [*own, scores] if has_image or scores is None else [scores, *own]
     return owner_of(command, scene.name, kbs, *inputs, *pin_masks(pins), truth)
+
+
+def _default_border_price(graph: RegionGraph, scores: Scores | None) -> float:
+    """A light smoothing for scores of pixels, which are speckled, and none for other evidence."""
+    if scores is None or not scores.of_pixels or graph.shape is None:
+        return 0.0
+    side = math.sqrt(math.prod(graph.shape))
+    scored_side = min(math.sqrt(math.prod(scores.shape)), side)
+    if graph.geometry.georeference is None:
+        price = float(np.interp(scored_side, _PHOTO_SIDES, _PHOTO_PRICES))
+    else:
+        price = _PRICE_ON_MAPS
+    # The specks of coarse scores are enlarged with them.
+    return price * side / scored_side
 
 
 def _regions(scene: Scene, kb: KnowledgeBase, scores: Scores | None) -> RegionGraph:

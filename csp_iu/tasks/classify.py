@@ -196,7 +196,8 @@ def _problems(shared: Problem, classes: Sequence[KnowledgeBase], owner: Owner) -
         check_features(
             kb, graph.feature_names, looks=graph.raster is not None, withheld=withheld(graph)
         )
-        contexts.append(context := RuleContext(graph, kb))
+        context = RuleContext(graph, kb, shared.context.default_border_price)
+        contexts.append(context)
         scores = shared.evidence.support[:, own] if scored else None
         evidence.append(gather(context.features, kb, scores))
     pins = [each for each in shared.model.statements if each.source.kind == "pin"]

@@ -26,7 +26,8 @@ PATTERNS = [
 
 def knowledge(line, pattern, weight=None):
     rule = f"{{rule: 'every {line} matches {pattern}', weight: {weight or 'null'}}}"
-    return parse_knowledge(f"labels: [a, b, c]\nignore: [9]\nrules:\n  - {rule}", "kb.yaml")
+    text = f"labels: [a, b, c]\nignore: [9]\nrules:\n  - {rule}\nsmoothing: 0"
+    return parse_knowledge(text, "kb.yaml")
 
 
 @cache

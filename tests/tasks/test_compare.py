@@ -15,6 +15,7 @@ KB = """
 labels: {a: {color: "#ff0000"}, b: {color: "#0000ff"}}
 ignore: [255]
 rules: [a never touches b]
+smoothing: 0
 """
 SCORES = np.array([[[0.9, 0.1], [0.4, 0.6], [0.9, 0.1], [0.9, 0.1]]])
 TRUTH = np.array([[0, 0, 1, 255]], np.uint8)
