@@ -44,6 +44,14 @@ class Budget:
             if self.spent:
                 return
 
+    def at_most(self, seconds: float) -> "Budget":
+        """A budget for so many seconds, or for the time that is left if that is less."""
+        return Budget(min(seconds, self.remaining))
+
+    def extended(self, seconds: float) -> "Budget":
+        """A budget that ends so many seconds after this one."""
+        return Budget(max(0.0, self._seconds + seconds - self.elapsed))
+
     @staticmethod
     def _now() -> float:
         return time.monotonic() - compile_clock.seconds

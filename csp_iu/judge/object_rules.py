@@ -98,7 +98,7 @@ def _count(context: RuleContext, subject: LabelSet, tally: Tally, labels: Ints) 
     text = f"{number:,} {'object' if number == 1 else 'objects'} of {subject.text}"
     if tally.most is None or number <= tally.most:
         size = (tally.least - number) * MISSING_OBJECT * max(context.graph.total_area, 1)
-        return Offences.of_scene(objects.regions, size, number, text)
+        return replace(Offences.of_scene(objects.regions, size, number, text), is_shortfall=True)
     surplus = np.ones(number, np.bool_)
     surplus[np.argsort(-objects.area, kind="stable")[: tally.most]] = False
     regions = objects.regions[surplus[objects.of_region[objects.regions]]]
@@ -113,4 +113,5 @@ def _cover(context: RuleContext, subject: LabelSet, threshold: Threshold, labels
     missed = area.limit - covered if threshold.at_least else covered - area.limit
     pixels = context.graph.area[regions].sum()
     text = f"{subject.text} covers {area.text(covered)}"
-    return Offences.of_scene(regions, missed / area.steps_a_pixel, pixels, text)
+    offences = Offences.of_scene(regions, missed / area.steps_a_pixel, pixels, text)
+    return replace(offences, is_shortfall=threshold.at_least)

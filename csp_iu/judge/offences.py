@@ -22,6 +22,7 @@ class Offences:
     describe: Callable[[int], str]  # what was found at an offence, in words
     locate: Callable[[], Ints] | None = None  # a pixel for each, where any in its region won't do
     accomplices: Callable[[], Ints] | None = None  # other regions whose change could mend one
+    is_shortfall: bool = False  # The scene has too little, and the regions are not at fault.
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -8,7 +8,7 @@ variable where the two differ. So each further labelling takes two searches.
 import heapq
 import itertools
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,10 +53,14 @@ class _AnyOther(LazyConstraint):
 
 
 def best_labellings(
-    network: Network, number: int, budget: Budget, engine: Engine = "native"
+    network: Network,
+    number: int,
+    budget: Budget,
+    engine: Engine = "native",
+    find_first: Callable[[Network, Budget, Engine], Solution] = optimise,
 ) -> Ranking:
     """Up to `number` labellings. Each after the first is proved to be the best of those left."""
-    first = optimise(network, budget, engine)
+    first = find_first(network, budget, engine)
     found = [] if first.labels is None else [first]
     if first.status is not Status.OPTIMAL or first.interrupted:
         return Ranking(first, found, first.status is Status.INFEASIBLE, first.interrupted)

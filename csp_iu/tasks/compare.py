@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, require_type
 from csp_iu.geometry import PlanarError
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
@@ -105,6 +105,7 @@ def compare(
     On a volume, `"all"` leaves out the planar methods. Accuracy is over the labelled pixels of
     the mask `truth`. The methods share the time limit.
     """
+    require_type("methods", methods, Iterable, "a name or a list of names")
     wants_all = isinstance(methods, str) and methods == "all"
     if isinstance(methods, str):
         methods = METHODS if wants_all else [methods]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError, require_type
+from csp_iu.grounding.anytime import best_in_time
 from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeSource
@@ -79,7 +80,8 @@ def label_problem(
         return Interpretation.of(
             problem, found, method=method, history=history, time_limit=time_limit, export=export
         )
-    ranking = best_labellings(problem.model.network, top, budget, engine)
+    find_first = partial(best_in_time, problem.context)
+    ranking = best_labellings(problem.model.network, top, budget, engine, find_first)
     return Interpretation.judged(
         problem,
         ranking.first,

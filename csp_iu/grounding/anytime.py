@@ -1,0 +1,126 @@
+"""Always an answer: where a proof is slow, first find a lawful labelling and improve it.
+
+The optimum without the lazy constraints is the *guide*. The sieve makes it lawful, and the places
+where the two differ are then solved exactly, a few at a time, with all else fixed. That is
+relaxation induced neighbourhood search (Danna, Rothberg and Le Pape, 2005), and proves nothing.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Ints
+from csp_iu.budget import Budget, progress
+from csp_iu.graphs import grouped
+from csp_iu.grounding.sieve import cheapest_sieved, cheapest_uniform
+from csp_iu.judge import RuleContext
+from csp_iu.network import Network
+from csp_iu.scene import connected_sets
+from csp_iu.solvers.optimise import Engine, optimise
+from csp_iu.solvers.solution import TOLERANCE, Solution, Status
+
+# Most scenes are proved in the first attempt, so it comes before any other work.
+_FIRST_SHARE, _FIRST_SECONDS = 0.1, 1.0
+# Shares of the time that is left, so that some always remains for the next step.
+_GUIDE_SHARE, _IMPROVING_SHARE = 0.25, 0.6
+# A neighbourhood of this many regions is mostly proved within its seconds.
+_REGIONS_A_TURN, _SECONDS_A_TURN = 400, 0.3
+# Improving stops after this many turns in a row that each gain less than a share of the regret.
+_MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
+
+
+def best_in_time(
+    context: RuleContext, network: Network, budget: Budget, engine: Engine = "native"
+) -> Solution:
+    """`optimise` for a network whose variables are the regions of a scene."""
+    start, is_lazy = budget.elapsed, bool(network.lazy)
+    attempt = budget.portion(_FIRST_SHARE).at_most(_FIRST_SECONDS) if is_lazy else budget
+    best = optimise(network, attempt, engine)
+    try:
+        if not _is_settled(best):
+            best = _better(best, sieved_and_improved(context, network, budget, best.labels))
+        if not _is_settled(best) and not budget.spent:
+            best = _better(best, optimise(network, budget, engine, best.labels))
+        if best.status is Status.UNKNOWN and (labels := cheapest_uniform(network)) is not None:
+            best = replace(best, status=Status.FEASIBLE, cost=network.cost(labels), labels=labels)
+    except KeyboardInterrupt:
+        best = replace(best, interrupted=True)
+    return replace(best, seconds=budget.elapsed - start)
+
+
+def _is_settled(solution: Solution) -> bool:
+    return solution.interrupted or solution.status in (Status.OPTIMAL, Status.INFEASIBLE)
+
+
+def _better(earlier: Solution, later: Solution) -> Solution:
+    """The cheaper labelling with the higher bound. Only a finished search says `optimal`."""
+    calls = earlier.cpsat_calls + later.cpsat_calls
+    if later.status in (Status.OPTIMAL, Status.INFEASIBLE):
+        return replace(later, cpsat_calls=calls)
+    best = min(later, earlier, key=lambda each: each.cost)
+    bound = min(max(earlier.bound, later.bound), best.cost)
+    return replace(best, bound=bound, interrupted=later.interrupted, cpsat_calls=calls)
+
+
+def sieved_and_improved(
+    context: RuleContext, network: Network, budget: Budget, known: Ints | None = None
+) -> Solution:
+    """A lawful labelling that is no dearer than `known`, with the guide's bound."""
+    relaxed = guide_of(network, budget)
+    if relaxed.status is Status.INFEASIBLE or relaxed.interrupted:
+        return replace(relaxed, labels=None, cost=math.inf)
+    cheapest = network.unary.reshape(len(network), -1).argmin(axis=1)
+    guide = cheapest if relaxed.labels is None else relaxed.labels
+    found = (cheapest_sieved(context, network, [guide], budget), known)
+    if not (lawful := [labels for labels in found if labels is not None]):
+        return Solution(Status.UNKNOWN, math.inf, relaxed.bound, None)
+    labels = min(lawful, key=network.cost)
+    start = Solution(Status.FEASIBLE, network.cost(labels), relaxed.bound, labels)
+    return improved(context, network, start, guide, budget.portion(_IMPROVING_SHARE))
+
+
+def guide_of(network: Network, budget: Budget) -> Solution:
+    return optimise(replace(network, lazy=()), budget.portion(_GUIDE_SHARE))
+
+
+def improved(
+    context: RuleContext, network: Network, best: Solution, guide: Ints, budget: Budget
+) -> Solution:
+    """Solve neighbourhoods, the most promising first, for as long as they gain."""
+    idle_turns, least_gain = 0, max(_LEAST_GAIN * best.gap, TOLERANCE)
+    while True:
+        assert best.labels is not None
+        before = best.cost
+        for free in _neighbourhoods(context, network, best.labels, guide):
+            if budget.spent or best.interrupted or idle_turns >= _MOST_IDLE_TURNS:
+                return best
+            assert best.labels is not None
+            allowed = free[:, None] | (best.labels[:, None] == np.arange(context.label_count))
+            turn = budget.at_most(_SECONDS_A_TURN)
+            found = optimise(network.restricted(allowed.ravel()), turn, known=best.labels)
+            idle_turns = 0 if best.cost - found.cost >= least_gain else idle_turns + 1
+            # What was proved with the surroundings fixed is no bound.
+            best = replace(found, status=Status.FEASIBLE, bound=best.bound)
+            progress.info("cost %.6g, bound %.6g", best.cost, best.bound)
+        if before - best.cost < least_gain:
+            return best
+
+
+def _neighbourhoods(
+    context: RuleContext, network: Network, labels: Ints, guide: Ints
+) -> Iterator[Bools]:
+    """Patches that differ from the guide, with their neighbours, in order of what they cost."""
+    differs, (pairs, _) = labels != guide, context.touching
+    patch_of, _ = connected_sets(context.graph, np.where(differs, 0, -1), context.kb.connectivity)
+    regions, starts = np.flatnonzero(differs), network.starts[:-1]
+    regrets = (network.unary[starts + labels] - network.unary[starts + guide])[regions]
+    patches = grouped(regions, patch_of[regions])
+    order = np.argsort(-np.bincount(patch_of[regions], regrets), kind="stable")
+    sizes = np.cumsum([len(patches[patch]) for patch in order])
+    for turn in grouped(order, sizes // _REGIONS_A_TURN):
+        free = np.zeros(len(labels), np.bool_)
+        free[np.concatenate([patches[patch] for patch in turn])] = True
+        free[pairs[free[pairs[:, 0]], 1]] = True
+        yield free
