@@ -2,7 +2,8 @@
 
     python -m benchmarks.masks DATA
 
-The map is DATA/landsat/strata.tif, alone and as a mosaic of ten. The masks are
+The map is DATA/landsat/forest-map.tif, alone and as a mosaic of ten, and is compared with
+strata.tif there. The predictions are DATA/streets/predicted. The masks to check are
 DATA/outdoor/test/masks, read from their files.
 """
 
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio.features
+from PIL import Image
 
 import csp_iu
 from benchmarks.harness import best_time, show
@@ -20,7 +22,6 @@ LAND_COVER = """
 labels:
   {developed: 1, agriculture: 2, herbaceous: 3, shrubland: 4, forest: 5, water: 6, sediment: 7}
 ignore: [0]
-rules: [every object has area >= 10]
 """
 OUTDOOR_RULES = [
     "every object has area >= 30",
@@ -32,19 +33,40 @@ OUTDOOR_RULES = [
 TIME_LIMIT = 10
 
 
-def repair_row(name, mask, kb):
+def map_row(name, mask, truth, least, *more_rules):
+    rules = [f"every object has area >= {least}", *more_rules]
+    kb = csp_iu.add_rules(csp_iu.parse_knowledge(LAND_COVER), rules)
     seconds, result = best_time(lambda: csp_iu.repair(mask, kb, time_limit=TIME_LIMIT))
-    sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, 10, mask=mask > 0))
+    sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, least, mask=mask > 0))
+    known = (mask > 0) & (truth > 0)
     return {
         "map": name,
-        "status": result.status,
         "changed": f"{result.changed_pixels:,}",
-        "bound": result.bound,
+        "agrees": f"{(result.label_map == truth)[known].mean():.1%}",
         "violations left": len(result.violations),
         "seconds": seconds,
         "sieve: changed": f"{(sieved != mask).sum():,}",
+        "sieve: agrees": f"{(sieved == truth)[known].mean():.1%}",
         "sieve: violations left": len(csp_iu.check(sieved, kb).violations),
         "sieve: seconds": sieve_seconds,
+    }
+
+
+def streets_row(folder):
+    kb, seconds, accuracies = csp_iu.load_knowledge(folder / "rules.yaml"), [], []
+    for path in sorted((folder / "predicted").iterdir()):
+        result = csp_iu.repair(path, kb, time_limit=TIME_LIMIT)
+        given, truth = (np.array(Image.open(each)) for each in (path, folder / "truth" / path.name))
+        known = ~np.isin(truth, kb.ignore)
+        seconds.append(result.seconds)
+        accuracies.append([(each == truth)[known].mean() for each in (given, result.label_map)])
+    before, after = np.mean(accuracies, axis=0)
+    return {
+        "masks": len(seconds),
+        "median seconds": float(np.median(seconds)),
+        "most seconds": max(seconds),
+        "accuracy before": f"{before:.2%}",
+        "after": f"{after:.2%}",
     }
 
 
@@ -62,18 +84,23 @@ def check_row(paths):
     }
 
 
+def read_map(path):
+    with rasterio.open(path) as file:
+        return file.read(1, masked=True).filled(0).astype(np.uint8)
+
+
 def main(data):
-    with rasterio.open(data / "landsat/strata.tif") as file:
-        mask = file.read(1, masked=True).filled(0).astype(np.uint8)
-    mosaic = np.pad(mask, [(0, 4 * mask.shape[0]), (0, mask.shape[1])], mode="symmetric")
-    kb = csp_iu.parse_knowledge(LAND_COVER)
-    shores = csp_iu.add_rules(kb, ["water never touches developed"])
-    cases = [
-        ("minimum area", mask, kb),
-        ("mosaic of ten", mosaic, kb),
-        ("and shores", mask, shores),
+    maps = [read_map(data / "landsat" / name) for name in ("forest-map.tif", "strata.tif")]
+    height, width = maps[0].shape
+    mosaics = [np.pad(each, [(0, 4 * height), (0, width)], mode="symmetric") for each in maps]
+    rows = [
+        map_row("7 pixels", *maps, 7),
+        map_row("mosaic of ten", *mosaics, 7),
+        map_row("and shores", *maps, 7, "water never touches developed"),
+        map_row("308 pixels", *maps, 308),
     ]
-    show("Repair", [repair_row(*case) for case in cases])
+    show("Repair of a map", rows)
+    show("Repair of street scenes", [streets_row(data / "streets")])
     show("Check", [check_row(sorted((data / "outdoor/test/masks").iterdir()))])
 
 

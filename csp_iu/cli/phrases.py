@@ -77,13 +77,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
         yield "  " + text.rstrip(), "dim" if line is header else ""
 
 
-def headline(name: str, result: Search, *details: str) -> Line:
+def headline(name: str, result: Search, *details: str, timed_out: bool = True) -> Line:
     cost, bound = result.cost, min(result.bound, result.cost)
     figures = {"cost": cost}
     notes = []
     if result.status in ("feasible", "unknown"):
         figures |= {"bound": bound, "gap": cost - bound}
-        notes.append("interrupted" if result.interrupted else "not proved in the time given")
+        unproved = "not proved in the time given" if timed_out else "not proved"
+        notes.append("interrupted" if result.interrupted else unproved)
     facts = [f"{word} {amount(value)}" for word, value in figures.items() if math.isfinite(value)]
     text = ", ".join([*facts, *notes, *details, duration(result.seconds)])
     return [bold(name), ": ", status(result.status), f", {text}"]

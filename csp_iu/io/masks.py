@@ -42,15 +42,16 @@ class Mask:
 
         If that form has no code for a new label, all labels are given as their values.
         """
-        changed = (labels != self.labels) & (self.labels != IGNORED)
+        changed = (labels != self.labels) & (self.labels != IGNORED) & (labels != IGNORED)
         positions, which = np.unique(labels[changed], return_inverse=True)
+        stored = self._with_ignored((labels == IGNORED) & (self.labels != IGNORED))
         if not positions.size:
-            return self.stored
+            return stored
         codes = [self.legend.codes[position] for position in positions]
         if None in codes:
             return _label_picture(labels, kb, self.georeference)
         colours = np.array([kb.labels[position].color for position in positions])
-        stored, values = _with_room_for(self.stored, self.legend, np.array(codes), colours)
+        stored, values = _with_room_for(stored, self.legend, np.array(codes), colours)
         if _is_nodata(stored, values).any():
             name = kb.labels[positions[_is_nodata(stored, values).argmax()]].name
             problem = f"'{name}' cannot be written, since its value is this mask's nodata"
@@ -58,6 +59,23 @@ class Mask:
         pixels = stored.pixels.copy()
         pixels[changed, : values.shape[1]] = values[which]
         return replace(stored, pixels=pixels)
+
+    def _with_ignored(self, erased: Bools) -> Stored:
+        """Each erased pixel copies the nearest ignored one, however the file marks those."""
+        if not erased.any():
+            return self.stored
+        from scipy.ndimage import distance_transform_cdt
+
+        nearest = distance_transform_cdt(
+            self.labels != IGNORED, return_distances=False, return_indices=True
+        )
+        sources = tuple(nearest[:, erased])
+        pixels, gaps = self.stored.pixels.copy(), self.stored.gaps
+        pixels[erased] = pixels[sources]
+        if gaps is not None:
+            gaps = gaps.copy()
+            gaps[erased] = gaps[sources]
+        return replace(self.stored, pixels=pixels, gaps=gaps)
 
 
 def read_mask(

@@ -20,7 +20,9 @@ from csp_iu.language.knowledge import (
     Method,
     Outline,
     PartModel,
+    Price,
     Range,
+    RepairCosts,
 )
 from csp_iu.language.rules import Matrix, PairBan, Rule
 from csp_iu.language.schema import (
@@ -97,6 +99,7 @@ class _Builder:
             border_depth=self._border_depth(),
             keep=union(self._label_sets(written.keep, "keep")),
             freeze=union(self._label_sets(written.freeze, "freeze")),
+            repair=self._repair(),
             segmenter=self._method(written.segmenter, "segmenter"),
             evidence=self._method(written.evidence, "evidence"),
             context={
@@ -113,6 +116,24 @@ class _Builder:
                 raise self._document.error(problem, *path, position)
             sets.append(labels)
         return sets
+
+    def _repair(self) -> RepairCosts:
+        if (written := self._written.repair) is None:
+            return RepairCosts()
+
+        def labels(names: str | list[str] | None, *path: Step) -> LabelSet:
+            named = self._vocabulary.labels if names is None else self._label_sets(names, *path)
+            return LabelSet(union(named))
+
+        prices = (
+            Price(
+                labels(entry.before, "repair", "prices", position, "from"),
+                labels(entry.after, "repair", "prices", position, "to"),
+                math.inf if entry.price == "never" else entry.price,
+            )
+            for position, entry in enumerate(written.prices)
+        )
+        return RepairCosts(written.border, tuple(prices))
 
     def _groups(self) -> dict[str, LabelSet]:
         groups = {}

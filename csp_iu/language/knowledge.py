@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
@@ -88,6 +88,22 @@ class PartModel:
     source: Source
 
 
+class Price(NamedTuple):
+    """What `repair` pays for a pixel that goes from one of some labels to one of others."""
+
+    before: LabelSet
+    after: LabelSet
+    price: float  # `inf` for never
+
+
+@dataclass(frozen=True)
+class RepairCosts:
+    """The cost of a pixel side of border, and prices of which a later one overrides an earlier."""
+
+    border: float = 1.0
+    prices: tuple[Price, ...] = ()
+
+
 @dataclass(frozen=True)
 class Origin:
     """YAML text, the folder that its paths start from, and the rules that code added to it."""
@@ -118,6 +134,7 @@ class KnowledgeBase:
     border_depth: Quantity | None = None
     keep: tuple[int, ...] = ()
     freeze: tuple[int, ...] = ()
+    repair: RepairCosts = RepairCosts()
     segmenter: Method | None = None
     evidence: Method | None = None
     context: Mapping[str, Method] = field(default_factory=dict)

@@ -27,7 +27,7 @@ KnowledgeSource = KnowledgeBase | str | PathLike[str] | Mapping[str, Any]
 # A sentence, or a mapping with `rule` and perhaps `weight` and `name`.
 RuleSource = str | Mapping[str, Any]
 
-_BY_NAME = ("groups", "features", "relations", "models", "context")
+_BY_NAME = ("groups", "features", "relations", "models", "context", "repair")
 _IN_A_LIST = ("rules", "compatibility")
 _NOT_INHERITED = ("extend", "description")
 _PATH_OPTIONS = ("weights", "backbone")

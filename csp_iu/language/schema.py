@@ -14,8 +14,9 @@ _Text = Annotated[str, Field(min_length=1)]
 _Names = Annotated[str | list[str], ByShape(list=list[_Text], scalar=_Text)]
 _Value = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**32)]
 # Times any area, a weight must stay far from overflowing to `inf`, which would forbid.
-_Size = Annotated[FiniteFloat, Field(ge=0, le=1e15), NOT_TRUTH]
-_Weight = Annotated[FiniteFloat, Field(gt=0, le=1e15), NOT_TRUTH]
+_LARGEST = 1e15
+_Size = Annotated[FiniteFloat, Field(ge=0, le=_LARGEST), NOT_TRUTH]
+_Weight = Annotated[FiniteFloat, Field(gt=0, le=_LARGEST), NOT_TRUTH]
 _Rgb = Annotated[
     list[Annotated[int, Field(ge=0, le=255), NOT_TRUTH]], Field(min_length=3, max_length=3)
 ]
@@ -123,6 +124,29 @@ class ModelEntry(Section):
     relations: list[_Text] = Field([], description="Such as `body directly above wheel`.")
 
 
+class PriceEntry(Section):
+    """The price of a pixel that `repair` changes from one label to another."""
+
+    before: _Names | None = Field(None, alias="from", description="By default, any label.")
+    after: _Names | None = Field(None, alias="to", description="By default, any label.")
+    price: _Weight | Literal["never"] = Field(description="A number above 0, or `never`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_price(cls, given: Any) -> Any:
+        price = given.get("price", 1) if isinstance(given, dict) else 1
+        if price != "never" and not (type(price) in (int, float) and 0 < price <= _LARGEST):
+            raise mistake_at("price", "a price is a number above 0, such as 0.2, or `never`")
+        return given
+
+
+class RepairEntry(Section):
+    """What `repair` counts as cheap."""
+
+    border: _Size = Field(1.0, description="The cost of a pixel side of border. 0 ignores borders.")
+    prices: list[PriceEntry] = Field([], description="A later entry overrides an earlier one.")
+
+
 class MethodEntry(Section):
     """A method, with its options as further keys."""
 
@@ -165,6 +189,7 @@ class KnowledgeFile(Section):
     )
     keep: _Names = Field([], description="Labels whose pixels `repair` may not change.")
     freeze: _Names = Field([], description="Labels that `repair` may neither shrink nor grow.")
+    repair: RepairEntry | None = Field(None, description="What `repair` counts as cheap.")
     segmenter: _Method | None = Field(None, description="What cuts the image into regions.")
     evidence: _Method | None = Field(None, description="What gives regions their confidences.")
     context: dict[_Text, dict[str, Any] | None] = Field(

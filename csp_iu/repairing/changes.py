@@ -10,12 +10,14 @@ from csp_iu.language import Rule
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
+UNLABELLED = "unlabelled"
+
 
 @dataclass(frozen=True)
 class Change:
     """A connected patch that went from one label to another. A pin's has no rules."""
 
-    at: tuple[int, int]  # the x and y of one of its pixels
+    at: tuple[int, ...]  # the x and y of one of its pixels, and in a volume the z
     pixels: int
     before: str
     after: str
@@ -23,28 +25,20 @@ class Change:
 
 
 def list_changes(given: JudgedMask, repaired: Ints) -> list[Change]:
-    names = given.kb.label_names
-    kinds = given.mask.astype(np.int32) * len(names) + repaired
+    names = [*given.kb.label_names, UNLABELLED]  # The last is position -1 too.
+    kinds = given.mask.astype(np.int32) * len(names) + repaired % len(names)
     patches = RegionGraph.from_segments(kinds, valid=repaired != given.mask)
     if not len(patches):
         return []
-    rows, columns = patches.anchor.T
-    objects = given.context.graph.region_map[rows, columns]
-    pinned = np.isin(rows * repaired.shape[1] + columns, np.concatenate([[], *given.pins.values()]))
-    blamed = _blamed(given, objects)
-    return [
-        Change(
-            (x, y), area, names[kind // len(names)], names[kind % len(names)], () if pin else rules
-        )
-        for (y, x), area, kind, pin, rules in zip(
-            patches.anchor.tolist(),
-            patches.area.tolist(),
-            patches.ids.tolist(),
-            pinned,
-            blamed,
-            strict=True,
-        )
-    ]
+    cells = np.ravel_multi_index(tuple(patches.anchor.T), repaired.shape)
+    pinned = np.isin(cells, np.concatenate([[], *given.pins.values()]))
+    blamed = _blamed(given, given.context.graph.region_map.ravel()[cells])
+    points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
+    changes = []
+    for at, area, kind, pin, rules in zip(points, areas, patches.ids, pinned, blamed, strict=True):
+        before, after = divmod(int(kind), len(names))
+        changes.append(Change(at, area, names[before], names[after], () if pin else rules))
+    return changes
 
 
 def _blamed(given: JudgedMask, objects: Ints) -> list[tuple[Rule, ...]]:

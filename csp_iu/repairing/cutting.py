@@ -1,113 +1,154 @@
-"""Cutting a mask into pieces: its objects within square cells whose side is a power of two."""
+"""Cutting a mask into pieces: its objects, parted by edits and by cells with a side of 2, 4, 8...
 
-from typing import assert_never
+Cells serve the rules that have no one edit, such as a largest area. They are halved wherever a
+change ends, as in adaptive mesh refinement.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, assert_never
 
 import numpy as np
 from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.geometry import Grid
 from csp_iu.judge import line_rules
-from csp_iu.language import Containment, EdgeBan, ObjectBound, PairBan, Pattern, Rule, Total
+from csp_iu.language import (
+    BorderShare,
+    Containment,
+    EdgeBan,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Rule,
+    Total,
+)
+from csp_iu.repairing.edits import Edit
 from csp_iu.repairing.judged_mask import JudgedMask
-from csp_iu.scene import RegionGraph
+from csp_iu.scene import RegionGraph, mask_objects
 
 # A pixel's level is the base 2 logarithm of its cell's side.
-WHOLE, FIXED = 30, 31
+WHOLE = 30
 _PIECES_AN_OBJECT = 64
-_REACH = 2
-_FEW_PIXELS = 20
 _FEW_PIXELS_ON_LINES = 2_000
+_HOSTS = 8
+# In per cent. An object whose border share misses by more is false, and no lining may excuse it.
+_NEAR_SHARE = 10
+# Cells are numbered below this, to leave room for two labels in an int64.
+_CELL_NUMBERS = 2**42
 
 
-def first_levels(given: JudgedMask, movable: Bools, rules: list[Rule]) -> Ints:
-    """Single pixels where a border offends, and a few dozen pieces where a whole object does."""
-    graph = given.context.graph
-    by_size = np.ceil(np.log2(np.maximum(graph.area / _PIECES_AN_OBJECT, 1)) / 2)
-    if graph.area[movable].sum() > _FEW_PIXELS:
-        by_size[_need_no_cells(given, rules)] = WHOLE
-    levels = graph.paint(np.where(movable, by_size, FIXED).astype(np.uint8), FIXED)
-    focus = np.zeros(levels.shape, np.bool_)
-    for rule in rules:
-        match shape := rule.shape:
-            case EdgeBan():
-                focus |= _rim_of_image(graph.geometry, shape.side) & _pixels_of(given, rule)
-            case PairBan() if shape.lies_on_borders:
-                focus |= _contacts(given.mask, _pixels_of(given, rule))
-            case Pattern():
-                focus |= _short_lines(given, shape)
-            case PairBan() | ObjectBound() | Total() | Containment():
-                pass  # Whole objects offend.
-            case _:
-                assert_never(shape)
-    return finest_near(focus, levels) if focus.any() else levels
+@dataclass(frozen=True, eq=False)
+class Cutting:
+    """Arrays have an entry for each pixel."""
+
+    given: JudgedMask
+    levels: Ints
+    edits: Ints  # a number that tells which edits hold it, or 0 for none
+    proposed: Ints  # the label that one of them would give it, or -1
+    among: Bools | None = None  # the pixels that count, if not all
+
+    @classmethod
+    def in_cells(cls, given: JudgedMask, objects: Bools) -> Self:
+        """A few dozen cells for each marked object. The others stay whole."""
+        graph = given.context.graph
+        cells = np.maximum(graph.area / _PIECES_AN_OBJECT, 1)
+        levels = np.where(objects, np.ceil(np.log2(cells) / given.mask.ndim), WHOLE)
+        painted = graph.paint(levels.astype(np.uint8), WHOLE)
+        return cls.at_levels(given, painted)
+
+    @classmethod
+    def for_rules(cls, given: JudgedMask, rules: list[Rule]) -> Self:
+        """Cells where these broken rules call for them."""
+        objects = np.zeros(len(given.labels), np.bool_)
+        for rule in rules:
+            objects |= _needing_cells(given, rule)
+        cutting = cls.in_cells(given, objects)
+        for rule in rules:
+            if isinstance(rule.shape, Pattern):
+                cutting.levels[_short_lines(given, rule.shape)] = 0
+        return cutting
+
+    @classmethod
+    def in_pixels(cls, given: JudgedMask, among: Bools | None = None) -> Self:
+        return replace(cls.at_levels(given, np.zeros(given.mask.shape, np.uint8)), among=among)
+
+    @classmethod
+    def at_levels(cls, given: JudgedMask, levels: Ints) -> Self:
+        return cls(given, levels, np.zeros(levels.shape, np.int32), np.full_like(given.mask, -1))
+
+    def with_edits(self, edits: Iterable[Edit]) -> Self:
+        numbers, proposed = self.edits.copy(), self.proposed.copy()
+        for number, (window, pixels, label) in enumerate(edits, int(numbers.max()) + 1):
+            numbers[window][pixels] += number
+            if label >= 0:
+                proposed[window][pixels] = label
+        return replace(self, edits=numbers, proposed=proposed)
+
+    @cached_property
+    def pieces(self) -> RegionGraph:
+        """No piece crosses a border of the mask or of its pins."""
+        given, levels, among = self.given, self.levels, self.among
+        if levels.min() == WHOLE and not self.edits.any() and given.targets.max() < 0:
+            return given.context.graph
+        cells = self.edits.astype(np.int64)
+        if levels.min() < WHOLE:
+            indices: tuple[Ints, ...] = np.indices(levels.shape, sparse=True)
+            for index in indices:
+                cells = cells * index.size + (index >> levels << levels)
+            cells = (cells * (WHOLE + 1) + levels) % _CELL_NUMBERS
+        kinds = len(given.kb.labels) + 1
+        ids = (cells * kinds + given.mask) * kinds + given.targets + 1
+        valid = given.mask >= 0 if among is None else (given.mask >= 0) & among
+        geometry = given.context.graph.geometry
+        return mask_objects(np.where(valid, ids, -1), given.kb.connectivity, None, geometry)
+
+    def refined(self, before: Ints, after: Ints, innocent: Bools) -> Self:
+        """Halve the cells on both sides of where a change ends, and innocent ones that changed.
+
+        Gives this very cutting if there are none.
+        """
+        pieces = self.pieces
+        first, second = pieces.borders.pairs.T
+        frontier = (before[first] == before[second]) & (after[first] != after[second])
+        split = innocent & (before != after)
+        split[first[frontier]] = split[second[frontier]] = True
+        level = self.levels.ravel()[pieces.first_pixels]
+        split &= (pieces.area > 1) & (level > 0) & (level < WHOLE)
+        if not split.any():
+            return self
+        return replace(self, levels=self.levels - pieces.paint(split, False))
 
 
-def _need_no_cells(given: JudgedMask, rules: list[Rule]) -> Bools:
-    """Offenders that err only along borders, or are too small, as any part left would be too."""
-    simply, otherwise = np.zeros((2, len(given.labels)), np.bool_)
-    for rule in rules:
-        faults = simply if rule.shape.is_minimum_area or rule.shape.lies_on_borders else otherwise
-        faults |= given.involved[rule]
-    return np.asarray(simply & ~otherwise)
-
-
-def finest_near(focus: Bools, levels: Ints) -> Ints:
-    near = ndimage.maximum_filter(focus, 2 * _REACH - 1)
-    return np.where(near & (levels < FIXED), np.uint8(0), levels)
-
-
-def has_cells(levels: Ints) -> bool:
-    """Whether any object is cut into cells of more than a pixel."""
-    return bool(((levels > 0) & (levels < WHOLE)).any())
-
-
-def cut(given: JudgedMask, levels: Ints) -> RegionGraph:
-    """The pieces. None crosses a border of the mask or of its pins."""
-    height, width = levels.shape
-    rows, columns = np.ogrid[:height, :width]
-    corners = (rows >> levels << levels) * width + (columns >> levels << levels)
-    kinds = len(given.kb.labels) + 1
-    ids = ((corners * (FIXED + 1) + levels) * kinds + given.mask) * kinds + given.targets
-    return RegionGraph.from_segments(ids, None, given.mask >= 0, given.context.graph.geometry)
-
-
-def refined(levels: Ints, pieces: RegionGraph, before: Ints, after: Ints, innocent: Bools) -> Ints:
-    """Halve the pieces on both sides of where a change ends, and any innocent one that changed."""
-    first, second = pieces.borders.pairs.T
-    frontier = (before[first] == before[second]) & (after[first] != after[second])
-    split = innocent & (before != after)
-    split[first[frontier]] = split[second[frontier]] = True
-    split &= pieces.area > 1
-    splitting = pieces.paint(split, False)
-    finer = np.where(splitting & (levels > 0) & (levels < WHOLE), levels - 1, levels)
-    if (whole := splitting & (levels == WHOLE)).any():
-        ends = pieces.paint(np.isin(np.arange(len(split)), pieces.borders.pairs[frontier]), False)
-        return finest_near(ndimage.maximum_filter(ends & ~whole, 3) & whole, finer)
-    return finer
-
-
-def _pixels_of(given: JudgedMask, rule: Rule) -> Bools:
-    return given.context.graph.paint(given.involved[rule], False)
+def _needing_cells(given: JudgedMask, rule: Rule) -> Bools:
+    offences, involved = given.offences[rule], given.involved[rule]
+    marked = np.zeros_like(involved)
+    match shape := rule.shape:
+        case PairBan() | EdgeBan() | Containment():
+            return marked
+        case ObjectBound() if shape.is_minimum_area or shape.is_always:
+            return marked
+        case ObjectBound(measure=BorderShare()):
+            is_near = np.abs(offences.measured - shape.threshold.quantity.value) <= _NEAR_SHARE
+            marked[offences.regions] = is_near[offences.offence_of]
+            return marked
+        case ObjectBound() | Pattern():
+            return involved
+        case Total() if not offences.is_shortfall:
+            return involved if rule.tally is None else marked
+        case Total():
+            # A cover that falls short has a collar. A new object needs room in a large one.
+            if rule.tally is not None or not involved.any():
+                marked[np.argsort(-given.context.graph.area)[:_HOSTS]] = True
+            return marked
+        case _:
+            assert_never(shape)
 
 
 def _short_lines(given: JudgedMask, pattern: Pattern) -> Bools:
-    """The pixels of the offending lines, if they are few. Otherwise refining finds the places."""
+    """The pixels on and beside the offending lines, if few. Otherwise refining finds the places."""
     offending = line_rules.offending_lines(given.context, pattern, given.labels)
     along = given.context.graph.geometry.end(pattern.start).axis
     pixels = np.expand_dims(offending, along) & (given.mask >= 0)
-    return np.asarray(pixels & (pixels.sum() <= _FEW_PIXELS_ON_LINES))
-
-
-def _contacts(mask: Ints, among: Bools) -> Bools:
-    """The marked pixels that lie beside a marked pixel of another label."""
-    highest = ndimage.maximum_filter(np.where(among, mask, -1), 3)
-    lowest = ndimage.minimum_filter(np.where(among, mask, mask.max()), 3)
-    return np.asarray(among & (highest != lowest))
-
-
-def _rim_of_image(grid: Grid, side: str | None) -> Bools:
-    rim = np.zeros(grid.shape, np.bool_)
-    for end in grid.ends(side):
-        rim[grid.face(end)] = True
-    return rim
+    return np.asarray(ndimage.maximum_filter(pixels, 3) & (pixels.sum() <= _FEW_PIXELS_ON_LINES))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
-from csp_iu.judge import Offences, RuleContext, offences_against
+from csp_iu.judge import Objects, Offences, RuleContext, offences_against
 from csp_iu.language import (
     Containment,
     EdgeBan,
@@ -19,6 +19,7 @@ from csp_iu.language import (
     ObjectBound,
     PairBan,
     Pattern,
+    Related,
     Rule,
     Total,
 )
@@ -61,6 +62,36 @@ class JudgedMask:
     def involved(self) -> dict[Rule, Bools]:
         """For each broken rule, the objects whose change could mend it."""
         return {rule: each.involved(len(self.labels)) for rule, each in self.offences.items()}
+
+    @cached_property
+    def doomed(self) -> Bools:
+        """The objects that offend as a whole, and those that only such ones excuse.
+
+        A car that stands on a speck of road is no more innocent than the speck.
+        """
+        doomed = np.zeros(len(self.labels), np.bool_)
+        for rule, offences in self.offences.items():
+            is_surplus = rule.tally is not None and not offences.is_shortfall
+            if rule.is_hard and (isinstance(rule.shape, ObjectBound) or is_surplus):
+                doomed[offences.regions] = True
+        shapes = [rule.shape for rule in self.kb.rules if rule.is_hard]
+        bounds = [shape for shape in shapes if isinstance(shape, ObjectBound)]
+        while True:
+            before = doomed.sum()
+            for bound in bounds:
+                doomed |= self.unsupported(bound, doomed)
+            if doomed.sum() == before:
+                return doomed
+
+    def unsupported(self, bound: ObjectBound, doomed: Bools) -> Bools:
+        """The objects that lack the partner that this bound asks for, once the doomed are gone."""
+        unsupported = np.zeros_like(doomed)
+        if isinstance(related := bound.measure, Related):
+            objects = Objects(self.context, self.labels, bound.subjects)
+            own, targets = objects.of_region, objects.regions_of(related.target) & ~doomed
+            found = self.context.index(related.relation).witnesses(own >= 0, targets, own)
+            unsupported[objects.regions] = objects.total(found >= 0)[own[objects.regions]] == 0
+        return unsupported
 
     @cached_property
     def targets(self) -> Ints:

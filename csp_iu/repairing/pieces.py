@@ -2,7 +2,7 @@
 
 Rules that speak of whole regions cannot be expressed on pieces. Where a candidate breaks one, a
 *stand-in* is laid on that place alone: the two labels must not meet there, or else the smaller
-object must go. That may rule out lawful masks, so a result under stand-ins is never called optimal.
+object must go. That may rule out lawful masks, so nothing is proved under stand-ins.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,29 +13,47 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
+from csp_iu.evidence import pool_scores
 from csp_iu.grounding.model import ground_rule
 from csp_iu.judge import RuleContext
-from csp_iu.language import KnowledgeBase, PairBan, Rule
+from csp_iu.language import PairBan, Rule
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
+from csp_iu.repairing.cutting import WHOLE, Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.terms import Rooted, Terms
 from csp_iu.scene import RegionGraph
 
-# With scores, a change that gains confidence still costs this, so that nothing changes idly.
-_LEAST_LOSS = 1e-3
-# Far inside the tolerance of `optimal`. It keeps a pixel whose change would only break even.
-_RELUCTANCE = 1 + 1e-7
+_MOST_CROSSED = 3
+
+
+def reluctance(rules: Sequence[Rule]) -> float:
+    """A factor on changes, so that a pixel stays if mending a soft rule would only break even.
+
+    It lies far inside the tolerance of `optimal`.
+    """
+    return 1.0 if all(rule.is_hard for rule in rules) else 1 + 1e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """A cut of a mask. Only `movable` objects may change, and `innocent` ones only if they must."""
+    """A mask cut into pieces, and what it costs to relabel them."""
 
-    given: JudgedMask
-    graph: RegionGraph
-    movable: Bools
-    innocent: Bools
-    strict: bool  # If not, a pin gives way to `keep` and `freeze`.
+    terms: Terms
+    cutting: Cutting
+    strict: bool = True  # If not, a pin gives way to `keep` and `freeze`.
+
+    @property
+    def given(self) -> JudgedMask:
+        return self.terms.given
+
+    @cached_property
+    def graph(self) -> RegionGraph:
+        return self.cutting.pieces
+
+    @cached_property
+    def context(self) -> RuleContext:
+        is_uncut = self.graph is self.given.context.graph
+        return self.given.context if is_uncut else RuleContext(self.graph, self.given.kb)
 
     @cached_property
     def before(self) -> Ints:
@@ -45,55 +63,100 @@ class Pieces:
     def object_of(self) -> Ints:
         return self.at_pieces(self.given.context.graph.region_map)
 
+    @cached_property
+    def is_cut(self) -> Bools:
+        """The pieces that an edit or a cell confines. The others are objects, or what is left."""
+        levels, edits = self.at_pieces(self.cutting.levels), self.at_pieces(self.cutting.edits)
+        return np.asarray((levels < WHOLE) | (edits > 0))
+
     def at_pieces(self, pixels: Ints) -> Ints:
         """The value that an image has at each piece's first pixel."""
         return np.asarray(pixels.ravel()[self.graph.first_pixels])
 
-    def painted(self, labels: Ints) -> Ints:
-        return self.graph.paint(labels.astype(self.given.mask.dtype), -1)
+    def painted(self, labels: Ints) -> JudgedMask:
+        return replace(self.given, mask=self.graph.paint(labels.astype(self.given.mask.dtype), -1))
+
+    def cost(self, labels: Ints) -> float:
+        """The changed pixels and the borders, without the soft rules."""
+        pairs, lengths = self._charged_borders
+        border = lengths[labels[pairs[:, 0]] != labels[pairs[:, 1]]].sum()
+        changes = self._changes[np.arange(len(labels)), labels].sum()
+        return float(changes + self.given.kb.repair.border * border)
+
+    def network(
+        self, rules: Sequence[Rule], laid: Sequence["StandIn"] = (), *, invents: bool = False
+    ) -> Network:
+        count, width = self._changes.shape
+        costs = self._changes * reluctance(rules)
+        pairs, lengths = self._charged_borders
+        potts = self.given.kb.repair.border * (1 - np.eye(width))
+        rooted = Rooted(self.context, self._roots, self._wholes, self.object_of)
+        unary, binary = Unary(np.arange(count), costs), Binary(pairs, potts, lengths)
+        own = Fragment(None, (unary,), (binary,), () if invents else (rooted,))
+        extra = (each.fragment(self) for each in laid)
+        return assemble(count, width, [own, *_ground(self.context, rules), *extra])
 
     @cached_property
-    def changed(self) -> Bools:
+    def offered(self) -> Bools:
+        """(pieces, labels): the labels that are likely to find a root, as those beside it are."""
+        pairs, _ = self.context.touching
+        targets = self.at_pieces(self.given.targets)
+        labels = np.where(targets < 0, self.before, targets)
+        beside = np.zeros(self.terms.prices.shape, np.bool_)
+        beside[self.object_of[pairs[:, 0]], labels[pairs[:, 1]]] = True
+        offered = beside[self.object_of] | self._roots | self._wholes
+        # A neck or a collar may cross several objects, so offers pass along an edit.
+        own, other = pairs[(self.at_pieces(self.cutting.edits) > 0)[pairs].all(axis=1)].T
+        passed = beside[self.object_of]
+        for _ in range(_MOST_CROSSED):
+            np.logical_or.at(passed, own, passed[other])
+        offered |= passed
+        # An innocent object changes whole only where the sieve finds that it must.
+        is_body = 2 * self.graph.area > self.given.context.graph.area[self.object_of]
+        stays = self.terms.innocent[self.object_of] & is_body & ~self.is_cut & (targets < 0)
+        offered[stays] = ~self._changed[stays]
+        return np.asarray(offered)
+
+    @cached_property
+    def _changed(self) -> Bools:
         """(pieces, labels)"""
         return np.not_equal(self.before[:, None], np.arange(len(self.given.kb.labels)))
 
     @cached_property
-    def losses(self) -> Floats:
-        """(pieces, labels): the pixels changed or, with scores, the log confidence lost."""
-        loss = np.ones(self.changed.shape)
-        if self.given.scores is not None:
-            scores = np.nan_to_num(pool_scores(self.given.scores, self.graph))
-            logs = np.log(np.maximum(scores, CONFIDENCE_FLOOR))
-            loss = np.maximum(logs[np.arange(len(logs)), self.before, None] - logs, _LEAST_LOSS)
-        return np.where(self.changed, loss * self.graph.area[:, None], 0.0)
-
-    def loss(self, labels: Ints) -> float:
-        return float(self.losses[np.arange(len(labels)), labels].sum())
-
-    def network(
-        self, rules: Sequence[Rule], surcharge: float, extra: Sequence[Fragment[None]]
-    ) -> Network:
-        """Each pixel of an innocent object costs `surcharge` more to change."""
-        context = RuleContext(self.graph, self.given.kb)
-        costs = self.losses * (1 if all(rule.is_hard for rule in rules) else _RELUCTANCE)
-        costs += (
-            self.changed * (surcharge * self.graph.area * self.innocent[self.object_of])[:, None]
-        )
-        costs[~self._allowed(self.given.kb)] = np.inf
-        evidence = Fragment(None, (Unary(np.arange(len(costs)), costs),))
-        return assemble(len(costs), costs.shape[1], [evidence, *_ground(context, rules), *extra])
-
-    def _allowed(self, kb: KnowledgeBase) -> Bools:
+    def _pinned(self) -> Bools:
+        """(pieces, labels): the label that each is pinned to, if any."""
         targets = self.at_pieces(self.given.targets)
-        pinned = targets >= 0
-        allowed: Bools = ~self.changed | (self.movable[self.object_of] | pinned)[:, None]
-        allowed[pinned] &= targets[pinned, None] == np.arange(len(kb.labels))
-        kept = np.isin(self.before, [*kb.keep, *kb.freeze])
-        allowed[kept] &= ~self.changed[kept]
-        allowed[:, list(kb.freeze)] &= ~self.changed[:, list(kb.freeze)]
+        return np.equal(targets[:, None], np.arange(len(self.given.kb.labels)))
+
+    @cached_property
+    def _roots(self) -> Bools:
+        return ~self._changed | self._pinned | self.terms.demanded
+
+    @cached_property
+    def _wholes(self) -> Bools:
+        return self.terms.relabellings[self.object_of]
+
+    @cached_property
+    def _changes(self) -> Floats:
+        """(pieces, labels): what it costs to give each piece each label."""
+        losses = self.terms.losses
+        loss = np.ones(self._changed.shape) if losses is None else pool_scores(losses, self.graph)
+        is_pinned = self._pinned.any(axis=1, keepdims=True)
+        loss += self.terms.surcharge[self.object_of, None] * ~is_pinned
+        costs = loss * self.terms.prices[self.object_of] * self.graph.area[:, None]
+        costs[~self._changed] = 0
+        costs[is_pinned & ~self._pinned] = np.inf
         if not self.strict:
-            allowed |= ~self.changed & ~allowed.any(axis=1, keepdims=True)
-        return allowed
+            costs[~self._changed & (costs == np.inf).all(axis=1, keepdims=True)] = 0
+        return np.asarray(costs)
+
+    @cached_property
+    def _charged_borders(self) -> tuple[Ints, Floats]:
+        """The borders that count if labels differ across them: new ones, and offenders' own."""
+        pairs, lengths = self.graph.borders.pairs, self.graph.borders.length
+        is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
+        charged = is_new | self.terms.offending[self.object_of[pairs]].any(axis=1)
+        return pairs[charged], lengths[charged].astype(np.float64)
 
 
 def _ground(context: RuleContext, rules: Sequence[Rule]) -> Iterator[Fragment[None]]:

@@ -1,4 +1,4 @@
-"""The smallest change that makes a mask obey the rules."""
+"""The change that a careful person would make, so that a mask obeys the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -51,12 +51,13 @@ class Repair(Result):
     after: JudgedMask | None
     seconds: float
     interrupted: bool
+    timed_out: bool
 
     def __repr__(self) -> str:
         return f"<Repair: {self.status}, {self.changed_pixels:,} pixels changed>"
 
     def _repr_html_(self) -> str:
-        if self.after is None:
+        if self.after is None or self.after.mask.ndim != 2:
             return mask_cell(self.status, self.violations, None)
         return mask_cell(
             self.status, self.violations, self._picture(self.after), self.changed_pixels
@@ -96,11 +97,14 @@ class Repair(Result):
 
     @property
     def is_final(self) -> bool:
-        return self.status in (Status.OPTIMAL, Status.INFEASIBLE) and not self.interrupted
+        is_proved = self.status in (Status.OPTIMAL, Status.INFEASIBLE)
+        is_finished = self.status is Status.FEASIBLE and not self.timed_out
+        return (is_proved or is_finished) and not self.interrupted
 
     def record(self) -> Record:
         return {
             **search_record(self),
+            "timed_out": self.timed_out,
             "changed_pixels": None if self.after is None else self.changed_pixels,
             "left_out": left_out(self.before.context.graph),
             "changes": list(map(_change_record, self.changes)),
@@ -109,6 +113,7 @@ class Repair(Result):
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         if (after := self.after) is not None:
+            after.context.graph.geometry.require_plane("saving a repair")
             rows = list(map(_change_record, self.changes))
             columns = {name: [row[name] for row in rows] for name in _CHANGE_COLUMNS}
             yield self._write_mask(after, outputs)
@@ -136,8 +141,8 @@ def reason_for(change: Change) -> str:
 
 
 def _change_record(change: Change) -> Record:
-    cells = (*change.at, change.pixels, change.before, change.after, reason_for(change))
-    return dict(zip(_CHANGE_COLUMNS, cells, strict=True))
+    what = {"pixels": change.pixels, "from": change.before, "to": change.after}
+    return {**dict(zip("xyz", change.at, strict=False)), **what, "rule": reason_for(change)}
 
 
 def repair(
@@ -150,16 +155,15 @@ def repair(
     best_effort: bool = False,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Repair:
-    """Change the fewest pixels or, with `scores`, lose the least confidence.
+    """Remove false objects whole, and mend those that are nearly lawful. Nothing is invented.
 
-    An object that breaks no rule loses no pixel unless there is no other way. With `best_effort`,
-    a mask that cannot be made valid comes back as close as it can be, as `approximate`.
+    The cost is the changed pixels or, with `scores`, the confidence lost, plus the borders. With
+    `best_effort`, a mask that cannot be made valid comes back as close as it can be.
     """
     knowledge = load_knowledge(kb)
     owner = owner_of("repair", "mask", [knowledge], mask, scores, image, *pin_masks(pins))
     given, raster = mask_with_image(mask, image, knowledge)
     grid = grid_of(given, raster)
-    grid.require_plane("a repair")
     judged = JudgedMask(
         given.labels,
         knowledge,
@@ -173,10 +177,9 @@ def repair(
     mended = mend_mask(judged, budget, best_effort=best_effort)
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
-    figures = (mended.status, mended.cost, mended.bound)
-    return Repair(
-        *figures, given, judged, mended.result, budget.elapsed, mended.interrupted, owner=owner
-    )
+    figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
+    ending = (budget.elapsed, mended.interrupted, mended.timed_out)
+    return Repair(*figures, given, judged, mended.result, *ending, owner=owner)
 
 
 def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:

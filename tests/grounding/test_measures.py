@@ -1,12 +1,11 @@
 """A measure that is only declared and registered works in every task, through the general cut."""
 
 import math
-from functools import partial
 
 import numpy as np
 import pytest
 
-from csp_iu import Scene, check, explain, labelings, parse_knowledge, repair, verify
+from csp_iu import Scene, check, explain, labelings, parse_knowledge, verify
 from csp_iu.errors import InputError
 from csp_iu.judge.object_measures import FUNCTIONS
 from csp_iu.language import MEASURES, Measure
@@ -14,7 +13,7 @@ from tests import naive_judge as naive
 from tests import random_rules
 from tests.grounding import test_sentences as brute_force
 from tests.random_rules import SETS, Sentence
-from tests.repairing.test_against_brute_force import JudgedMask, changes, valid_masks
+from tests.repairing.test_against_brute_force import JudgedMask, agrees_with_brute_force
 
 
 def perimeter(objects):
@@ -111,14 +110,9 @@ def test_a_repair_is_the_least_that_brute_force_finds(name):
                 random_rules.random_knowledge(rng, [name], 0, 4),
                 rng.integers(0, 3, (2, 3)),
             )
-            if (given := JudgedMask(mask, 4)).breaks_first(knowledge):
+            if JudgedMask(mask, 4).breaks_first(knowledge):
                 break
-        result = repair(mask, parse_knowledge(knowledge.text), time_limit=None)
-        valid = valid_masks(knowledge, mask.shape, 4)
-        cost = partial(changes, mask, innocent=given.innocent_pixels(knowledge))
-        assert result.status == "optimal", knowledge.text
-        assert (valid == result.label_map.ravel()).all(axis=1).any(), knowledge.text
-        assert cost(result.label_map) == min(map(cost, valid)), knowledge.text
+        agrees_with_brute_force(knowledge, mask, 4, border=1)
 
 
 def knowledge(*rules):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from csp_iu import Scene, check, interpret, parse_knowledge, repair
+from csp_iu.repairing.terms import Terms
 from tests.naive_judge import Objects, Picture
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
 from tests.random_rules import connected_regions, random_knowledge, random_regions
@@ -64,10 +65,41 @@ def valid_masks(knowledge, shape, connectivity):
     return np.concatenate(found)
 
 
-def changes(before, after, innocent):
-    """What a repair minimises: the innocent pixels that it changes, and then all of them."""
-    changed = before.ravel() != after.ravel()
-    return int((changed & innocent.ravel()).sum()), int(changed.sum())
+class Promises:
+    """The cost of a repair and "nothing is invented", pixel by pixel.
+
+    Which objects are to blame is taken from the product, and tested on drawn cases.
+    """
+
+    def __init__(self, result, border):
+        self.before, self.border = result.before.mask, border
+        self.connectivity, terms = result.before.kb.connectivity, Terms(result.before)
+        self.object_of = connected_regions(self.before, self.connectivity)
+        paint = result.before.context.graph.paint
+        self.innocent, self.offending = paint(terms.innocent, False), paint(terms.offending, False)
+        self.demanded, self.groups = terms.demanded, result.before.kb.groups.values()
+
+    def cost(self, after):
+        surcharge = 2 * after.ndim * max(self.border, 1)
+        total = ((after != self.before) * (1 + surcharge * self.innocent)).sum()
+        for axis in range(after.ndim):
+            old, new = np.diff(self.before, axis=axis) != 0, np.diff(after, axis=axis) != 0
+            offending = np.delete(self.offending, 0, axis) | np.delete(self.offending, -1, axis)
+            total += self.border * (new & (~old | offending)).sum()
+        return total
+
+    def invents(self, after):
+        regions = connected_regions(after, self.connectivity)
+        return not all(self._has_root(regions == each, after) for each in np.unique(regions))
+
+    def _has_root(self, pixels, after):
+        label = after[pixels][0]
+        for each in np.unique(self.object_of[pixels & ~self.innocent]):
+            whole = self.object_of == each
+            pair = {label, self.before[whole][0]}
+            if pixels[whole].all() and any(pair <= set(group.indices) for group in self.groups):
+                return True
+        return self.demanded[label] or label in self.before[pixels]
 
 
 def tiny_case(rng, form, connectivity):
@@ -82,21 +114,47 @@ def tiny_case(rng, form, connectivity):
             return knowledge, mask
 
 
+def agrees_with_brute_force(knowledge, mask, connectivity, border):
+    case = f"\n{mask}{knowledge.text}"
+    valid = valid_masks(knowledge, mask.shape, connectivity)
+    kb = parse_knowledge(f"{knowledge.text}repair: {{border: {border}}}")
+    result = repair(mask, kb, time_limit=None)
+    if not len(valid):
+        assert result.status == "infeasible", case
+        return
+    promises = Promises(result, border)
+    lawful = JudgedMask(mask, connectivity).innocent_pixels(knowledge)
+    assert not (promises.innocent & ~lawful).any(), case
+    assert (valid == result.label_map.ravel()).all(axis=1).any(), case
+    assert result.cost == pytest.approx(promises.cost(result.label_map)), case
+    by_cost = sorted(valid.reshape(-1, *mask.shape), key=promises.cost)
+    best = next((each for each in by_cost if not promises.invents(each)), None)
+    assert result.status == ("feasible" if best is None else "optimal"), case
+    if best is not None:
+        assert not promises.invents(result.label_map), case
+        assert result.cost == pytest.approx(promises.cost(best)), case
+
+
 @pytest.mark.parametrize("form", EXACT_FORMS)
 def test_a_repair_of_a_tiny_mask_is_the_least_that_brute_force_finds(form):
     for seed in range(SEEDS // 3 if form in NEED_AN_INNER_PIXEL else SEEDS):
         rng, connectivity = np.random.default_rng([seed, FORMS.index(form)]), (4, 8)[seed % 2]
         knowledge, mask = tiny_case(rng, form, connectivity)
-        case = f"\n{mask}{knowledge.text}"
-        valid = valid_masks(knowledge, mask.shape, connectivity)
+        agrees_with_brute_force(knowledge, mask, connectivity, (1, 1, 0, 0.5, 3)[seed % 5])
+
+
+@pytest.mark.parametrize("form", [form for form in EXACT_FORMS if form not in NEED_AN_INNER_PIXEL])
+def test_the_bound_of_a_large_mask_is_true(form, monkeypatch):
+    monkeypatch.setattr("csp_iu.repairing.proof._TINY", 0)
+    monkeypatch.setattr("csp_iu.repairing.proof._SMALL", 0)
+    for seed in range(SEEDS // 2):
+        rng, connectivity = np.random.default_rng([seed, FORMS.index(form), 1]), (4, 8)[seed % 2]
+        knowledge, mask = tiny_case(rng, form, connectivity)
         result = repair(mask, parse_knowledge(knowledge.text), time_limit=None)
-        assert result.status == ("optimal" if len(valid) else "infeasible"), case
-        if len(valid):
-            innocent = JudgedMask(mask, connectivity).innocent_pixels(knowledge)
-            least = min(changes(mask, each, innocent) for each in valid)
-            assert (valid == result.label_map.ravel()).all(axis=1).any(), case
-            assert changes(mask, result.label_map, innocent) == least, case
-            assert result.cost == least[1], case
+        valid = valid_masks(knowledge, mask.shape, connectivity).reshape(-1, *mask.shape)
+        assert (result.label_map is None) == (not len(valid)), f"\n{mask}{knowledge.text}"
+        least = min(map(Promises(result, 1).cost, valid), default=math.inf)
+        assert result.bound <= least + 1e-6, f"\n{mask}{knowledge.text}"
 
 
 def blotted(rng, mask):
@@ -136,9 +194,29 @@ def test_a_mask_that_can_be_mended_is_and_a_valid_mask_is_untouched(form):
         assert JudgedMask(result.label_map, connectivity).obeys(knowledge), case
         assert result.changed_pixels == (result.label_map != mask).sum(), case
         assert sum(change.pixels for change in result.changes) == result.changed_pixels, case
-        if not knowledge.speaks_of_regions:
-            innocent = JudgedMask(mask, connectivity).innocent_pixels(knowledge)
-            assert changes(mask, result.label_map, innocent) <= changes(mask, valid, innocent), case
+        promises = Promises(result, 1)
+        if not knowledge.speaks_of_regions and not promises.invents(valid):
+            assert not promises.invents(result.label_map), case
+            assert result.cost <= promises.cost(valid) + 1e-6, case
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_where_one_label_is_lawful_there_is_an_answer_in_no_time(form):
+    for seed in range(SEEDS // 2):
+        rng, connectivity = np.random.default_rng([seed, FORMS.index(form)]), (4, 8)[seed % 2]
+        pixels = Picture(np.arange(144).reshape(12, 12), connectivity)
+        uniform = np.arange(3)[:, None].repeat(144, axis=1)
+        for _ in range(BLOTS_TRIED):
+            knowledge = random_knowledge(rng, [form, *rng.choice(FORMS, 2)], 0, connectivity)
+            if knowledge.speaks_of_regions or knowledge.costs(pixels, uniform).min() == math.inf:
+                continue
+            kb, mask = parse_knowledge(knowledge.text), rng.integers(0, 3, (12, 12))
+            scores = rng.dirichlet(np.ones(3), mask.size)
+            labelled = interpret(Scene.grid(12, 12), kb, scores, time_limit=0)
+            for result in (labelled, repair(mask, kb, time_limit=0)):
+                assert result.status in ("optimal", "feasible"), f"\n{mask}{knowledge.text}"
+                assert check(result.label_map, kb).passed, f"\n{mask}{knowledge.text}"
+            break
 
 
 def test_what_interpret_gives_passes_check():

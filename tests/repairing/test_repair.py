@@ -4,12 +4,6 @@ import numpy as np
 import pytest
 
 from csp_iu import check, parse_knowledge, repair
-from csp_iu.budget import Budget
-from csp_iu.grounding import ground
-from csp_iu.judge import RuleContext
-from csp_iu.repairing.coarse_to_fine import trimmed
-from csp_iu.scene import RegionGraph
-from csp_iu.solvers.solution import Solution, Status
 
 
 def knowledge(*rules, extra=""):
@@ -42,19 +36,20 @@ def test_a_large_object_gives_way_only_where_it_must():
     mask[:, 150:] = 2
     mask[50:90, 150:] = 1
     result = repair(mask, knowledge("a never touches b"))
-    assert (result.status, result.changed_pixels) == ("optimal", 40)
+    assert [(each.pixels, each.before, each.after) for each in result.changes] == [(40, "b", "c")]
 
 
 def test_a_cover_rule_is_met_to_the_pixel():
-    mask = np.zeros((60, 60), int)
-    mask[:, 40:] = 1
-    assert repair(mask, knowledge("a covers <= 2001")).changed_pixels == 399
+    mask = np.zeros((12, 12), int)
+    mask[:, 8:] = 1
+    assert repair(mask, knowledge("a covers <= 81")).changed_pixels == 15
 
 
 def test_the_innocent_give_way_when_nothing_else_can():
     mask = drawn("aaaaa aabaa aaaaa")
     result = repair(mask, knowledge("every b has area >= 3", extra="keep: [b]"))
-    assert (result.status, result.cost, (result.label_map == 1).sum()) == ("optimal", 2, 3)
+    assert (result.status, (result.label_map == 1).sum()) == ("optimal", 3)
+    assert result.cost == 2 * 5 + 6  # Two innocent pixels, and the outline of a column.
 
 
 def test_a_frozen_label_can_make_repair_impossible_and_best_effort_mends_the_rest():
@@ -75,12 +70,12 @@ def test_becomes_names_the_new_label():
 
 
 def test_scores_choose_the_heir():
-    mask, scores = drawn("aaaa abbc aaac"), np.tile([0.1, 0.5, 0.4], (3, 4, 1))
+    mask, scores = drawn("aaaa abbc aaac"), np.tile([0.01, 0.59, 0.4], (3, 4, 1))
     kb = knowledge("every b has area >= 4")
     assert np.array_equal(repair(mask, kb).label_map, drawn("aaaa aaac aaac"))
     result = repair(mask, kb, scores)
     assert np.array_equal(result.label_map, drawn("aaaa accc aaac"))
-    assert result.cost == pytest.approx(2 * math.log(0.5 / 0.4))
+    assert result.cost == pytest.approx(2 * math.log(0.59 / 0.4) + 5)
 
 
 @pytest.mark.parametrize(("weight", "changed"), [(0.5, 0), (1, 0), (1.5, 2)])
@@ -109,7 +104,7 @@ def test_a_rule_on_whole_regions_is_met_but_not_called_optimal():
         ("b never touches c", "keep: [b]", "optimal"),
         ("b never touches edge", "keep: [b]", "infeasible"),
         ("every object has area >= 5", "freeze: [b]", "infeasible"),
-        ("every b or c has area >= 9", "freeze: [b]", "optimal"),
+        ("every b or c has area >= 9", "freeze: [b]", "feasible"),
         ("at least 2 b", "freeze: [b]", "infeasible"),
     ],
 )
@@ -124,15 +119,6 @@ def test_a_best_effort_mends_the_rest_when_a_pin_defies_keep():
     assert repair(mask, kb, pins={(0, 0): "c"}).status == "infeasible"
     closest = repair(mask, kb, pins={(0, 0): "c"}, best_effort=True)
     assert (closest.status, closest.label_map.any()) == ("approximate", False)
-
-
-def test_trimming_thins_a_cut_to_a_line():
-    kb, before = knowledge("every b has area <= 4"), np.ones(9, int)
-    context = RuleContext(RegionGraph.grid(9, 1), kb)
-    network = ground(context, np.tile([1.0, 0.0, 1.0], (9, 1))).network
-    thick = Solution(Status.FEASIBLE, 3.0, 0.0, drawn("bbbaaabbb")[0])
-    thin = trimmed(thick, network, before, np.zeros(9, int), Budget())
-    assert (thin.cost, thin.labels.tolist()) == (1, drawn("bbbbabbbb")[0].tolist())
 
 
 def test_a_notebook_shows_the_rules_broken_and_the_pixels_changed():

@@ -45,7 +45,7 @@ def command(
     workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
-    """Make the smallest change to masks that obeys the rules."""
+    """Change masks, as little as looks right, so that they obey the rules."""
     from csp_iu.batch.inputs import Inputs
 
     shared = Inputs(kbs=[csp_iu.load_knowledge(knowledge)], points=pins.by_point)
@@ -65,11 +65,12 @@ def _show(name: str, result: "Repair", most: int) -> Lines:
     from csp_iu.tasks.repair import reason_for
 
     if result.after is None:
-        yield headline(name, result)
+        yield headline(name, result, timed_out=result.timed_out)
         yield from broken_rules(result.violations, most)
         yield "  no mask was written; --best-effort writes the closest one"
         return
-    yield headline(name, result, f"{counted(result.changed_pixels, 'pixel')} changed")
+    changed = f"{counted(result.changed_pixels, 'pixel')} changed"
+    yield headline(name, result, changed, timed_out=result.timed_out)
     changes = sorted(result.changes, key=lambda change: -change.pixels)
     for change in changes[:most]:
         what = f"{change.pixels:,} px{place(change.at)}: {change.before} to {change.after}"

@@ -1,0 +1,339 @@
+"""The edits that a careful person would weigh, each as a set of pixels for the solver to relabel.
+
+| offence | edit |
+| --- | --- |
+| too small, or covers too little | a *collar* of just the pixels that it lacks |
+| apart from what it needs | a *neck* over a short gap, as thick as itself |
+| a border that is banned | a *strip* on either side, unless one object is false |
+| a distant ban | the part that is too near, or past a straight cut |
+
+An offender with no edit can only go whole, so no planted pixel or thread can excuse it.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, product
+from typing import NamedTuple, assert_never
+
+import numpy as np
+from scipy import ndimage
+
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.judge import Objects
+from csp_iu.judge.region_rules import adjacent_pairs, tiers
+from csp_iu.language import (
+    Containment,
+    EdgeBan,
+    EdgeContact,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Related,
+    Rule,
+    Total,
+)
+from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.terms import Terms
+
+# A neck's radius, as a share of its object's. On organs, thinner ones were no better than none.
+_NECK = 0.7
+# The nearest goal may itself be lost, or be the dearest to reach.
+_NECKS_AN_OBJECT = 3
+# An object's radius is this percentile of its pixels' distances from its outline.
+_RADIUS_PERCENTILE = 90
+# An object is false if more than the first share of its outline is banned border. So is one that
+# has less than `_LARGE` of the scene, past the second share.
+_FALSE_IF_LARGE, _FALSE_IF_SMALL, _LARGE = 0.5, 0.25, 0.02
+# About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
+_COLLAR_PRICE = 2
+
+Window = tuple[slice, ...]
+
+
+class Edit(NamedTuple):
+    window: Window
+    pixels: Bools
+    label: int = -1  # what the pixels would become, if that looks cheaper than losing the object
+
+
+class Editor:
+    """Plans edits for the offences of one mask.
+
+    Objects that hold a `spared` pixel get their edits however false they look. So do those that
+    cannot go, and their necks may be of any length.
+    """
+
+    def __init__(self, mask: JudgedMask, terms: Terms, spared: Bools | None = None) -> None:
+        self._mask, self._context, self._graph = mask, mask.context, mask.context.graph
+        self._rules, self._prices = list(mask.offences), terms.pixel_prices
+        self._held = self._holding(terms.held_pixels)
+        self._needed = self._held if spared is None else self._held | self._holding(spared)
+
+    def _holding(self, pixels: Bools) -> Bools:
+        holds = np.zeros(len(self._graph) + 1, np.bool_)  # The last is for ignored pixels.
+        holds[self._graph.region_map[pixels]] = True
+        return holds[:-1]
+
+    def edits(self) -> Iterator[Edit]:
+        for rule in self._mask.kb.rules:  # An unbroken one may hold only by a false object.
+            if isinstance(rule.shape, ObjectBound) and rule.shape.is_always:
+                yield from self._necks_to_support(rule, rule.shape)
+        for rule, offences in self._mask.offences.items():
+            match shape := rule.shape:
+                case PairBan() if shape.relation.kind == "anywhere":
+                    yield from self._straight_cuts(shape)
+                case PairBan() if shape.relation.is_distant:
+                    yield from self._too_near(shape)
+                case PairBan():
+                    yield from self._strips(shape)
+                case EdgeBan():
+                    yield from self._edge_strips(rule, shape)
+                case Containment() if shape.kind == "inside":
+                    yield from self._strips(shape.enclosure)
+                case ObjectBound() if shape.is_minimum_area:
+                    yield from self._collars(rule, shape)
+                case Total() if rule.tally is not None and not offences.is_shortfall:
+                    yield from self._necks_between(shape)
+                case Total() if rule.tally is None and offences.is_shortfall:
+                    if len(regions := offences.regions):
+                        collar = self._collar(regions, math.ceil(offences.sizes[0]))
+                        yield collar._replace(label=int(self._mask.labels[regions[0]]))
+                case ObjectBound() | Total() | Containment() | Pattern():
+                    pass  # These have no one edit. `cutting` gives them cells.
+                case _:
+                    assert_never(shape)
+
+    # Which objects are worth an edit
+
+    @cached_property
+    def _outline(self) -> Floats:
+        pairs, lengths = self._context.touching
+        borders = np.bincount(pairs[:, 0], lengths, len(self._graph))
+        return np.asarray(borders + self._graph.edge_length(), np.float64)
+
+    @cached_property
+    def _specks(self) -> Bools:
+        """The objects that are too small to stay, whatever else is mended."""
+        specks = np.zeros(len(self._graph), np.bool_)
+        for rule in self._rules:
+            if rule.is_hard and rule.shape.is_minimum_area:
+                specks[self._mask.offences[rule].regions] = True
+        return specks & ~self._needed
+
+    @cached_property
+    def _false(self) -> Bools:
+        """The specks, and the objects that lie largely against what they must not touch."""
+        banned = np.zeros(len(self._graph))
+        for rule in self._rules:
+            if rule.is_hard and rule.shape.lies_on_borders:
+                offences = self._mask.offences[rule]
+                real = np.bincount(offences.offence_of, self._specks[offences.regions]) == 0
+                lengths = (offences.measured * real)[offences.offence_of]
+                banned += np.bincount(offences.regions, lengths, len(banned))
+        is_large = self._graph.area >= _LARGE * self._graph.total_area
+        most = np.where(is_large, _FALSE_IF_LARGE, _FALSE_IF_SMALL) * self._outline
+        return np.asarray(self._specks | ((banned > most) & ~self._needed))
+
+    # Pixels
+
+    @cached_property
+    def _boxes(self) -> tuple[Ints, Ints]:
+        """(objects, ndim) twice: each object's first and last index along each axis."""
+        runs = self._graph.runs
+        ends = [runs.extremes(*runs.span_ends(axis)) for axis in range(len(runs.shape))]
+        return np.column_stack([each[0] for each in ends]), np.column_stack([e[1] for e in ends])
+
+    def _window(self, regions: Ints, margin: int) -> Window:
+        first, last = self._boxes
+        starts, stops = first[regions].min(axis=0) - margin, last[regions].max(axis=0) + margin + 1
+        return tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
+
+    def _pixels(self, regions: Ints, window: Window = ()) -> Bools:
+        marked = np.zeros(len(self._graph) + 1, np.bool_)
+        marked[regions] = True
+        return np.asarray(marked[self._graph.region_map[window]])
+
+    def _gain(self, regions: Ints, window: Window, pixels: Bools) -> Edit:
+        """Pixels for an object to gain."""
+        is_cheaper = self._prices[window][pixels].sum() < self._graph.area[regions].sum()
+        is_wanted = is_cheaper or self._needed[regions].any()
+        return Edit(window, pixels, int(self._mask.labels[regions[0]]) if is_wanted else -1)
+
+    # Collars
+
+    def _collars(self, rule: Rule, bound: ObjectBound) -> Iterator[Edit]:
+        offences, limit = self._mask.offences[rule], self._context.area_limit(bound.threshold)
+
+        def total(values: Floats | Ints | Bools) -> Floats:
+            return np.bincount(offences.offence_of, values[offences.regions]).astype(np.float64)
+
+        area, size = total(self._graph.area), total(limit.sizes)
+        lacking = np.ceil((limit.limit - size) * area / size - 1e-9)
+        erasing = area - self._mask.kb.repair.border * total(self._outline) * rule.is_hard
+        worth = (_COLLAR_PRICE * lacking < erasing) | (total(self._needed) > 0)
+        places = offences.places() if worth.any() else []
+        for offence in np.flatnonzero(worth & (area + lacking <= self._graph.total_area)):
+            yield self._collar(places[offence], int(lacking[offence]))
+
+    def _collar(self, regions: Ints, lacking: int) -> Edit:
+        """Grow layer by layer. Of the last, take the cheapest pixels, and those in hollows."""
+        window = self._window(regions, lacking)
+        own, valid = self._pixels(regions, window), self._mask.mask[window] >= 0
+        is_open = valid & ~np.isin(self._mask.mask[window], self._kept_labels)
+        grown = own.copy()
+        while lacking and (layer := ndimage.binary_dilation(grown) & is_open & ~grown).any():
+            cells = np.flatnonzero(layer)
+            if len(cells) > lacking:
+                faces = ndimage.generate_binary_structure(own.ndim, 1)
+                contacts = ndimage.convolve(grown.view(np.uint8), faces, mode="constant")
+                costs = (self._prices[window] - contacts).ravel()[cells]
+                cells = cells[costs == costs.min()][:lacking]
+            grown.ravel()[cells] = True
+            lacking -= len(cells)
+        return self._gain(regions, window, grown & ~own)
+
+    @property
+    def _kept_labels(self) -> list[int]:
+        return [*self._mask.kb.keep, *self._mask.kb.freeze]
+
+    # Necks
+
+    def _necks_to_support(self, rule: Rule, bound: ObjectBound) -> Iterator[Edit]:
+        """To the edge or the partner that an object needs, or to one of its kind that has it."""
+        mask, measure, grid = self._mask, bound.measure, self._graph.geometry
+        objects = Objects(self._context, mask.labels, bound.subjects)
+        goals, edge = objects.of_region >= 0, None
+        if isinstance(measure, Related) and not measure.relation.is_distant:
+            lacking = mask.unsupported(bound, mask.doomed)
+            goals |= objects.regions_of(measure.target)
+        elif isinstance(measure, EdgeContact) and rule in mask.offences:
+            lacking, edge = mask.involved[rule], np.zeros(grid.shape, np.bool_)
+            for end in grid.ends(measure.side):
+                edge[grid.face(end)] = True
+        else:
+            return
+        goals &= ~lacking & ~mask.doomed
+        for number in np.unique(objects.of_region[lacking & ~self._false]):
+            yield from self._necks(np.flatnonzero(objects.of_region == number), goals, edge)
+
+    def _necks_between(self, total: Total) -> Iterator[Edit]:
+        """From each object to those that are larger."""
+        objects = Objects(self._context, self._mask.labels, [total.subject])
+        by_size = np.argsort(-objects.area, kind="stable")
+        larger = np.zeros(len(self._graph), np.bool_)
+        for number in by_size[objects.total(~self._false)[by_size] > 0]:
+            regions = np.flatnonzero(objects.of_region == number)
+            if larger.any():
+                yield from self._necks(regions, larger)
+            larger[regions] = True
+
+    def _necks(self, regions: Ints, goals: Bools, edge: Bools | None = None) -> Iterator[Edit]:
+        """To the nearest few goals, over gaps that are short for an object of this thickness."""
+        depths = _distances(~np.pad(self._pixels(regions, self._window(regions, 0)), 1))
+        radius = float(np.percentile(depths[depths > 0], _RADIUS_PERCENTILE))
+        area, shape = self._graph.area[regions].sum(), self._graph.geometry.shape
+        # Holes make a large object look thin, so half of its side counts too.
+        longest = max(2 * radius + 1, area ** (1 / len(shape)) / 2)
+        longest = max(shape) if self._held[regions].any() else longest
+        window = self._window(regions, math.ceil(longest + radius))
+        region_map = self._graph.region_map[window]
+        own, is_goal = self._pixels(regions, window), np.append(goals, False)[region_map]
+        ends = np.where(is_goal, region_map, -1)
+        if edge is not None:
+            ends[edge[window] & ~own] = len(goals)
+        if ends.max() < 0:
+            return
+        # One pixel either side keeps a slanting neck connected through faces.
+        ways = islice(_ways(own, ends, region_map >= 0, longest), _NECKS_AN_OBJECT)
+        necks = [(_distances(way) <= max(_NECK * radius, 1)) & ~own & ~is_goal for way in ways]
+        if necks:
+            first, *others = sorted(necks, key=lambda neck: self._prices[window][neck].sum())
+            yield self._gain(regions, window, first)
+            yield from (Edit(window, neck) for neck in others)
+
+    # Strips
+
+    def _strips(self, ban: PairBan) -> Iterator[Edit]:
+        """Corners count, so that a strip is connected and reaches what lies at its ends."""
+        pairs = adjacent_pairs(self._context, ban, self._mask.labels).regions.reshape(-1, 2)
+        first, last = self._boxes
+        for pair in pairs[~self._false[pairs].any(axis=1)]:
+            starts, stops = first[pair].max(axis=0) - 1, last[pair].min(axis=0) + 2
+            window = tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
+            one, other = (self._graph.region_map[window] == region for region in pair)
+            yield Edit(window, one & ndimage.maximum_filter(other, 3))
+            yield Edit(window, other & ndimage.maximum_filter(one, 3))
+
+    def _edge_strips(self, rule: Rule, ban: EdgeBan) -> Iterator[Edit]:
+        offenders = np.flatnonzero(self._mask.involved[rule] & ~self._false)
+        for axis, end in self._graph.geometry.ends(ban.side):
+            window = (*[slice(None)] * axis, slice(-1, None) if end else slice(1))
+            yield Edit(window, self._pixels(offenders, window))
+
+    # Distant bans
+
+    def _sides(self, ban: PairBan) -> Iterator[tuple[Ints, Ints]]:
+        """The objects on each side of the offences, less the specks."""
+        for tier in tiers(self._context, ban):
+            sides = tier.sides(self._context, self._mask.labels)
+            sources, targets = (regions[~self._specks[regions]] for regions in sides)
+            if len(sources) and len(targets):
+                yield sources, targets
+
+    def _straight_cuts(self, ban: PairBan) -> Iterator[Edit]:
+        """At the line that changes fewest pixels, and at those that spare each side's largest."""
+        side, grid = str(ban.relation.direction), self._graph.geometry
+        (axis, end), (front, back) = grid.end(side), self._graph.extent(side)
+        steps = np.indices(grid.shape, sparse=True)[axis]
+        steps = grid.shape[axis] - 1 - steps if end else steps
+        for sources, targets in self._sides(ban):
+            ahead, behind = self._pixels(sources), self._pixels(targets)
+            by_line = [grid.lines_from(side, each).sum(axis=0) for each in (ahead, behind)]
+            changed = np.cumsum(by_line[0]) - by_line[0] - np.cumsum(by_line[1])
+            largest = [each[self._graph.area[each].argmax()] for each in (sources, targets)]
+            for line in {int(changed.argmin()), front[largest[0]], back[largest[1]]}:
+                yield Edit((), (ahead & (steps < line)) | (behind & (steps > line)))
+
+    def _too_near(self, ban: PairBan) -> Iterator[Edit]:
+        distance = ban.relation.distance
+        assert distance is not None
+        # Where pixels differ in size, the smallest make the part wide enough everywhere.
+        spacing = self._graph.geometry.spacings_in(distance.unit).by_zone.min(axis=0)
+        for sources, targets in self._sides(ban):
+            sides = self._pixels(sources), self._pixels(targets)
+            for own, other in (sides, sides[::-1]):
+                yield Edit((), own & (_distances(other, spacing) <= distance.value * (1 + 1e-9)))
+
+
+def _ways(start: Bools, goals: Ints, valid: Bools, longest: float) -> Iterator[Bools]:
+    """A shortest path round nodata to each goal, the nearest first. `goals` is -1 off them.
+
+    Every other step of the search may cross a corner, which keeps its front nearly round.
+    """
+    goal_of, is_open = np.pad(goals, 1, constant_values=-1), np.pad(valid & ~start, 1)
+    steps = np.array(sorted(product((-1, 0, 1), repeat=start.ndim), key=np.count_nonzero)[1:])
+    offsets = steps @ (np.array(is_open.strides) // is_open.itemsize)
+    front = np.flatnonzero(np.pad(start & ~ndimage.binary_erosion(start), 1))
+    parents, reached = np.full(is_open.size, -1), {-1}
+    for distance in range(int(longest)):
+        cells = offsets[: None if distance % 2 else 2 * start.ndim, None] + front
+        is_new = is_open.ravel()[cells]
+        found, first = np.unique(cells[is_new], return_index=True)
+        parents[found] = np.broadcast_to(front, cells.shape)[is_new][first]
+        is_open.ravel()[found] = False
+        found_goals = goal_of.ravel()[found]
+        for goal in sorted(set(found_goals.tolist()) - reached):
+            reached.add(goal)
+            ends, way = found[found_goals == goal], np.zeros_like(is_open)
+            cell = ends[len(ends) // 2]
+            while cell >= 0:
+                way.ravel()[cell], cell = True, parents[cell]
+            yield way[(slice(1, -1),) * start.ndim]
+        if not len(front := found[found_goals < 0]):
+            return
+
+
+def _distances(marked: Bools, spacing: Floats | None = None) -> Floats:
+    """From each pixel to the nearest marked one."""
+    return np.asarray(ndimage.distance_transform_edt(~marked, spacing))

@@ -1,0 +1,57 @@
+"""False objects that lie alone in nodata. With no neighbour to join, they become unlabelled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csp_iu.arrays import Bools
+from csp_iu.budget import Budget
+from csp_iu.grounding.sieve import sieve
+from csp_iu.language import Pattern, Total
+from csp_iu.repairing.cutting import Cutting
+from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.pieces import Pieces
+from csp_iu.repairing.terms import Terms
+from csp_iu.scene import connected_sets
+
+# An island with more than this share of the scene is erased only for being too small.
+_ISLET = 0.1
+_SIEVING_SHARE = 0.2
+
+
+def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
+    """Erase each islet that offends as it is, or once its own objects have merged."""
+    graph, terms = given.context.graph, Terms(given)
+    island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
+    if count < 2 or given.is_valid:
+        return given
+    is_erasable = np.ones(count, np.bool_)
+    is_erasable[np.bincount(island_of, graph.area).argmax()] = False
+    is_erasable[island_of[graph.region_map[terms.held_pixels]]] = False
+    is_erasable[island_of[~terms.offending]] = False  # The others can join that object.
+    erasable = is_erasable[island_of]
+    if not erasable.any():
+        return given
+    false = _false_and_alone(given)
+    if (erasable & (np.bincount(island_of) > 1)[island_of]).any():
+        pieces = Pieces(terms, Cutting.in_cells(given, np.zeros_like(erasable)))
+        stays = pieces.before[:, None] == np.arange(len(given.kb.labels))
+        network = pieces.network(terms.exact_rules, invents=True)
+        network = network.restricted((stays | erasable[pieces.object_of, None]).ravel())
+        merged = sieve(pieces.context, network, pieces.before, budget.portion(_SIEVING_SHARE))
+        false |= _false_and_alone(pieces.painted(merged))
+    false &= graph.paint(erasable, False)
+    return replace(given, mask=np.where(false, -1, given.mask)) if false.any() else given
+
+
+def _false_and_alone(mask: JudgedMask) -> Bools:
+    """The pixels of offenders with no neighbour."""
+    graph, false = mask.context.graph, np.zeros(len(mask.labels), np.bool_)
+    is_islet = graph.area < _ISLET * graph.total_area
+    for rule, offences in mask.offences.items():
+        # A pattern or a cover is broken by the scene as a whole.
+        is_own = rule.tally is not None or not isinstance(rule.shape, Pattern | Total)
+        if rule.is_hard and is_own and not offences.is_shortfall:
+            false[offences.regions] |= rule.shape.is_minimum_area | is_islet[offences.regions]
+    false[mask.context.touching[0][:, 0]] = False
+    return graph.paint(false, False)

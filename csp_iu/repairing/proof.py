@@ -1,0 +1,92 @@
+"""A bound that is true of every mask that keeps the promises, from networks of single pixels.
+
+Each is a relaxation. The first keeps only the pixels around the offenders and the rules on borders:
+no cost is negative, so what is left out can only add. The second is the whole mask under every
+rule that pixels can express. Neither bars a thread or a seam, so their optimum may be no repair.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from csp_iu.budget import Budget
+from csp_iu.repairing.cutting import Cutting
+from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.pieces import Pieces, reluctance
+from csp_iu.repairing.terms import Terms
+from csp_iu.solvers.optimise import optimise
+from csp_iu.solvers.solution import TOLERANCE, Status
+
+# In a mask of so few pixels nothing is thicker than a thread, so the optimum is the repair.
+_TINY = 64
+# The whole mask is worth a try if it is small, or if the user wants the fewest pixels of a larger.
+_SMALL, _MOST_PIXELS = 2_500, 100_000
+# The entries, pixels times labels, that the network around the offenders may have.
+_MOST_ENTRIES = 1_000_000
+# A proof changes no pixel, so it may not keep a user waiting long.
+_SECONDS_AROUND, _SECONDS_WHOLE = 0.02, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Mended:
+    """A repair, if there is one. `timed_out` says that the time limit ended the search."""
+
+    status: Status
+    result: JudgedMask | None = None
+    cost: float = math.inf
+    bound: float = 0.0
+    interrupted: bool = False
+    timed_out: bool = False
+
+
+def proved(terms: Terms, mended: Mended, budget: Budget, *, whole: bool) -> Mended:
+    """The repair with its bound, or a cheaper one. Without `whole`, islets are missing."""
+    pixels = terms.given.context.graph.total_area
+    most_pixels = _SMALL if terms.given.kb.repair.border else _MOST_PIXELS
+    if whole and pixels <= _TINY:
+        mended = _on_whole_mask(terms, mended, budget)
+    elif not budget.spent:
+        mended = _around_offenders(terms, mended, budget.at_most(_SECONDS_AROUND))
+        if whole and pixels <= most_pixels and not _is_closed(mended):
+            mended = _on_whole_mask(terms, mended, budget.at_most(_SECONDS_WHOLE))
+    if _is_closed(mended):
+        return replace(mended, status=Status.OPTIMAL, bound=mended.cost)
+    return replace(mended, timed_out=mended.timed_out or budget.spent)
+
+
+def _is_closed(mended: Mended) -> bool:
+    return mended.cost - mended.bound <= TOLERANCE * max(1.0, mended.cost)
+
+
+def _around_offenders(terms: Terms, mended: Mended, budget: Budget) -> Mended:
+    given = terms.given
+    offenders = given.context.graph.paint(terms.offending, False)
+    on_outline = ndimage.maximum_filter(given.mask, 3) != ndimage.minimum_filter(given.mask, 3)
+    around = (ndimage.maximum_filter(offenders, 3) & on_outline) | terms.repinned
+    around &= given.mask >= 0
+    around.ravel()[np.flatnonzero(around)[_MOST_ENTRIES // len(given.kb.labels) :]] = False
+    if not around.any():
+        return mended
+    rules = [rule for rule in terms.exact_rules if rule.is_hard and rule.shape.lies_on_borders]
+    pieces = Pieces(terms, Cutting.in_pixels(given, around))
+    solution = optimise(pieces.network(rules, invents=True), budget)
+    return replace(mended, bound=max(solution.bound, 0.0), interrupted=solution.interrupted)
+
+
+def _on_whole_mask(terms: Terms, mended: Mended, budget: Budget) -> Mended:
+    assert mended.result is not None
+    given = terms.given
+    pieces = Pieces(terms, Cutting.in_pixels(given))
+    known = pieces.at_pieces(mended.result.mask)
+    solution = optimise(pieces.network(terms.exact_rules), budget, known=known)
+    bound = max(solution.bound / reluctance(terms.exact_rules), mended.bound)
+    mended = replace(mended, bound=bound, interrupted=solution.interrupted)
+    # With `border: 0` the user asks for the fewest pixels, however they look.
+    if solution.labels is None or (given.kb.repair.border and len(pieces.graph) > _TINY):
+        return mended
+    candidate = pieces.painted(solution.labels)
+    cost = pieces.cost(solution.labels) + terms.soft_cost(candidate)
+    is_better = cost < mended.cost and candidate.is_valid
+    return replace(mended, result=candidate, cost=cost) if is_better else mended

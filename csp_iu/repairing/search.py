@@ -1,0 +1,204 @@
+"""The search for a repair: from the few edits that a person would weigh to ever freer ones.
+
+A *stage* says how the mask is first cut into pieces. The first stage that has a repair gives the
+answer. It goes in rounds:
+
+1. Solve the network of the pieces, starting from the sieve's labelling or the best repair so far.
+2. Judge the candidate as a mask. Where it breaks a rule that pieces cannot express, add a
+   stand-in (see `pieces`) and go again.
+3. Cut finer: halve the cells where a change ends, and plan edits that might spare a large or
+   innocent object that went whole.
+
+All this proves nothing, since users do not choose the pieces. `proof` bounds the cost afterwards.
+Only the last stage, in which every pixel may take any label, can show that there is no repair.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Ints
+from csp_iu.budget import Budget, progress
+from csp_iu.grounding.sieve import cheapest_uniform
+from csp_iu.language import Rule
+from csp_iu.repairing.cutting import Cutting
+from csp_iu.repairing.edits import Editor
+from csp_iu.repairing.islets import without_islets
+from csp_iu.repairing.judged_mask import JudgedMask, is_permanent
+from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
+from csp_iu.repairing.proof import Mended, proved
+from csp_iu.repairing.relabelling import relabelled
+from csp_iu.repairing.terms import Terms
+from csp_iu.solvers.solution import Status
+
+# A network of more pixels than this takes too long to build and solve.
+_MOST_SINGLE_PIXELS = 300_000
+# Enough to halve any cell down to pixels, with some to spare for stand-ins and edits.
+_MOST_ROUNDS, _MOST_PLANS = 24, 3
+# An attempt that may find nothing has this share of the time that is left.
+_ATTEMPT = 0.5
+# In a best effort, what a pixel of offence costs, in the dearest changed pixels.
+_OFFENCE = 100
+# An object is worth another round to spare if it is innocent and has this many pixels, or if it
+# has this share of the scene.
+_WORTH_SPARING, _LARGE = 16, 0.02
+# Nor is a round spent on less than this share of all the changed pixels.
+_SHARE_OF_CHANGE = 0.01
+
+
+def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -> Mended:
+    """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
+    terms = Terms(without_islets(given, budget))
+    erased = int((terms.given.mask != given.mask).sum())
+    mended = _search(terms, budget.portion(_ATTEMPT) if best_effort else budget, whole=not erased)
+    if mended.result is None and best_effort and not mended.interrupted:
+        mended = _come_close(terms, budget)
+    if erased and mended.status in (Status.OPTIMAL, Status.INFEASIBLE):
+        # What holds without the islets is no proof about the mask that has them.
+        if mended.result is None:
+            return Mended(Status.UNKNOWN)
+        mended = replace(mended, status=Status.FEASIBLE)
+    return replace(mended, cost=mended.cost + erased)
+
+
+class _Stage(NamedTuple):
+    cutting: Cutting
+    rules: list[Rule]
+    is_free: bool = False  # Any piece may take any label, and not only one that lies beside it.
+    invents: bool = False
+    strict: bool = True  # If not, pins may give way, and a candidate need not be lawful.
+
+
+def _search(terms: Terms, budget: Budget, *, whole: bool) -> Mended:
+    """`whole` says that `terms` speak of all of the user's mask."""
+    given = terms.given
+    if not terms.broken and not terms.repinned.any():
+        return Mended(Status.OPTIMAL, given, 0.0)
+    hard = (rule for rule in terms.broken if rule.is_hard and rule in terms.exact_rules)
+    if any(is_permanent(given, rule) for rule in hard):
+        return Mended(Status.INFEASIBLE, bound=math.inf)
+    timed_out = False
+    for stage in _stages(terms):
+        is_last = stage.invents and not stage.cutting.levels.any()
+        mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
+        if mended.result is not None and not (stage.invents or mended.interrupted):
+            return proved(terms, mended, budget, whole=whole)
+        if mended.result is not None or mended.interrupted:
+            return mended
+        if is_last and mended.status is Status.INFEASIBLE:
+            return replace(mended, bound=math.inf)
+        timed_out |= mended.timed_out
+        if budget.spent:
+            break
+    return replace(_in_one_label(terms), timed_out=timed_out)
+
+
+def _in_one_label(terms: Terms) -> Mended:
+    pieces = Pieces(terms, Cutting.in_cells(terms.given, np.zeros_like(terms.innocent)))
+    labels = cheapest_uniform(pieces.network(terms.exact_rules, invents=True))
+    if labels is None or not (uniform := pieces.painted(labels)).is_valid:
+        return Mended(Status.UNKNOWN)
+    return Mended(Status.FEASIBLE, uniform, pieces.cost(labels) + terms.soft_cost(uniform))
+
+
+def _stages(terms: Terms) -> Iterator[_Stage]:
+    """An object is invented only if no mask was found without."""
+    given, rules = terms.given, terms.exact_rules
+    edited = _edited(terms)
+    yield _Stage(edited, rules)
+    in_cells = replace(edited, levels=Cutting.in_cells(given, np.ones_like(terms.innocent)).levels)
+    for invents in (False, True):
+        if in_cells.levels.any():
+            yield _Stage(in_cells, rules, is_free=True, invents=invents)
+        if given.context.graph.total_area <= _MOST_SINGLE_PIXELS:
+            yield _Stage(Cutting.in_pixels(given), rules, is_free=True, invents=invents)
+
+
+def _edited(terms: Terms) -> Cutting:
+    given = terms.given
+    return Cutting.for_rules(given, terms.broken).with_edits(Editor(given, terms).edits())
+
+
+def _come_close(terms: Terms, budget: Budget) -> Mended:
+    """Hard rules become soft, at a weight far above a changed pixel's."""
+    dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
+    weight = _OFFENCE * float(dearest)
+    rules = [replace(rule, weight=weight) if rule.is_hard else rule for rule in terms.exact_rules]
+    mended = _Rounds(terms, _Stage(_edited(terms), rules, strict=False), budget, 1.0).run()
+    given = terms.given
+    if mended.result is None:
+        return Mended(Status.APPROXIMATE, given, terms.soft_cost(given))
+    obeyed = (mended.result.mask == given.targets) | (given.targets < 0)
+    is_lawful = mended.result.is_valid and obeyed.all()
+    return replace(mended, status=Status.FEASIBLE if is_lawful else Status.APPROXIMATE)
+
+
+@dataclass(eq=False)
+class _Rounds:
+    """The rounds of one stage. One that may find nothing gets `share` of the time left."""
+
+    terms: Terms
+    stage: _Stage
+    budget: Budget
+    share: float
+
+    def run(self) -> Mended:
+        terms, stage = self.terms, self.stage
+        regional = [rule for rule in terms.given.kb.rules if rule not in terms.exact_rules]
+        needing_stand_ins = [rule for rule in regional if rule.is_hard and stage.strict]
+        best, cutting, laid, plans = Mended(Status.UNKNOWN), stage.cutting, list[StandIn](), 0
+        for _ in range(_MOST_ROUNDS):
+            pieces = Pieces(terms, cutting, stage.strict)
+            progress.info("repairing %s pieces", f"{len(pieces.graph):,}")
+            network = pieces.network(stage.rules, laid, invents=stage.invents)
+            known = None if best.result is None else pieces.at_pieces(best.result.mask)
+            solution = relabelled(
+                pieces, network, known, self.budget, is_free=stage.is_free, share=self.share
+            )
+            timed_out = self.budget.spent or solution.status is Status.UNKNOWN
+            best = replace(best, interrupted=solution.interrupted, timed_out=timed_out)
+            if (labels := solution.labels) is None:
+                # A stand-in may rule out lawful masks, so a refutation under one is none.
+                is_refuted = solution.status is Status.INFEASIBLE and not laid
+                return replace(best, status=solution.status) if is_refuted else best
+            candidate = pieces.painted(labels)
+            if not (needed := stand_ins(candidate, needing_stand_ins)):
+                cost = pieces.cost(labels) + terms.soft_cost(candidate)
+                best = replace(best, status=Status.FEASIBLE, result=candidate, cost=cost)
+            if best.interrupted or (self.budget.spent and not needed):
+                break
+            innocent = terms.innocent[pieces.object_of]
+            finer = cutting.refined(pieces.before, labels, innocent)
+            if plans < _MOST_PLANS and (lost := self._lost(pieces, labels)).any():
+                finer, plans = self._sparing(finer, pieces, labels, lost), plans + 1
+            if finer is cutting and not needed:
+                break
+            cutting, laid = finer, laid + needed
+        return best
+
+    def _lost(self, pieces: Pieces, labels: Ints) -> Bools:
+        """The pieces that changed with no edit or cell to confine it, and are worth sparing."""
+        graph, innocent = pieces.graph, self.terms.innocent[pieces.object_of]
+        least = np.where(innocent, _WORTH_SPARING, _LARGE * graph.total_area)
+        changed = labels != pieces.before
+        least = np.maximum(least, _SHARE_OF_CHANGE * graph.area[changed].sum())
+        return np.asarray(changed & ~pieces.is_cut & (graph.area >= least))
+
+    def _sparing(self, cutting: Cutting, pieces: Pieces, labels: Ints, lost: Bools) -> Cutting:
+        """Add edits for what is wrong once the lost pieces are put back, and for their neighbours.
+
+        Gives this very cutting if there are none.
+        """
+        terms, graph, (pairs, _) = self.terms, pieces.graph, pieces.context.touching
+        spared = lost & terms.innocent[pieces.object_of]
+        beside = np.zeros_like(lost)
+        beside[pairs[spared[pairs[:, 0]], 1]] = True
+        restored = pieces.painted(np.where(lost, pieces.before, labels))
+        edits = list(Editor(restored, terms, graph.paint(spared, False)).edits())
+        if beside.any():
+            edits += Editor(terms.given, terms, graph.paint(beside, False)).edits()
+        finer = cutting.with_edits(edits)
+        return finer if edits and len(finer.pieces) > len(cutting.pieces) else cutting

@@ -1,0 +1,182 @@
+"""What a repair costs, and what it may not invent. docs/checking.md states both for users.
+
+An *offender* is an object of the given mask that breaks a rule, and an *innocent* one has no part
+in any offence. A *root* is a pixel that entitles the object holding it to exist.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Floats, Ints, Singles
+from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
+from csp_iu.evidence.gathering import nearest_pixels
+from csp_iu.grounding.lazy_rule import any_of
+from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
+from csp_iu.judge import Objects, Offences, RuleContext
+from csp_iu.language import LabelSet, Measure, ObjectBound, Rule, Source, Threshold, Total
+from csp_iu.language.terms import fold
+from csp_iu.repairing.judged_mask import JudgedMask
+
+# With scores, a change that gains confidence still costs this, so that nothing changes idly.
+_LEAST_LOSS = 1e-3
+# Scores support a label for an offender if they give it this share of what they give its own.
+_SUPPORT = 0.5
+# A patch lies against a structure along this share of its border. The background is then dearer.
+_AGAINST, _ABANDONING = 0.1, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The terms for one mask. Arrays have a row for each of its objects."""
+
+    given: JudgedMask
+
+    @cached_property
+    def exact_rules(self) -> list[Rule]:
+        """The rules whose verdict does not depend on how the mask is cut."""
+        return [rule for rule in self.given.kb.rules if not rule.shape.depends_on_regions]
+
+    @cached_property
+    def broken(self) -> list[Rule]:
+        """The rules to mend. A soft one that pieces cannot express is left."""
+        offences = self.given.offences
+        return [rule for rule in offences if rule.is_hard or not rule.shape.depends_on_regions]
+
+    @cached_property
+    def repinned(self) -> Bools:
+        """The pixels whose pin is not their label."""
+        return np.asarray((self.given.targets >= 0) & (self.given.targets != self.given.mask))
+
+    @cached_property
+    def innocent(self) -> Bools:
+        innocent = np.ones(len(self.given.labels), np.bool_)
+        for rule in self.broken:
+            innocent &= ~self.given.involved[rule]
+        return innocent & ~self.given.doomed
+
+    @cached_property
+    def offending(self) -> Bools:
+        """The objects that break a hard rule. Their outlines count, so removing one saves."""
+        offending = self.given.doomed.copy()
+        for rule in self.broken:
+            offences = self.given.offences[rule]
+            offending[offences.regions] |= rule.is_hard and not offences.is_shortfall
+        return offending
+
+    @cached_property
+    def pixel_prices(self) -> Singles:
+        """Roughly what it costs to change each pixel, for choosing between edits."""
+        return self.given.context.graph.paint((1 + self.surcharge).astype(np.float32), 0)
+
+    @cached_property
+    def held_pixels(self) -> Bools:
+        """The pixels that are pinned, or whose label may become no other."""
+        is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
+        is_held = ~(is_other & (self.prices < np.inf)).any(axis=1)
+        held = self.given.context.graph.paint(is_held, False)
+        return np.asarray(held | (self.given.targets >= 0))
+
+    @cached_property
+    def background(self) -> Bools:
+        """For each label, whether it is the background."""
+        return np.array([fold(name) == "background" for name in self.given.kb.label_names])
+
+    @cached_property
+    def surcharge(self) -> Floats:
+        """What a pixel costs more for being innocent: all the border that it could ever save."""
+        faces = 2 * self.given.mask.ndim
+        is_dear = self.innocent & ~self.background[self.given.labels]
+        return np.where(is_dear, faces * max(self.given.kb.repair.border, 1.0), 0.0)
+
+    @cached_property
+    def losses(self) -> Singles | None:
+        """(h, w, L): with scores, the log confidence that each pixel loses by each label."""
+        if (scores := self.given.scores) is None:
+            return None
+        mask = self.given.mask
+        losses = np.log(np.fmax(scores, CONFIDENCE_FLOOR, dtype=np.float32))
+        if scores.shape[:2] != mask.shape:
+            losses = losses[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
+        own = np.take_along_axis(losses, mask[..., None], axis=2)
+        np.subtract(own, losses, out=losses)
+        return np.asarray(np.maximum(losses, _LEAST_LOSS, out=losses))
+
+    @cached_property
+    def prices(self) -> Floats:
+        """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
+        kb, labels = self.given.kb, self.given.labels
+        table = np.ones((len(kb.labels), len(kb.labels)))
+        for before, after, price in kb.repair.prices:
+            table[np.ix_(before.indices, after.indices)] = price
+        table[[*kb.keep, *kb.freeze]] = table[:, list(kb.freeze)] = np.inf
+        prices: Floats = table[labels]
+        if self.background.any():
+            pairs, lengths = self.given.context.touching
+            is_structure = ~self.background[labels[pairs[:, 1]]]
+            against = np.bincount(pairs[:, 0], lengths * is_structure, len(labels))
+            is_patch = against > _AGAINST * np.bincount(pairs[:, 0], lengths, len(labels))
+            prices[np.ix_(is_patch & self.offending, self.background)] *= _ABANDONING
+        return prices
+
+    @cached_property
+    def demanded(self) -> Bools:
+        """For each label, whether a rule asks for at least so much of it. It needs no root."""
+        demanded = np.zeros(len(self.given.kb.labels), np.bool_)
+        for rule in self.given.kb.rules:
+            if isinstance(shape := rule.shape, Total):
+                limit = shape.limit
+                is_least = limit.at_least if isinstance(limit, Threshold) else limit.least > 0
+                demanded[list(shape.subject.indices)] |= is_least
+        return demanded
+
+    @cached_property
+    def relabellings(self) -> Bools:
+        """(objects, labels): what a whole offender may become with no root."""
+        given, kb = self.given, self.given.kb
+        akin = np.zeros((len(kb.labels), len(kb.labels)), np.bool_)
+        for group in kb.groups.values():
+            akin[np.ix_(group.indices, group.indices)] = True
+        allowed: Bools = akin[given.labels]
+        if given.scores is not None:
+            scores = np.nan_to_num(pool_scores(given.scores, given.context.graph))
+            own = scores[np.arange(len(scores)), given.labels, None]
+            allowed |= (scores >= _SUPPORT * own) & (scores > 0)
+        return allowed & ~self.innocent[:, None]
+
+    def soft_cost(self, mask: JudgedMask) -> float:
+        broken = (rule for rule in self.exact_rules if rule in mask.offences)
+        return sum((rule.weight or 0) * float(mask.offences[rule].sizes.sum()) for rule in broken)
+
+
+class Rooted(PerObjectRule):
+    """Nothing is invented: each object holds a root, or the whole of an offender that it may."""
+
+    def __init__(self, context: RuleContext, roots: Bools, wholes: Bools, object_of: Ints) -> None:
+        """`roots` and `wholes` are (pieces, labels). `object_of` is each piece's given object."""
+        self._each_label = tuple(LabelSet((label,)) for label in range(context.label_count))
+        shape = ObjectBound(self._each_label, Measure("roots", "number"))
+        super().__init__(context, Rule(Source("nothing is invented"), shape), self._each_label)
+        self._roots, self._wholes, self._object_of = roots, wholes, object_of
+
+    def offences(self, labels: Ints) -> Offences:
+        objects, pieces = Objects(self.context, labels, self._each_label), np.arange(len(labels))
+        roots = self._roots[pieces, labels]
+        if (in_whole := self._wholes[pieces, labels]).any():
+            one_piece = np.zeros(self._object_of.max() + 1, np.int64)
+            one_piece[self._object_of] = pieces
+            is_apart = objects.of_region != objects.of_region[one_piece[self._object_of]]
+            roots |= in_whole & (np.bincount(self._object_of, is_apart) == 0)[self._object_of]
+        return Offences.of_objects(objects, np.flatnonzero(objects.total(roots) == 0), str)
+
+    def reasons(self, offender: Offender) -> Iterable[Reason]:
+        """Any part of it lacks a root too, so it must cross each layer up to one that has some."""
+        regions, subject, labels, label_costs = offender
+        label, crossed = labels[regions[0]], list[list[int]]()
+        for layer in self.search.layers(regions, label_costs):
+            crossed.append(layer)
+            if self._roots[layer, label].any() or self._wholes[regions + layer, label].any():
+                break
+        return [Reason(regions, [any_of(layer, subject) for layer in crossed])]
