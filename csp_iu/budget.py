@@ -15,6 +15,7 @@ from csp_iu.errors import InputError, require_type
 from csp_iu.jit import compile_clock
 
 DEFAULT_TIME_LIMIT = 60.0
+_EFFORT_OF_AN_ITEM = 2e-5  # such as making a cut
 
 _Item = TypeVar("_Item")
 
@@ -30,6 +31,7 @@ class Budget:
             raise InputError(f"the time limit must be 0 or more seconds, not {seconds}")
         self._seconds = math.inf if seconds is None else seconds
         self._start = self._now()
+        self.effort = math.inf
 
     def portion(self, share: float) -> "Budget":
         """A budget for a share of the time that is left."""
@@ -41,12 +43,18 @@ class Budget:
             return
         for item in items:
             yield item
+            self.effort -= _EFFORT_OF_AN_ITEM
             if self.spent:
                 return
 
-    def at_most(self, seconds: float) -> "Budget":
-        """A budget for so many seconds, or for the time that is left if that is less."""
-        return Budget(min(seconds, self.remaining))
+    def with_effort(self, effort: float) -> "Budget":
+        """A budget that also ends after so much work, and so at the same step on every run.
+
+        Effort is counted, not timed. Its unit is about a second on a common machine.
+        """
+        budget = Budget(self.remaining)
+        budget.effort = effort
+        return budget
 
     def extended(self, seconds: float) -> "Budget":
         """A budget that ends so many seconds after this one."""
@@ -66,4 +74,4 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        return self.elapsed >= self._seconds
+        return self.effort <= 0 or self.elapsed >= self._seconds

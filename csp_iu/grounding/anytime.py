@@ -22,11 +22,11 @@ from csp_iu.solvers.optimise import Engine, optimise
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status
 
 # Most scenes are proved in the first attempt, so it comes before any other work.
-_FIRST_SHARE, _FIRST_SECONDS = 0.1, 1.0
+_FIRST_SHARE, _FIRST_EFFORT = 0.25, 1.0
 # Shares of the time that is left, so that some always remains for the next step.
 _GUIDE_SHARE, _IMPROVING_SHARE = 0.25, 0.6
-# A neighbourhood of this many regions is mostly proved within its seconds.
-_REGIONS_A_TURN, _SECONDS_A_TURN = 400, 0.3
+# A neighbourhood of this many regions is mostly proved with this effort.
+_REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
 _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
 
@@ -36,7 +36,7 @@ def best_in_time(
 ) -> Solution:
     """`optimise` for a network whose variables are the regions of a scene."""
     start, is_lazy = budget.elapsed, bool(network.lazy)
-    attempt = budget.portion(_FIRST_SHARE).at_most(_FIRST_SECONDS) if is_lazy else budget
+    attempt = budget.portion(_FIRST_SHARE).with_effort(_FIRST_EFFORT) if is_lazy else budget
     best = optimise(network, attempt, engine)
     try:
         if not _is_settled(best):
@@ -98,7 +98,7 @@ def improved(
                 return best
             assert best.labels is not None
             allowed = free[:, None] | (best.labels[:, None] == np.arange(context.label_count))
-            turn = budget.at_most(_SECONDS_A_TURN)
+            turn = budget.with_effort(_EFFORT_A_TURN)
             found = optimise(network.restricted(allowed.ravel()), turn, known=best.labels)
             idle_turns = 0 if best.cost - found.cost >= least_gain else idle_turns + 1
             # What was proved with the surroundings fixed is no bound.

@@ -98,7 +98,8 @@ class Moves:
         for region in sorted(useful, key=lambda each: regrets[each] / gains[each]):
             if region not in blocked:
                 taken.append(region)
-                # Two gains that count the same border do not add up.
+                # Two gains that count the same border do not add up. A member's gain counts all
+                # of its borders, and an outsider's only those with members.
                 beside = self._search.neighbours(region)
                 blocked.update(beside if region in members else members.intersection(beside))
                 deficit -= gains[region]
@@ -107,7 +108,11 @@ class Moves:
         return NO_MOVE
 
     def shave(self, regions: list[int], subject: int, sizes: Ints, most: int) -> Move:
-        """Give up the cheapest area above `most`: half at a time, as that may split the object."""
+        """Give up the cheapest area above `most`.
+
+        The price is that of all of it, to compare with `split`. The hints are for half, since
+        that may already split the object.
+        """
         members = np.array(regions)
         area, regrets = sizes[members], self._regret(~subject)[members]
         order = np.argsort(regrets / area, kind="stable")
@@ -132,12 +137,13 @@ class Moves:
         for price, region in growth:
             if total >= cutoff or len(taken) >= _MOST_GROWTH:
                 break
-            if region in growth.keys:
-                total += price
-                taken.append((region, subject))
-                joined = subject >> int(self._labels[region]) & 1 and region not in self._offending
-                if joined or enough(region):
-                    return Move(total, taken)
+            if region not in growth.keys:  # It is one of the object's own.
+                continue
+            total += price
+            taken.append((region, subject))
+            joined = subject >> int(self._labels[region]) & 1 and region not in self._offending
+            if joined or enough(region):
+                return Move(total, taken)
         return NO_MOVE
 
     def connect(
@@ -162,7 +168,10 @@ class Moves:
     def _border_gains(
         self, regions: list[int], wanted: int, share: float
     ) -> tuple[float, dict[int, float]]:
-        """The length of wanted border that an object lacks, and what relabelling a region gains."""
+        """The deficit, share × border − wanted border, and what relabelling a region takes off it.
+
+        A neighbour's border becomes wanted. A member trades its outer borders for wanted ones.
+        """
         members, gains, deficit = set(regions), defaultdict[int, float](float), 0.0
         for region in regions:
             for other, length in self._search.borders(region):
@@ -179,7 +188,8 @@ class Moves:
 def _cheapest_breaks(areas: list[int], prices: list[float], most: int) -> list[int]:
     """Which items to drop so that no run of the rest exceeds `most`, by dynamic programming."""
     area_before = np.cumsum([0, *areas])
-    # A run may start at item i for `totals[i]`, when the one before it starts at `previous[i]`.
+    # `totals[i]` is the least price for a run to start at item i, so with item i - 1 dropped, and
+    # the run before then starts at `previous[i]`. A free item past the end closes the last run.
     totals, previous = np.zeros(len(areas) + 2), [0]
     for stop, price in enumerate([*prices, 0.0]):
         earliest = int(np.searchsorted(area_before, area_before[stop] - most))

@@ -26,7 +26,7 @@ _SMALL, _MOST_PIXELS = 2_500, 100_000
 # The entries, pixels times labels, that the network around the offenders may have.
 _MOST_ENTRIES = 1_000_000
 # A proof changes no pixel, so it may not keep a user waiting long.
-_SECONDS_AROUND, _SECONDS_WHOLE = 0.02, 0.5
+_EFFORT_AROUND, _EFFORT_WHOLE = 0.02, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ def proved(terms: Terms, mended: Mended, budget: Budget, *, whole: bool) -> Mend
     if whole and pixels <= _TINY:
         mended = _on_whole_mask(terms, mended, budget)
     elif not budget.spent:
-        mended = _around_offenders(terms, mended, budget.at_most(_SECONDS_AROUND))
+        mended = _around_offenders(terms, mended, budget.with_effort(_EFFORT_AROUND))
         if whole and pixels <= most_pixels and not _is_closed(mended):
-            mended = _on_whole_mask(terms, mended, budget.at_most(_SECONDS_WHOLE))
+            mended = _on_whole_mask(terms, mended, budget.with_effort(_EFFORT_WHOLE))
     if _is_closed(mended):
         return replace(mended, status=Status.OPTIMAL, bound=mended.cost)
     return replace(mended, timed_out=mended.timed_out or budget.spent)

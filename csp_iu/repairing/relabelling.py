@@ -16,15 +16,15 @@ from csp_iu.repairing.pieces import Pieces
 from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.solution import Solution, Status
 
-# The seconds of the first exact search. Each later one has twice as many as the last.
-_FIRST_SECONDS = 0.25
+# The effort of the first exact search. Each later one has more than the last.
+_FIRST_EFFORT = 0.25
 # A search is not worth another try if it gains less than this share of the cost, or could.
 _LEAST_GAIN = 0.02
 # A repair that costs this many times its bound may be a wreck, and gets a few more tries.
 _SUSPECT, _MOST_IDLE_TRIES = 1.5, 3
 _TRIMMING_SHARE = 0.3
 # The guide cannot be cut short, and may take this many times as long as all that came before it.
-_GUIDE_EFFORT = 3
+_GUIDE_TIME = 3
 
 
 def relabelled(
@@ -42,7 +42,7 @@ def relabelled(
     """
     offered = np.ones_like(pieces.offered) if is_free else pieces.offered.copy()
     relaxed = Solution(Status.UNKNOWN, math.inf, 0.0, None)
-    if known is not None or budget.remaining > _GUIDE_EFFORT * budget.elapsed:
+    if known is not None or budget.remaining > _GUIDE_TIME * budget.elapsed:
         relaxed = guide_of(network.restricted(offered.ravel()), budget)
     if relaxed.interrupted:
         return replace(relaxed, status=Status.UNKNOWN, labels=None)
@@ -65,12 +65,12 @@ def relabelled(
 
 def _first_found(network: Network, budget: Budget) -> Solution:
     """Search for ever longer, until there is a labelling or a proof that there is none."""
-    seconds = _FIRST_SECONDS
+    effort = _FIRST_EFFORT
     while True:
-        found = optimise(network, budget.at_most(seconds))
+        found = optimise(network, budget.with_effort(effort))
         if found.status is not Status.UNKNOWN or found.interrupted or budget.spent:
             return found
-        seconds *= 4
+        effort *= 4
 
 
 def _searched(
@@ -78,16 +78,16 @@ def _searched(
 ) -> Solution:
     """Alternate exact search of the whole with local search, until they gain little."""
     try:
-        seconds, idle_tries = _FIRST_SECONDS, 0
+        effort, idle_tries = _FIRST_EFFORT, 0
         while best.gap > _LEAST_GAIN * best.cost and not budget.spent:
             before = best.cost
-            found = optimise(network, budget.at_most(seconds), known=best.labels)
+            found = optimise(network, budget.with_effort(effort), known=best.labels)
             best = replace(found, bound=max(found.bound, best.bound))
             if best.status is Status.OPTIMAL or best.interrupted:
                 break
             best = _trimmed(best, network, pieces, budget.portion(_TRIMMING_SHARE))
             best = improved(pieces.context, network, best, guide, budget)
-            seconds *= 2
+            effort *= 2
             idle_tries += before - best.cost < _LEAST_GAIN * best.cost
             if idle_tries >= (_MOST_IDLE_TRIES if best.cost > _SUSPECT * best.bound else 1):
                 break

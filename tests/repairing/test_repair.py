@@ -1,9 +1,11 @@
 import math
+import time
 
 import numpy as np
 import pytest
 
 from csp_iu import check, parse_knowledge, repair
+from csp_iu.budget import Budget
 
 
 def knowledge(*rules, extra=""):
@@ -140,3 +142,17 @@ def test_a_best_effort_leaves_borders_that_a_hard_matrix_allows():
     """)
     result = repair(np.array([[0, 0, 1, 1]]), kb, best_effort=True, time_limit=None)
     assert (result.status, result.changed_pixels) == ("approximate", 0)
+
+
+def test_a_search_that_is_not_proved_does_the_same_on_a_slower_machine(monkeypatch):
+    monkeypatch.setattr("csp_iu.repairing.relabelling._FIRST_EFFORT", 0.01)
+    monkeypatch.setattr("csp_iu.repairing.proof._EFFORT_WHOLE", 0.01)
+    monkeypatch.setattr("csp_iu.grounding.anytime._EFFORT_A_TURN", 0.01)
+    mask = np.random.default_rng(0).choice(3, (14, 14), p=[0.8, 0.1, 0.1])
+    kb = knowledge("every a has area <= 40")
+    quick = repair(mask, kb, time_limit=None)
+    monkeypatch.setattr(Budget, "_now", staticmethod(lambda: 1000 * time.monotonic()))
+    slow = repair(mask, kb, time_limit=None)
+    assert (quick.status, quick.timed_out) == ("feasible", False)
+    assert np.array_equal(quick.label_map, slow.label_map)
+    assert quick.bound == slow.bound

@@ -190,11 +190,10 @@ def test_ctrl_c_between_searches_keeps_the_ranking_so_far(step, monkeypatch):
     assert costs == [each.cost for each in whole.solutions[: len(costs)]]
 
 
-def test_ctrl_c_just_after_the_proof_is_not_swallowed(monkeypatch):
+def test_ctrl_c_just_after_the_proof_is_not_swallowed():
     network = spin_glass(0, 3)
     late = replace(solve(network), interrupted=True)
-    monkeypatch.setattr(ranking, "optimise", lambda *_: late)
-    assert ranking.best_labellings(network, 1, Budget()).interrupted
+    assert ranking.best_labellings(network, 1, Budget(), find_first=lambda *_: late).interrupted
 
 
 def test_a_huge_core_is_narrowed_by_ascent_before_exact_search(monkeypatch):

@@ -15,6 +15,8 @@ from csp_iu.solvers.optimising.dual import CLAUSE, NEIGHBOUR, VARIABLE, Dual
 MOST_SWEEPS = 5000
 # A sweep looks at the clock after this much of a subproblem's size, some tenth of a second.
 _SIZE_OF_A_SLICE = 10_000_000
+# What a sweep takes from a budget's effort, with the Python round it.
+_EFFORT_OF_A_CALL, _EFFORT_OF_A_NUMBER = 5e-5, 5e-9
 
 
 class Subproblem:
@@ -109,6 +111,7 @@ class Ascent:
             if rise == math.inf:
                 break
         self.sweeps += 1
+        budget.effort -= _EFFORT_OF_A_CALL + _EFFORT_OF_A_NUMBER * self.subproblem.size
         if self.dual_bound + excess < min(self.cost, self.cutoff):
             self.offer(self.dual_bound + excess, dual.labels[members])
 

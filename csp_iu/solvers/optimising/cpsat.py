@@ -36,6 +36,7 @@ _OVERRUN = 0.35
 _LARGEST_TOTAL = 2.0**52  # CP-SAT reports its bound as a double, which is exact up to here.
 # Where one in this many pairs has a table's highest cost, they share a Boolean.
 _SHARED_ONE_IN = 3
+_EFFORT_OF_A_UNIT = 3  # of CP-SAT's deterministic time
 
 
 def solve_subproblem(
@@ -68,6 +69,7 @@ def _solve_once(
     for name, value in TUNING.items():
         setattr(solver.parameters, name, value)
     solver.parameters.max_time_in_seconds = seconds
+    solver.parameters.max_deterministic_time = budget.effort / _EFFORT_OF_A_UNIT
     with ThreadPoolExecutor(1) as thread:  # Leaves this thread free to hear Ctrl-C.
         running = thread.submit(solver.solve, model.cp_model)
         try:
@@ -78,6 +80,7 @@ def _solve_once(
                 solver.stop_search()
                 time.sleep(0.001)
             _read_answer(ascent, model, solver, running.result(), unit)
+    budget.effort -= _EFFORT_OF_A_UNIT * solver.deterministic_time
 
 
 def _read_answer(

@@ -17,6 +17,8 @@ _AIM = 1e-9
 _WHOLE_MARGIN = 1e-3
 # The relative error of one term of a bound, which has been through several messages.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
+# The effort of pricing a lazy constraint, and of the round of cuts or hints that goes with it.
+_EFFORT_OF_A_TERM, _EFFORT_A_VARIABLE = 2e-4, 2e-7
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,8 @@ class Incumbent:
         """Only a labelling priced in full, lazy constraints included, may lower the cutoff."""
         if labels is not None:
             visible = labels[: len(self.network)].copy()
+            terms = 1 + len(self.network.lazy)
+            self.budget.effort -= terms * (_EFFORT_OF_A_TERM + _EFFORT_A_VARIABLE * len(visible))
             if (cost := self.network.cost(visible)) < self.cost:
                 self.labels, self.cost = visible, cost
                 self.cutoff = min(self.cutoff, cost - self.precision.step(cost))

@@ -8,7 +8,7 @@
    labelling breaks complementary slackness. Those variables, which *disagree* with the dual, form
    the core. Its components are solved by branch and bound or CP-SAT, and it grows until none
    disagrees. The labelling is then optimal under the cuts so far: either it violates no new cut,
-   and is the optimum, or step 2 resumes.
+   and is the optimum, or step 2 resumes. A component's *gain* is what it adds to the bound.
 
 The search may stop at any moment, so three invariants keep every claim true:
 
@@ -46,7 +46,7 @@ _STALL = 0.1
 _MEND_SPACING = 1.5
 # In variables: exact search on a component larger than this is dearer than more ascent.
 _HUGE_COMPONENT = 1000
-# The size of an ordinary variable's messages. One with more, such as a hidden one, counts as more.
+# The size of an ordinary variable's messages. One that stands for a wide table counts as more.
 _MESSAGES_A_VARIABLE = 100
 # Shrinking the core goes in short rounds, so that each covers only what still disagrees. A round
 # is idle if it takes less than a share off both the core and the gap, and a few such end it.
@@ -87,6 +87,7 @@ class Search:
     def run_cpsat(self) -> None:
         """In place of `run`: give CP-SAT the whole network, and again after each round of cuts."""
         while not self.incumbent.is_over():
+            # CP-SAT is given every cut, so each labelling that it finds may become its cutoff.
             ascent = self._new_ascent(np.arange(self._variables), step=0.0)
             try:
                 call_cpsat(ascent, self._pool.inequalities, self._tolerance, self.incumbent)
@@ -128,14 +129,17 @@ class Search:
     @contextmanager
     def _ascending(self, members: Ints) -> Iterator[Ascent]:
         """An ascent for the caller to climb. Its results are kept, even on Ctrl-C."""
+        # The dual knows only the cuts so far, so its labellings may not lower the cutoff.
         dual, ascent = self._dual, self._new_ascent(members, step=-math.inf)
         try:
             yield ascent
             if not (ascent.closed or self._budget.spent):
                 ascent.sweep(self._budget, spread=True)
         finally:
-            # Cuts are sought against the best rounding, and the core is found from the latest.
-            self._keep_results(ascent, dual.labels if self.network.lazy else dual.labels.copy())
+            if self.network.lazy:  # Cuts are sought against the best rounding, so it is put back.
+                self._keep_results(ascent, dual.labels)
+            else:  # The core is found from the latest rounding, so that stays in the dual.
+                self._keep_results(ascent, dual.labels.copy())
         # The ascent priced its labelling with other rounding errors, and pruned by that price.
         self.incumbent.cutoff = min(self.incumbent.cutoff, ascent.cutoff)
         if not ascent.closed:
@@ -207,6 +211,7 @@ class Search:
             if 2 * len(inequality.variables) > len(self.network):
                 self._dualise(inequality)
             inequality.enforced = True
+            # Variables with one label left need no search, but the first ties it to a component.
             marks[inequality.variables] |= ~self._dual.settled[inequality.variables]
             marks[inequality.variables[0]] = True
         self._core.include(marks)
@@ -216,7 +221,8 @@ class Search:
         """Lagrangian relaxation: bisect for the least multiplier whose rounding obeys a cut."""
         self._dual = self._dual._replace(unary=self._dual.unary.copy())  # The network's is frozen.
 
-        def is_obeyed_under(multiplier: float) -> bool:
+        def ascend_under(multiplier: float) -> bool:
+            """Set the multiplier, ascend, and say whether the rounding obeys the cut."""
             if self.incumbent.is_over():
                 return True
             self._dual_bound += (multiplier - inequality.multiplier) * inequality.least
@@ -226,10 +232,10 @@ class Search:
 
         self._core.invalidate(self._dual, np.ones(self._variables, np.bool_))
         guess = _FIRST_MULTIPLIER * self._precision.largest / np.abs(inequality.coefficients).max()
-        too_small, enough = bracket(guess, is_obeyed_under)
-        if not is_obeyed_under(too_small):
+        too_small, enough = bracket(guess, ascend_under)
+        if not ascend_under(too_small):
             self._mend()  # A labelling that only just fails often mends into the best.
-        is_obeyed_under(enough)
+        ascend_under(enough)
 
     # Exact search on the core
 
