@@ -1,6 +1,7 @@
 """Bans on distant relations, which would cost a table for each pair of regions if written out."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -36,7 +37,8 @@ class DistantBan(LazyRule):
     def offences(self, labels: Ints) -> Offences:
         objects = Objects(self.context, labels, [self._tier.subject])
         offending = objects.total(self._tier.reached(self.context, labels) >= 0)
-        return Offences.of_objects(objects, np.flatnonzero(offending), str)
+        offences = Offences.of_objects(objects, np.flatnonzero(offending), str)
+        return replace(offences, accomplices=lambda: self._tier.sides(self.context, labels)[1])
 
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None

@@ -59,13 +59,13 @@ class Cutting:
         return cls.at_levels(given, painted)
 
     @classmethod
-    def for_rules(cls, given: JudgedMask, rules: list[Rule]) -> Self:
-        """Cells where these broken rules call for them."""
+    def for_offences(cls, given: JudgedMask) -> Self:
+        """Cells where the broken rules call for them."""
         objects = np.zeros(len(given.labels), np.bool_)
-        for rule in rules:
+        for rule in given.offences:
             objects |= _needing_cells(given, rule)
         cutting = cls.in_cells(given, objects)
-        for rule in rules:
+        for rule in given.offences:
             if isinstance(rule.shape, Pattern):
                 cutting.levels[_short_lines(given, rule.shape)] = 0
         return cutting
@@ -82,7 +82,7 @@ class Cutting:
         numbers, proposed = self.edits.copy(), self.proposed.copy()
         for number, (window, pixels, label) in enumerate(edits, int(numbers.max()) + 1):
             numbers[window][pixels] += number
-            if label >= 0:
+            if label is not None:
                 proposed[window][pixels] = label
         return replace(self, edits=numbers, proposed=proposed)
 

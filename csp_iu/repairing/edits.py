@@ -12,6 +12,7 @@ An offender with no edit can only go whole, so no planted pixel or thread can ex
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
 from typing import NamedTuple, assert_never
@@ -29,6 +30,7 @@ from csp_iu.language import (
     ObjectBound,
     PairBan,
     Pattern,
+    Quantity,
     Related,
     Rule,
     Total,
@@ -45,8 +47,11 @@ _RADIUS_PERCENTILE = 90
 # An object is false if more than the first share of its outline is banned border. So is one that
 # has less than `_LARGE` of the scene, past the second share.
 _FALSE_IF_LARGE, _FALSE_IF_SMALL, _LARGE = 0.5, 0.25, 0.02
+# An object is more than a speck once its area is this many times its outline.
+_SOLID = 2
 # About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
 _COLLAR_PRICE = 2
+_ROUNDING = 1 + 1e-9
 
 Window = tuple[slice, ...]
 
@@ -54,7 +59,7 @@ Window = tuple[slice, ...]
 class Edit(NamedTuple):
     window: Window
     pixels: Bools
-    label: int = -1  # what the pixels would become, if that looks cheaper than losing the object
+    label: int | Ints | None = None  # what the pixels would become, if that looks worth it
 
 
 class Editor:
@@ -83,16 +88,20 @@ class Editor:
             match shape := rule.shape:
                 case PairBan() if shape.relation.kind == "anywhere":
                     yield from self._straight_cuts(shape)
-                case PairBan() if shape.relation.is_distant:
-                    yield from self._too_near(shape)
+                case PairBan() if shape.relation.distance is not None:
+                    yield from self._too_near(shape, shape.relation.distance)
                 case PairBan():
                     yield from self._strips(shape)
                 case EdgeBan():
                     yield from self._edge_strips(rule, shape)
                 case Containment() if shape.kind == "inside":
                     yield from self._strips(shape.enclosure)
+                case Containment() if shape.kind == "contains":
+                    enclosed = replace(shape, subject=shape.target, target=shape.subject)
+                    yield from self._strips(enclosed.enclosure)
                 case ObjectBound() if shape.is_minimum_area:
                     yield from self._collars(rule, shape)
+                    yield from self._necks_to_kin(rule, shape)
                 case Total() if rule.tally is not None and not offences.is_shortfall:
                     yield from self._necks_between(shape)
                 case Total() if rule.tally is None and offences.is_shortfall:
@@ -158,7 +167,7 @@ class Editor:
         """Pixels for an object to gain."""
         is_cheaper = self._prices[window][pixels].sum() < self._graph.area[regions].sum()
         is_wanted = is_cheaper or self._needed[regions].any()
-        return Edit(window, pixels, int(self._mask.labels[regions[0]]) if is_wanted else -1)
+        return Edit(window, pixels, int(self._mask.labels[regions[0]]) if is_wanted else None)
 
     # Collars
 
@@ -204,9 +213,15 @@ class Editor:
         mask, measure, grid = self._mask, bound.measure, self._graph.geometry
         objects = Objects(self._context, mask.labels, bound.subjects)
         goals, edge = objects.of_region >= 0, None
-        if isinstance(measure, Related) and not measure.relation.is_distant:
-            lacking = mask.unsupported(bound, mask.doomed)
-            goals |= objects.regions_of(measure.target)
+        if isinstance(measure, Related) and measure.relation.kind != "anywhere":
+            lacking, partners = (
+                mask.unsupported(bound, mask.doomed),
+                objects.regions_of(measure.target),
+            )
+            if (distance := measure.relation.distance) is None:
+                goals |= partners
+            elif (lacking & ~self._false).any():
+                edge = self._within(distance, self._pixels(np.flatnonzero(partners & ~mask.doomed)))
         elif isinstance(measure, EdgeContact) and rule in mask.offences:
             lacking, edge = mask.involved[rule], np.zeros(grid.shape, np.bool_)
             for end in grid.ends(measure.side):
@@ -216,6 +231,16 @@ class Editor:
         goals &= ~lacking & ~mask.doomed
         for number in np.unique(objects.of_region[lacking & ~self._false]):
             yield from self._necks(np.flatnonzero(objects.of_region == number), goals, edge)
+
+    def _necks_to_kin(self, rule: Rule, bound: ObjectBound) -> Iterator[Edit]:
+        """From objects that are too small but far from specks, to others of their kind."""
+        is_solid = self._graph.area > _SOLID * self._outline
+        offenders = np.flatnonzero(self._mask.involved[rule] & is_solid)
+        for subject in bound.subjects if len(offenders) else ():
+            is_kin = self._context.holds(subject)[self._mask.labels] & is_solid
+            for region in offenders[is_kin[offenders]]:
+                is_kin[region] = False  # One neck serves both ends.
+                yield from self._necks(region[None], is_kin)
 
     def _necks_between(self, total: Total) -> Iterator[Edit]:
         """From each object to those that are larger."""
@@ -238,6 +263,7 @@ class Editor:
         longest = max(shape) if self._held[regions].any() else longest
         window = self._window(regions, math.ceil(longest + radius))
         region_map = self._graph.region_map[window]
+        goals = goals & (self._graph.area >= radius ** len(shape))  # A speck is worth no neck.
         own, is_goal = self._pixels(regions, window), np.append(goals, False)[region_map]
         ends = np.where(is_goal, region_map, -1)
         if edge is not None:
@@ -292,18 +318,36 @@ class Editor:
             by_line = [grid.lines_from(side, each).sum(axis=0) for each in (ahead, behind)]
             changed = np.cumsum(by_line[0]) - by_line[0] - np.cumsum(by_line[1])
             largest = [each[self._graph.area[each].argmax()] for each in (sources, targets)]
-            for line in {int(changed.argmin()), front[largest[0]], back[largest[1]]}:
-                yield Edit((), (ahead & (steps < line)) | (behind & (steps > line)))
+            best = int(changed.argmin())
+            for line in sorted({best, front[largest[0]], back[largest[1]]}):
+                past = (ahead & (steps < line)) | (behind & (steps > line))
+                opposed = np.concatenate([sources, targets])
+                yield self._loss(past, opposed) if line == best else Edit((), past)
 
-    def _too_near(self, ban: PairBan) -> Iterator[Edit]:
-        distance = ban.relation.distance
-        assert distance is not None
+    def _too_near(self, ban: PairBan, distance: Quantity) -> Iterator[Edit]:
+        for sources, targets in self._sides(ban):
+            one, other = self._pixels(sources), self._pixels(targets)
+            parts = one & self._within(distance, other), other & self._within(distance, one)
+            smaller, larger = sorted(parts, key=np.count_nonzero)
+            yield self._loss(smaller, np.concatenate([sources, targets]))
+            yield Edit((), larger)
+
+    def _loss(self, pixels: Bools, opposed: Ints) -> Edit:
+        """Pixels for these objects to lose, to the nearest label that none of them has."""
+        is_neutral = ~np.isin(self._mask.labels, self._mask.labels[opposed]) & ~self._specks
+        if not is_neutral.any():
+            return Edit((), pixels)
+        nearest = ndimage.distance_transform_edt(
+            ~self._graph.paint(is_neutral, False), return_distances=False, return_indices=True
+        )
+        return Edit((), pixels, self._mask.mask[tuple(nearest[:, pixels])])
+
+    def _within(self, distance: Quantity, marked: Bools) -> Bools:
         # Where pixels differ in size, the smallest make the part wide enough everywhere.
         spacing = self._graph.geometry.spacings_in(distance.unit).by_zone.min(axis=0)
-        for sources, targets in self._sides(ban):
-            sides = self._pixels(sources), self._pixels(targets)
-            for own, other in (sides, sides[::-1]):
-                yield Edit((), own & (_distances(other, spacing) <= distance.value * (1 + 1e-9)))
+        return np.asarray(
+            marked.any() & (_distances(marked, spacing) <= distance.value * _ROUNDING)
+        )
 
 
 def _ways(start: Bools, goals: Ints, valid: Bools, longest: float) -> Iterator[Bools]:

@@ -23,10 +23,11 @@ def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
     """Erase each islet that offends as it is, or once its own objects have merged."""
     graph, terms = given.context.graph, Terms(given)
     island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
-    if count < 2 or given.is_valid:
+    if given.is_valid or graph.total_area == given.mask.size:
         return given
     is_erasable = np.ones(count, np.bool_)
-    is_erasable[np.bincount(island_of, graph.area).argmax()] = False
+    areas = np.bincount(island_of, graph.area)
+    is_erasable[areas.argmax()] = areas.max() < _ISLET * given.mask.size  # Else it is the mainland.
     is_erasable[island_of[graph.region_map[terms.held_pixels]]] = False
     is_erasable[island_of[~terms.offending]] = False  # The others can join that object.
     erasable = is_erasable[island_of]

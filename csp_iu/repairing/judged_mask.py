@@ -106,7 +106,28 @@ class JudgedMask:
         return np.where(self.mask < 0, -1, targets)
 
 
-def is_permanent(given: JudgedMask, rule: Rule) -> bool:
+def is_deadlocked(given: JudgedMask) -> bool:
+    """Whether `keep` and `freeze` plainly leave a hard rule broken, whatever else changes."""
+    hard = [rule for rule in given.offences if rule.is_hard and not rule.shape.depends_on_regions]
+    if any(_is_permanent(given, rule) for rule in hard):
+        return True
+    return bool(given.kb.freeze) and _has_small_pocket(given)
+
+
+def _has_small_pocket(given: JudgedMask) -> bool:
+    """Whether frozen labels shut in a place that is too small, under any label that fills it."""
+    kb, is_frozen = given.kb, np.isin(given.labels, given.kb.freeze)
+    rules = [rule for rule in kb.rules if rule.is_hard and rule.shape.is_minimum_area]
+    hopeless = ~is_frozen
+    for label in set(range(len(kb.labels))) - set(kb.freeze):
+        too_small, filled = np.zeros_like(hopeless), np.where(is_frozen, given.labels, label)
+        for rule in rules:
+            too_small[offences_against(given.context, rule, filled).regions] = True
+        hopeless &= too_small
+    return bool(hopeless.any())
+
+
+def _is_permanent(given: JudgedMask, rule: Rule) -> bool:
     """Whether `keep` and `freeze` leave a rule broken. It must not depend on regions."""
     kb, offences = given.kb, given.offences[rule]
     labels, frozen = given.labels[offences.regions], LabelSet(kb.freeze)

@@ -41,15 +41,15 @@ class Mended:
     timed_out: bool = False
 
 
-def proved(terms: Terms, mended: Mended, budget: Budget, *, whole: bool) -> Mended:
-    """The repair with its bound, or a cheaper one. Without `whole`, islets are missing."""
+def proved(terms: Terms, mended: Mended, budget: Budget) -> Mended:
+    """The repair with its bound, or a cheaper one."""
     pixels = terms.given.context.graph.total_area
     most_pixels = _SMALL if terms.given.kb.repair.border else _MOST_PIXELS
-    if whole and pixels <= _TINY:
+    if pixels <= _TINY:
         mended = _on_whole_mask(terms, mended, budget)
     elif not budget.spent:
         mended = _around_offenders(terms, mended, budget.with_effort(_EFFORT_AROUND))
-        if whole and pixels <= most_pixels and not _is_closed(mended):
+        if pixels <= most_pixels and not _is_closed(mended):
             mended = _on_whole_mask(terms, mended, budget.with_effort(_EFFORT_WHOLE))
     if _is_closed(mended):
         return replace(mended, status=Status.OPTIMAL, bound=mended.cost)

@@ -27,7 +27,7 @@ from csp_iu.language import Rule
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import Editor
 from csp_iu.repairing.islets import without_islets
-from csp_iu.repairing.judged_mask import JudgedMask, is_permanent
+from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, proved
 from csp_iu.repairing.relabelling import relabelled
@@ -53,15 +53,15 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
     terms = Terms(without_islets(given, budget))
     erased = int((terms.given.mask != given.mask).sum())
-    mended = _search(terms, budget.portion(_ATTEMPT) if best_effort else budget, whole=not erased)
+    mended = _search(terms, budget.portion(_ATTEMPT) if best_effort else budget)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
-    if erased and mended.status in (Status.OPTIMAL, Status.INFEASIBLE):
-        # What holds without the islets is no proof about the mask that has them.
-        if mended.result is None:
-            return Mended(Status.UNKNOWN)
-        mended = replace(mended, status=Status.FEASIBLE)
-    return replace(mended, cost=mended.cost + erased)
+    if not erased:
+        return mended
+    # What holds without the islets is no proof about the mask that has them.
+    unproved = {Status.OPTIMAL: Status.FEASIBLE, Status.INFEASIBLE: Status.UNKNOWN}
+    status = unproved.get(mended.status, mended.status)
+    return replace(mended, status=status, cost=mended.cost + erased, bound=0.0)
 
 
 class _Stage(NamedTuple):
@@ -72,25 +72,23 @@ class _Stage(NamedTuple):
     strict: bool = True  # If not, pins may give way, and a candidate need not be lawful.
 
 
-def _search(terms: Terms, budget: Budget, *, whole: bool) -> Mended:
-    """`whole` says that `terms` speak of all of the user's mask."""
+def _search(terms: Terms, budget: Budget) -> Mended:
     given = terms.given
-    if not terms.broken and not terms.repinned.any():
+    if not given.offences and not terms.repinned.any():
         return Mended(Status.OPTIMAL, given, 0.0)
-    hard = (rule for rule in terms.broken if rule.is_hard and rule in terms.exact_rules)
-    if any(is_permanent(given, rule) for rule in hard):
+    if is_deadlocked(given):
         return Mended(Status.INFEASIBLE, bound=math.inf)
     timed_out = False
     for stage in _stages(terms):
         is_last = stage.invents and not stage.cutting.levels.any()
         mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
+        mended = replace(mended, timed_out=(timed_out := timed_out or mended.timed_out))
         if mended.result is not None and not (stage.invents or mended.interrupted):
-            return proved(terms, mended, budget, whole=whole)
+            return proved(terms, mended, budget)
         if mended.result is not None or mended.interrupted:
             return mended
         if is_last and mended.status is Status.INFEASIBLE:
             return replace(mended, bound=math.inf)
-        timed_out |= mended.timed_out
         if budget.spent:
             break
     return replace(_in_one_label(terms), timed_out=timed_out)
@@ -119,7 +117,7 @@ def _stages(terms: Terms) -> Iterator[_Stage]:
 
 def _edited(terms: Terms) -> Cutting:
     given = terms.given
-    return Cutting.for_rules(given, terms.broken).with_edits(Editor(given, terms).edits())
+    return Cutting.for_offences(given).with_edits(Editor(given, terms).edits())
 
 
 def _come_close(terms: Terms, budget: Budget) -> Mended:
@@ -148,7 +146,8 @@ class _Rounds:
     def run(self) -> Mended:
         terms, stage = self.terms, self.stage
         regional = [rule for rule in terms.given.kb.rules if rule not in terms.exact_rules]
-        needing_stand_ins = [rule for rule in regional if rule.is_hard and stage.strict]
+        hard = [rule for rule in regional if rule.is_hard and stage.strict]
+        untried = [rule for rule in regional if not rule.is_hard and stage.strict]
         best, cutting, laid, plans = Mended(Status.UNKNOWN), stage.cutting, list[StandIn](), 0
         for _ in range(_MOST_ROUNDS):
             pieces = Pieces(terms, cutting, stage.strict)
@@ -162,13 +161,18 @@ class _Rounds:
             best = replace(best, interrupted=solution.interrupted, timed_out=timed_out)
             if (labels := solution.labels) is None:
                 # A stand-in may rule out lawful masks, so a refutation under one is none.
-                is_refuted = solution.status is Status.INFEASIBLE and not laid
+                is_refuted = solution.status is Status.INFEASIBLE and not laid and known is None
                 return replace(best, status=solution.status) if is_refuted else best
             candidate = pieces.painted(labels)
-            if not (needed := stand_ins(candidate, needing_stand_ins)):
+            if not (needed := stand_ins(candidate, hard)):
                 cost = pieces.cost(labels) + terms.soft_cost(candidate)
-                best = replace(best, status=Status.FEASIBLE, result=candidate, cost=cost)
-            if best.interrupted or (self.budget.spent and not needed):
+                if cost < best.cost or not stage.strict:
+                    best = replace(best, status=Status.FEASIBLE, result=candidate, cost=cost)
+                if best.interrupted or self.budget.spent:
+                    break
+                # A soft rule gets one try as a hard one, and that is kept only if it pays.
+                needed, untried = stand_ins(candidate, untried), []
+            elif best.interrupted:
                 break
             innocent = terms.innocent[pieces.object_of]
             finer = cutting.refined(pieces.before, labels, innocent)

@@ -5,7 +5,7 @@ in any offence. A *root* is a pixel that entitles the object holding it to exist
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.lazy_rule import any_of
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
-from csp_iu.language import LabelSet, Measure, ObjectBound, Rule, Source, Threshold, Total
+from csp_iu.language import LabelSet, Measure, ObjectBound, Related, Rule, Source
 from csp_iu.language.terms import fold
 from csp_iu.repairing.judged_mask import JudgedMask
 
@@ -36,14 +36,20 @@ class Terms:
 
     @cached_property
     def exact_rules(self) -> list[Rule]:
-        """The rules whose verdict does not depend on how the mask is cut."""
-        return [rule for rule in self.given.kb.rules if not rule.shape.depends_on_regions]
+        """The rules whose verdict does not depend on how the mask is cut.
 
-    @cached_property
-    def broken(self) -> list[Rule]:
-        """The rules to mend. A soft one that pieces cannot express is left."""
-        offences = self.given.offences
-        return [rule for rule in offences if rule.is_hard or not rule.shape.depends_on_regions]
+        Of a hard `always` that does, there is the part that does not: a plain relation.
+        """
+        rules = [rule for rule in self.given.kb.rules if not rule.shape.depends_on_regions]
+        for rule in self.given.kb.rules:
+            match shape := rule.shape:
+                case ObjectBound(measure=Related() as related) if shape.depends_on_regions:
+                    base = related.relation.base
+                    plain = replace(base, kind="directly") if base.kind == "mostly" else base
+                    implied = replace(shape, measure=replace(related, relation=plain))
+                    if rule.is_hard and shape.is_always:
+                        rules.append(replace(rule, shape=implied))
+        return rules
 
     @cached_property
     def repinned(self) -> Bools:
@@ -53,7 +59,7 @@ class Terms:
     @cached_property
     def innocent(self) -> Bools:
         innocent = np.ones(len(self.given.labels), np.bool_)
-        for rule in self.broken:
+        for rule in self.given.offences:
             innocent &= ~self.given.involved[rule]
         return innocent & ~self.given.doomed
 
@@ -61,8 +67,7 @@ class Terms:
     def offending(self) -> Bools:
         """The objects that break a hard rule. Their outlines count, so removing one saves."""
         offending = self.given.doomed.copy()
-        for rule in self.broken:
-            offences = self.given.offences[rule]
+        for rule, offences in self.given.offences.items():
             offending[offences.regions] |= rule.is_hard and not offences.is_shortfall
         return offending
 
@@ -73,9 +78,15 @@ class Terms:
 
     @cached_property
     def held_pixels(self) -> Bools:
-        """The pixels that are pinned, or whose label may become no other."""
+        """The pixels that cannot just go: pinned, barred from any other label, or too few."""
         is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
         is_held = ~(is_other & (self.prices < np.inf)).any(axis=1)
+        for rule in self.given.kb.rules:
+            if rule.is_hard and rule.tally is not None:
+                counted = np.flatnonzero(np.isin(self.given.labels, rule.labels))
+                counted = counted[np.argsort(-self.given.context.graph.area[counted])]
+                doomed = counted[self.given.doomed[counted]]
+                is_held[doomed[: max(rule.tally.least - len(counted) + len(doomed), 0)]] = True
         held = self.given.context.graph.paint(is_held, False)
         return np.asarray(held | (self.given.targets >= 0))
 
@@ -123,13 +134,10 @@ class Terms:
 
     @cached_property
     def demanded(self) -> Bools:
-        """For each label, whether a rule asks for at least so much of it. It needs no root."""
+        """For each label, whether a rule asks for more of it than there is. It needs no root."""
         demanded = np.zeros(len(self.given.kb.labels), np.bool_)
-        for rule in self.given.kb.rules:
-            if isinstance(shape := rule.shape, Total):
-                limit = shape.limit
-                is_least = limit.at_least if isinstance(limit, Threshold) else limit.least > 0
-                demanded[list(shape.subject.indices)] |= is_least
+        for rule, offences in self.given.offences.items():
+            demanded[rule.labels] |= offences.is_shortfall
         return demanded
 
     @cached_property
@@ -147,8 +155,8 @@ class Terms:
         return allowed & ~self.innocent[:, None]
 
     def soft_cost(self, mask: JudgedMask) -> float:
-        broken = (rule for rule in self.exact_rules if rule in mask.offences)
-        return sum((rule.weight or 0) * float(mask.offences[rule].sizes.sum()) for rule in broken)
+        broken = mask.offences.items()
+        return sum((rule.weight or 0) * float(offences.sizes.sum()) for rule, offences in broken)
 
 
 class Rooted(PerObjectRule):

@@ -69,7 +69,7 @@ class Repair(Result):
         if self.after is None:
             return None
         pixels = self.given.redrawn(self.after.mask, self.after.kb).pixels
-        return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+        return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
     @cached_property
     def changed_pixels(self) -> int:

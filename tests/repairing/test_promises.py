@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from csp_iu import InputError, check, load_knowledge, parse_knowledge, repair
 
@@ -186,8 +187,70 @@ def test_a_volume_loses_its_speck_and_joins_its_fragment():
     volume = np.zeros((24, 24, 50), np.uint8)
     volume[4:20, 4:20, 2:26] = volume[4:20, 4:20, 28:46] = volume[1, 1, 48] = CAR
     result = repaired(volume, knowledge("at most 1 car"))
+    assert result.label_map.shape == volume.shape
     speck, neck = sorted(result.changes, key=lambda each: each.pixels)
     assert (speck.at, speck.after, neck.after) == ((48, 1, 1), "background", "car")
     assert neck.pixels >= 2 * 25
     with pytest.raises(InputError, match="saving a repair needs an image of two dimensions"):
         result.save("unused")
+
+
+def test_a_soft_rule_on_regions_is_counted_and_mended_where_that_pays():
+    mask = street()
+    mask[:70], mask[88:, 40:46] = SKY, SKY
+    light, heavy = ({"rule": "sky never mostly below road", "weight": w} for w in (0.001, 100))
+    left = repaired(mask, knowledge(light))
+    assert (left.status, left.changed_pixels) == ("feasible", 0)
+    assert left.cost == pytest.approx(sum(each.cost for each in left.violations))
+    assert changes(repaired(mask, knowledge(heavy))) == [("sky", "road", 12)]
+
+
+@pytest.mark.parametrize("specks", [1, 2])
+def test_a_tile_of_islets_alone_becomes_unlabelled(specks):
+    mask = np.full((40, 40), VOID, np.uint8)
+    mask[5:7, 5:7] = mask[10 * specks - 5 : 10 * specks - 3, 5:7] = CAR
+    result = repaired(mask, knowledge("every object has area >= 10"))
+    assert (result.status, result.bound) == ("feasible", 0)
+    assert (result.label_map == VOID).all()
+
+
+@pytest.mark.parametrize("rules", [["at least 1 road"], ["at least 1 road", "at least 1 car"]])
+def test_a_least_number_that_is_met_allows_no_planting(rules):
+    mask = street()
+    mask[10:30, 30:70] = CAR
+    after = repaired(mask, knowledge("car always touches road", *rules)).label_map
+    assert ndimage.label(after == ROAD)[1] == 1
+    assert (after[mask == CAR] == (CAR if len(rules) == 2 else BUILDING)).all()
+
+
+def test_a_speck_is_worth_no_neck():
+    mask = street()
+    mask[10:30, 30:70], mask[20, 71] = CAR, ROAD
+    assert CAR not in repaired(mask, knowledge("car always touches road")).label_map
+
+
+def with_small_faults():
+    leak, halves, near, gap = street(), street(), street(), street()
+    leak[5:65, 5:65], leak[30:40, 30:40], leak[29, 35] = CAR, SKY, BUILDING
+    yield leak, "car always contains sky", 1
+    halves[5:65, 5:115], halves[5:65, 60] = SKY, BUILDING
+    yield halves, "every sky has area >= 6000", 60
+    near[8:58, 20:100] = CAR
+    yield near, "car always within 12 px of road", 400
+    gap[29:69, 20:100] = CAR
+    yield gap, "car always mostly above road", 80
+
+
+@pytest.mark.parametrize(("mask", "rule", "most"), list(with_small_faults()))
+def test_a_large_object_is_not_erased_for_a_small_fault(mask, rule, most):
+    assert 0 < repaired(mask, knowledge(rule)).changed_pixels <= most
+
+
+def test_a_pocket_in_a_frozen_label_is_proved_too_small():
+    mask = np.full((600, 600), SKY, np.uint8)
+    mask[300, 300], mask[:50] = CAR, ROAD
+    assert (
+        repair(mask, knowledge("every object has area >= 5", freeze="sky")).status == "infeasible"
+    )
+    exempt = knowledge("every object except road has area >= 5", freeze="sky")
+    assert changes(repaired(mask, exempt)) == [("car", "road", 1)]
