@@ -15,7 +15,7 @@ from csp_iu.errors import InputError, require_type
 from csp_iu.jit import compile_clock
 
 DEFAULT_TIME_LIMIT = 60.0
-_EFFORT_OF_AN_ITEM = 2e-5  # such as making a cut
+_EFFORT_OF_AN_ITEM = 3e-5  # such as making a cut
 
 _Item = TypeVar("_Item")
 

@@ -16,7 +16,7 @@ MOST_SWEEPS = 5000
 # A sweep looks at the clock after this much of a subproblem's size, some tenth of a second.
 _SIZE_OF_A_SLICE = 10_000_000
 # What a sweep takes from a budget's effort, with the Python round it.
-_EFFORT_OF_A_CALL, _EFFORT_OF_A_NUMBER = 5e-5, 5e-9
+_EFFORT_OF_A_CALL, _EFFORT_OF_A_NUMBER = 8e-5, 8e-9
 
 
 class Subproblem:

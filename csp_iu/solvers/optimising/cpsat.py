@@ -36,7 +36,7 @@ _OVERRUN = 0.35
 _LARGEST_TOTAL = 2.0**52  # CP-SAT reports its bound as a double, which is exact up to here.
 # Where one in this many pairs has a table's highest cost, they share a Boolean.
 _SHARED_ONE_IN = 3
-_EFFORT_OF_A_UNIT = 3  # of CP-SAT's deterministic time
+_EFFORT_OF_A_UNIT = 5  # of CP-SAT's deterministic time
 
 
 def solve_subproblem(

@@ -18,7 +18,7 @@ _WHOLE_MARGIN = 1e-3
 # The relative error of one term of a bound, which has been through several messages.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 # The effort of pricing a lazy constraint, and of the round of cuts or hints that goes with it.
-_EFFORT_OF_A_TERM, _EFFORT_A_VARIABLE = 2e-4, 2e-7
+_EFFORT_OF_A_TERM, _EFFORT_A_VARIABLE = 3e-4, 3e-7
 
 
 @dataclass(frozen=True)
