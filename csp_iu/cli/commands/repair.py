@@ -81,11 +81,10 @@ def _show(name: str, result: "Repair", most: int) -> Lines:
 
 
 def _tally(result: "Repair") -> Tally:
-    from csp_iu.tasks.repair import reason_for
-
+    """A change counts once, for the first rule behind it, so that the rows add up."""
     pixels = Counter[str]()
     for change in result.changes:
-        pixels[reason_for(change)] += change.pixels
+        pixels[change.rules[0].source.text if change.rules else "a pin"] += change.pixels
     return Tally(result.status, dict(pixels))
 
 
