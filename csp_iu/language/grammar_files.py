@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.documents import Document, Entry, read_document
-from csp_iu.language.loading import bundled_folder
+from csp_iu.language.loading import bundled_folder, find_file
 from csp_iu.syntax import Grammar, Production, split_symbols
 
 FORMAT = 1
@@ -47,16 +47,8 @@ def bundled_grammars() -> list[str]:
 
 
 def _find(written: Path, folder: Path) -> Path:
-    path = folder / written
-    try:
-        if path.exists() and not path.is_dir():
-            return path
-    except OSError as error:
-        raise InputError(f"cannot read the grammar: {error.strerror}", path) from None
-    if (name := str(written).casefold()) in bundled_grammars():
-        return bundled_folder() / "grammars" / f"{name}.yaml"
-    if path.is_dir():
-        raise InputError("this is a folder; a grammar is a YAML file", path)
+    if found := find_file("grammar", written, folder, bundled_folder() / "grammars"):
+        return found
     raise InputError(f"no such file: {unknown('grammar', str(written), bundled_grammars())}")
 
 

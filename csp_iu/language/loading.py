@@ -142,20 +142,28 @@ def _with_ancestors(document: Document, heirs: tuple[Path, ...] = ()) -> Documen
     return extended(_with_ancestors(parent, heirs), document)
 
 
-def _find(written: str | PathLike[str], folder: Path = Path()) -> Path:
+def find_file(kind: str, written: Path, folder: Path, bundle: Path) -> Path | None:
+    """The file at a path from `folder`, or else the YAML file of that name in `bundle`."""
     path = folder / written
     try:
         if path.exists() and not path.is_dir():
             return path
     except OSError as error:
-        raise InputError(f"cannot read the knowledge base: {error.strerror}", path) from None
-    bundled = bundled_names()
-    if (name := str(Path(written)).casefold()) in bundled:
-        return bundled_folder() / f"{name}.yaml"
+        raise InputError(f"cannot read the {kind}: {error.strerror}", path) from None
+    bundled = {file.stem: file for file in bundle.glob("*.yaml")}
+    if (name := str(written).casefold()) in bundled:
+        return bundled[name]
     if path.is_dir():
-        raise InputError("this is a folder; a knowledge base is a YAML file", path)
+        raise InputError(f"this is a folder; a {kind} is a YAML file", path)
+    return None
+
+
+def _find(written: str | PathLike[str], folder: Path = Path()) -> Path:
+    if found := find_file("knowledge base", Path(written), folder, bundled_folder()):
+        return found
+    path = folder / written
     nearby = sorted(str(Path(written).parent / file.name) for file in path.parent.glob("*.y*ml"))
-    problem = unknown("knowledge base", str(written), [*bundled, *nearby])
+    problem = unknown("knowledge base", str(written), [*bundled_names(), *nearby])
     raise InputError(f"no such file: {problem}")
 
 
