@@ -153,6 +153,11 @@ class KnowledgeBase:
         return [label.name for label in self.labels]
 
     @property
+    def unchanging(self) -> list[int]:
+        """The labels whose pixels a repair may not change."""
+        return [*self.keep, *self.freeze]
+
+    @property
     def files(self) -> list[Path]:
         """Its own file, and those of the grammars that its looks name by path."""
         outlines = (look.outline for label in self.labels for look in label.looks)

@@ -50,6 +50,10 @@ class Cutting:
     among: Bools | None = None  # the pixels that count, if not all
 
     @classmethod
+    def uncut(cls, given: JudgedMask) -> Self:
+        return cls.at_levels(given, np.full(given.mask.shape, WHOLE, np.uint8))
+
+    @classmethod
     def in_cells(cls, given: JudgedMask, objects: Bools) -> Self:
         """A few dozen cells for each marked object. The others stay whole."""
         graph = given.context.graph

@@ -45,8 +45,8 @@ _NECKS_AN_OBJECT = 3
 # An object's radius is this percentile of its pixels' distances from its outline.
 _RADIUS_PERCENTILE = 90
 # An object is false if more than the first share of its outline is banned border. So is one that
-# has less than `_LARGE` of the scene, past the second share.
-_FALSE_IF_LARGE, _FALSE_IF_SMALL, _LARGE = 0.5, 0.25, 0.02
+# has less than `LARGE` of the scene, past the second share.
+_FALSE_IF_LARGE, _FALSE_IF_SMALL, LARGE = 0.5, 0.25, 0.02
 # An object is more than a speck once its area is this many times its outline.
 _SOLID = 2
 # About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
@@ -71,7 +71,7 @@ class Editor:
 
     def __init__(self, mask: JudgedMask, terms: Terms, spared: Bools | None = None) -> None:
         self._mask, self._context, self._graph = mask, mask.context, mask.context.graph
-        self._rules, self._prices = list(mask.offences), terms.pixel_prices
+        self._prices = terms.pixel_prices
         self._held = self._holding(terms.held_pixels)
         self._needed = self._held if spared is None else self._held | self._holding(spared)
 
@@ -125,22 +125,21 @@ class Editor:
     def _specks(self) -> Bools:
         """The objects that are too small to stay, whatever else is mended."""
         specks = np.zeros(len(self._graph), np.bool_)
-        for rule in self._rules:
+        for rule, offences in self._mask.offences.items():
             if rule.is_hard and rule.shape.is_minimum_area:
-                specks[self._mask.offences[rule].regions] = True
+                specks[offences.regions] = True
         return specks & ~self._needed
 
     @cached_property
     def _false(self) -> Bools:
         """The specks, and the objects that lie largely against what they must not touch."""
         banned = np.zeros(len(self._graph))
-        for rule in self._rules:
+        for rule, offences in self._mask.offences.items():
             if rule.is_hard and rule.shape.lies_on_borders:
-                offences = self._mask.offences[rule]
                 real = np.bincount(offences.offence_of, self._specks[offences.regions]) == 0
                 lengths = (offences.measured * real)[offences.offence_of]
                 banned += np.bincount(offences.regions, lengths, len(banned))
-        is_large = self._graph.area >= _LARGE * self._graph.total_area
+        is_large = self._graph.area >= LARGE * self._graph.total_area
         most = np.where(is_large, _FALSE_IF_LARGE, _FALSE_IF_SMALL) * self._outline
         return np.asarray(self._specks | ((banned > most) & ~self._needed))
 
@@ -149,9 +148,8 @@ class Editor:
     @cached_property
     def _boxes(self) -> tuple[Ints, Ints]:
         """(objects, ndim) twice: each object's first and last index along each axis."""
-        runs = self._graph.runs
-        ends = [runs.extremes(*runs.span_ends(axis)) for axis in range(len(runs.shape))]
-        return np.column_stack([each[0] for each in ends]), np.column_stack([e[1] for e in ends])
+        first, last = zip(*map(self._graph.index_range, range(self._mask.mask.ndim)), strict=True)
+        return np.column_stack(first), np.column_stack(last)
 
     def _window(self, regions: Ints, margin: int) -> Window:
         first, last = self._boxes
@@ -189,7 +187,7 @@ class Editor:
         """Grow layer by layer. Of the last, take the cheapest pixels, and those in hollows."""
         window = self._window(regions, lacking)
         own, valid = self._pixels(regions, window), self._mask.mask[window] >= 0
-        is_open = valid & ~np.isin(self._mask.mask[window], self._kept_labels)
+        is_open = valid & ~np.isin(self._mask.mask[window], self._mask.kb.unchanging)
         grown = own.copy()
         while lacking and (layer := ndimage.binary_dilation(grown) & is_open & ~grown).any():
             cells = np.flatnonzero(layer)
@@ -201,10 +199,6 @@ class Editor:
             grown.ravel()[cells] = True
             lacking -= len(cells)
         return self._gain(regions, window, grown & ~own)
-
-    @property
-    def _kept_labels(self) -> list[int]:
-        return [*self._mask.kb.keep, *self._mask.kb.freeze]
 
     # Necks
 

@@ -22,9 +22,9 @@ _SIEVING_SHARE = 0.2
 def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
     """Erase each islet that offends as it is, or once its own objects have merged."""
     graph, terms = given.context.graph, Terms(given)
-    island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
     if given.is_valid or graph.total_area == given.mask.size:
         return given
+    island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
     is_erasable = np.ones(count, np.bool_)
     areas = np.bincount(island_of, graph.area)
     is_erasable[areas.argmax()] = areas.max() < _ISLET * given.mask.size  # Else it is the mainland.
@@ -35,7 +35,7 @@ def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
         return given
     false = _false_and_alone(given)
     if (erasable & (np.bincount(island_of) > 1)[island_of]).any():
-        pieces = Pieces(terms, Cutting.in_cells(given, np.zeros_like(erasable)))
+        pieces = Pieces(terms, Cutting.uncut(given))
         stays = pieces.before[:, None] == np.arange(len(given.kb.labels))
         network = pieces.network(terms.exact_rules, invents=True)
         network = network.restricted((stays | erasable[pieces.object_of, None]).ravel())

@@ -133,7 +133,7 @@ def _is_permanent(given: JudgedMask, rule: Rule) -> bool:
     labels, frozen = given.labels[offences.regions], LabelSet(kb.freeze)
     match shape := rule.shape:
         case PairBan() | EdgeBan():
-            loose = ~np.isin(labels, [*kb.keep, *kb.freeze])
+            loose = ~np.isin(labels, kb.unchanging)
             return shape.lies_on_borders and not np.bincount(offences.offence_of, loose).all()
         case ObjectBound():  # Whether an object is inner depends on its own pixels alone.
             fixed = [label for each in shape.subjects if each <= frozen for label in each.indices]

@@ -76,12 +76,14 @@ class Pieces:
     def painted(self, labels: Ints) -> JudgedMask:
         return replace(self.given, mask=self.graph.paint(labels.astype(self.given.mask.dtype), -1))
 
-    def cost(self, labels: Ints) -> float:
-        """The changed pixels and the borders, without the soft rules."""
+    def cost(self, candidate: JudgedMask) -> float:
+        """The changed pixels, the borders and the soft rules of a mask `painted` from these."""
+        labels = self.at_pieces(candidate.mask)
         pairs, lengths = self._charged_borders
         border = lengths[labels[pairs[:, 0]] != labels[pairs[:, 1]]].sum()
         changes = self._changes[np.arange(len(labels)), labels].sum()
-        return float(changes + self.given.kb.repair.border * border)
+        soft = self.terms.soft_cost(candidate)
+        return float(changes + self.given.kb.repair.border * border) + soft
 
     def network(
         self, rules: Sequence[Rule], laid: Sequence["StandIn"] = (), *, invents: bool = False
@@ -90,11 +92,13 @@ class Pieces:
         costs = self._changes * reluctance(rules)
         pairs, lengths = self._charged_borders
         potts = self.given.kb.repair.border * (1 - np.eye(width))
-        rooted = Rooted(self.context, self._roots, self._wholes, self.object_of)
         unary, binary = Unary(np.arange(count), costs), Binary(pairs, potts, lengths)
-        own = Fragment(None, (unary,), (binary,), () if invents else (rooted,))
+        own = Fragment(None, (unary,), (binary,), () if invents else (self._rooted(),))
         extra = (each.fragment(self) for each in laid)
         return assemble(count, width, [own, *_ground(self.context, rules), *extra])
+
+    def _rooted(self) -> Rooted:
+        return Rooted(self.context, self._roots, self._wholes, self.object_of)
 
     @cached_property
     def offered(self) -> Bools:
@@ -104,13 +108,12 @@ class Pieces:
         labels = np.where(targets < 0, self.before, targets)
         beside = np.zeros(self.terms.prices.shape, np.bool_)
         beside[self.object_of[pairs[:, 0]], labels[pairs[:, 1]]] = True
-        offered = beside[self.object_of] | self._roots | self._wholes
         # A neck or a collar may cross several objects, so offers pass along an edit.
         own, other = pairs[(self.at_pieces(self.cutting.edits) > 0)[pairs].all(axis=1)].T
-        passed = beside[self.object_of]
+        offered = beside[self.object_of]
         for _ in range(_MOST_CROSSED):
-            np.logical_or.at(passed, own, passed[other])
-        offered |= passed
+            np.logical_or.at(offered, own, offered[other])
+        offered |= self._roots | self._wholes
         # An innocent object changes whole only where the sieve finds that it must.
         is_body = 2 * self.graph.area > self.given.context.graph.area[self.object_of]
         stays = self.terms.innocent[self.object_of] & is_body & ~self.is_cut & (targets < 0)
@@ -193,7 +196,7 @@ class StandIn(NamedTuple):
         """The objects to remove, so that no two that are left break a distant ban."""
         context, labels, kb = self.candidate.context, self.candidate.labels, self.candidate.kb
         index, table = context.index(ban.relation, ban.unless), ban.table.severities(len(kb.labels))
-        worth = np.where(np.isin(labels, [*kb.keep, *kb.freeze]), np.inf, context.graph.area)
+        worth = np.where(np.isin(labels, kb.unchanging), np.inf, context.graph.area)
         removed = np.zeros(len(labels), np.bool_)
         for region in np.flatnonzero(involved)[np.argsort(-worth[involved], kind="stable")]:
             partners = index.partners(region[None])

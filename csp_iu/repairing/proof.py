@@ -17,7 +17,7 @@ from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces, reluctance
 from csp_iu.repairing.terms import Terms
 from csp_iu.solvers.optimise import optimise
-from csp_iu.solvers.solution import TOLERANCE, Status
+from csp_iu.solvers.solution import Status, is_closed
 
 # In a mask of so few pixels nothing is thicker than a thread, so the optimum is the repair.
 _TINY = 64
@@ -41,23 +41,26 @@ class Mended:
     timed_out: bool = False
 
 
-def proved(terms: Terms, mended: Mended, budget: Budget) -> Mended:
+def proved(terms: Terms, mended: Mended, budget: Budget, *, needs_bound: bool) -> Mended:
     """The repair with its bound, or a cheaper one."""
+    if not needs_bound and not _takes_optimum(terms.given):
+        return mended
     pixels = terms.given.context.graph.total_area
     most_pixels = _SMALL if terms.given.kb.repair.border else _MOST_PIXELS
     if pixels <= _TINY:
         mended = _on_whole_mask(terms, mended, budget)
     elif not budget.spent:
         mended = _around_offenders(terms, mended, budget.with_effort(_EFFORT_AROUND))
-        if pixels <= most_pixels and not _is_closed(mended):
+        if pixels <= most_pixels and not is_closed(mended.cost, mended.bound):
             mended = _on_whole_mask(terms, mended, budget.with_effort(_EFFORT_WHOLE))
-    if _is_closed(mended):
+    if is_closed(mended.cost, mended.bound):
         return replace(mended, status=Status.OPTIMAL, bound=mended.cost)
     return replace(mended, timed_out=mended.timed_out or budget.spent)
 
 
-def _is_closed(mended: Mended) -> bool:
-    return mended.cost - mended.bound <= TOLERANCE * max(1.0, mended.cost)
+def _takes_optimum(given: JudgedMask) -> bool:
+    """With `border: 0` the user asks for the fewest pixels, however they look."""
+    return not given.kb.repair.border or given.context.graph.total_area <= _TINY
 
 
 def _around_offenders(terms: Terms, mended: Mended, budget: Budget) -> Mended:
@@ -83,10 +86,9 @@ def _on_whole_mask(terms: Terms, mended: Mended, budget: Budget) -> Mended:
     solution = optimise(pieces.network(terms.exact_rules), budget, known=known)
     bound = max(solution.bound / reluctance(terms.exact_rules), mended.bound)
     mended = replace(mended, bound=bound, interrupted=solution.interrupted)
-    # With `border: 0` the user asks for the fewest pixels, however they look.
-    if solution.labels is None or (given.kb.repair.border and len(pieces.graph) > _TINY):
+    if solution.labels is None or not _takes_optimum(given):
         return mended
     candidate = pieces.painted(solution.labels)
-    cost = pieces.cost(solution.labels) + terms.soft_cost(candidate)
+    cost = pieces.cost(candidate)
     is_better = cost < mended.cost and candidate.is_valid
     return replace(mended, result=candidate, cost=cost) if is_better else mended

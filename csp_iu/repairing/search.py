@@ -25,7 +25,7 @@ from csp_iu.budget import Budget, progress
 from csp_iu.grounding.sieve import cheapest_uniform
 from csp_iu.language import Rule
 from csp_iu.repairing.cutting import Cutting
-from csp_iu.repairing.edits import Editor
+from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import without_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
@@ -43,8 +43,8 @@ _ATTEMPT = 0.5
 # In a best effort, what a pixel of offence costs, in the dearest changed pixels.
 _OFFENCE = 100
 # An object is worth another round to spare if it is innocent and has this many pixels, or if it
-# has this share of the scene.
-_WORTH_SPARING, _LARGE = 16, 0.02
+# is `LARGE`.
+_WORTH_SPARING = 16
 # Nor is a round spent on less than this share of all the changed pixels.
 _SHARE_OF_CHANGE = 0.01
 
@@ -53,7 +53,8 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
     terms = Terms(without_islets(given, budget))
     erased = int((terms.given.mask != given.mask).sum())
-    mended = _search(terms, budget.portion(_ATTEMPT) if best_effort else budget)
+    attempt = budget.portion(_ATTEMPT) if best_effort else budget
+    mended = _search(terms, attempt, needs_bound=not erased)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
     if not erased:
@@ -72,7 +73,7 @@ class _Stage(NamedTuple):
     strict: bool = True  # If not, pins may give way, and a candidate need not be lawful.
 
 
-def _search(terms: Terms, budget: Budget) -> Mended:
+def _search(terms: Terms, budget: Budget, *, needs_bound: bool) -> Mended:
     given = terms.given
     if not given.offences and not terms.repinned.any():
         return Mended(Status.OPTIMAL, given, 0.0)
@@ -82,9 +83,10 @@ def _search(terms: Terms, budget: Budget) -> Mended:
     for stage in _stages(terms):
         is_last = stage.invents and not stage.cutting.levels.any()
         mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
-        mended = replace(mended, timed_out=(timed_out := timed_out or mended.timed_out))
+        timed_out |= mended.timed_out
+        mended = replace(mended, timed_out=timed_out)
         if mended.result is not None and not (stage.invents or mended.interrupted):
-            return proved(terms, mended, budget)
+            return proved(terms, mended, budget, needs_bound=needs_bound)
         if mended.result is not None or mended.interrupted:
             return mended
         if is_last and mended.status is Status.INFEASIBLE:
@@ -95,11 +97,11 @@ def _search(terms: Terms, budget: Budget) -> Mended:
 
 
 def _in_one_label(terms: Terms) -> Mended:
-    pieces = Pieces(terms, Cutting.in_cells(terms.given, np.zeros_like(terms.innocent)))
+    pieces = Pieces(terms, Cutting.uncut(terms.given))
     labels = cheapest_uniform(pieces.network(terms.exact_rules, invents=True))
     if labels is None or not (uniform := pieces.painted(labels)).is_valid:
         return Mended(Status.UNKNOWN)
-    return Mended(Status.FEASIBLE, uniform, pieces.cost(labels) + terms.soft_cost(uniform))
+    return Mended(Status.FEASIBLE, uniform, pieces.cost(uniform))
 
 
 def _stages(terms: Terms) -> Iterator[_Stage]:
@@ -165,7 +167,7 @@ class _Rounds:
                 return replace(best, status=solution.status) if is_refuted else best
             candidate = pieces.painted(labels)
             if not (needed := stand_ins(candidate, hard)):
-                cost = pieces.cost(labels) + terms.soft_cost(candidate)
+                cost = pieces.cost(candidate)
                 if cost < best.cost or not stage.strict:
                     best = replace(best, status=Status.FEASIBLE, result=candidate, cost=cost)
                 if best.interrupted or self.budget.spent:
@@ -186,7 +188,7 @@ class _Rounds:
     def _lost(self, pieces: Pieces, labels: Ints) -> Bools:
         """The pieces that changed with no edit or cell to confine it, and are worth sparing."""
         graph, innocent = pieces.graph, self.terms.innocent[pieces.object_of]
-        least = np.where(innocent, _WORTH_SPARING, _LARGE * graph.total_area)
+        least = np.where(innocent, _WORTH_SPARING, LARGE * graph.total_area)
         changed = labels != pieces.before
         least = np.maximum(least, _SHARE_OF_CHANGE * graph.area[changed].sum())
         return np.asarray(changed & ~pieces.is_cut & (graph.area >= least))

@@ -122,7 +122,7 @@ class Terms:
         table = np.ones((len(kb.labels), len(kb.labels)))
         for before, after, price in kb.repair.prices:
             table[np.ix_(before.indices, after.indices)] = price
-        table[[*kb.keep, *kb.freeze]] = table[:, list(kb.freeze)] = np.inf
+        table[kb.unchanging] = table[:, list(kb.freeze)] = np.inf
         prices: Floats = table[labels]
         if self.background.any():
             pairs, lengths = self.given.context.touching

@@ -326,12 +326,16 @@ class RegionGraph:
 
     # Regions apart
 
+    def index_range(self, axis: int) -> tuple[Ints, Ints]:
+        """Each region's first and last index along an axis."""
+        if axis not in self._extents:
+            self._extents[axis] = self.runs.extremes(*self.runs.span_ends(axis))
+        return self._extents[axis]
+
     def extent(self, side: str) -> tuple[Ints, Ints]:
         """Each region's least and greatest distance, in pixels, from a side such as `top`."""
         axis, end = self.geometry.end(side)
-        if axis not in self._extents:
-            self._extents[axis] = self.runs.extremes(*self.runs.span_ends(axis))
-        first, last = self._extents[axis]
+        first, last = self.index_range(axis)
         final = self.geometry.shape[axis] - 1
         return (final - last, final - first) if end else (first, last)
 

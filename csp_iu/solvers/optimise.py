@@ -9,7 +9,7 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.network import Network
 from csp_iu.solvers.optimising.incumbent import Incumbent, without_prohibitive_costs
 from csp_iu.solvers.optimising.search import Search
-from csp_iu.solvers.solution import TOLERANCE, Solution, Status
+from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 
 Engine = Literal["native", "cpsat"]
 
@@ -71,5 +71,5 @@ def _status(incumbent: Incumbent, bound: float, *, stopped: bool) -> Status:
     if incumbent.labels is None:
         proved = incumbent.refuted or bound >= incumbent.network.cutoff
         return Status.INFEASIBLE if proved else Status.UNKNOWN
-    narrow = incumbent.cost - bound <= TOLERANCE * max(1.0, abs(incumbent.cost))
+    narrow = is_closed(incumbent.cost, bound)
     return Status.OPTIMAL if narrow and (incumbent.closed or not stopped) else Status.FEASIBLE

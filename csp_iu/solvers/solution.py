@@ -9,6 +9,11 @@ from csp_iu.arrays import Ints
 TOLERANCE = 1e-6
 
 
+def is_closed(cost: float, bound: float) -> bool:
+    """Whether a gap is narrow enough for `optimal`."""
+    return cost - bound <= TOLERANCE * max(1.0, abs(cost))
+
+
 class Status(StrEnum):
     """How much is known about a labelling."""
 
