@@ -6,11 +6,11 @@ from typing import assert_never
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.judge.object_measures import Objects
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import Containment, LabelSet, ObjectBound, Tally, Threshold, Total
+from csp_iu.language import LabelSet, ObjectBound, Tally, Threshold, Total
 
 # A missing object has no area of its own, so it counts as this share of the scene.
 MISSING_OBJECT = 0.01
@@ -52,38 +52,6 @@ def _on_one_scale(
             return values, quantity.value, lambda number: f"{number:,.10g}"
         case _:
             assert_never(bound.measure.values)
-
-
-def containment(context: RuleContext, shape: Containment, labels: Ints) -> Offences:
-    objects = Objects(context, labels, [shape.subject])
-    targets = objects.regions_of(shape.target)
-    match shape.kind:
-        case "inside":
-            offending, fault = ~objects.enclosed_by(targets), "is not inside"
-        case "not inside":
-            offending, fault = objects.enclosed_by(targets) & objects.inner, "is inside"
-        case "contains":
-            contents = Objects(context, labels, [shape.target])
-            offending, fault = ~_contain_any(objects, contents), "contains no"
-        case _:
-            assert_never(shape.kind)
-
-    def describe(number: int) -> str:
-        return f"an object of {objects.area[number]:,} px {fault} {shape.target.text}"
-
-    return Offences.of_objects(objects, np.flatnonzero(offending), describe)
-
-
-def _contain_any(objects: Objects, contents: Objects) -> Bools:
-    """Whether each object is the only neighbour of some inner one of the contents."""
-    content, neighbour, _ = contents.contacts
-    around = objects.of_region[neighbour].astype(np.int64)
-    lowest, highest = np.full(len(contents), len(objects)), np.full(len(contents), -1)
-    np.minimum.at(lowest, content, around)
-    np.maximum.at(highest, content, around)
-    filled = np.zeros(len(objects), np.bool_)
-    filled[lowest[contents.inner & (lowest == highest) & (lowest >= 0)]] = True
-    return filled
 
 
 def total(context: RuleContext, shape: Total, labels: Ints) -> Offences:

@@ -8,7 +8,7 @@ from typing import assert_never
 
 from csp_iu.arrays import Ints
 from csp_iu.geometry import point_text
-from csp_iu.judge import line_rules, object_rules, region_rules
+from csp_iu.judge import containment, line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext, naming
 from csp_iu.language import Containment, EdgeBan, ObjectBound, PairBan, Pattern, Rule, Total
@@ -83,7 +83,7 @@ def offences_against(context: RuleContext, rule: Rule, labels: Ints) -> Offences
             case Total():
                 return object_rules.total(context, shape, labels)
             case Containment():
-                return object_rules.containment(context, shape, labels)
+                return containment.containment(context, shape, labels)
             case Pattern():
                 return line_rules.matches(context, shape, labels)
             case _:

@@ -80,6 +80,12 @@ class Borders:
     def __len__(self) -> int:
         return len(self.pairs)
 
+    def merged(self, object_of: Ints) -> Self:
+        """The borders between objects, where region i is part of `object_of[i]`, or none at -1."""
+        pairs = object_of[self.pairs]
+        kept = (pairs.min(axis=1) >= 0) & (pairs[:, 0] != pairs[:, 1])
+        return self.from_pairs(pairs[kept], self.length[kept], self.contacts[kept])
+
     def directed(self, kind: str, direction: str, grid: Grid) -> tuple[Ints, Ints]:
         """Ordered pairs (a, b) with a `directly` or `mostly` in `direction` of b, and lengths."""
         axis, leader = grid.end(direction)

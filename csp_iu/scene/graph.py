@@ -1,7 +1,6 @@
 """A scene as a table of regions and a table of borders, with pixels optional."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -37,6 +36,7 @@ class RegionGraph:
         self.raster = raster
         self.geometry = geometry
         self.shape = None if runs is None else runs.shape
+        self.is_merged = False
         self._runs = runs
         self._features: dict[str, Floats] = {}
         self._given: tuple[str, ...] = ()
@@ -111,6 +111,37 @@ class RegionGraph:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def merged(self, object_of: Ints, count: int) -> "RegionGraph":
+        """A region for each of `count` objects. Region i joins `object_of[i]`, or none at -1.
+
+        An object may be in pieces, and has the id of its first region. Features that were given
+        become means, weighted by area. All others are measured afresh.
+        """
+        members = np.flatnonzero(object_of >= 0)
+        objects = object_of[members]
+        first = np.empty(count, np.intp)
+        first[objects[::-1]] = members[::-1]
+        graph = self._with_regions_merged(object_of, self.ids[first])
+        graph.is_merged = True
+
+        def total(values: NDArray[Any]) -> Floats:
+            return np.bincount(objects, values[members], count).astype(np.float64)
+
+        for name in self._given:
+            area = total(self.area)
+            mean = total(self.area * self._features[name]) / area
+            graph._features[name] = area if name == "area" else mean
+        graph._given = self._given
+        if self._runs is None:
+            graph.borders = self.borders.merged(object_of)
+            lengths = [[total(end) for end in axis] for axis in self._edge_lengths]
+            graph._edge_lengths = np.array(lengths, np.int64)
+        return graph
+
+    def _with_regions_merged(self, object_of: Ints, ids: NDArray[Any]) -> "RegionGraph":
+        runs = None if self._runs is None else self._runs.merged(object_of, len(ids))
+        return RegionGraph(ids, runs, self.raster, self.geometry)
 
     # Pixels
 
@@ -277,9 +308,15 @@ class RegionGraph:
         """The chain code of each stretch between two regions, with `one` on its right."""
         return self._outlines.border(one, other)
 
-    @property
+    @cached_property
     def line_segments(self) -> LineSegments:
-        return self._outlines.line_segments
+        """Those of the outer contour of every piece of each region."""
+        pieces, whole = self.runs.pieces
+        if len(whole) == len(self):
+            return self._outlines.line_segments
+        piece, start, end = RegionGraph(whole, pieces, None, self.geometry).line_segments
+        order = np.argsort(whole[piece], kind="stable")
+        return LineSegments(whole[piece][order], start[order], end[order])
 
     @cached_property
     def _outlines(self) -> Outlines:
@@ -364,12 +401,7 @@ def mask_objects(
     graph = RegionGraph.from_segments(mask, raster, mask >= 0, geometry)
     if connectivity == 4:
         return graph
-    object_of, count = connected_sets(graph, graph.ids, connectivity)
-    labels = np.empty(count, graph.ids.dtype)
-    labels[object_of] = graph.ids
-    of_run = np.append(object_of, np.int32(-1))[graph.runs.region]
-    runs = replace(graph.runs, region=of_run, region_count=count)
-    return RegionGraph(labels, runs, raster, graph.geometry)
+    return graph.merged(*connected_sets(graph, graph.ids, connectivity))
 
 
 def _as_ids(segments: ArrayLike) -> Ints:

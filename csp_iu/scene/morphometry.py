@@ -81,7 +81,8 @@ def compactness(graph: "RegionGraph") -> Floats:
 def holes(graph: "RegionGraph") -> Floats:
     """By Euler's formula: each cycle among a region's runs goes round one hole."""
     ((pairs, length),) = graph.runs.stacks
-    return 1 + _inner_stacks(graph, pairs, np.ones_like(length)) - graph.runs.total(None)
+    pieces = np.bincount(graph.runs.pieces[1], minlength=len(graph))
+    return pieces + _inner_stacks(graph, pairs, np.ones_like(length)) - graph.runs.total(None)
 
 
 def linearity(graph: "RegionGraph") -> Floats:

@@ -75,6 +75,8 @@ def _texture_block(graph: "RegionGraph") -> int:
     if raster.georeference is not None or raster.bands is not None:
         return 1
     by_image = int((raster.shape[0] * raster.shape[1] / _TEXTURE_PIXELS) ** 0.5)
+    if graph.is_merged:  # An object's texture must not depend on what other objects there are.
+        return max(1, by_image)
     by_regions = int((graph.total_area / max(len(graph), 1) / _LEAST_TEXTURE_AREA) ** 0.5)
     return max(1, min(by_image, by_regions))
 

@@ -56,7 +56,7 @@ class Runs:
 
     Run i covers the flat pixel indices from `starts[i]` up to `starts[i + 1]`, and belongs to
     `region[i]`, which is -1 where pixels are ignored. `stacks` has the runs that share a face along
-    each axis but the last.
+    each axis but the last. Runs that follow each other in a line belong to different regions.
     """
 
     shape: tuple[int, ...]
@@ -77,10 +77,27 @@ class Runs:
     ) -> Self:
         """Join the valid runs that share a face and have the same key."""
         present = np.ones(len(keys), bool) if valid is None else valid.ravel()[starts[:-1]]
-        offsets = line_offsets(len(shape), diagonal=False)
-        stacks = tuple(_overlaps(shape, starts, offset) for offset in offsets)
-        pairs = stacks[0].pairs if len(stacks) == 1 else np.vstack([each.pairs for each in stacks])
-        return cls(shape, starts, *components(len(keys), pairs, keys, present), stacks)
+        stacks = _stacks(shape, starts)
+        return cls(shape, starts, *_pieces(stacks, keys, present), stacks)
+
+    def merged(self, object_of: Ints, count: int) -> "Runs":
+        """The same pixels, with region i renamed `object_of[i]`, which is -1 to ignore it."""
+        region = np.append(object_of, -1).astype(np.int32)[self.region]
+        begins = np.ones(len(self.starts), np.bool_)
+        begins[1:-1] = region[1:] != region[:-1]
+        begins[self.line_starts] = True
+        if begins.all():
+            return Runs(self.shape, self.starts, region, count, self.stacks)
+        starts = self.starts[begins]
+        return Runs(self.shape, starts, region[begins[:-1]], count, _stacks(self.shape, starts))
+
+    @cached_property
+    def pieces(self) -> tuple["Runs", Ints]:
+        """A region for each piece of a region that faces connect, and whose piece each is."""
+        piece, count = _pieces(self.stacks, self.region, self.region >= 0)
+        whole = np.empty(count + 1, np.int32)  # Ignored runs write to the spare entry.
+        whole[piece] = self.region
+        return Runs(self.shape, self.starts, piece, count, self.stacks), whole[:-1]
 
     @cached_property
     def spans(self) -> Spans:
@@ -213,6 +230,16 @@ def run_starts(values: NDArray[Any], valid: Bools | None) -> Ints:
 
 def _line_starts(shape: tuple[int, ...], starts: Ints) -> Ints:
     return np.searchsorted(starts, np.arange(prod(shape[:-1]) + 1) * shape[-1])
+
+
+def _stacks(shape: tuple[int, ...], starts: Ints) -> tuple[Overlaps, ...]:
+    offsets = line_offsets(len(shape), diagonal=False)
+    return tuple(_overlaps(shape, starts, offset) for offset in offsets)
+
+
+def _pieces(stacks: tuple[Overlaps, ...], keys: Ints, present: Bools) -> tuple[Ints, int]:
+    pairs = stacks[0].pairs if len(stacks) == 1 else np.vstack([each.pairs for each in stacks])
+    return components(len(keys), pairs, keys, present)
 
 
 def _overlaps(shape: tuple[int, ...], starts: Ints, offset: tuple[int, ...]) -> Overlaps:
