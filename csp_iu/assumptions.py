@@ -10,6 +10,7 @@ from csp_iu.errors import InputError, require_type, unknown
 
 EXIF_CHOICES = ("apply", "ignore")
 PALETTE_CHOICES = ("indices", "colours")
+SEGMENT_CHOICES = ("whole", "pieces")
 SCORE_KINDS = ("logits", "weights", "out-of-N", "stretched", "labels-first", "labels-last")
 
 _OUT_OF = re.compile(r"out-of-([1-9]\d{0,9})")
@@ -23,12 +24,15 @@ class Assumptions:
     exif: str | None = None
     palette: str | None = None
     scores_are: tuple[str, ...] = ()
+    segments_are: str | None = None
 
     def __post_init__(self) -> None:
         if self.exif is not None and self.exif not in EXIF_CHOICES:
             raise InputError(unknown("choice for EXIF", self.exif, EXIF_CHOICES))
         if self.palette is not None and self.palette not in PALETTE_CHOICES:
             raise InputError(unknown("choice for palettes", self.palette, PALETTE_CHOICES))
+        if self.segments_are is not None and self.segments_are not in SEGMENT_CHOICES:
+            raise InputError(unknown("choice for segments", self.segments_are, SEGMENT_CHOICES))
         scales = {kind for kind in self.scores_are if _OUT_OF.fullmatch(kind)}
         for kind in set(self.scores_are) - scales:
             if kind not in SCORE_KINDS or kind == "out-of-N":
@@ -60,17 +64,19 @@ def assuming(
     exif: str | None = None,
     palette: str | None = None,
     scores_are: str | Iterable[str] = (),
+    segments_are: str | None = None,
 ) -> Iterator[None]:
     """Settle how the files that are read in this block are understood.
 
     `crs` is that of maps which state none. `exif` is `apply` if masks were made on a rotated photo
     as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a mask's
-    `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`.
+    `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`. `segments_are` is `whole` for
+    a region for each id, or `pieces` for one for each connected piece.
     """
     require_type("crs", crs, str | None, "text, such as 'EPSG:32633'")
     require_type("scores_are", scores_are, Iterable, "a kind of scores, or a list of them")
     kinds = (scores_are,) if isinstance(scores_are, str) else tuple(map(str, scores_are))
-    token = _current.set(Assumptions(crs, exif, palette, kinds))
+    token = _current.set(Assumptions(crs, exif, palette, kinds, segments_are))
     try:
         yield
     finally:

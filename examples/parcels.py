@@ -61,5 +61,5 @@ table.to_csv("fields.csv", index=False)
 csp_iu.save_objects(result, "fields.geojson", with_regions=True)
 result.overlay().save("fields.png")
 
-print(f"{result.status}: {table['region'].nunique()} fields; the largest that the rules changed:")
+print(f"{result.status}: {len(table)} fields; the largest that the rules changed:")
 print(table[table["plan"] != table["label"]].nlargest(5, "area").to_string(index=False))

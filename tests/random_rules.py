@@ -119,6 +119,15 @@ def random_regions(rng, most=6, least=1, ndim=2):
             return regions
 
 
+def joined_at_random(rng, regions):
+    """Fewer regions, some in several pieces, still numbered in raster order."""
+    count = regions.max() + 1
+    keys = rng.integers(count, size=count)
+    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+    numbers = np.unique(first[place], return_inverse=True)[1]
+    return np.append(numbers, -1)[regions]
+
+
 def enclosed_cells(rng, ndim=2):
     """A few cells, each a region, in a shell: inner objects may then have several regions."""
     shape = rng.permutation([3, *rng.integers(1, 3, ndim - 1)])

@@ -76,6 +76,10 @@ _ASSUMPTIONS = {
     "scores_are": Annotated[
         list[str] | None, typer.Option(metavar="KIND", help=f"{', '.join(SCORE_KINDS)}. Repeat it.")
     ],
+    "segments_are": Annotated[
+        str | None,
+        typer.Option(metavar="whole|pieces", help="A region for each id, or for each piece of it."),
+    ],
 }
 
 
@@ -166,6 +170,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     own = {each.name for each in options}
     assumed = ["crs", "exif", "palette"] if own & {"masks", "scores"} else []
     assumed += ["scores_are"] if "scores" in own else []
+    assumed += ["segments_are"] if "segments" in own else []
     options += [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_ASSUMPTIONS[name])
         for name in assumed

@@ -16,7 +16,7 @@ from pydantic import ConfigDict, Field
 from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import DIRECTIONS, PLANE, SIDES
 from csp_iu.io.paths import reading
-from csp_iu.io.tables import ID_HEADERS, folded
+from csp_iu.io.tables import ID_HEADERS, MAYBE_THOUSANDS, NUMBER, folded
 from csp_iu.language.documents import Entry, read_document
 from csp_iu.language.validation import Section, validate
 from csp_iu.scene import COLOURS, FEATURES, Borders, RegionGraph
@@ -25,9 +25,7 @@ _YAML_SUFFIXES = (".yaml", ".yml")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _LISTS = ("touches", *DIRECTIONS, "edges")
 _NOTES = ("note", "notes", "comment", "comments", "remarks", "description")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|n/?a", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,15})([.,]0{1,2})?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class _Item(NamedTuple):
@@ -180,12 +178,12 @@ def _feature(name: str, regions: Sequence[_Region]) -> list[float]:
     if name == "area":
         return [_whole(text, "the area", line) for text, line in written]
     for text, line in written:
-        if text and not _NUMBER.fullmatch(text):
+        if text and not NUMBER.fullmatch(text):
             problem = f"the feature '{name}' must be a number, not '{text}'"
             remedy = "regions go under a relation such as touches, and other text under notes"
             raise InputError(f"{problem}; {remedy}", line=line)
     with_commas = [(text, line) for text, line in written if "," in text]
-    if with_commas and all(_MAYBE_THOUSANDS.fullmatch(text) for text, _ in with_commas):
+    if with_commas and all(MAYBE_THOUSANDS.fullmatch(text) for text, _ in with_commas):
         text, line = with_commas[0]
         choices = f"{text.replace(',', '')} or {text.replace(',', '.')}"
         raise InputError(f"'{text}' could mean {choices}; write one of those", line=line)

@@ -1,6 +1,6 @@
 """A user's own segmentation: an id for each pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import holds_polygons, reading, source_path
@@ -15,6 +16,7 @@ from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
+from csp_iu.io.vectors.attributes import PolygonTable
 
 _LARGEST_EXACT_FLOAT = 2.0**53
 
@@ -23,14 +25,17 @@ _LARGEST_EXACT_FLOAT = 2.0**53
 class Segments:
     """Ids (H, W) as the user gave them. They mean nothing where `valid` is False.
 
-    Where the user's ids are text, `ids` holds positions in `names`.
+    For `polygons`, `ids` holds rows of that table. `are` is what the user says of an id in several
+    pieces, if anything.
     """
 
     ids: Ints
     valid: Bools | None = None
     georeference: Georeference | None = None
-    names: NDArray[np.str_] | None = None
+    polygons: PolygonTable | None = None
     orientation: int = UPRIGHT
+    name: str = "the segments"
+    are: str | None = field(default_factory=lambda: assumed().segments_are)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,7 +65,8 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
     dtype = ids.dtype.newbyteorder("=") if ids.dtype.kind in "iu" else np.dtype(np.int64)
     note_left_out(stored.path, valid)
     ids = np.ascontiguousarray(ids, dtype)
-    return Segments(ids, valid, stored.georeference, orientation=stored.orientation)
+    name = str(stored.path or Segments.name)
+    return Segments(ids, valid, stored.georeference, orientation=stored.orientation, name=name)
 
 
 def _is_picture(array: NDArray[Any]) -> bool:
@@ -72,7 +78,5 @@ def _from_polygons(path: Path, grid: OnGrid | None) -> Segments:
 
     if grid is None:
         raise InputError("polygons need an image to lie on; give the image too")
-    features, ids = burn_polygons(path, grid)
-    if ids.dtype.kind == "U":
-        return Segments(features, features >= 0, grid.georeference, ids)
-    return Segments(ids[features], features >= 0, grid.georeference)
+    rows, table = burn_polygons(path, grid)
+    return Segments(rows, rows >= 0, grid.georeference, table, name=str(path))

@@ -16,6 +16,8 @@ from csp_iu.errors import InputError
 from csp_iu.language.knowledge import KnowledgeBase
 
 ID_HEADERS = ("id", "region", "region_id", "segment", "segment_id")
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|n/?a", re.IGNORECASE)
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 _VALUE_AS_NAME = re.compile(r"(?:class_?)?(-?\d{1,10})(?:\.0*)?")
 # What programs call bands that have no name.

@@ -12,7 +12,7 @@ from csp_iu.io.pixels.alignment import require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, PartModel, check_features, used_features
-from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, mask_objects
+from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, connected_sets
 from csp_iu.scene.region_features import PLANAR_FEATURES
 from csp_iu.structure import Parts, match_model
 
@@ -37,15 +37,17 @@ def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | N
         raise InputError(
             f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
         )
-    check_features(kb, graph.feature_names, looks=False, model=model)
+    check_features(kb, graph.feature_names, looks=False, model=model, withheld=graph.withheld)
 
 
 def objects_of(context: RuleContext, labels: Ints, kb: KnowledgeBase) -> tuple[RuleContext, Ints]:
     """A labelling's objects as regions, with their labels in `kb`. Without pixels, its regions."""
     labels = np.array([kb.label_index(name) for name in context.kb.label_names])[labels]
     if (graph := context.graph).shape is not None:
-        mask = graph.paint(labels.astype(np.int16), -1)
-        graph = mask_objects(mask, kb.connectivity, graph.raster, graph.geometry)
+        object_of, count = connected_sets(graph, labels, kb.connectivity)
+        graph = graph.merged(object_of, count)
+        graph.ids = np.empty(count, labels.dtype)
+        graph.ids[object_of] = labels
         labels = graph.ids
     return RuleContext(graph, kb), labels
 

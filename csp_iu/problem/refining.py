@@ -18,7 +18,7 @@ _CLEAR_LEAD = 0.2  # in confidence, over the next best label
 class Refiner:
     """Makes finer problems from a `first` one, given the scores and pins that it was made from.
 
-    With `keep_ids`, parts have the id of their segment.
+    With `keep_ids`, parts have the id of their segment. They always have its attributes.
     """
 
     def __init__(
@@ -37,11 +37,14 @@ class Refiner:
         coarse = problem.graph
         most = max(_FEW, round(_SHARE_A_ROUND * len(coarse)), len(problem.emptied))
         ids = split(coarse, doubtful_regions(problem, labels)[:most])
-        graph = RegionGraph.from_segments(ids, coarse.raster, ids >= 0, coarse.geometry)
+        pieces = RegionGraph.from_segments(ids, coarse.raster, ids >= 0, coarse.geometry)
+        graph = pieces.joined(pieces.ids)
         if len(graph) <= len(coarse):
             return None
         # While evidence is gathered, a part's id is the row of its first region's scores.
         graph.ids = self._first.region_map[tuple(graph.anchor.T)]
+        given = {name: values[graph.ids] for name, values in self._first.given_features.items()}
+        graph.give_features(given, self._first.withheld)
         finer = prepare_regions(
             problem.scene, problem.owner, graph, problem.kb, self._scores, self._pins
         )

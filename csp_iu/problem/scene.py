@@ -20,7 +20,8 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
-from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge, used_features
+from csp_iu.problem.segment_regions import segment_regions
 from csp_iu.scene import Raster, RegionGraph, intersect, segment
 
 
@@ -51,6 +52,7 @@ class Scene:
     ) -> Self:
         """From paths or arrays. `segments` has an integer id for each pixel, or polygons.
 
+        Each id or polygon is one region, even in several pieces.
         `layers` are further bands by name, such as height.
         """
         require_type("layers", layers, Mapping | None, "a dict of images by name")
@@ -147,28 +149,29 @@ class Scene:
             return self._cut(kb, outlines)
         method = kb.segmenter and (kb.segmenter.name, kb.segmenter.options)
         key = repr((kb.bands, kb.ignore, method))
+        if self.segments is not None and self.segments.polygons is not None:
+            key += repr((sorted(used_features(kb)), list(kb.features)))  # Attributes may clash.
         if key not in self._graphs:
             self._graphs[key] = self._cut(kb, None)
         return self._graphs[key]
 
     def _cut(self, kb: KnowledgeBase, outlines: Ints | None) -> RegionGraph:
         raster = None if self.raster is None else self.raster.named(kb.bands)
+        if self.segments is not None and self.is_mask:
+            return _patches(self.segments, kb)
         if self.segments is not None:
-            ids, valid = self.segments.ids, self.segments.valid
-            if self.is_mask:
-                codes = [
-                    each if isinstance(each, int) else int.from_bytes(each) for each in kb.ignore
-                ]
-                valid = ~np.isin(ids, codes) & (True if valid is None else valid)
-            graph = RegionGraph.from_segments(ids, raster, valid, grid_of(self.segments, raster))
-            if self.segments.names is not None:
-                graph.ids = self.segments.names[graph.ids]
-            return graph
+            return segment_regions(self.segments, raster, kb)
         if raster is None:
             raise InputError(
                 "this scene is empty; give an image, segments or scores for each pixel"
             )
         return regions_within(segment_as(kb, raster), outlines, raster)
+
+
+def _patches(mask: Segments, kb: KnowledgeBase) -> RegionGraph:
+    codes = [each if isinstance(each, int) else int.from_bytes(each) for each in kb.ignore]
+    valid = ~np.isin(mask.ids, codes) & (True if mask.valid is None else mask.valid)
+    return RegionGraph.from_segments(mask.ids, None, valid, grid_of(mask))
 
 
 def regions_within(

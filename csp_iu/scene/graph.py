@@ -40,6 +40,7 @@ class RegionGraph:
         self._runs = runs
         self._features: dict[str, Floats] = {}
         self._given: tuple[str, ...] = ()
+        self.withheld: dict[str, str] = {}  # Why the scene lacks some features, by name.
         self._adjacent: dict[tuple[str, str | None, int], tuple[Ints, Ints]] = {}
         self._neighbours: dict[int, Neighbours] = {}
         self._exposed: dict[int, Bools] = {}
@@ -98,9 +99,7 @@ class RegionGraph:
         if len(borders) and not 0 <= borders.pairs.min() <= borders.pairs.max() < count:
             raise InputError(f"a border names a region that is not one of the scene's {count}")
         graph.borders = borders
-        for name, values in {"area": np.ones(count), **features}.items():
-            graph._features[name] = _as_column(values, name, count)
-        graph._given = tuple(graph._features)
+        graph.give_features({"area": np.ones(count), **features}, {})
         area = graph._features["area"]
         if not ((area >= 1) & (area < 2**53) & (area == area.round())).all():
             raise InputError("every region's area must be a whole number of pixels, 1 or more")
@@ -132,12 +131,20 @@ class RegionGraph:
             area = total(self.area)
             mean = total(self.area * self._features[name]) / area
             graph._features[name] = area if name == "area" else mean
-        graph._given = self._given
+        graph._given, graph.withheld = self._given, self.withheld
         if self._runs is None:
             graph.borders = self.borders.merged(object_of)
             lengths = [[total(end) for end in axis] for axis in self._edge_lengths]
             graph._edge_lengths = np.array(lengths, np.int64)
         return graph
+
+    def joined(self, keys: NDArray[Any]) -> "RegionGraph":
+        """A region for each key, of all the pieces that `from_segments` made and that have it."""
+        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) == len(self):
+            return self
+        first, region_of = np.unique(first[place], return_inverse=True)
+        return self._with_regions_merged(region_of, self.ids[first])
 
     def _with_regions_merged(self, object_of: Ints, ids: NDArray[Any]) -> "RegionGraph":
         runs = None if self._runs is None else self._runs.merged(object_of, len(ids))
@@ -232,6 +239,18 @@ class RegionGraph:
     def feature_names(self) -> tuple[str, ...]:
         return region_features.available(self, self._given)
 
+    @property
+    def given_features(self) -> dict[str, Floats]:
+        """Those that came from a table, and are not measured."""
+        return {name: self._features[name] for name in self._given}
+
+    def give_features(self, features: Mapping[str, ArrayLike], withheld: Mapping[str, str]) -> None:
+        """Take these columns as the given features, with the reasons why others are lacking."""
+        for name, values in features.items():
+            self._features[name] = _as_column(values, name, len(self))
+        self._given, self.withheld = tuple(features), dict(withheld)
+        vars(self).pop("feature_names", None)
+
     def feature(self, name: str) -> Floats:
         if name not in self._features:
             self._features[name] = region_features.measure(self, name)
@@ -301,30 +320,32 @@ class RegionGraph:
     # Outlines
 
     def outline(self, region: int) -> str:
-        """The chain code of a region's outer contour: a 3 by 2 rectangle is `aaabbcccdd`."""
+        """The chain code of a region's outer contour: a 3 by 2 rectangle is `aaabbcccdd`.
+
+        Of several pieces, it is the largest one's.
+        """
         return self._outlines.code(region)
 
     def border_chains(self, one: int, other: int) -> list[Chain]:
         """The chain code of each stretch between two regions, with `one` on its right."""
         return self._outlines.border(one, other)
 
-    @cached_property
+    @property
     def line_segments(self) -> LineSegments:
         """Those of the outer contour of every piece of each region."""
-        pieces, whole = self.runs.pieces
-        if len(whole) == len(self):
-            return self._outlines.line_segments
-        piece, start, end = RegionGraph(whole, pieces, None, self.geometry).line_segments
-        order = np.argsort(whole[piece], kind="stable")
-        return LineSegments(whole[piece][order], start[order], end[order])
+        return self._outlines.line_segments
 
     @cached_property
     def _outlines(self) -> Outlines:
         self.geometry.require_plane("an outline")
-        upright, first = self.geometry.upright(self.region_map), self.first_pixels
+        runs, whole = self.runs.pieces
+        pieces = self if len(whole) == len(self) else RegionGraph(whole, runs, None, self.geometry)
+        upright, first = self.geometry.upright(pieces.region_map), pieces.first_pixels
         if not upright.flags.c_contiguous:
-            first = np.unique(upright, return_index=True)[1][-len(self) :]
-        return Outlines.traced(upright, first, region_features.FEATURES["perimeter"](self))
+            first = np.unique(upright, return_index=True)[1][-len(pieces) :]
+        perimeters = region_features.FEATURES["perimeter"](pieces)
+        regions = np.arange(len(self)) if pieces is self else whole
+        return Outlines.traced(upright, first, perimeters, regions, pieces.area)
 
     # The image's edge
 

@@ -1,6 +1,6 @@
 """Outlines as chain codes (Freeman, 1961) and as line segments.
 
-An outline runs clockwise along the sides of pixels, from the top left corner of the region's
+An outline runs clockwise along the sides of pixels, from the top left corner of a piece's
 first pixel. A step is `a` (right), `b` (down), `c` (left) or `d` (up). Points are (x, y) of
 pixel corners, from the image's top left.
 """
@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.graphs import grouped
 from csp_iu.jit import inlined, kernel
 
 _STEP_X = (1, 0, -1, 0)
@@ -48,36 +49,53 @@ class LineSegments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outlines:
-    """Every region's outer contour. Region i has the steps from `starts[i]` to `starts[i + 1]`."""
+    """The outer contour of every piece of every region.
 
+    Piece i has the steps from `starts[i]` to `starts[i + 1]`.
+    """
+
+    regions: Ints  # (pieces,): whose piece each is
+    areas: Ints  # (pieces,)
     starts: Ints
     points: Ints  # (k, 2): where each step begins
     directions: Ints  # (k,): 0 to 3, for a to d
-    outside: Ints  # (k,): the region across the step, or -1
+    outside: Ints  # (k,): the piece across the step, or -1
 
     @classmethod
-    def traced(cls, region_map: Ints, first_pixels: Ints, perimeters: Floats) -> Self:
-        origins = np.column_stack(np.divmod(first_pixels, region_map.shape[1])[::-1])
+    def traced(
+        cls, piece_map: Ints, first_pixels: Ints, perimeters: Floats, regions: Ints, areas: Ints
+    ) -> Self:
+        origins = np.column_stack(np.divmod(first_pixels, piece_map.shape[1])[::-1])
         room = int(perimeters.sum())
         starts = np.zeros(len(origins) + 1, np.int64)
         points, outside = np.empty((room, 2), np.int32), np.empty(room, np.int32)
         directions = np.empty(room, np.uint8)
-        padded = np.pad(np.ascontiguousarray(region_map), 1, constant_values=-1)
+        padded = np.pad(np.ascontiguousarray(piece_map), 1, constant_values=-1)
         _trace(padded, origins, starts, points, directions, outside)
-        return cls(starts, points[: starts[-1]], directions[: starts[-1]], outside[: starts[-1]])
+        used = slice(starts[-1])
+        return cls(regions, areas, starts, points[used], directions[used], outside[used])
 
     def code(self, region: int) -> str:
-        return _spell(self.directions[self._steps(region)])
+        """That of the region's largest piece, and of equals the first."""
+        pieces = self._pieces(region)
+        return _spell(self.directions[self._steps(pieces[self.areas[pieces].argmax()])])
 
     def border(self, one: int, other: int) -> list[Chain]:
         """Each unbroken stretch between two regions, walked with `one` on the right."""
-        if stretches := self._stretches(one, other):
-            return [self._chain(steps[0], self.directions[steps]) for steps in stretches]
-        # `other` may lie in a hole, where only its own outline goes: walk that backwards.
-        return [
-            self._chain(self._following[steps[-1]], (self.directions[steps[::-1]] + 2) % 4)
-            for steps in self._stretches(other, one)
+        outer = self._meetings(one, other)
+        # Where `other` lies in a hole, only its own outline goes there: walk that backwards.
+        inner = {pair for pair in self._meetings(other, one) if pair[::-1] not in outer}
+        forwards = [
+            self._chain(steps[0], self.directions[steps])
+            for pair in sorted(outer)
+            for steps in self._stretches(*pair)
         ]
+        backwards = [
+            self._chain(self._following[steps[-1]], (self.directions[steps[::-1]] + 2) % 4)
+            for pair in sorted(inner)
+            for steps in self._stretches(*pair)
+        ]
+        return forwards + backwards
 
     @cached_property
     def line_segments(self) -> LineSegments:
@@ -86,24 +104,42 @@ class Outlines:
         _mark_corners(self.starts, self.points, is_corner)
         corners = np.flatnonzero(is_corner)
         starts = np.searchsorted(corners, self.starts)
-        region = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        return LineSegments(region, self.points[corners], self.points[corners[_cycles(starts)]])
+        region = np.repeat(self.regions.astype(np.int64), np.diff(starts))
+        order = np.argsort(region, kind="stable")
+        first, last = corners[order], corners[_cycles(starts)[order]]
+        return LineSegments(region[order], self.points[first], self.points[last])
 
     @cached_property
     def _following(self) -> Ints:
         return _cycles(self.starts)
 
-    def _steps(self, region: int) -> Ints:
-        if not 0 <= region < len(self.starts) - 1:
-            raise IndexError(f"there is no region {region} among {len(self.starts) - 1}")
-        return np.arange(self.starts[region], self.starts[region + 1])
+    @cached_property
+    def _by_region(self) -> list[Ints]:
+        return grouped(np.arange(len(self.regions)), self.regions)
+
+    def _pieces(self, region: int) -> Ints:
+        if not 0 <= region < len(self._by_region):
+            raise IndexError(f"there is no region {region} among {len(self._by_region)}")
+        return self._by_region[region]
+
+    def _steps(self, piece: int) -> Ints:
+        return np.arange(self.starts[piece], self.starts[piece + 1])
+
+    def _meetings(self, one: int, other: int) -> set[tuple[int, int]]:
+        """Each piece of one region, with each piece of the other that its contour runs along."""
+        others = self._pieces(other)
+        return {
+            (piece, neighbour)
+            for piece in self._pieces(one).tolist()
+            for neighbour in np.intersect1d(self.outside[self._steps(piece)], others).tolist()
+        }
 
     def _stretches(self, one: int, other: int) -> list[Ints]:
         steps = self._steps(one)
         # Begin away from the border, so that no stretch is cut where the outline closes.
         steps = np.roll(steps, -np.argmax(self.outside[steps] != other))
-        pieces = np.split(steps, np.flatnonzero(np.diff(self.outside[steps])) + 1)
-        return [piece for piece in pieces if self.outside[piece[0]] == other]
+        stretches = np.split(steps, np.flatnonzero(np.diff(self.outside[steps])) + 1)
+        return [each for each in stretches if self.outside[each[0]] == other]
 
     def _chain(self, first_step: int, directions: Ints) -> Chain:
         x, y = self.points[first_step].tolist()

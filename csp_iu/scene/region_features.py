@@ -47,10 +47,10 @@ def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def withheld(graph: "RegionGraph") -> dict[str, str]:
-    """The built-in features that do not hold in a graph's dimensions, each with the reason."""
+    """Features that a graph lacks for a known reason, such as its dimensions, each with that."""
     if (count := graph.geometry.ndim) == 2:
-        return {}
-    return {
+        return graph.withheld
+    return graph.withheld | {
         name: f"the feature '{name}' needs an image of two dimensions, and this has {count}"
         for name in PLANAR_FEATURES
     }
@@ -71,10 +71,10 @@ def _bands(graph: "RegionGraph") -> dict[str, int]:
 
 
 def _why_missing(graph: "RegionGraph", name: str) -> str:
-    if name not in FEATURES and name not in COLOURS:
-        return unknown("feature", name, graph.feature_names)
     if reason := withheld(graph).get(name):
         return reason
+    if name not in FEATURES and name not in COLOURS:
+        return unknown("feature", name, graph.feature_names)
     if graph.raster is not None:
         return (
             f"the feature '{name}' needs red, green and blue, but the image's "

@@ -17,9 +17,10 @@ from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, require_features
+from csp_iu.problem.segment_regions import mask_regions
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pictures import save_picture, violations_picture
-from csp_iu.scene import RegionGraph, intersect, mask_objects
+from csp_iu.scene import mask_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
 
@@ -92,10 +93,7 @@ def check(
     else:
         cut = read_segments(segments, given if given.georeference or raster is None else raster)
         require_same_grid(given, cut, "the mask", "the segments", source_path(segments))
-        # Pixels in no segment are still labelled, so they make regions of their own.
-        ids = cut.ids if cut.valid is None else intersect(cut.ids, cut.valid.view(np.uint8))
-        pieces = intersect(ids, given.labels)
-        graph = RegionGraph.from_segments(pieces, raster, given.labels >= 0, grid)
+        graph = mask_regions(cut, given.labels, raster, grid, knowledge)
         labels = given.labels.ravel()[graph.first_pixels].astype(np.int64)
     require_features(knowledge, graph)
     context = RuleContext(graph, knowledge)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import failed_tests
@@ -32,6 +32,7 @@ from csp_iu.io.runs.owner import Owner
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import used_features
 from csp_iu.problem import Problem
+from csp_iu.problem.segment_regions import ATTRIBUTE_PREFIX, unlabelled_segments
 from csp_iu.report.index import Card, has_index
 from csp_iu.report.notebook import interpretation_cell
 from csp_iu.report.pages import save_page
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from csp_iu.structure import Parts
 
 _MOST_EMPTIED = 20
+_OWN_COLUMNS = ("region", "label", "value", "confidence", "plan")
 _TABLE_FEATURES = (
     *("x", "y", "top", "bottom", "left", "right"),
     *("red", "green", "blue", "hue", "saturation", "intensity"),
@@ -234,12 +236,18 @@ class Interpretation(Result):
             columns["confidence"] = confidence[regions, self.labels]
         columns["plan"] = np.where(problem.evidence.admitted.any(axis=1), names[self.plan], "")
         columns["area"] = graph.area
+        attributes = {} if graph.shape is None else graph.given_features
         for name in (*_TABLE_FEATURES, *sorted(used_features(kb)), *kb.features):
-            if name in features:
+            if name in features and name not in attributes:
                 columns.setdefault(name, features(name))
-        for name, column in zip(kb.label_names, confidence.T, strict=True):
-            columns[f"confidence_{name}"] = column
-        return columns
+        by_label = dict(zip(map("confidence_{}".format, kb.label_names), confidence.T, strict=True))
+        taken = {*_OWN_COLUMNS, *columns, *by_label}
+        for name, values in attributes.items():
+            header = name
+            while header in taken or (header != name and header in attributes):
+                header = ATTRIBUTE_PREFIX + header
+            columns[header] = _whole_if_possible(values)
+        return columns | by_label
 
     @cached_property
     def table(self) -> "pd.DataFrame":
@@ -315,6 +323,9 @@ class Interpretation(Result):
         }
         if self.labels is not None:
             record["costs"] = self.costs
+        segments = self.problem.scene.segments
+        if segments is not None and len(lost := unlabelled_segments(segments, graph)):
+            record["unlabelled_segments"] = lost
         if self.history:
             record["history"] = self.history
         if len(emptied := self.emptied):
@@ -404,3 +415,10 @@ def is_settled(conflict: "Conflict | None") -> bool:
     remedy = conflict.remedy
     is_best = not remedy.is_possible or (remedy.is_fewest and remedy.is_cheapest)
     return conflict.is_minimal and conflict.regions_are_minimal and is_best
+
+
+def _whole_if_possible(values: Floats) -> NDArray[Any]:
+    """Codes are written in full, where floats would be rounded."""
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    return whole if (whole == values).all() else values

@@ -52,16 +52,16 @@ def check_names(space: FeatureSpace) -> list[Finding]:
         colours = COLOURS if kb.bands in (("grey",), ("gray",)) else ()
         has_colour = set(COLOURS) <= {*kb.bands, *colours}
         measured = [name for name in FEATURES if has_colour or name not in _COLOUR_FEATURES]
-        check_features(kb, [*kb.bands, *colours, *measured])
-        return []
+        check_features(kb, [*space.bands, *colours, *measured])
+    features = [*(kb.bands or COLOURS), *FEATURES, *kb.features]
     return [
         Finding(
             "warning",
             "unknown feature",
-            f"{unknown('feature', name, [*COLOURS, *FEATURES, *kb.features])} "
-            "(no photo has it; if it is a band, list it under `bands`)",
+            f"{unknown('feature', name, features)} "
+            "(it must be an attribute of polygons; if it is a band, list it under `bands`)",
         )
-        for name in space.bands[len(COLOURS) :]
+        for name in space.unknown
     ]
 
 

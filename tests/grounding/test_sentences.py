@@ -20,7 +20,13 @@ from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from tests import naive_judge as naive
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
-from tests.random_rules import Wording, enclosed_cells, random_knowledge, random_regions
+from tests.random_rules import (
+    Wording,
+    enclosed_cells,
+    joined_at_random,
+    random_knowledge,
+    random_regions,
+)
 
 SEEDS = int(os.environ.get("CSP_IU_SEEDS", 4))
 MOST_LABELLINGS = 4096
@@ -44,6 +50,7 @@ class World(NamedTuple):
 
     wording: Wording
     reversed: tuple[bool, ...] = (False, False)
+    in_pieces: bool = False
 
     @property
     def geometry(self):
@@ -77,6 +84,7 @@ WORLDS = {
     ),
     "map turned round": World(Wording(spacing=(30.48, 15.24), length_unit="ft"), (True, True)),
     "volume": World(Wording(ndim=3)),
+    "parcels": World(Wording(), in_pieces=True),
 }
 PHOTO = WORLDS["photo"]
 MEASURED_FORMS = ["cover", "area", *(form for form in FORMS if form.startswith("distant"))]
@@ -221,6 +229,8 @@ def random_case(seed, forms, soft_share, world):
             regions = random_regions(rng, most, least, world.wording.ndim)
         if regions.ndim == 3 and 1 in regions.shape:  # No volume is one voxel thick.
             continue
+        if world.in_pieces:
+            regions = joined_at_random(rng, regions)
         connectivity = int(rng.choice([4, 8]))
         picture = naive.Picture(regions, connectivity, world.geometry)
         knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
@@ -253,7 +263,7 @@ def test_one_sentence_in_physical_units(form, tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("world", ["volume", "map with south up", "map turned round"])
+@pytest.mark.parametrize("world", ["volume", "map with south up", "map turned round", "parcels"])
 def test_one_sentence_on_other_grids(world, form, tmp_path):
     for seed in seeds(world, form)[: None if world == "volume" else max(SEEDS // 2, 1)]:
         random_case(seed, [form], 0.5, WORLDS[world]).agrees(tmp_path)

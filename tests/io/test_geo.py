@@ -68,7 +68,7 @@ def test_polygons_keep_their_ids_and_the_smaller_wins(tmp_path, geotiff, ponds, 
     segments = read_segments(path, read_image(geotiff("a.tif", ponds)))
     expected = np.full(ponds.shape, -1)
     expected[:, :6], expected[1:3, 1:3], expected[:4, 7:] = 3, 70, 900_000
-    assert_array_equal(np.where(segments.valid, segments.ids, -1), expected)
+    assert_array_equal(np.where(segments.valid, segments.polygons.ids[segments.ids], -1), expected)
 
 
 def test_polygons_that_cannot_be_used(tmp_path, geotiff, ponds):

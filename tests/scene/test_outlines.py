@@ -57,6 +57,29 @@ def test_codes_cover_the_sides_that_brute_force_finds(seed):
             assert sorted(steps) == sides(inside, padded == other)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_regions_in_pieces_have_the_outlines_of_their_pieces(seed):
+    ids = np.random.default_rng(seed).choice(4, (9, 10), p=(0.1, 0.6, 0.2, 0.1))
+    pieces = only(ids)
+    graph = pieces.joined(pieces.ids)
+    assert len(graph) == 3 < len(pieces)
+    padded = np.pad(graph.region_map, 1, constant_values=-1)
+    for region in range(3):
+        own = np.flatnonzero(pieces.ids == graph.ids[region])
+        inside = graph.region_map == region
+        assert graph.outline(region) == pieces.outline(own[pieces.area[own].argmax()])
+        for name in ("area", "perimeter", "segments"):
+            assert graph.feature(name)[region] == pieces.feature(name)[own].sum()
+        longest = pieces.feature("longest_segment")[own].max()
+        assert graph.feature("longest_segment")[region] == longest
+        around = ndimage.label(padded != region, np.ones((3, 3)))[1]
+        assert graph.feature("holes")[region] == around - 1
+        assert inside[tuple(graph.anchor[region])]
+        for other in {0, 1, 2} - {region}:
+            steps = [step for chain in graph.border_chains(region, other) for step in walk(*chain)]
+            assert sorted(steps) == sides(inside, padded == other)
+
+
 def test_the_segments_of_a_rectangle():
     lines = only(np.ones((2, 3))).line_segments
     assert lines.start.tolist() == [[0, 0], [3, 0], [3, 2], [0, 2]]

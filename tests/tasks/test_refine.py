@@ -42,6 +42,23 @@ def test_parts_inherit_their_segments_scores():
     assert result.table["confidence_dark"].tolist() == pytest.approx([0.8, 0.55, 0.55, 0.1])
 
 
+def test_a_segment_in_pieces_is_split_only_by_its_colours():
+    segments = np.tile(np.repeat([1, 2, 1, 3, 2], [6, 3, 2, 12, 1]), (8, 1))
+    scene, scores = Scene.from_image(IMAGE, segments), np.full((3, 2), 0.5)
+    result = interpret(scene, PLAIN, scores, pins={(10, 0): "light"}, refine=True)
+    rows = result.table[["region", "area"]].to_numpy().tolist()
+    # 1 is flat, 2 has a piece of each colour, and 3 has a dark sliver too thin to be a part.
+    assert rows == [[1, 64], [2, 24], [3, 96], [2, 8]]
+    assert result.label_names[0] == "light"
+
+
+def test_a_speck_that_lies_apart_gets_no_label_of_its_own():
+    segments = SEGMENTS.copy()
+    segments[0, 0] = 10
+    result = interpret(Scene.from_image(IMAGE, segments), parse_knowledge(LOOKS), refine=True)
+    assert (result.status, result.table["region"].tolist().count(10)) == ("optimal", 2)
+
+
 def test_overruled_regions_come_before_ambiguous_ones():
     scores = np.array([(0.9, 0.1), (0.1, 0.9), (0.55, 0.45)])
     result = interpret(SCENE, PLAIN, scores, pins={(20, 0): "dark"})

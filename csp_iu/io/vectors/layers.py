@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError, unknown
@@ -26,12 +27,16 @@ Polygon = list[Floats]  # Rings (n, 2): the outline, then its holes.
 
 
 class Feature(NamedTuple):
-    """`fields` has folded names. `other` is the type of any part that is not a polygon."""
+    """`other` is the type of any part that is not a polygon.
+
+    `attributes` are by the file's own names, and `fields` by folded ones, with GeoJSON's `id`.
+    """
 
     number: int
     fields: dict[str, Any]
     polygons: list[Polygon]
     other: str | None
+    attributes: dict[str, Any]
 
 
 class Layer(NamedTuple):
@@ -67,10 +72,9 @@ def geojson_layer(document: Any) -> Layer:
     for number, entry in enumerate(document.get("features", [document])):
         try:
             geometry = entry.get("geometry", entry if "type" in entry else None) or {}
-            properties = {folded(k): v for k, v in (entry.get("properties") or {}).items()}
-            features.append(
-                _feature(number, {"id": entry.get("id")} | properties, _parts(geometry))
-            )
+            feature = _feature(number, entry.get("properties") or {}, _parts(geometry))
+            feature.fields.setdefault("id", entry.get("id"))
+            features.append(feature)
             planes.add(tuple(geometry.get("plane", {}).get(axis, 0) for axis in "zt"))
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"the geometry of `features[{number}]` is damaged: {error}") from None
@@ -93,7 +97,7 @@ def _parts(geometry: dict[str, Any]) -> Iterator[Polygon | str]:
         yield str(kind)
 
 
-def _feature(number: int, fields: dict[str, Any], parts: Iterable[Polygon | str]) -> Feature:
+def _feature(number: int, attributes: dict[str, Any], parts: Iterable[Polygon | str]) -> Feature:
     """A ring of two points or fewer holds nothing, and is left out."""
     polygons, other = [], None
     for part in parts:
@@ -103,7 +107,8 @@ def _feature(number: int, fields: dict[str, Any], parts: Iterable[Polygon | str]
             raise InputError(f"a coordinate of feature {number} is not a finite number")
         elif part and _encloses(part[0]):
             polygons.append([part[0], *filter(_encloses, part[1:])])
-    return Feature(number, fields, polygons, other)
+    fields = {folded(name): value for name, value in attributes.items()}
+    return Feature(number, fields, polygons, other, attributes)
 
 
 def _encloses(ring: Floats) -> bool:
@@ -145,8 +150,8 @@ def _read_with_gdal(file: Path, name: str | None) -> Layer:
     about, numbers, shapes, columns = pyogrio.raw.read(
         file.absolute(), layer=name or names[0], force_2d=True, return_fids=True
     )
-    headers = [folded(header) for header in about["fields"]]
-    rows = zip(numbers.tolist(), shapes, *(column.tolist() for column in columns), strict=True)
+    headers = about["fields"].tolist()
+    rows = zip(numbers.tolist(), shapes, *map(_cells, columns), strict=True)
     features = [
         _feature(number, dict(zip(headers, row, strict=True)), _wkb_parts(BytesIO(wkb or b"")))
         for number, wkb, *row in rows
@@ -154,6 +159,12 @@ def _read_with_gdal(file: Path, name: str | None) -> Layer:
     # A GeoPackage must name a CRS, and so has stand-ins for none.
     crs = None if "Undefined " in (about["crs"] or "") else about["crs"]
     return Layer(features, crs, is_geojson=False)
+
+
+def _cells(column: NDArray[Any]) -> list[Any]:
+    if column.dtype == np.float32:  # By way of text, so that 0.1 stays equal to 0.1.
+        column = column.astype(str).astype(np.float64)
+    return list(column.tolist())
 
 
 def _wkb_parts(stream: BytesIO) -> Iterator[Polygon | str]:

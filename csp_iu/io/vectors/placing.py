@@ -16,6 +16,7 @@ from csp_iu.geodesy import Georeference, reproject
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.tables import ID_HEADERS
+from csp_iu.io.vectors.attributes import Attributes, PolygonTable
 from csp_iu.io.vectors.layers import WGS_84, Feature, Layer, Polygon, read_layer
 
 _QUPATH_FIELDS = {"objecttype", "object_type", "islocked"}
@@ -122,8 +123,8 @@ def _on_image(points: Floats, crs: str | None, place: Georeference) -> Floats:
     return np.asarray(np.linalg.solve([[a, b], [d, e]], (points - (c, f)).T).T)
 
 
-def burn_polygons(path: Path, grid: OnGrid) -> tuple[Ints, NDArray[Any]]:
-    """The feature at each pixel's centre (H, W) or -1, and the features' ids.
+def burn_polygons(path: Path, grid: OnGrid) -> tuple[Ints, PolygonTable]:
+    """The feature at each pixel's centre (H, W) or -1, and a row for each feature.
 
     Where features overlap, the smallest has the pixel, and of equal ones the last.
     """
@@ -144,7 +145,8 @@ def burn_polygons(path: Path, grid: OnGrid) -> tuple[Ints, NDArray[Any]]:
     if len(lost := np.setdiff1d(near + empty, owners)):
         message = "%s: %d polygon(s) get no pixel, and so no label; the first is %s."
         _log.warning(message, path, len(lost), ids[lost[0]])
-    return owners, ids
+    attributes = Attributes.from_rows([feature.attributes for feature in features])
+    return owners, PolygonTable(ids, attributes, lost.astype(np.int64))
 
 
 def burn(features: Mapping[int, Feature], canvas: Ints, left: int = 0, top: int = 0) -> None:

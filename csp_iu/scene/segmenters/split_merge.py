@@ -82,7 +82,23 @@ def split(graph: RegionGraph, regions: ArrayLike) -> Ints:
     pairs = pieces.borders.pairs
     siblings = pairs[parent[pairs[:, 0]] == parent[pairs[:, 1]]]
     parts = merge_specks(pieces, graph.feature("area")[parent] * _LEAST_PART, siblings)
+    cluster = clustered.ravel()[pieces.first_pixels]
+    parts = _across_gaps(parts, pieces.area, cluster, parent, graph.area)
     return np.where(inside, pieces.paint(parts + len(graph)), ids)
+
+
+def _across_gaps(parts: Ints, area: Ints, cluster: Ints, parent: Ints, parent_area: Ints) -> Ints:
+    """Each piece's part, once what lies apart from the rest of its region has joined it too.
+
+    A speck with no neighbour joins its region's largest part, and so does all of a flat region.
+    """
+    size = np.bincount(parts, area)[parts]
+    by_size = np.argsort(size, kind="stable")
+    largest = np.zeros(len(parent_area), parts.dtype)
+    largest[parent[by_size]] = parts[by_size]
+    is_flat = np.bincount(cluster, area)[cluster] == parent_area[parent]
+    is_speck = size < parent_area[parent] * _LEAST_PART
+    return np.where(is_flat | is_speck, largest[parent], parts)
 
 
 def _far_side(colours: Channels, groups: Ints) -> Bools:

@@ -65,7 +65,10 @@ class FeatureSpace:
     def __init__(self, kb: KnowledgeBase, ndim: int = 2) -> None:
         self.kb, self.ndim = kb, ndim
         others = sorted(name for name in used_features(kb) if name not in FEATURES)
-        self.bands = kb.bands or tuple(dict.fromkeys([*COLOURS, *others]))
+        known = kb.bands or COLOURS
+        # A further band, or an attribute of polygons, may have any value.
+        self.unknown = [name for name in others if name not in (*known, *COLOURS)]
+        self.bands = (*known, *self.unknown)
         self.is_photo = kb.bands is None and self.bands == COLOURS
         self._formulas = {name: tree for name, tree in _FORMULAS.items() if name not in self.bands}
         for name, formula in kb.features.items():
