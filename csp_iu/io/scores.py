@@ -90,7 +90,8 @@ class Scores:
                 return self.values
             raise InputError(
                 f"the scores have {len(self.values):,} rows, but there are {len(segments):,} "
-                "segments; give a row for each, with the segments that they were made for",
+                "segments; give a row for each, with the segments that they were made for, or "
+                "--segments-are pieces if the rows are for their pieces",
                 self.path,
             )
         from csp_iu.io.scores import as_ids

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -9,11 +10,18 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
-from csp_iu.io.folders import MASK_SUFFIXES, find_inputs, is_pattern, note_passed_over, pair_by_stem
+from csp_iu.io.folders import (
+    MASK_SUFFIXES,
+    SEGMENT_SUFFIXES,
+    find_inputs,
+    is_pattern,
+    note_passed_over,
+    pair_by_stem,
+)
 from csp_iu.io.legends import IGNORED
 from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.pairing import no_partner
-from csp_iu.io.paths import is_yolo, source_path
+from csp_iu.io.paths import holds_polygons, is_yolo, source_path
 from csp_iu.io.pixels.alignment import require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeBase
@@ -23,19 +31,39 @@ from csp_iu.scene import RegionGraph
 
 # A file, a folder, an array, or a list of files or arrays.
 Sources = PixelSource | Sequence[PixelSource]
-Pair = tuple[PixelSource, PixelSource]
+# An image, its mask and perhaps its segments.
+Pair = tuple[PixelSource, ...]
 
 
-def paired(images: Sources, masks: Sources) -> list[Pair]:
-    """A folder of masks pairs by stem, and a list by position."""
+def paired(images: Sources, masks: Sources, segments: Sources | None = None) -> list[Pair]:
+    """A folder of masks or of segments pairs by stem, and a list by position."""
     given = _listed(images)
     if isinstance(masks, str | PathLike) and all(isinstance(each, Path) for each in given):
         files = [each for each in given if isinstance(each, Path)]
         given, partners = _by_stem(files, Path(masks))
     elif len(partners := _listed(masks)) != len(given) or not given:
         raise InputError(f"there are {len(given)} image(s) and {len(partners)} mask(s)")
-    note_passed_over(map(source_path, (images, masks)), map(source_path, given + partners))
-    return list(zip(given, partners, strict=True))
+    columns = [given, partners]
+    if segments is not None:
+        columns.append(_segments_for(given, segments))
+    used = map(source_path, chain.from_iterable(columns))
+    note_passed_over(map(source_path, (images, masks, segments)), used)
+    return list(zip(*columns, strict=True))
+
+
+def _segments_for(images: list[PixelSource], segments: Sources) -> list[PixelSource]:
+    """One file of polygons may serve all the images."""
+    files = [each for each in images if isinstance(each, Path)]
+    if isinstance(segments, str | PathLike) and len(files) == len(images):
+        found = pair_by_stem(files, segments, SEGMENT_SUFFIXES)
+        if None in found:
+            raise no_partner(files[found.index(None)], Path(segments))
+        return list(filter(None, found))
+    if isinstance(segments, str | PathLike) and holds_polygons(Path(segments)):
+        return [Path(segments)] * len(images)
+    if len(listed := _listed(segments)) != len(images):
+        raise InputError(f"there are {len(images)} image(s) and segments for {len(listed)}")
+    return listed
 
 
 def _by_stem(images: list[Path], place: Path) -> tuple[list[PixelSource], list[PixelSource]]:
@@ -52,8 +80,8 @@ def _by_stem(images: list[Path], place: Path) -> tuple[list[PixelSource], list[P
 
 
 def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
-    image, truth = pair
-    scene = Scene.from_image(image)
+    image, truth, *segments = pair
+    scene = Scene.from_image(image, *segments)
     assert scene.raster is not None
     mask = read_mask(truth, kb, grid=scene.raster)
     require_same_grid(scene.raster, mask, file=source_path(truth))

@@ -127,10 +127,14 @@ def evaluate(
     masks: Sources,
     kb: KnowledgeSource,
     *,
+    segments: Sources | None = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Evaluation:
-    """Score each of `METHODS` against the masks. The time limit is for each image and method."""
-    kb, pairs = load_knowledge(kb), paired(images, masks)
+    """Score each of `METHODS` against the masks. The time limit is for each image and method.
+
+    `segments` are the regions, in place of the segmenter's.
+    """
+    kb, pairs = load_knowledge(kb), paired(images, masks, segments)
     owner = owner_of("evaluate", "images", [kb], source_path(images), *chain.from_iterable(pairs))
     count = len(kb.labels)
     methods = {

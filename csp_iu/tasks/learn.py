@@ -96,16 +96,18 @@ def learn(
     kb: KnowledgeSource,
     output: str | os.PathLike[str],
     *,
+    segments: Sources | None = None,
     classifier: str | None = None,
     backbone: str | None = None,
 ) -> Learned:
     """Write `kb` with all that the examples teach to `output`, and the weights beside it.
 
-    Masks may be sparse. `classifier` and `backbone` override those that `kb` names.
+    Masks may be sparse. `segments` are the regions, in place of the segmenter's. `classifier` and
+    `backbone` override those that `kb` names.
     """
     seed, output = load_knowledge(kb), checked_path("output", output)
     own, draft = _own_part(seed, output.parent)
-    recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks)
+    recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks, segments)
     weights = output.with_suffix(".npz") if output.name else output
     files = [output, weights] if recipe else [output]
     knowledge = [
@@ -117,7 +119,7 @@ def learn(
     _require_writable(files, owner.reads)
     _require_consistent(own)
 
-    if own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
+    if segments is None and own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
         own = replace(own, segmenter=Method("pixels"))
         draft.set_segmenter("pixels")
     lessons = learn_from([partial(read_example, pair, own) for pair in pairs], own, recipe)

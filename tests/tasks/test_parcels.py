@@ -158,6 +158,23 @@ def test_the_parts_of_a_refined_parcel_keep_its_attributes(register):
     assert rows == [[7, "a", 5], [8, "b", 6], [7, "b", 5]]
 
 
+def test_learning_and_evaluating_on_parcels(register, tmp_path):
+    kb = marking("rent > 5", "evidence: ranges")
+    mask, path = np.uint8(IDS == 7), register({"rent": [5, 6]})
+    assert csp_iu.evaluate([IMAGE] * 2, [mask] * 2, kb, segments=path).accuracy == 1
+    assert csp_iu.evaluate(IMAGE, np.uint8(IMAGE > 99), KB, segments=IDS).ceiling == 0.8
+    learned = csp_iu.learn(IMAGE, mask, kb, tmp_path / "learned.yaml", segments=path)
+    assert learned.lessons.ranges["rest"]["intensity"] == (86.7, 86.7)  # The mean of both pieces.
+    with pytest.raises(InputError, match="segments for 1"):
+        csp_iu.evaluate([IMAGE] * 2, [mask] * 2, KB, segments=[IDS])
+
+
+def test_the_parts_of_a_model_are_made_of_whole_parcels(register):
+    model = "models: {farm: {parts: {a: dark, b: light}, relations: [a touches b]}}"
+    result = interpret(Scene.from_image(IMAGE, register()), parse_knowledge(LOOKS + model))
+    assert len(result.models["farm"].instances) == 1
+
+
 def test_verify_takes_an_unknown_feature_for_an_attribute():
     verdict = csp_iu.verify(marking("rent > nir", "bands: [red, nir]"))
     assert [(each.severity, each.kind) for each in verdict.findings] == [

@@ -21,12 +21,15 @@ def command(
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="An image, or a folder.")],
     masks: Annotated[Path, typer.Argument(metavar="MASKS", help="The truth, paired by stem.")],
     knowledge: options.Knowledge,
+    segments: options.Segments = None,
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
     as_json: options.Json = False,
 ) -> None:
     """Measure accuracy, and what evidence, smoothing and rules each add."""
     with terminal.showing_progress():
-        evaluation = csp_iu.evaluate(images, masks, knowledge, time_limit=time_limit)
+        evaluation = csp_iu.evaluate(
+            images, masks, knowledge, segments=segments, time_limit=time_limit
+        )
     finish(evaluation, _show(evaluation), as_json)
 
 

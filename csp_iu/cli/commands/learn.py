@@ -24,6 +24,7 @@ def command(
         Path,
         typer.Option("-o", "--output", metavar="NEW_KB", help="The YAML file to write."),
     ],
+    segments: options.Segments = None,
     classifier: Annotated[
         str | None,
         typer.Option(
@@ -42,7 +43,13 @@ def command(
     """Learn a classifier, ranges, rules and smoothing from labelled images."""
     with terminal.showing_progress():
         learned = csp_iu.learn(
-            images, masks, knowledge, output, classifier=classifier, backbone=backbone
+            images,
+            masks,
+            knowledge,
+            output,
+            segments=segments,
+            classifier=classifier,
+            backbone=backbone,
         )
     finish(learned, _show(learned), as_json)
 
