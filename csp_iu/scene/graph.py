@@ -129,7 +129,10 @@ class RegionGraph:
 
         for name in self._given:
             area = total(self.area)
-            mean = total(self.area * self._features[name]) / area
+            values = self._features[name]
+            # Rounding must not change a value that all of an object's regions share.
+            varies = np.bincount(objects, values[members] != values[first[objects]], count) > 0
+            mean = np.where(varies, total(self.area * values) / area, values[first])
             graph._features[name] = area if name == "area" else mean
         graph._given, graph.withheld = self._given, self.withheld
         if self._runs is None:

@@ -170,8 +170,12 @@ def test_learning_and_evaluating_on_parcels(register, tmp_path):
 
 
 def test_the_parts_of_a_model_are_made_of_whole_parcels(register):
-    model = "models: {farm: {parts: {a: dark, b: light}, relations: [a touches b]}}"
-    result = interpret(Scene.from_image(IMAGE, register()), parse_knowledge(LOOKS + model))
+    model = """\
+relations: {adjoins: touches and a.area == 24 and a.rent == 0.1}
+models: {farm: {parts: {a: dark, b: light}, relations: [a adjoins b]}}
+"""
+    scene = Scene.from_image(IMAGE, register({"rent": [0.1, 3]}))
+    result = interpret(scene, parse_knowledge(LOOKS + model))
     assert len(result.models["farm"].instances) == 1
 
 
