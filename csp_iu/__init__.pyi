@@ -5,6 +5,7 @@ from .io.knowledge_files import save_knowledge as save_knowledge
 from .io.models import read_network as read_network
 from .io.models import write_network as write_network
 from .language import KnowledgeBase as KnowledgeBase
+from .language import add_measures as add_measures
 from .language import add_rules as add_rules
 from .language import load_knowledge as load_knowledge
 from .language import parse_knowledge as parse_knowledge

@@ -50,6 +50,8 @@ _ENDS = (("left", "right"), ("top", "bottom"), ("front", "back"))
 # Each direction of the plane, and the side that it points to.
 DIRECTIONS = {"above": "top", "below": "bottom", "left of": "left", "right of": "right"}
 SIDES = tuple(DIRECTIONS.values())
+# The side at which each point of the compass lies.
+COMPASS = {"north": "top", "south": "bottom", "west": "left", "east": "right"}
 # Each kind of line, and the side from which it is read.
 LINES = {"column": "top", "row": "left"}
 # Where cells differ in size, the largest counts as this many steps, so that sums are exact.
@@ -142,6 +144,11 @@ class Grid:
                 return End(number, axis.ends.index(side))
         raise InputError(unknown("side or direction", word, [*SIDES, *DIRECTIONS]))
 
+    def side(self, word: str) -> str:
+        """The side that a direction points to."""
+        axis, end = self.end(word)
+        return self.axes[axis].ends[end]
+
     def ends(self, side: str | None) -> list[End]:
         """One side, or with None all of them: the top, the bottom, the left and so on."""
         return [self.end(side)] if side else [self.end(each) for each in self._sides]
@@ -155,6 +162,16 @@ class Grid:
     def precedence(self) -> list[int]:
         """The axes in the order in which they win a tie of directions: the vertical first."""
         return list(dict.fromkeys(end.axis for end in self.ends(None)))
+
+    def heading(self, bearing: float) -> Floats:
+        """A compass bearing as a unit vector along the axes. On a photo, north is up."""
+        self.require_plane("a bearing")
+        east, north = math.sin(math.radians(bearing)), math.cos(math.radians(bearing))
+        if self.georeference is not None and self.georeference.crs:
+            steps = self.georeference.bearings[:, ::-1]
+            along = np.array([east, north]) @ (steps / np.hypot(*steps))
+            return np.asarray(along / np.hypot(*along))
+        return np.array([-north, east])
 
     def face(self, end: End) -> tuple[int | slice, ...]:
         """The index of the cells at one end of an array on this grid."""
@@ -242,6 +259,12 @@ class Grid:
             )
         by_zone, zone_of = sizes.zones()
         return Spacings(by_zone / metres, zone_of, sizes.block_width)
+
+    def cells_across(self, length: float, unit: str) -> tuple[int, ...]:
+        """The fewest cells that span a length along each axis, where cells are of median size."""
+        spacing = np.median(self.spacings_in(unit).by_zone, axis=0)
+        cells = np.ceil(np.round(length / spacing, 9)).clip(1, np.add(self.shape, 1))
+        return tuple(cells.astype(np.int64).tolist())
 
     @property
     def has_metres(self) -> bool:

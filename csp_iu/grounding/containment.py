@@ -10,7 +10,7 @@ from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
-from csp_iu.language import Containment, Rule
+from csp_iu.language import Containment, Rule, filters_of
 from csp_iu.scene import connected_sets
 
 
@@ -20,6 +20,11 @@ class Contained(PerObjectRule):
         self._shape, self._target = shape, bits_of(shape.target)
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
+        if filters_of(target := self._shape.target):
+            # What it contains may lie anywhere, but only its neighbours can enclose it.
+            is_wide = self._shape.kind == "contains"
+            read = range(len(offender.labels)) if is_wide else self.search.rim(offender.regions)
+            return [self.for_this_shape(offender, self.flips(target, offender.labels, read))]
         match self._shape.kind:
             case "inside":
                 return self._must_be_enclosed(offender)

@@ -14,9 +14,11 @@ from csp_iu.judge import RuleContext
 from csp_iu.language import (
     Area,
     BorderShare,
+    Conjunction,
     Containment,
     EdgeBan,
     EdgeContact,
+    Implication,
     LabelSet,
     ObjectBound,
     PairBan,
@@ -57,7 +59,7 @@ def _as_tables(context: RuleContext, statement: Statement) -> Statement:
 
 def _as_sums(lazy: LazyConstraint) -> ObjectSums | None:
     """A hard rule on objects as sums, which can be counted. Without them, labellings are listed."""
-    if not isinstance(lazy, LazyRule) or not lazy.hard:
+    if not isinstance(lazy, LazyRule) or not lazy.hard or lazy.rule.shape.is_filtered:
         return None
     match shape := lazy.rule.shape:
         case ObjectBound():
@@ -66,7 +68,7 @@ def _as_sums(lazy: LazyConstraint) -> ObjectSums | None:
             return _Sums(lazy, [shape.subject]).of_total(shape.limit)
         case Containment():
             return _Sums(lazy, [shape.subject]).of_containment(shape)
-        case PairBan() | EdgeBan() | Pattern():
+        case PairBan() | EdgeBan() | Pattern() | Implication() | Conjunction():
             return None
         case _:
             assert_never(shape)
@@ -118,12 +120,12 @@ class _Sums:
                 area, sign = context.area_limit(threshold), 1 if threshold.at_least else -1
                 scores = excused + sign * area.sizes.astype(np.float64)
                 return replace(self._blank, scores=scores, least_score=sign * area.limit)
-            case BorderShare(target=target):
+            case BorderShare(target=target) if not threshold.is_strict:
                 return self._of_border_share(target, threshold, excused)
             case EdgeContact(side=side) if bound.is_always:
                 scores = context.graph.edge_length(side).astype(np.float64)
                 return replace(self._blank, scores=scores, least_score=1)
-            case Related(relation=relation, target=target) if bound.is_always:
+            case Related(relation=relation, target=target, edge=None) if bound.is_always:
                 if relation.is_distant:
                     return None
                 links = context.adjacent(relation).pairs

@@ -10,20 +10,30 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.containment import Contained
 from csp_iu.grounding.distant import DistantBan
-from csp_iu.grounding.object_bounds import bounded
+from csp_iu.grounding.object_bounds import AvoidsEdge, Bordering, Bounded, ReachesEdge, Sized
 from csp_iu.grounding.patterns import pattern_fragment
-from csp_iu.grounding.totals import Coverage, ObjectCount
+from csp_iu.grounding.relatives import relating
+from csp_iu.grounding.shapes import Aligned, Thick, Unholed
+from csp_iu.grounding.totals import Implied, total
 from csp_iu.judge import RuleContext, naming
 from csp_iu.judge.region_rules import tiers
 from csp_iu.language import (
+    Area,
+    BorderShare,
+    Conjunction,
     Containment,
     EdgeBan,
+    EdgeContact,
+    Holes,
+    Implication,
+    Misalignment,
     ObjectBound,
     PairBan,
     Pattern,
+    Related,
     Rule,
     Source,
-    Tally,
+    ThinArea,
     Total,
 )
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
@@ -44,20 +54,51 @@ def ground_rule(context: RuleContext, rule: Rule, source: _Source) -> Fragment[_
             case EdgeBan():
                 return Fragment(source, unary=(_at_edge(context, rule, shape),))
             case ObjectBound():
-                return Fragment(source, lazy=(bounded(context, rule, shape),))
-            case Total(subject, limit):
-                if isinstance(limit, Tally):
-                    return Fragment(source, lazy=(ObjectCount(context, rule, subject, limit),))
-                return Fragment(source, lazy=(Coverage(context, rule, subject, limit),))
+                return Fragment(source, lazy=(_bounded(context, rule, shape),))
+            case Total():
+                return Fragment(source, lazy=(total(context, rule, shape),))
             case Containment():
                 # All of a hard `inside` but "has a neighbour" is pairwise.
-                has_tables = shape.kind == "inside" and rule.is_hard
+                has_tables = shape.kind == "inside" and rule.is_hard and not shape.is_filtered
                 tables = _adjacent_pairs(context, rule, shape.enclosure) if has_tables else ()
                 return Fragment(source, binary=tables, lazy=(Contained(context, rule, shape),))
             case Pattern():
                 return pattern_fragment(context, rule, shape, source)
+            case Implication():
+                return Fragment(source, lazy=(Implied(context, rule, shape),))
+            case Conjunction():
+                parts = [ground_rule(context, part, source) for part in rule.parts]
+                return Fragment(
+                    source,
+                    tuple(term for part in parts for term in part.unary),
+                    tuple(term for part in parts for term in part.binary),
+                    tuple(term for part in parts for term in part.lazy),
+                )
             case _:
                 assert_never(shape)
+
+
+def _bounded(context: RuleContext, rule: Rule, bound: ObjectBound) -> Bounded:
+    """The general cut serves any measure. Some have stronger ones."""
+    match measure := bound.measure:
+        case Area():
+            return Sized(context, rule, bound)
+        case BorderShare(target=target):
+            return Bordering(context, rule, bound, target)
+        case EdgeContact(side=side) if bound.is_always:
+            return ReachesEdge(context, rule, bound, side)
+        case EdgeContact(side=side) if bound.is_never:
+            return AvoidsEdge(context, rule, bound, side)
+        case Related():
+            return relating(context, rule, bound, measure)
+        case Holes() if bound.is_never:
+            return Unholed(context, rule, bound)
+        case ThinArea():
+            return Thick(context, rule, bound, measure.side)
+        case Misalignment():
+            return Aligned(context, rule, bound, measure)
+        case _:
+            return Bounded(context, rule, bound)
 
 
 def _priced(context: RuleContext, rule: Rule, offence: Floats) -> Floats:
@@ -77,7 +118,7 @@ def _at_edge(context: RuleContext, rule: Rule, ban: EdgeBan) -> Unary:
 def _adjacent_pairs(context: RuleContext, rule: Rule, ban: PairBan) -> tuple[Binary, ...]:
     index = context.adjacent(ban.relation, ban.unless)
     table = _priced(context, rule, ban.table.severities(context.label_count))
-    if ban.relation.kind != "touches":
+    if ban.relation.kind not in ("touches", "overlaps"):
         return (Binary(index.pairs, table, index.lengths),)
     return tuple(
         Binary(pairs, np.maximum(table, table.T) if mutual else table, lengths)

@@ -11,50 +11,33 @@ from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.moves import LARGEST_MOVED, Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
-from csp_iu.language import Area, BorderShare, EdgeContact, LabelSet, ObjectBound, Related, Rule
-from csp_iu.network import OFF, ON, Auxiliary, Cut, label_bits
+from csp_iu.language import LabelSet, ObjectBound, Rule
+from csp_iu.network import OFF, ON, Auxiliary, Cut
 
 _MANY_REGIONS = 8
 _MOST_COUNTED = 150
 
 
-def bounded(context: RuleContext, rule: Rule, bound: ObjectBound) -> "Bounded":
-    """The general cut serves any measure. Some have stronger ones."""
-    match bound.measure:
-        case Area():
-            return Sized(context, rule, bound)
-        case BorderShare(target=target):
-            return Bordering(context, rule, bound, target)
-        case EdgeContact(side=side) if bound.is_always:
-            return ReachesEdge(context, rule, bound, side)
-        case Related() as related if bound.is_always:
-            return Supported(context, rule, bound, related)
-        case _:
-            return Bounded(context, rule, bound)
-
-
 class Bounded(PerObjectRule):
-    """A bound on any measure: the object must change, or a label that the measure reads must."""
+    """A bound on any measure: the object must change, or what else the measure reads must."""
 
     def __init__(self, context: RuleContext, rule: Rule, bound: ObjectBound) -> None:
         super().__init__(context, rule, bound.subjects)
         self._bound = bound
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, subject, labels, label_costs = offender
-        # An object of a group can keep its shape and still change its own labels.
         match self._bound.measure.reads:
             case "object":
-                read = regions
+                return [self.for_this_shape(offender)]
             case "neighbours":
-                read = regions + self.search.rim(regions)
+                read = self.search.rim(offender.regions)
             case "scene":
-                read = list(range(len(labels)))
+                read = list(range(len(offender.labels)))
             case _:
                 assert_never(self._bound.measure.reads)
-        changes = tuple((region, ~label_bits([labels[region]])) for region in read)
-        grows = any_of(self.search.rim(regions, label_costs), subject)
-        return [Reason(regions[:1], [changes + grows])]
+        named = dict.fromkeys(self._bound.label_sets)
+        flips = chain.from_iterable(self.flips(each, offender.labels, read) for each in named)
+        return [self.for_this_shape(offender, tuple(flips))]
 
 
 class Sized(Bounded):
@@ -102,7 +85,8 @@ class Sized(Bounded):
         enough = self._enough(offender)
         for layer in self.search.layers(offender.regions, offender.label_costs):
             if not layer:  # All that it could ever reach is not enough.
-                return Reason([*offender.regions, *chain(*crossed)], [()])
+                others = () if self._bound.is_filtered else chain(*crossed)
+                return Reason([*offender.regions, *others], [()])
             crossed.append(layer)
             if any(map(enough, layer)):
                 break
@@ -166,36 +150,19 @@ class ReachesEdge(Bounded):
         return moves.connect(offender.regions, offender.subject, self._on_edge, most)
 
 
-class Supported(Bounded):
+class AvoidsEdge(Bounded):
     def __init__(
-        self, context: RuleContext, rule: Rule, bound: ObjectBound, related: Related
+        self, context: RuleContext, rule: Rule, bound: ObjectBound, side: str | None
     ) -> None:
         super().__init__(context, rule, bound)
-        self._index = context.index(related.relation)
-        self._is_distant, self._target = related.relation.is_distant, bits_of(related.target)
+        self._lengths = context.graph.edge_length(side)
 
-    def reasons(self, offender: Offender) -> Iterator[Reason]:
-        regions, subject, labels, _ = offender
-        target = self._target
-        if not self._is_distant:
-            target &= ~subject  # An adjacent region of the subject is part of the object.
-        elif target & subject:
-            outside = np.setdiff1d(self._index.partners(np.array(regions)), regions)
-            yield self.for_this_shape(offender, any_of(outside.tolist(), target))
-            return
-        within = list(regions)
-        for layer in self.search.layers(regions, offender.label_costs):
-            partners = self._index.partners(np.array(within)).tolist()
-            if any(target >> label & 1 for label in labels[partners].tolist()):
-                return
-            yield Reason(regions, [any_of(layer, subject) + any_of(partners, target)])
-            if len(within) > len(regions):
-                return
-            within += layer
+    def reasons(self, offender: Offender) -> Iterable[Reason]:
+        return [Reason([region for region in offender.regions if self._lengths[region]], [()])]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        target = self._target & ~offender.subject
-        return moves.support(offender.regions, offender.subject, self._index.partners, target)
+        (reason,) = self.reasons(offender)
+        return moves.relabel(list(reason.seeds), ~offender.subject)
 
 
 class Bordering(Bounded):

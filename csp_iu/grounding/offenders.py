@@ -8,6 +8,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
+from csp_iu.grounding.membership import Membership, merged
 from csp_iu.grounding.moves import LARGEST_MOVED, NO_MOVE, Hint, Move, Moves
 from csp_iu.judge import Offences, RuleContext
 from csp_iu.language import LabelSet, Rule
@@ -63,14 +64,18 @@ class PerObjectRule(LazyRule):
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
+        memberships = {
+            bits: Membership(self.search, each, labels) for bits, each in self._subjects.items()
+        }
         for offender in self.offenders(labels, costs):
             if not self.hard:
                 if self.is_penalised(offender.regions, offender.subject, auxiliaries_on):
                     continue
                 yield from self.penalties_spread(offender.regions, offender.subject)
+            widened = memberships[offender.subject].widened
             for reason in self.reasons(offender):
-                yield from self._clauses(reason, offender.subject)
-            yield from self.extra_cuts(offender)
+                yield from widened(self._clauses(reason, offender.subject))
+            yield from widened(self.extra_cuts(offender))
 
     def extra_cuts(self, offender: Offender) -> Iterable[Cut]:
         """Cuts that the reasons imply, but only after many rounds."""
@@ -91,7 +96,11 @@ class PerObjectRule(LazyRule):
         """A reason that holds only while the object neither shrinks nor grows."""
         regions, subject, _, label_costs = offender
         grows = any_of(self.search.rim(regions, label_costs), subject)
-        return Reason(regions[:1], [any_of(regions[1:], ~subject) + grows + escape])
+        return Reason(regions[:1], [merged(any_of(regions[1:], ~subject) + grows + escape)])
+
+    def flips(self, chosen: LabelSet, labels: Ints, regions: Iterable[int]) -> tuple[Literal, ...]:
+        """Literals that say that one of some regions comes into a label set, or leaves it."""
+        return Membership(self.search, chosen, labels).flips(regions)
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         """A way to make the object lawful and keep it. One dearer than `most` is of no use."""

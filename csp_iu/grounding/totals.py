@@ -1,16 +1,18 @@
-"""Rules on a whole labelling: how many objects it has, and how much a label covers."""
+"""Rules on a whole labelling: how many objects it has, how much a label covers, and `if`."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
+from csp_iu.grounding.membership import Membership
 from csp_iu.grounding.moves import Hint, Moves, regret
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
-from csp_iu.language import LabelSet, Rule, Tally, Threshold
+from csp_iu.language import Implication, LabelSet, Rule, Tally, Threshold, Total, filters_of
 from csp_iu.network import NO_HINT, OFF, ON, Auxiliary, Cut, Literal
 
 _MOST_COMPARED = 1000
@@ -41,11 +43,22 @@ class Coverage(LazyRule):
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
-        if len(self.offences(labels)):
-            areas = (self._sign * self._sizes).tolist()
-            terms = dict(zip(any_of(range(len(labels)), self._subject), areas, strict=True))
-            price = self.weight / self._steps_a_pixel
-            yield _at_least(self, terms, self._sign * self._limit, price)
+        if not len(self.offences(labels)):
+            return
+        members = any_of(range(len(labels)), self._subject)
+        if filters_of(self._labels):
+            members = tuple((Auxiliary((self, "counts", each)), ON) for each in range(len(labels)))
+            yield from self._counted_rightly(Membership(self.search, self._labels, labels))
+        terms = dict(zip(members, (self._sign * self._sizes).tolist(), strict=True))
+        yield _at_least(self, terms, self._sign * self._limit, self.weight / self._steps_a_pixel)
+
+    def _counted_rightly(self, membership: Membership) -> Iterator[Cut]:
+        """Under filters an auxiliary says whether a region counts. It may err only to our loss."""
+        wrong_way, value = (False, OFF) if self._sign > 0 else (True, ON)
+        for region in np.flatnonzero(membership.is_member == wrong_way).tolist():
+            yield from membership.unless_flipped(
+                region, (Auxiliary((self, "counts", region)), value)
+            )
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
         """Turn the regions that lose least by it, and hold those that already help."""
@@ -78,11 +91,13 @@ class ObjectCount(LazyRule):
     def cuts(
         self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
     ) -> Iterator[Cut]:
-        objects = self._objects(labels)
+        objects, membership = self._objects(labels), Membership(self.search, self._labels, labels)
         if len(objects) < self._least:
-            yield from self._too_few(objects)
+            yield from self._too_few(objects, membership)
         elif self._most is not None and len(objects) > self._most:
-            yield from self._too_many(objects, self._most, auxiliaries_on, costs)
+            yield from membership.widened(
+                self._too_many(objects, self._most, auxiliaries_on, costs)
+            )
 
     def _too_many(
         self,
@@ -110,7 +125,7 @@ class ObjectCount(LazyRule):
 
         All rules on the subject share it, so counts that contradict each other do so outright.
         """
-        return Auxiliary(("objects", self._subject, least))
+        return Auxiliary(("objects", self._labels, least))
 
     def _each_one_too_many(
         self, extras: list[list[int]], kept: list[list[int]], label_costs: Floats | None
@@ -130,14 +145,14 @@ class ObjectCount(LazyRule):
             for separator in self.search.separators(extra, goals, label_costs) if kept else [[]]:
                 yield Cut((gone, *kept_gone, *kept_grow, *any_of(separator, subject)))
 
-    def _too_few(self, objects: list[list[int]]) -> Iterator[Cut]:
+    def _too_few(self, objects: list[list[int]], membership: Membership) -> Iterator[Cut]:
         """Objects are counted by their leaders: a leader is joined to no earlier region."""
         if self.hard:
             for number in range(1, min(self._least, _MOST_COMPARED) + 1):
                 yield Cut(((self._numbers(number), ON),))
         subject, regions = self._subject, range(len(self.context.graph))
         price = self.weight * MISSING_OBJECT * max(self.context.graph.total_area, 1)
-        if self._least == 1:
+        if self._least == 1 and not filters_of(self._labels):
             yield _at_least(self, dict.fromkeys(any_of(regions, subject), 1), 1, price)
             return
         leaders = []
@@ -148,6 +163,8 @@ class ObjectCount(LazyRule):
                 if earlier < region:
                     yield Cut(((leader, OFF), (earlier, ~subject)))
         yield _at_least(self, dict.fromkeys(zip(leaders, repeat(ON)), 1), self._least, price)
+        for region in membership.rejected:
+            yield from membership.unless_flipped(region, (leaders[region], OFF))
         for members in objects:
             inside = set(members)
             for region in members[1:]:
@@ -203,3 +220,56 @@ class ObjectCount(LazyRule):
             rims, key=lambda each: regret(costs, labels, np.array(rims[each], int), ~subject).sum()
         )
         return [(cut, subject), *((region, ~subject) for region in rims[cut])]
+
+
+def total(context: RuleContext, rule: Rule, shape: Total) -> Coverage | ObjectCount:
+    if isinstance(shape.limit, Tally):
+        return ObjectCount(context, rule, shape.subject, shape.limit)
+    return Coverage(context, rule, shape.subject, shape.limit)
+
+
+class Implied(LazyRule):
+    """`if P then Q`, as a choice: Q is enforced, or one of the ways for P to fail is.
+
+    Each has an auxiliary, its *gate*, and its cuts hold only while that is on.
+    """
+
+    def __init__(self, context: RuleContext, rule: Rule, shape: Implication) -> None:
+        super().__init__(context, rule)
+        failures = (
+            total(context, Rule(rule.source, each), each) for each in _denials(shape.premise)
+        )
+        conclusion = total(context, replace(rule, shape=shape.conclusion), shape.conclusion)
+        self._ways = [conclusion, *failures]
+
+    def cuts(
+        self, labels: Ints, auxiliaries_on: Container[Auxiliary], costs: Floats | None = None
+    ) -> Iterator[Cut]:
+        if not len(self.offences(labels)):
+            return
+        gates = [Auxiliary((self, "gate", number)) for number in range(len(self._ways))]
+        yield Cut(tuple((gate, ON) for gate in gates))
+        for gate, way in zip(gates, self._ways, strict=True):
+            for literals, coefficients, least in way.cuts(labels, auxiliaries_on, costs):
+                if coefficients is not None:
+                    enough = least - sum(min(each, 0) for each in coefficients)
+                    coefficients = (*coefficients, max(enough, 0))
+                yield Cut((*literals, (gate, OFF)), coefficients, least)
+
+    def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
+        """Take away rather than invent, where some way allows that."""
+        if not self.hard or not len(self.offences(labels)):
+            return []
+        return min(self._ways, key=lambda way: way.offences(labels).is_shortfall).mend(
+            labels, costs
+        )
+
+
+def _denials(premise: Total) -> Iterator[Total]:
+    if isinstance(limit := premise.limit, Threshold):
+        yield replace(premise, limit=limit.negation)
+        return
+    if limit.least:
+        yield replace(premise, limit=Tally(0, limit.least - 1))
+    if limit.most is not None:
+        yield replace(premise, limit=Tally(limit.most + 1, None))

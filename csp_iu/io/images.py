@@ -18,7 +18,7 @@ from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.io.tables import folded
 from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
-from csp_iu.scene.region_features import FEATURES
+from csp_iu.scene.region_features import RESERVED
 
 _BAND_NAME = re.compile(r"(?!(band|layer)_?\d+$)[a-z]\w*")
 _BANDS_OF_A_VOLUME = (
@@ -125,7 +125,7 @@ def _resampled(
 def _described_bands(stored: Stored) -> tuple[str, ...] | None:
     """A map's band descriptions as names, unless they say nothing or would hide features."""
     names = tuple(map(folded, stored.descriptions))
-    are_usable = all(_BAND_NAME.fullmatch(name) and name not in FEATURES for name in names)
+    are_usable = all(_BAND_NAME.fullmatch(name) and name not in RESERVED for name in names)
     is_picture = len(names) <= 1 or (len(names) == 3 and not set(names) & set(COLOURS))
     has_alpha = stored.has_alpha and (len(names) != 4 or names[-1] in ("alpha", "a", "mask"))
     if not are_usable or is_picture or has_alpha or names == COLOURS:

@@ -19,7 +19,8 @@ from csp_iu.io.paths import reading
 from csp_iu.io.tables import ID_HEADERS, MAYBE_THOUSANDS, NUMBER, folded
 from csp_iu.language.documents import Entry, read_document
 from csp_iu.language.validation import Section, validate
-from csp_iu.scene import COLOURS, FEATURES, Borders, RegionGraph
+from csp_iu.scene import COLOURS, Borders, RegionGraph
+from csp_iu.scene.region_features import RESERVED
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -143,7 +144,7 @@ def _key(title: str, line: int) -> str:
     plain = folded(title)
     if not plain:
         raise InputError("a column of values has no name", line=line)
-    if plain in FEATURES or plain in COLOURS:
+    if plain in RESERVED or plain in COLOURS:
         return plain
     if (words := plain.replace("_", " ")) in _LISTS:
         return words

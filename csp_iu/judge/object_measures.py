@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar, assert_never
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import NoPixelsError
 from csp_iu.judge.rule_context import RuleContext, UnfitSceneError
-from csp_iu.language import LabelSet, Measure, Relation
-from csp_iu.scene import connected_sets
+from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
+from csp_iu.scene import RegionGraph, connected_sets
+from csp_iu.scene.widths import ThinSpans, thin_spans
 
 _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
 
@@ -18,8 +19,21 @@ _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
 FUNCTIONS: dict[str, Callable[..., Ints | Floats]] = {}
 
 
+class Comparison(NamedTuple):
+    """Each object's value of a measure, whether that passes a threshold, and the words for it."""
+
+    values: Ints | Floats
+    passes: Bools
+    text: Callable[[int], str]
+
+
 class Objects:
-    """The objects of some label sets that share no label, numbered by their first region."""
+    """The objects of some label sets that share no label, numbered by their first region.
+
+    If the sets have filters, which must be the same for all, only the objects that pass are here.
+    """
+
+    of_region: Ints
 
     def __init__(self, context: RuleContext, labels: Ints, subjects: Sequence[LabelSet]) -> None:
         self.context = context
@@ -27,30 +41,96 @@ class Objects:
         subject_of_label = np.full(context.label_count, -1)
         for position, subject in enumerate(subjects):
             subject_of_label[list(subject.indices)] = position
-        self.of_region, self._count = connected_sets(
-            context.graph, subject_of_label[labels], context.kb.connectivity
-        )
+        self._subject_of_region = subject_of_label[labels]
+        if subjects and (filters := filters_of(subjects[0])):
+            every = Objects(context, labels, [LabelSet(each.indices) for each in subjects])
+            kept = np.logical_and.reduce([every.compare(each).passes for each in filters])
+            numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+            self.of_region, self._count = numbers[every.of_region], int(kept.sum())
+        else:
+            self.of_region, self._count = connected_sets(
+                context.graph, self._subject_of_region, context.kb.connectivity
+            )
         self.regions = np.flatnonzero(self.of_region >= 0)
+        self._thin_parts: dict[Quantity, ThinSpans] = {}
 
     def __len__(self) -> int:
         return self._count
 
     def measure(self, measure: Measure) -> Ints | Floats:
-        ndim = self.context.graph.geometry.ndim
-        if measure.dimensions is not None and ndim not in measure.dimensions:
-            raise UnfitSceneError(f"uses {measure.name}, which has no meaning in {ndim} dimensions")
         try:
             return FUNCTIONS[measure.name](self, **measure.arguments)
         except NoPixelsError:
             raise UnfitSceneError("needs pixels, and this scene has only tables") from None
 
+    def compare(self, bound: Bound) -> Comparison:
+        values, threshold = self.measure(bound.measure), bound.threshold
+        amounts, limit, as_text = self._on_one_scale(bound, values)
+        # The limit on an area is a whole number, which allows for strictness.
+        passes = amounts >= limit if threshold.at_least else amounts <= limit
+        if threshold.is_strict and bound.measure.values != "area":
+            passes &= amounts != limit
+        return Comparison(values, passes, lambda number: as_text(amounts[number]))
+
+    def _on_one_scale(
+        self, bound: Bound, values: Ints | Floats
+    ) -> tuple[Ints | Floats, float, Callable[[float], str]]:
+        """The objects' values and the limit, ready to compare, and the words for a value."""
+        quantity = bound.threshold.quantity
+        match bound.measure.values:
+            case "area":
+                area = self.context.area_limit(bound.threshold)
+                if area.sizes is not self.context.graph.area:  # Pixels differ in size.
+                    values = self.total(area.sizes)
+                return values, area.limit, area.text
+            case "share":  # Equal fractions round to equal floats.
+                return values, float(quantity.exact / 100), lambda share: f"{100 * share:.3g}%"
+            case "number":
+                return values, quantity.value, lambda number: f"{number:,.10g}"
+            case _:
+                assert_never(bound.measure.values)
+
     def regions_of(self, labels: LabelSet) -> Bools:
-        """Marks the regions of the whole scene that have one of these labels."""
-        return self.context.holds(labels)[self.labels]
+        return selected_regions(self.context, self.labels, labels)
 
     def total(self, values: Ints | Bools) -> Ints:
         """Sum a whole number of each region over each object."""
         return self._sum(self.of_region[self.regions], values[self.regions])
+
+    @cached_property
+    def graph(self) -> RegionGraph:
+        """A region for each object."""
+        return self.context.graph.merged(self.of_region, len(self))
+
+    @cached_property
+    def subject(self) -> Ints:
+        """The position of each object's label set among those given."""
+        subject = np.zeros(len(self), np.int64)
+        subject[self.of_region[self.regions]] = self._subject_of_region[self.regions]
+        return subject
+
+    @cached_property
+    def hole_of(self) -> Ints:
+        """For each region, the object that alone surrounds the patch that it lies in, or -1."""
+        graph, own = self.context.graph, self.of_region
+        surrounding = np.full(len(own), -1)
+        region, neighbour = graph.adjacent("touches", None, 8)[0].T
+        for subject in np.unique(self.subject):
+            is_member = (own >= 0) & (self._subject_of_region == subject)
+            patch_of, count = connected_sets(graph, np.where(is_member, -1, 0), 8)
+            meets = ~is_member[region] & is_member[neighbour]
+            lowest, highest = np.full(count + 1, len(self)), np.full(count + 1, -1)
+            np.minimum.at(lowest, patch_of[region[meets]], own[neighbour[meets]])
+            np.maximum.at(highest, patch_of[region[meets]], own[neighbour[meets]])
+            lowest[patch_of[graph.exposed(8)]] = len(self)
+            surrounding = np.where((lowest == highest)[patch_of], lowest[patch_of], surrounding)
+        return surrounding
+
+    def thin_parts(self, side: Quantity) -> ThinSpans:
+        if side not in self._thin_parts:
+            sides = self.context.graph.geometry.cells_across(side.value, side.unit)
+            self._thin_parts[side] = thin_spans(self.graph, sides)
+        return self._thin_parts[side]
 
     @cached_property
     def area(self) -> Ints:
@@ -86,6 +166,13 @@ class Objects:
         return np.bincount(objects, values, len(self)).astype(np.int64)
 
 
+def selected_regions(context: RuleContext, labels: Ints, chosen: LabelSet) -> Bools:
+    """Marks the regions that have one of some labels, in an object that passes their filters."""
+    if filters_of(chosen):
+        return np.asarray(Objects(context, labels, [chosen]).of_region >= 0)
+    return context.holds(chosen)[labels]
+
+
 def measures(name: str) -> Callable[[_Function], _Function]:
     """Register a function of `Objects` that gives a number for each.
 
@@ -115,8 +202,17 @@ def edge_contact(objects: Objects, side: str | None) -> Ints:
     return objects.total(objects.context.graph.edge_length(side))
 
 
-@measures("related")
-def related(objects: Objects, relation: Relation, target: LabelSet) -> Ints:
-    index, of_region = objects.context.index(relation), objects.of_region
-    found = index.witnesses(of_region >= 0, objects.regions_of(target), of_region)
-    return np.minimum(objects.total(found >= 0), 1)
+@measures("exposure")
+def exposure(objects: Objects) -> Ints:
+    return (~objects.inner).astype(np.int64)
+
+
+@measures("holes")
+def holes(objects: Objects) -> Floats:
+    return objects.graph.feature("holes")
+
+
+@measures("thin area")
+def thin_area(objects: Objects, side: Quantity) -> Ints:
+    thin = objects.thin_parts(side)
+    return np.bincount(thin.region, thin.length, len(objects)).astype(np.int64)

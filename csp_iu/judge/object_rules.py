@@ -1,16 +1,34 @@
 """The meaning of rules on whole objects."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import assert_never
+from functools import partial
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.judge.object_measures import Objects
+from csp_iu.judge.object_features import readings
+from csp_iu.judge.object_measures import Objects, selected_regions
+from csp_iu.judge.object_relations import related_pairs
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import LabelSet, ObjectBound, Tally, Threshold, Total
+from csp_iu.language import (
+    Bound,
+    Disparity,
+    Expression,
+    Holes,
+    Implication,
+    LabelSet,
+    Meets,
+    ObjectBound,
+    Quantity,
+    Related,
+    Relation,
+    Succession,
+    Tally,
+    ThinArea,
+    Threshold,
+    Total,
+)
 
 # A missing object has no area of its own, so it counts as this share of the scene.
 MISSING_OBJECT = 0.01
@@ -18,40 +36,92 @@ MISSING_OBJECT = 0.01
 
 def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offences:
     objects, measure = Objects(context, labels, bound.subjects), bound.measure
-    values = objects.measure(measure)
-    amounts, limit, as_text = _on_one_scale(objects, bound, values)
-    offending = ~(amounts >= limit if bound.threshold.at_least else amounts <= limit)
-    if bound.inner:
-        offending &= objects.inner
+    values, passes, as_text = objects.compare(Bound(measure, bound.threshold))
+    offending = np.flatnonzero(~passes & objects.inner if bound.inner else ~passes)
 
     def describe(number: int) -> str:
-        area, value = objects.area[number], as_text(amounts[number])
-        return measure.finding.format(
-            name=measure.name, area=area, value=value, **measure.arguments
-        )
+        area, value = objects.area[number], as_text(number)
+        return measure.finding.format(area=area, value=value, **measure.arguments)
 
     measured = 100 * values if measure.values == "share" else values
     reported = measured if measure.is_reported else None
-    return Offences.of_objects(objects, np.flatnonzero(offending), describe, reported)
+    match measure:
+        case Meets(condition=condition) if len(offending):
+            return _unmet(objects, offending, condition)
+        case Related():
+            describe = partial(_relatives, objects, measure, values, bound.threshold)
+        case Succession():
+            describe = partial(_successor, objects, measure)
+    offences = Offences.of_objects(objects, offending, describe, reported)
+    match measure:
+        case ThinArea(side=side):
+            return replace(offences, locate=partial(_thinnest, objects, offending, side))
+        case Holes():
+            return replace(offences, accomplices=lambda: np.flatnonzero(objects.hole_of >= 0))
+        case Succession() | Disparity():  # The others may be the ones that are wrong.
+            return replace(offences, accomplices=lambda: objects.regions)
+        case Related(relation=relation, target=target) if not bound.threshold.at_least:
+            return replace(
+                offences, accomplices=partial(_met, objects, offending, relation, target)
+            )
+    return offences
 
 
-def _on_one_scale(
-    objects: Objects, bound: ObjectBound, values: Ints | Floats
-) -> tuple[Ints | Floats, float, Callable[[float], str]]:
-    """The objects' values and the rule's limit, ready to compare, and the words for a value."""
-    quantity = bound.threshold.quantity
-    match bound.measure.values:
-        case "area":
-            area = objects.context.area_limit(bound.threshold)
-            if area.sizes is not objects.context.graph.area:  # Pixels differ in size.
-                values = values / objects.area * objects.total(area.sizes)
-            return values, area.limit, area.text
-        case "share":  # Equal fractions round to equal floats.
-            return values, float(quantity.exact / 100), lambda share: f"{100 * share:.3g}%"
-        case "number":
-            return values, quantity.value, lambda number: f"{number:,.10g}"
-        case _:
-            assert_never(bound.measure.values)
+def _unmet(objects: Objects, offending: Ints, condition: Expression) -> Offences:
+    """What is measured is the first name in the condition."""
+    found = readings(objects, condition)
+
+    def describe(number: int) -> str:
+        parts = (f"{name} {values[number]:.4g}{unit}" for name, (values, unit) in found.items())
+        return f"an object of {objects.area[number]:,} px has {', '.join(parts)}"
+
+    first = next((values for values, _ in found.values()), None)
+    return Offences.of_objects(objects, offending, describe, first)
+
+
+def _relatives(
+    objects: Objects, related: Related, counts: Ints | Floats, threshold: Threshold, number: int
+) -> str:
+    lead, count = f"an object of {objects.area[number]:,} px", counts[number]
+    target = related.target.text + " or the edge" * bool(related.edge)
+    if not threshold.at_least:
+        return f"{lead} is so related to {f'{count} or more of ' * (related.most > 1)}{target}"
+    if count:
+        return f"{lead} is so related to only {count} of {target}"
+    return f"{lead} lacks the {target} that it needs"
+
+
+def _successor(objects: Objects, succession: Succession, number: int) -> str:
+    rank = objects.subject[number]
+    own, following = (succession.order[each].text for each in (rank, rank + 1))
+    fault = "does not come after it" if rank + 1 in objects.subject else "is missing"
+    return f"{following}, which should follow {own}, {fault}"
+
+
+def _thinnest(objects: Objects, offending: Ints, side: Quantity) -> Ints:
+    """A pixel in a thin part of each object."""
+    thin = objects.thin_parts(side)
+    return thin.cells[np.searchsorted(thin.region, offending)]
+
+
+def _met(objects: Objects, offending: Ints, relation: Relation, target: LabelSet) -> Ints:
+    """The regions of the targets that these objects are related to."""
+    targets = Objects(objects.context, objects.labels, [target])
+    own, others = related_pairs(objects, relation, targets)
+    return np.flatnonzero(np.isin(targets.of_region, others[np.isin(own, offending)]))
+
+
+def implication(context: RuleContext, shape: Implication, labels: Ints) -> Offences:
+    if len(total(context, shape.premise, labels)):
+        return Offences.joined([])
+    offences = total(context, shape.conclusion, labels)
+    causes = Objects(context, labels, [shape.premise.subject]).regions
+    if offences.is_shortfall and len(offences) and len(causes):  # They ask for what is lacking.
+        size, measured = offences.sizes[0], offences.measured[0]
+        text = f"there is {shape.premise.subject.text}, and {offences.describe(0)}"
+        offences = Offences.of_scene(causes, size, measured, text)
+    involved = np.flatnonzero(offences.involved(len(labels)))
+    return replace(offences, accomplices=lambda: np.append(involved, causes))
 
 
 def total(context: RuleContext, shape: Total, labels: Ints) -> Offences:
@@ -75,7 +145,7 @@ def _count(context: RuleContext, subject: LabelSet, tally: Tally, labels: Ints) 
 
 
 def _cover(context: RuleContext, subject: LabelSet, threshold: Threshold, labels: Ints) -> Offences:
-    regions = np.flatnonzero(context.holds(subject)[labels])
+    regions = np.flatnonzero(selected_regions(context, labels, subject))
     area = context.area_limit(threshold)
     covered = int(area.sizes[regions].sum())
     missed = area.limit - covered if threshold.at_least else covered - area.limit

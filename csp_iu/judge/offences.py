@@ -1,11 +1,12 @@
 """All the places where a labelling breaks one rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.judge.object_measures import Objects
@@ -41,6 +42,27 @@ class Offences:
         starts = np.searchsorted(self.offence_of[order], np.arange(len(self) + 1))
         regions = self.regions[order]
         return [regions[start:stop] for start, stop in pairwise(starts.tolist())]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The offences of several demands, one after another."""
+        starts = np.cumsum([0, *map(len, parts)])
+
+        def together(arrays: Iterable[NDArray[Any]]) -> NDArray[Any]:
+            return np.concatenate([np.zeros(0, np.int64), *arrays])
+
+        def describe(offence: int) -> str:
+            part = int(np.searchsorted(starts, offence, side="right")) - 1
+            return parts[part].describe(offence - starts[part])
+
+        return cls(
+            together(each.regions for each in parts),
+            together(each.offence_of + start for each, start in zip(parts, starts, strict=False)),
+            together(each.sizes for each in parts).astype(np.float64),
+            together(each.measured for each in parts).astype(np.float64),
+            describe,
+            accomplices=lambda: together(each.accomplices() for each in parts if each.accomplices),
+        )
 
     @classmethod
     def of_objects(

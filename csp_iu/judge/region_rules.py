@@ -55,7 +55,7 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
     table = ban.table.severities(context.label_count)
     severity = table[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
     broken = np.flatnonzero(severity)
-    if ban.relation.kind == "touches":  # A border offends once, in its worse order.
+    if ban.relation.kind in ("touches", "overlaps"):  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]
         borders = pack_unordered(*index.pairs[broken].T)
         broken = broken[np.unique(borders, return_index=True)[1]]

@@ -1,7 +1,7 @@
 """Which regions of a scene stand in a relation to which."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
+from csp_iu.scene import RegionGraph
 from csp_iu.scene.proximity import Proximity
 from csp_iu.scene.region_features import Features
 
@@ -29,6 +30,10 @@ class RelationIndex(ABC):
     @abstractmethod
     def witnesses(self, sources: Bools, targets: Bools, groups: Ints) -> Ints:
         """For each source, a target of another group that it stands in the relation to, or -1."""
+
+    @abstractmethod
+    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
+        """Slices (k, 2) of all the pairs of a source and a target."""
 
 
 class ListedPairs(RelationIndex):
@@ -74,6 +79,9 @@ class ListedPairs(RelationIndex):
         )
         return found
 
+    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
+        yield self.pairs[sources[self.pairs[:, 0]] & targets[self._seconds]]
+
 
 class OrderedPairs(RelationIndex):
     """`anywhere above` and its like: a stands in it to b when `front[a] < back[b]`."""
@@ -105,6 +113,12 @@ class OrderedPairs(RelationIndex):
             table = self._table(chunk, candidates, groups)
             found[chunk] = np.where(table.any(axis=1), candidates[table.argmax(axis=1)], -1)
         return found
+
+    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
+        asking, candidates = np.flatnonzero(sources), np.flatnonzero(targets)
+        for chunk in np.array_split(asking, len(asking) * len(candidates) // _PAIRS_AT_ONCE + 1):
+            rows, columns = np.nonzero(self._table(chunk, candidates, np.arange(len(sources))))
+            yield np.column_stack([chunk[rows], candidates[columns]])
 
     def _table(self, rows: Ints, columns: Ints, groups: Ints) -> Bools:
         table: Bools = self.front[rows, None] < self.back[columns]
@@ -148,6 +162,10 @@ class NearbyPairs(RelationIndex):
             most *= _GROWTH
         return found
 
+    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
+        for pairs in self._proximity.pairs(np.flatnonzero(sources), targets):
+            yield pairs[self._keep(pairs)]
+
 
 def index_relation(
     features: Features, kb: KnowledgeBase, relation: Relation, unless: Expression | None
@@ -165,8 +183,11 @@ def index_relation(
     conditional = relation.condition is not None or unless is not None
     if relation.kind == "anywhere":
         return OrderedPairs(*graph.extent(str(relation.direction)), keep if conditional else None)
+    if relation.kind == "centred":
+        _, ranks = np.unique(centres(graph, str(relation.direction)), return_inverse=True)
+        return OrderedPairs(ranks, ranks, keep if conditional else None)
     if relation.distance is not None:
-        proximity = graph.within(relation.distance.value, relation.distance.unit)
+        proximity = graph.within(relation.distance.value, relation.distance.unit, relation.bearing)
         if proximity.listed is None:
             return NearbyPairs(proximity, keep)
         listed = ListedPairs(*proximity.listed)
@@ -175,6 +196,12 @@ def index_relation(
         starts = np.searchsorted(pairs[:, 0], np.arange(len(graph) + 1))
         listed = ListedPairs(starts, pairs[:, 1].copy(), lengths)
     return listed.filtered(keep) if conditional else listed
+
+
+def centres(graph: RegionGraph, side: str) -> Floats:
+    """Each region's centre, as a number that rises with its distance from a side."""
+    axis, end = graph.geometry.end(side)
+    return -graph.centre(axis) if end else graph.centre(axis)
 
 
 @kernel

@@ -142,6 +142,8 @@ class RuleContext:
             else:
                 sizes, step = graph.size_steps, graph.geometry.step_in(unit)
             steps, total = threshold.quantity.exact / step, int(sizes.sum())
+            if threshold.is_strict and steps.denominator == 1:
+                steps += 1 if threshold.at_least else -1
             limit = math.ceil(steps) if threshold.at_least else min(math.floor(steps), total + 1)
             steps_a_pixel = total / graph.total_area if total else 1.0
             self._area_limits[threshold] = AreaLimit(sizes, limit, steps_a_pixel, step, unit)

@@ -11,7 +11,17 @@ from csp_iu.geometry import point_text
 from csp_iu.judge import containment, line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext, naming
-from csp_iu.language import Containment, EdgeBan, ObjectBound, PairBan, Pattern, Rule, Total
+from csp_iu.language import (
+    Conjunction,
+    Containment,
+    EdgeBan,
+    Implication,
+    ObjectBound,
+    PairBan,
+    Pattern,
+    Rule,
+    Total,
+)
 from csp_iu.scene import RegionGraph
 
 
@@ -86,6 +96,11 @@ def offences_against(context: RuleContext, rule: Rule, labels: Ints) -> Offences
                 return containment.containment(context, shape, labels)
             case Pattern():
                 return line_rules.matches(context, shape, labels)
+            case Implication():
+                return object_rules.implication(context, shape, labels)
+            case Conjunction():
+                parts = [offences_against(context, part, labels) for part in rule.parts]
+                return Offences.joined(parts)
             case _:
                 assert_never(shape)
 
@@ -96,10 +111,11 @@ def violations(
     """Every violation, hard and soft, of the knowledge base's rules or of the given ones."""
     found, labels = [], labels.copy()  # The words for an offence are found later, from these.
     for rule in context.kb.rules if rules is None else rules:
-        offences = offences_against(context, rule, labels)
-        places = _Places(context.graph, offences)
-        figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
-        for number, (measured, size) in enumerate(figures):
-            cost = math.inf if rule.weight is None else rule.weight * size
-            found.append(Violation(rule, measured, cost, places, number))
+        for part in rule.parts:
+            offences = offences_against(context, part, labels)
+            places = _Places(context.graph, offences)
+            figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
+            for number, (measured, size) in enumerate(figures):
+                cost = math.inf if rule.weight is None else rule.weight * size
+                found.append(Violation(rule, measured, cost, places, number))
     return found

@@ -10,7 +10,7 @@ from pathlib import Path
 from csp_iu import limits
 from csp_iu.errors import unknown
 from csp_iu.language.documents import Document, Step
-from csp_iu.language.expressions import Expression, parse_condition, parse_number
+from csp_iu.language.expressions import Expression, fold, parse_condition, parse_number
 from csp_iu.language.features import in_order_of_use
 from csp_iu.language.knowledge import (
     Color,
@@ -37,9 +37,9 @@ from csp_iu.language.schema import (
     RangeEntry,
     RuleEntry,
 )
-from csp_iu.language.sentence_grammar import is_keyword
+from csp_iu.language.sentence_grammar import is_reserved
 from csp_iu.language.sentences import parse_part_relation, parse_relation, parse_rule
-from csp_iu.language.terms import LabelSet, Quantity, Relation, Vocabulary, fold, union
+from csp_iu.language.terms import LabelSet, Quantity, Relation, Vocabulary, union
 from csp_iu.language.validation import validate
 
 _DEPTH = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) *(px|%)?", re.IGNORECASE)
@@ -142,14 +142,14 @@ class _Builder:
                 raise self._document.error(f"'{name}' is already a label", "groups", name)
             if not members:
                 raise self._document.error(f"the group '{name}' is empty", "groups", name)
-            groups[name] = LabelSet(union(self._label_sets(members, "groups", name)), name)
+            groups[name] = LabelSet.joining(self._label_sets(members, "groups", name), name)
             self._vocabulary.sets.add(name, groups[name])
         return groups
 
     def _relations(self) -> dict[str, Relation]:
         relations = {}
         for name, text in self._written.relations.items():
-            if is_keyword(name) and fold(name) not in ("above", "below"):
+            if is_reserved(name):
                 problem = f"'{name}' is a keyword; give the relation another name"
                 raise self._document.error(problem, "relations", name)
             source = self._document.source(text.strip(), "relations", name)
@@ -188,6 +188,8 @@ class _Builder:
         document = self._document
         relation_source = document.source(entry.relation.strip(), *path, "relation")
         relation = parse_relation(relation_source, self._vocabulary)
+        if relation.kind == "centred":
+            raise relation_source.error("a matrix is of regions, and 'centred' of whole objects")
         sets = self._label_sets(entry.labels or [], *path, "labels") or self._vocabulary.labels
         labels = tuple(index for labels in sets for index in labels.indices)
         if len(labels) != len(sets) or len(set(labels)) != len(sets):

@@ -1,8 +1,10 @@
 """Formulas and conditions on features: their trees, their values, and how they are parsed."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from csp_iu import limits
 from csp_iu.errors import unknown
+from csp_iu.geometry import UNITS
 from csp_iu.language.source import Source
 
 Lookup = Callable[[str], NDArray[Any]]
@@ -29,7 +32,7 @@ _GRAMMAR = r"""
      | NAME "(" start ("," start)* ")" -> call
      | "(" start ")"
 
-COMPARATOR: /[<>=!]=|[<>=≤≥≠]/
+COMPARATOR.2: /[<>=!]=|[<>=≤≥≠]/
 SIGN: /[-+−–]/
 TIMES: /\*(?!\*)|[\/×]/
 _POWER: /\*\*|\^/
@@ -37,16 +40,33 @@ NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /[^\W\d]\w*/
 %ignore /\s+/
 """
+# A condition on objects may also have units, and say some things in words.
+_OF_OBJECTS = r"""
+%extend comparison: sum "between"i sum "and"i sum -> between
+%extend atom: NUMBER (NAME | PERCENT) -> amount
+%extend COMPARATOR: /at\s+(least|most)\b/i
+PERCENT: "%"
+"""
+
+# Each way to write a unit, in folded letters.
+UNIT_WORDS = {unit: unit for unit in ("px", "%", *UNITS)}
+UNIT_WORDS |= {"pixel": "px", "pixels": "px", "percent": "%", "acres": "acre", "feet": "ft"}
+UNIT_WORDS |= dict.fromkeys(("metre", "metres", "meter", "meters"), "m")
+UNIT_WORDS |= {"hectare": "ha", "hectares": "ha"}
+# `deviation(nir)` is the feature `nir_deviation`.
+DEVIATION = "_deviation"
 
 _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*"}
+_SPELLINGS |= {"at least": ">=", "at most": "<="}
 _WORDS_FOR_SIGNS = {"&": "and", "|": "or", "!": "not", "~": "not"}
 
 
 @dataclass(frozen=True)
 class Number:
-    """A constant."""
+    """A constant. Only in a condition on objects may it have a unit."""
 
     value: float
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,11 @@ class Comparison:
 
     operands: tuple["Node", ...]
     operators: tuple[str, ...]
+
+    @property
+    def links(self) -> list["Comparison"]:
+        pairs = zip(pairwise(self.operands), self.operators, strict=True)
+        return [Comparison(operands, (operator,)) for operands, operator in pairs]
 
 
 @dataclass(frozen=True)
@@ -145,7 +170,7 @@ class Expression:
     @cached_property
     def names(self) -> frozenset[str]:
         """What `evaluate` looks up, such as `hue` or `a.bottom`."""
-        return frozenset(node.name for node, _ in walk(self.tree) if isinstance(node, Feature))
+        return frozenset(names_in(self.tree))
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -157,9 +182,25 @@ class Expression:
 
         Numbers are float64 and conditions bool. An expression without names has no axes.
         """
-        columns = {name: np.asarray(lookup(name), dtype=np.float64) for name in sorted(self.names)}
-        with np.errstate(all="ignore"):
-            return np.asarray(_value(self.tree, columns))
+        return evaluate(self.tree, lookup)
+
+
+def names_in(tree: Node) -> list[str]:
+    """The names that a tree looks up, once each, in reading order."""
+    return list(dict.fromkeys(node.name for node, _ in walk(tree) if isinstance(node, Feature)))
+
+
+def evaluate(tree: Node, lookup: Lookup) -> NDArray[Any]:
+    columns = {name: np.asarray(lookup(name), dtype=np.float64) for name in names_in(tree)}
+    with np.errstate(all="ignore"):
+        return np.asarray(_value(tree, columns))
+
+
+def with_leaves(tree: Node, replaced: Callable[[Number | Feature], Node]) -> Node:
+    """A copy of a tree in which each number and feature has been replaced."""
+    if isinstance(tree, Number | Feature):
+        return replaced(tree)
+    return replace(tree, operands=tuple(with_leaves(each, replaced) for each in tree.operands))
 
 
 def walk(tree: Node) -> Iterator[tuple[Node, int]]:
@@ -206,13 +247,25 @@ def parse_condition(text: str, source: Source | None = None, *, pair: bool = Fal
     return _parse(text, source or Source(text), condition=True, pair=pair)
 
 
+def parse_object_condition(text: str, source: Source) -> Expression:
+    """Read a condition on a whole object, such as `area between 1 and 5 ha`."""
+    return _parse(text, source, condition=True, pair=False, of_objects=True)
+
+
+def fold(word: str) -> str:
+    """`word` without differences of letter case or of Unicode spelling, so `M²` is `m2`."""
+    return unicodedata.normalize("NFKC", word).casefold()
+
+
 class _MistakeError(Exception):
     """A mistake found by code that does not know the expression's source."""
 
 
-def _parse(text: str, source: Source, *, condition: bool, pair: bool) -> Expression:
+def _parse(
+    text: str, source: Source, *, condition: bool, pair: bool, of_objects: bool = False
+) -> Expression:
     try:
-        tree: Any = _parser().parse(text)
+        tree: Any = _parser(of_objects).parse(text)
         _require((tree,), condition=condition, user="this")
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise source.error(_describe(error)) from None
@@ -236,7 +289,7 @@ def _describe(error: UnexpectedCharacters | UnexpectedToken) -> str:
         return f"the expression ends too soon: {missing} is missing"
     if error.token.type == "NAME":
         return unknown("operator", error.token, ["and", "or", "+", "-", "*", "/", "<", ">"])
-    hint = "; decimals are written with a point" if error.token == "," else ""
+    hint = "; write numbers without commas, and decimals with a point" if error.token == "," else ""
     return f"unexpected '{error.token}'{hint}"
 
 
@@ -249,7 +302,8 @@ def _require(nodes: tuple[Node, ...], *, condition: bool, user: str) -> tuple[No
 
 
 def _chain(parts: tuple[Any, ...]) -> tuple[tuple[Node, ...], tuple[str, ...]]:
-    operators = tuple(_SPELLINGS.get(part, str(part)) for part in parts[1::2])
+    spelt = (" ".join(part.lower().split()) for part in parts[1::2])
+    operators = tuple(_SPELLINGS.get(operator, operator) for operator in spelt)
     return _require(parts[::2], condition=False, user=f"'{operators[0]}'"), operators
 
 
@@ -268,6 +322,16 @@ class _TreeBuilder(Transformer[Token, Node]):
 
     def comparison(self, *parts: Node | Token) -> Node:
         return Comparison(*_chain(parts))
+
+    def between(self, value: Node, low: Node, high: Node) -> Node:
+        if isinstance(low, Number) and isinstance(high, Number):
+            low, high = (
+                replace(end, unit=low.unit or high.unit) if not end.unit else end
+                for end in (low, high)
+            )
+            if low.unit == high.unit and low.value > high.value:
+                raise _MistakeError("after 'between', the lower end comes first")
+        return self.comparison(low, Token("", "<="), value, Token("", "<="), high)
 
     def sum(self, *parts: Node | Token) -> Node:
         return Arithmetic(*_chain(parts))
@@ -288,6 +352,11 @@ class _TreeBuilder(Transformer[Token, Node]):
     def number(self, digits: Token) -> Node:
         return Number(float(digits))
 
+    def amount(self, digits: Token, unit: Token) -> Node:
+        if fold(unit) not in UNIT_WORDS:
+            raise _MistakeError(unknown("unit", unit, ["px", "%", *UNITS]))
+        return Number(float(digits), UNIT_WORDS[fold(unit)])
+
     def feature(self, name: Token) -> Node:
         return Feature(str(name))
 
@@ -297,7 +366,9 @@ class _TreeBuilder(Transformer[Token, Node]):
         return Feature(str(name), "a" if region.lower() == "a" else "b")
 
     def call(self, written: Token, *operands: Node) -> Node:
-        name = written.lower()
+        name, (first, *others) = written.lower(), operands
+        if name in ("mean", "deviation") and isinstance(first, Feature) and not others:
+            return first if name == "mean" else replace(first, feature=first.feature + DEVIATION)
         if name not in FUNCTIONS:
             raise _MistakeError(unknown("function", written, FUNCTIONS))
         arity = FUNCTIONS[name].arity
@@ -308,5 +379,10 @@ class _TreeBuilder(Transformer[Token, Node]):
 
 
 @cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_TreeBuilder())
+def _parser(of_objects: bool) -> Lark:
+    return Lark(
+        _GRAMMAR + _OF_OBJECTS * of_objects,
+        parser="lalr",
+        lexer="basic",
+        transformer=_TreeBuilder(),
+    )

@@ -39,6 +39,13 @@ def used_features(
     return frozenset(name for name, _ in _measured(knowledge, _uses(knowledge, looks, model)))
 
 
+def underived(knowledge: KnowledgeBase, names: Iterable[str]) -> set[str]:
+    """These names, with each derived feature replaced by those that it is made from."""
+    return {
+        name for name, _ in _looked_through(knowledge, ((name, Source(name)) for name in names))
+    }
+
+
 def check_features(
     knowledge: KnowledgeBase,
     available: Collection[str],
@@ -87,6 +94,11 @@ def _uses_in(expression: Expression | None) -> list[_Use]:
 
 
 def _measured(knowledge: KnowledgeBase, uses: Iterable[_Use]) -> Iterator[_Use]:
+    """The first use of each feature that the scene must supply."""
+    return (use for use in _looked_through(knowledge, uses) if use[0] not in knowledge.measures)
+
+
+def _looked_through(knowledge: KnowledgeBase, uses: Iterable[_Use]) -> Iterator[_Use]:
     """The first use of each feature that is not derived, looking through those that are."""
     seen = set()
     pending = list(uses)[::-1]

@@ -1,6 +1,6 @@
 """A knowledge base that has been read and validated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -126,6 +126,7 @@ class KnowledgeBase:
     path: Path | None = None
     rules: tuple[Rule, ...] = ()
     features: Mapping[str, Expression] = field(default_factory=dict)
+    measures: Mapping[str, Callable[..., float]] = field(default_factory=dict)  # from Python
     bands: tuple[str, ...] | None = None
     ignore: tuple[int | Color, ...] = ()
     connectivity: Literal[4, 8] = 4

@@ -4,7 +4,7 @@
 child's labels, groups and relations. Each inherited entry keeps its own file and line.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -86,6 +86,21 @@ def add_rules(
     )
     origin = kb.origin and replace(kb.origin, added=kb.origin.added + added)
     return replace(kb, rules=kb.rules + added).with_origin(origin)
+
+
+def add_measures(kb: KnowledgeSource, **functions: Callable[..., float]) -> KnowledgeBase:
+    """A copy of `kb` whose rules on objects may name these functions.
+
+    Each takes an object's pixels, as a Boolean array cropped to its box, and gives a number. One
+    with a parameter `image` also gets the image's bands there. They are not saved with `kb`.
+    """
+    kb = load_knowledge(kb)
+    for name, function in functions.items():
+        if not callable(function):
+            raise InputError(f"the measure '{name}' should be a function, not {function!r}")
+        if name in (*kb.features, "area", "volume"):
+            raise InputError(f"'{name}' is already a feature; give the measure another name")
+    return replace(kb, measures={**kb.measures, **functions}).with_origin(kb.origin)
 
 
 def bundled_folder() -> Path:

@@ -1,10 +1,14 @@
-"""What can be measured of an object. judge/object_measures.py has a function for each name."""
+"""What can be measured of an object, and the filters that choose objects by it.
+
+judge/object_measures.py has a function for each measure's name.
+"""
 
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from csp_iu.language.terms import LabelSet, Relation
+from csp_iu.language.expressions import Expression
+from csp_iu.language.terms import NONE, LabelSet, Quantity, Relation, Threshold
 
 
 @dataclass(frozen=True)
@@ -13,17 +17,20 @@ class Measure:
 
     `values` are an area in whole pixels, a share from 0 to 1, or a plain number. `reads` says
     what they depend on: the object's own pixels, the labels of its neighbours too, or any label
-    in the scene. `dimensions` are those in which it holds, or None for all.
+    in the scene.
     """
 
     name: str
     values: Literal["area", "share", "number"]
     reads: Literal["object", "neighbours", "scene"] = "object"
-    dimensions: tuple[int, ...] | None = None
 
     # The words for an offending object, and whether a violation gives its value or its area.
-    finding: ClassVar[str] = "an object of {area:,} px has {name} {value}"
+    finding: ClassVar[str] = "an object of {area:,} px has {value}"
     is_reported: ClassVar[bool] = True
+    # Whether it can only rise as an object grows, whatever else changes.
+    is_monotone: ClassVar[bool] = False
+    # Whether cutting an object into more regions can change it, other than through a relation.
+    depends_on_regions: ClassVar[bool] = False
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -36,6 +43,24 @@ class Area(Measure):
     name: str = "area"
     values: Literal["area"] = "area"
     finding = "an object of {value}"
+    is_monotone = True
+
+
+@dataclass(frozen=True)
+class Meets(Measure):
+    """1 for an object whose features meet a condition, and otherwise 0."""
+
+    name: str = "meets"
+    values: Literal["number"] = "number"
+    _: KW_ONLY
+    condition: Expression
+
+
+@dataclass(frozen=True)
+class Holes(Measure):
+    name: str = "holes"
+    values: Literal["number"] = "number"
+    finding = "an object of {area:,} px has {value} hole(s)"
 
 
 @dataclass(frozen=True)
@@ -58,13 +83,28 @@ class EdgeContact(Measure):
     values: Literal["number"] = "number"
     _: KW_ONLY
     side: str | None
-    finding = "an object of {area:,} px does not reach that edge"
+    finding = "an object of {area:,} px has {value} px on that edge"
     is_reported = False
+    is_monotone = True
+
+
+@dataclass(frozen=True)
+class Exposure(Measure):
+    """1 for an object that meets the image's edge or an ignored pixel, and 0 for an inner one."""
+
+    name: str = "exposure"
+    values: Literal["number"] = "number"
+    finding = "an inner object of {area:,} px"
+    is_reported = False
+    is_monotone = True
 
 
 @dataclass(frozen=True)
 class Related(Measure):
-    """The targets outside an object that it stands in a relation to, counted up to one."""
+    """The objects of the target that an object stands in a relation to, counted up to `most`.
+
+    `edge` is a side of the image, or `any`, that counts as one more.
+    """
 
     name: str = "related"
     values: Literal["number"] = "number"
@@ -72,14 +112,94 @@ class Related(Measure):
     _: KW_ONLY
     relation: Relation
     target: LabelSet
-    finding = "an object of {area:,} px lacks the {target.text} that it needs"
+    edge: str | None = None
+    most: int = 1
     is_reported = False
 
 
-# The measures that `every A has NAME >= X` can name.
-MEASURES: dict[str, Measure] = {
-    measure.name: measure
-    for measure in [
-        Area(),
-    ]
-}
+@dataclass(frozen=True)
+class ThinArea(Measure):
+    """The pixels of an object that lie in no square, or cube, of this side within it."""
+
+    name: str = "thin area"
+    values: Literal["number"] = "number"
+    _: KW_ONLY
+    side: Quantity
+    finding = "{value} px of an object of {area:,} px lie in parts that are thinner"
+
+
+@dataclass(frozen=True)
+class Misalignment(Measure):
+    """The objects of its subject that share a row, or a column, with an object but not its ends.
+
+    Ends may differ by the `tolerance`. In %, that is a share of the longer of the two.
+    """
+
+    name: str = "misalignment"
+    values: Literal["number"] = "number"
+    reads: Literal["scene"] = "scene"
+    _: KW_ONLY
+    line: str  # one of `geometry.LINES`
+    tolerance: Quantity
+    finding = "an object of {area:,} px is out of line with {value} more in its {line}"
+
+
+@dataclass(frozen=True)
+class Disparity(Measure):
+    """How far a feature of an object lies from the lower median of its subject's, as a share."""
+
+    name: str = "disparity"
+    values: Literal["share"] = "share"
+    reads: Literal["scene"] = "scene"
+    _: KW_ONLY
+    feature: str
+    finding = "an object of {area:,} px is {value} off the median {feature}"
+
+
+@dataclass(frozen=True)
+class Succession(Measure):
+    """1 for an object of the last label present, or one that the next label's object follows.
+
+    `order` has the labels from the `side` of the image at which they start.
+    """
+
+    name: str = "succession"
+    values: Literal["number"] = "number"
+    reads: Literal["scene"] = "scene"
+    _: KW_ONLY
+    order: tuple[LabelSet, ...]
+    side: str
+    is_reported = False
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A test of one object, which reads its neighbours at most."""
+
+    measure: Measure
+    threshold: Threshold
+
+    @property
+    def negation(self) -> "Bound":
+        return Bound(self.measure, self.threshold.negation)
+
+
+INNER = Bound(Exposure(), NONE)
+
+
+@dataclass(frozen=True)
+class Selection(LabelSet):
+    """Those objects of a label set that pass every filter, as in `car with area >= 200`."""
+
+    _: KW_ONLY
+    filters: tuple[Bound, ...]
+
+
+def filters_of(labels: LabelSet) -> tuple[Bound, ...]:
+    return labels.filters if isinstance(labels, Selection) else ()
+
+
+def selected(labels: LabelSet, filters: tuple[Bound, ...], text: str | None = None) -> LabelSet:
+    """These labels with these filters, in place of any that they had."""
+    plain = labels.indices, text or labels.text, labels.listed
+    return Selection(*plain, filters=filters) if filters else LabelSet(*plain)

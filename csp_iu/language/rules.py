@@ -1,7 +1,7 @@
-"""Rules, and the six shapes that every sentence is lowered to. docs/language.md has the wording."""
+"""Rules, and the few shapes that every sentence is lowered to. docs/language.md has the wording."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain, product
 from typing import Literal, NamedTuple
 
@@ -10,11 +10,17 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.geometry import LINES
 from csp_iu.language.expressions import Expression
-from csp_iu.language.measures import Area, Measure
+from csp_iu.language.measures import Area, Bound, Measure, Selection
 from csp_iu.language.source import Source
-from csp_iu.language.terms import TOUCHES, LabelSet, Quantity, Relation, Threshold
-
-AT_LEAST_ONE = Threshold(True, Quantity(1, ""))
+from csp_iu.language.terms import (
+    AT_LEAST_ONE,
+    NONE,
+    TOUCHES,
+    LabelSet,
+    Quantity,
+    Relation,
+    Threshold,
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,17 @@ class _Shape:
         return [term for term in _terms(self) if isinstance(term, Expression)]
 
     @property
+    def measures(self) -> list[Measure]:
+        return [term for term in _terms(self) if isinstance(term, Measure)]
+
+    @property
     def distances(self) -> list[Quantity]:
         return [each.distance for each in self.relations if each.distance is not None]
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether it speaks of only some of a label's objects."""
+        return any(isinstance(each, Selection) for each in self.label_sets)
 
     @property
     def area_threshold(self) -> Threshold | None:
@@ -46,7 +61,10 @@ class _Shape:
     @property
     def depends_on_regions(self) -> bool:
         """Whether cutting an object into more regions can change the verdict."""
-        return bool(self.conditions) or any(each.kind == "mostly" for each in self.relations)
+        of_regions = (each for each in self.relations if each.kind != "centred")
+        if any(each.condition is not None or each.kind == "mostly" for each in of_regions):
+            return True
+        return any(measure.depends_on_regions for measure in self.measures)
 
     @property
     def lies_on_borders(self) -> bool:
@@ -127,6 +145,7 @@ class PairBan(_Shape):
 
     The table's `severities` say how far, from 0 to 1, each ordered pair of labels offends. Under
     a distant relation there is no border to pay for, so the objects of its `subjects` pay.
+    Its labels have no filter, and its relation is not `centred`: those make an `ObjectBound`.
     """
 
     relation: Relation
@@ -136,7 +155,7 @@ class PairBan(_Shape):
     @property
     def depends_on_regions(self) -> bool:
         reaches_own_parts = self.relation.is_distant and self.table.opposes_itself
-        return reaches_own_parts or super().depends_on_regions
+        return self.unless is not None or reaches_own_parts or super().depends_on_regions
 
     @property
     def lies_on_borders(self) -> bool:
@@ -163,12 +182,16 @@ class EdgeBan(_Shape):
 
 @dataclass(frozen=True)
 class ObjectBound(_Shape):
-    """A measure of each object, or each inner one, passes a threshold. No subjects overlap."""
+    """A measure of each object, or each inner one, passes a threshold. No subjects overlap.
+
+    `becomes` is the label that a repair gives to an offender.
+    """
 
     subjects: tuple[LabelSet, ...]
     measure: Measure
     threshold: Threshold = AT_LEAST_ONE
     inner: bool = False
+    becomes: int | None = None
 
     @property
     def area_threshold(self) -> Threshold | None:
@@ -182,6 +205,11 @@ class ObjectBound(_Shape):
     def is_always(self) -> bool:
         """Whether it reads `A always ...`: all objects of one subject have some of the measure."""
         return self.threshold == AT_LEAST_ONE and not self.inner and len(self.subjects) == 1
+
+    @property
+    def is_never(self) -> bool:
+        """Whether an object may have none of the measure, so that a part of it offends."""
+        return self.threshold in (NONE, AT_LEAST_ONE.negation)
 
 
 class Tally(NamedTuple):
@@ -235,7 +263,26 @@ class Pattern(_Shape):
         return LINES[self.line]
 
 
-Shape = PairBan | EdgeBan | ObjectBound | Total | Containment | Pattern
+@dataclass(frozen=True)
+class Implication(_Shape):
+    """`if ... then ...`: the conclusion is judged only where the premise holds."""
+
+    premise: Total
+    conclusion: Total
+
+
+@dataclass(frozen=True)
+class Conjunction(_Shape):
+    """Several demands in one sentence, such as the two ends of `between`. Their costs add up."""
+
+    parts: tuple["Shape", ...]
+
+    @property
+    def depends_on_regions(self) -> bool:
+        return any(part.depends_on_regions for part in self.parts)
+
+
+Shape = PairBan | EdgeBan | ObjectBound | Total | Containment | Pattern | Implication | Conjunction
 
 
 def _terms(whole: object) -> Iterator[object]:
@@ -243,11 +290,12 @@ def _terms(whole: object) -> Iterator[object]:
     yield whole
     if isinstance(whole, Matrix):
         yield from whole.subjects
-    elif isinstance(whole, _Shape | Exclusion | Measure | Relation):
+    elif isinstance(whole, _Shape | Exclusion | Measure | Relation | Selection | Bound):
         for each in fields(whole):
             yield from _terms(getattr(whole, each.name))
     elif isinstance(whole, tuple):
-        yield from whole
+        for each in whole:
+            yield from _terms(each)
 
 
 @dataclass(frozen=True)
@@ -262,6 +310,18 @@ class Rule:
     @property
     def is_hard(self) -> bool:
         return self.weight is None
+
+    @property
+    def parts(self) -> list["Rule"]:
+        """A rule for each of its demands, all with its source and weight. Most have just one."""
+        if isinstance(self.shape, Conjunction):
+            return [replace(self, shape=part) for part in self.shape.parts]
+        return [self]
+
+    @property
+    def becomes(self) -> int | None:
+        """The label that a repair gives to an offender."""
+        return self.shape.becomes if isinstance(self.shape, Containment | ObjectBound) else None
 
     @property
     def labels(self) -> list[int]:

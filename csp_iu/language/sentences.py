@@ -2,19 +2,30 @@
 
 import math
 from dataclasses import replace
-from typing import Any, assert_never
+from typing import Any, NamedTuple
 
 from lark import Token, Tree
 
-from csp_iu.geometry import UNITS
-from csp_iu.language.expressions import parse_condition
-from csp_iu.language.measures import MEASURES, BorderShare, EdgeContact, Measure, Related
+from csp_iu.geometry import COMPASS, opposite, towards
+from csp_iu.language import lowering
+from csp_iu.language.amounts import as_area, as_length, as_share, bounds_of, threshold_of
+from csp_iu.language.expressions import fold, parse_condition
+from csp_iu.language.lowering import Targets
+from csp_iu.language.measures import (
+    INNER,
+    BorderShare,
+    Bound,
+    Disparity,
+    EdgeContact,
+    Misalignment,
+    ThinArea,
+    filters_of,
+    selected,
+)
 from csp_iu.language.rules import (
     Containment,
-    EdgeBan,
-    Exclusion,
+    Implication,
     ObjectBound,
-    PairBan,
     PartRelation,
     Pattern,
     Rule,
@@ -22,18 +33,16 @@ from csp_iu.language.rules import (
     Tally,
     Total,
 )
-from csp_iu.language.sentence_grammar import is_frequency, read_sentence
+from csp_iu.language.sentence_grammar import is_frequency
+from csp_iu.language.sentence_reader import read_sentence
 from csp_iu.language.source import Source
-from csp_iu.language.terms import (
-    TOUCHES,
-    LabelSet,
-    Quantity,
-    Relation,
-    Threshold,
-    Vocabulary,
-    union,
-)
+from csp_iu.language.terms import NONE, TOUCHES, LabelSet, Quantity, Relation, Threshold, Vocabulary
 
+_Subjects = tuple[LabelSet, ...]
+
+# Drawn objects are never quite in line or quite equal.
+_TOLERANCE = Quantity(10, "%")
+_SIZES = {"area": "area", "size": "area", "volume": "area", "width": "width", "height": "height"}
 _SOFT_WORDS = ("often", "seldom", "rarely")
 
 
@@ -61,9 +70,11 @@ def parse_part_relation(source: Source, parts: Vocabulary) -> PartRelation:
     return relation
 
 
-def _units(power: int) -> str:
-    *others, last = (name for name, unit in UNITS.items() if unit.power == power)
-    return f"{', '.join(others)} or {last}"
+class _Condition(NamedTuple):
+    """What follows `has` or `with`: bounds that must all hold, and the words for them."""
+
+    bounds: tuple[Bound, ...]
+    text: str
 
 
 class _Meaning:
@@ -79,27 +90,30 @@ class _Meaning:
         parts = [self.of(child) for child in node.children if not is_frequency(child)]
         return getattr(self, node.data)(*parts)
 
-    def never(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
-        return PairBan(relation, Exclusion(subject, target))
+    # Sentences
 
-    def only(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
-        return PairBan(relation, Exclusion(subject, target, only=True))
+    def never(self, subject: LabelSet, related: tuple[Relation, Targets]) -> Shape:
+        return lowering.never(subject, *related)
 
-    def only_if(self, subject: LabelSet, relation: Relation, target: LabelSet, text: str) -> Shape:
-        condition = parse_condition(text, self._source, pair=True)
-        return PairBan(relation, Exclusion(subject, target), unless=condition)
+    def only(self, subject: LabelSet, related: tuple[Relation, Targets]) -> Shape:
+        return lowering.only(subject, *related, self._vocabulary.labels)
 
-    def always(self, subject: LabelSet, relation: Relation, target: LabelSet) -> Shape:
-        return ObjectBound((subject,), Related(relation=relation, target=target))
+    def only_if(self, subject: LabelSet, related: tuple[Relation, Targets], text: str) -> Shape:
+        if related[1].edge:
+            raise self._source.error("the edge has no features for 'only if' to compare")
+        return lowering.never(subject, *related, parse_condition(text, self._source, pair=True))
+
+    def always(self, subject: LabelSet, related: tuple[Relation, Targets]) -> Shape:
+        return lowering.counted((subject,), *related, Tally(1, None))
 
     def never_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
-        return EdgeBan(subject, side)
+        return lowering.never_at_edge(subject, side)
 
     def always_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
         return ObjectBound((subject,), EdgeContact(side=side))
 
     def only_at_edge(self, subject: LabelSet, side: str | None) -> Shape:
-        return EdgeBan(subject, side, only=True)
+        return lowering.only_at_edge(subject, side)
 
     def always_inside(self, subject: LabelSet, target: LabelSet) -> Shape:
         return Containment(subject, "inside", target)
@@ -107,40 +121,72 @@ class _Meaning:
     def never_inside(self, subject: LabelSet, target: LabelSet) -> Shape:
         return Containment(subject, "not inside", target)
 
-    def becomes(self, subject: LabelSet, target: LabelSet, name: str) -> Shape:
+    def inside_becomes(self, subject: LabelSet, target: LabelSet, name: str) -> Shape:
+        return Containment(subject, "not inside", target, self._outcome(subject, name))
+
+    def becomes(self, subject: LabelSet, name: str) -> Shape:
+        return lowering.becomes(subject, self._outcome(subject, name))
+
+    def _outcome(self, subject: LabelSet, name: str) -> int:
         outcome, *others = self.labels(name).indices
         if others:
             raise self._source.error(f"'becomes' needs one label, and '{name}' is a group")
         if outcome in subject.indices:
             raise self._source.error(f"an object that becomes '{name}' would still break the rule")
-        return Containment(subject, "not inside", target, becomes=outcome)
+        return outcome
 
     def contains(self, subject: LabelSet, target: LabelSet) -> Shape:
         return Containment(subject, "contains", target)
 
-    def count(self, bound: str, digits: str, subject: LabelSet) -> Shape:
-        if not digits.isdigit() or len(digits) > 9:
-            raise self._source.error("a count is a whole number below one billion")
-        least = 0 if bound == "at most" else int(digits)
-        most = None if bound == "at least" else int(digits)
-        return Total(subject, Tally(least, most))
+    def has(self, subjects: _Subjects, condition: _Condition) -> Shape:
+        return lowering.bounded(subjects, condition.bounds)
 
-    def has(
-        self,
-        inner: str | None,
-        subjects: tuple[LabelSet, ...],
-        measure: Measure,
-        at_least: bool,
-        limit: Quantity,
+    def counted(
+        self, subjects: _Subjects, relation: Relation, bound: str, digits: str, targets: Targets
     ) -> Shape:
-        threshold = Threshold(at_least, self._as_value_of(measure, limit))
-        return ObjectBound(subjects, measure, threshold, bool(inner))
-
-    def cover(self, subject: LabelSet, at_least: bool, size: Quantity) -> Shape:
-        return Total(subject, Threshold(at_least, self._as_area(size)))
+        tally = self._tally(bound, digits)
+        return lowering.counted(subjects, *self.related(relation, targets), tally)
 
     def matches(self, line: str, pattern: str) -> Shape:
         return Pattern(line, pattern, self._source)
+
+    def nowhere_thinner(self, subjects: _Subjects, side: Quantity) -> Shape:
+        return ObjectBound(subjects, ThinArea(side=as_length(side, self._source)), NONE)
+
+    def lines_up(self, subjects: _Subjects, lines: list[str], tolerance: Quantity | None) -> Shape:
+        tolerance = tolerance or _TOLERANCE
+        tolerance = tolerance if tolerance.unit == "%" else as_length(tolerance, self._source)
+        measures = (Misalignment(line=line, tolerance=tolerance) for line in lines)
+        return lowering.bounded(subjects, [Bound(measure, NONE) for measure in measures])
+
+    def equal(self, subjects: _Subjects, name: str, tolerance: Quantity | None) -> Shape:
+        share = as_share(tolerance or _TOLERANCE, "how near to equal they are", self._source)
+        if fold(name) not in _SIZES:
+            raise self._source.error(f"objects are equal in area, width or height, not '{name}'")
+        return ObjectBound(subjects, Disparity(feature=_SIZES[fold(name)]), Threshold(False, share))
+
+    def in_order(self, group: LabelSet, start: str, end: str) -> Shape:
+        if end != opposite(start):
+            raise self._source.error(f"an order runs from {start} to {opposite(start)}")
+        if len(group.indices) < 2:
+            raise self._source.error(f"an order is of a group, and '{group.text}' is one label")
+        members = (self._vocabulary.labels[label] for label in group.listed)
+        return lowering.in_order([selected(each, filters_of(group)) for each in members], start)
+
+    def implication(self, premise: Total, conclusion: Total) -> Shape:
+        return Implication(premise, conclusion)
+
+    def count(self, bound: str, digits: str, subject: LabelSet) -> Total:
+        return Total(subject, self._tally(bound, digits))
+
+    def _tally(self, bound: str, digits: str) -> Tally:
+        if not digits.isdigit() or len(digits) > 9:
+            raise self._source.error("a count is a whole number below one billion")
+        least = 0 if bound == "at most" else int(digits)
+        return Tally(least, None if bound == "at least" else int(digits))
+
+    def cover(self, subject: LabelSet, comparator: str, size: Quantity) -> Total:
+        return Total(subject, threshold_of(comparator, as_area(size, self._source)))
 
     def between_parts(self, one: str, relation: Relation, other: str) -> PartRelation:
         (first,), (second,) = self.labels(one).indices, self.labels(other).indices
@@ -148,39 +194,8 @@ class _Meaning:
             raise self._source.error("no part stands in a relation to itself")
         return PartRelation(first, relation, second, self._source)
 
-    def named_measure(self, name: str) -> Measure:
-        return MEASURES[name]
-
-    def border_share(self, target: LabelSet) -> Measure:
-        return BorderShare(target=target)
-
-    def _as_value_of(self, measure: Measure, limit: Quantity) -> Quantity:
-        match measure.values:
-            case "area":
-                return self._as_area(limit)
-            case "share":
-                if limit.unit != "%":
-                    noun = (
-                        "a share of a border" if isinstance(measure, BorderShare) else measure.name
-                    )
-                    raise self._source.error(f"{noun} is written with %, as in 40%")
-            case "number":
-                if limit.unit:
-                    raise self._source.error(f"{measure.name} is a plain number, with no unit")
-            case _:
-                assert_never(measure.values)
-        return limit
-
-    def _as_area(self, size: Quantity) -> Quantity:
-        size = replace(size, unit=size.unit or "px")
-        if size.in_base_unit[1] == "m":
-            raise self._source.error(f"{size.unit} is a length; an area is in px, %, {_units(2)}")
-        if size.unit == "px" and 0 < size.value < 1:
-            percent = f"{100 * size.value:g}%"
-            raise self._source.error(f"this is less than a pixel; for a share, write {percent}")
-        return size
-
-    def definition(self, base: Relation, text: str | None) -> Relation:
+    def definition(self, base: Relation, bearing: float | None, text: str | None) -> Relation:
+        base = self._towards(base, bearing)
         if text is None:
             return base
         condition = parse_condition(text, self._source, pair=True)
@@ -189,31 +204,82 @@ class _Meaning:
             condition = parse_condition(both, self._source, pair=True)
         return replace(base, condition=condition)
 
+    # Which objects
+
     def labels(self, *names: str) -> LabelSet:
         sets = [found for name in names if (found := self._vocabulary.sets.get(name))]
-        return LabelSet(union(sets), " or ".join(labels.text for labels in sets))
+        return LabelSet.joining(sets, " or ".join(labels.text for labels in sets))
 
-    def one_subject(self, labels: LabelSet) -> tuple[LabelSet, ...]:
+    def objects(
+        self, inner: str | None, labels: LabelSet, condition: _Condition | None
+    ) -> LabelSet:
+        filters, text = ((INNER,), f"inner {labels.text}") if inner else ((), labels.text)
+        if condition is None:
+            return selected(labels, filters, text)
+        return selected(labels, (*filters, *condition.bounds), f"{text} with {condition.text}")
+
+    def one_subject(self, labels: LabelSet) -> _Subjects:
         return (labels,)
 
-    def each_label(self, excepted: LabelSet | None) -> tuple[LabelSet, ...]:
+    def each(self, subjects: _Subjects) -> _Subjects:
+        return subjects
+
+    def each_label(
+        self, inner: str | None, excepted: LabelSet | None, condition: _Condition | None
+    ) -> _Subjects:
         spared = set(excepted.indices if excepted else ())
-        return tuple(label for label in self._vocabulary.labels if label.indices[0] not in spared)
+        labels = (label for label in self._vocabulary.labels if label.indices[0] not in spared)
+        return tuple(self.objects(inner, label, condition) for label in labels)
+
+    def object_condition(self, text: str) -> _Condition:
+        return _Condition(bounds_of(text, self._source), text)
+
+    def border_share(self, target: LabelSet, comparator: str, limit: Quantity) -> _Condition:
+        threshold = threshold_of(comparator, as_share(limit, "a share of a border", self._source))
+        text = f"border with {target.text} {comparator} {limit.value:g}%"
+        return _Condition((Bound(BorderShare(target=target), threshold),), text)
+
+    # Relations and their targets
+
+    def related(self, relation: Relation, targets: Targets) -> tuple[Relation, Targets]:
+        if targets.edge and relation.kind in ("anywhere", "centred", "overlaps"):
+            raise self._source.error(f"'{relation.kind}' cannot have the edge among its targets")
+        return self._towards(relation, targets.bearing), targets
+
+    def _towards(self, relation: Relation, bearing: float | None) -> Relation:
+        if bearing is not None and relation.kind != "within":
+            raise self._source.error("a bearing goes with a distance, as in 'within 400 m of'")
+        return relation if bearing is None else replace(relation, bearing=bearing)
+
+    def targets(self, labels: LabelSet, bearing: float | None, edge: str | None) -> Targets:
+        return Targets(labels, bearing, edge)
+
+    def edge_then_bearing(self, labels: LabelSet, edge: str, bearing: float) -> Targets:
+        return Targets(labels, bearing, edge)
 
     def edge(self, side: str | None) -> str | None:
         return side
 
+    def or_edge(self, side: str | None) -> str:
+        return side or "any"
+
+    def bearing(self, digits: str) -> float:
+        if not float(digits) <= 360:
+            raise self._source.error("a bearing runs from 0 to 360 degrees, clockwise from north")
+        return float(digits) % 360
+
     def touches(self) -> Relation:
         return TOUCHES
 
+    def overlaps(self) -> Relation:
+        return Relation("overlaps")
+
     def directed(self, kind: Any, direction: str) -> Relation:
-        return Relation(kind, direction)
+        point = direction.removesuffix(" of")
+        return Relation(kind, towards(COMPASS[point]) if point in COMPASS else direction)
 
     def within(self, distance: Quantity) -> Relation:
-        distance = replace(distance, unit=distance.unit or "px")
-        if distance.in_base_unit[1] not in ("px", "m"):
-            raise self._source.error(f"a distance is in px, {_units(1)}, not {distance.unit}")
-        return Relation("within", distance=distance)
+        return Relation("within", distance=as_length(distance, self._source))
 
     def named(self, name: str) -> Relation | None:
         return self._vocabulary.relations.get(name)
@@ -223,9 +289,11 @@ class _Meaning:
             return relation
         raise self._source.error(
             f"'{direction}' alone is ambiguous; write 'directly {direction}' (pixel against "
-            f"pixel), 'mostly {direction}' (along most of a shared border) or 'anywhere "
-            f"{direction}' (touching or not)"
+            f"pixel), 'mostly {direction}' (along most of a shared border), 'anywhere "
+            f"{direction}' (touching or not) or 'centred {direction}' (by their centres)"
         )
+
+    # Amounts and words
 
     def quantity(self, digits: str, unit: Any) -> Quantity:
         value = float(digits)
@@ -238,5 +306,14 @@ class _Meaning:
 
     bound = direction
 
-    def comparator(self, *words: str) -> bool:
-        return words[-1] in (">=", "least")
+    def tolerance(self, amount: Quantity) -> Quantity:
+        return amount
+
+    def side(self, word: str) -> str:
+        return COMPASS.get(word, word)
+
+    def lines(self, *words: str) -> list[str]:
+        return [word.removesuffix("s") for word in words if word != "and"]
+
+    def comparator(self, *words: str) -> str:
+        return {"least": ">=", "most": "<="}.get(words[-1], words[-1])

@@ -1,14 +1,13 @@
 """What sentences are made of: label sets, quantities and relations, and the names for them."""
 
 import math
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Generic, Literal, Self, TypeVar
 
 from csp_iu.geometry import UNITS, opposite
-from csp_iu.language.expressions import Expression
+from csp_iu.language.expressions import Expression, fold
 
 # Along one direction, each of these kinds of relation implies those before it.
 _BY_STRENGTH = ("anywhere", "directly", "mostly")
@@ -18,15 +17,24 @@ _Meaning = TypeVar("_Meaning")
 
 @dataclass(frozen=True)
 class LabelSet:
-    """A label, a group or `x or y`: sorted positions in the knowledge base's labels."""
+    """A label, a group or `x or y`: sorted positions in the knowledge base's labels.
+
+    `listed` has the same positions in the order in which the author named them.
+    """
 
     indices: tuple[int, ...]
     text: str = field(default="", compare=False)
+    listed: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
-    def __le__(self, other: Self) -> bool:
+    @classmethod
+    def joining(cls, sets: Sequence["LabelSet"], text: str) -> "LabelSet":
+        listed = dict.fromkeys(index for each in sets for index in each.listed or each.indices)
+        return LabelSet(union(sets), text, tuple(listed))
+
+    def __le__(self, other: "LabelSet") -> bool:
         return set(self.indices) <= set(other.indices)
 
-    def overlaps(self, other: Self) -> bool:
+    def overlaps(self, other: "LabelSet") -> bool:
         return not set(self.indices).isdisjoint(other.indices)
 
 
@@ -53,10 +61,15 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Threshold:
-    """`>= quantity` or `<= quantity`."""
+    """`>= quantity` or `<= quantity`, or if `is_strict` the same with `>` or `<`."""
 
     at_least: bool
     quantity: Quantity
+    is_strict: bool = False
+
+    @property
+    def negation(self) -> "Threshold":
+        return Threshold(not self.at_least, self.quantity, not self.is_strict)
 
     def entails(self, other: Self) -> bool:
         """Whether whatever passes this threshold is proved to pass the other."""
@@ -64,21 +77,27 @@ class Threshold:
         other_amount, other_unit = other.quantity.in_base_unit
         if (self.at_least, unit) != (other.at_least, other_unit):
             return False
-        return amount >= other_amount if self.at_least else amount <= other_amount
+        if amount == other_amount:
+            return self.is_strict or not other.is_strict
+        return amount > other_amount if self.at_least else amount < other_amount
 
 
 @dataclass(frozen=True)
 class Relation:
-    """A relation between regions a and b. A named one adds a condition to its base."""
+    """A relation between regions a and b. A named one adds a condition to its base.
 
-    kind: Literal["touches", "directly", "mostly", "anywhere", "within"]
+    `centred` alone holds between whole objects. A `bearing` confines `within` to a sector.
+    """
+
+    kind: Literal["touches", "overlaps", "directly", "mostly", "anywhere", "centred", "within"]
     direction: str | None = None  # one of `geometry.DIRECTIONS`
     distance: Quantity | None = None
     condition: Expression | None = None
+    bearing: float | None = None  # of b from a, in degrees clockwise from north
 
     @property
     def is_distant(self) -> bool:
-        return self.kind in ("anywhere", "within")
+        return self.kind in ("anywhere", "centred", "within")
 
     @property
     def base(self) -> Self:
@@ -89,7 +108,8 @@ class Relation:
         """The relation of b to a when a stands in this one to b; None if it has a condition."""
         if self.condition is not None:
             return None
-        return replace(self, direction=self.direction and opposite(self.direction))
+        bearing = None if self.bearing is None else (self.bearing + 180) % 360
+        return replace(self, direction=self.direction and opposite(self.direction), bearing=bearing)
 
     @property
     def is_symmetric(self) -> bool:
@@ -99,6 +119,10 @@ class Relation:
         """Whether every ordered pair of regions in this relation is proved to be in the other."""
         if other.condition not in (None, self.condition):
             return False
+        if other.bearing not in (None, self.bearing):
+            return False
+        if {self.kind, other.kind} & {"overlaps", "centred"}:
+            return self.base == other.base
         if other.kind == "touches":
             return not self.is_distant
         if other.distance is None:
@@ -114,11 +138,8 @@ class Relation:
 
 
 TOUCHES = Relation("touches")
-
-
-def fold(word: str) -> str:
-    """`word` without differences of letter case or of Unicode spelling, so `M²` is `m2`."""
-    return unicodedata.normalize("NFKC", word).casefold()
+AT_LEAST_ONE = Threshold(True, Quantity(1, ""))
+NONE = Threshold(False, Quantity(0, ""))
 
 
 class Names(Generic[_Meaning]):

@@ -21,7 +21,7 @@ from csp_iu.language import (
     Source,
     add_rules,
 )
-from csp_iu.language.sentence_grammar import is_keyword
+from csp_iu.language.sentence_grammar import keywords
 from csp_iu.scene import RegionGraph
 
 # By the rule of three, 30 images without exception put the chance of one below a tenth.
@@ -215,7 +215,7 @@ class _Proposer:
 
 def _as_word(name: str) -> str:
     """A label's name as a sentence must spell it, or nothing if no sentence can."""
-    if name.isascii() and name.isidentifier() and not is_keyword(name):
+    if name.isascii() and name.isidentifier() and name.lower() not in keywords():
         return name
     quotes = (f"{mark}{name}{mark}" for mark in "\"'" if mark not in name and name.isprintable())
     return next(quotes, "")

@@ -16,8 +16,10 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.judge import line_rules
 from csp_iu.language import (
     BorderShare,
+    Conjunction,
     Containment,
     EdgeBan,
+    Implication,
     ObjectBound,
     PairBan,
     Pattern,
@@ -106,7 +108,7 @@ class Cutting:
         ids = (cells * kinds + given.mask) * kinds + given.targets + 1
         valid = given.mask >= 0 if among is None else (given.mask >= 0) & among
         geometry = given.context.graph.geometry
-        return mask_objects(np.where(valid, ids, -1), given.kb.connectivity, None, geometry)
+        return mask_objects(np.where(valid, ids, -1), given.kb.connectivity, given.raster, geometry)
 
     def refined(self, before: Ints, after: Ints, innocent: Bools) -> Self:
         """Halve the cells on both sides of where a change ends, and innocent ones that changed.
@@ -129,7 +131,7 @@ def _needing_cells(given: JudgedMask, rule: Rule) -> Bools:
     offences, involved = given.offences[rule], given.involved[rule]
     marked = np.zeros_like(involved)
     match shape := rule.shape:
-        case PairBan() | EdgeBan() | Containment():
+        case PairBan() | EdgeBan() | Containment() | Implication() | Conjunction():
             return marked
         case ObjectBound() if shape.is_minimum_area or shape.is_always:
             return marked

@@ -24,9 +24,11 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.judge import Objects
 from csp_iu.judge.region_rules import adjacent_pairs, tiers
 from csp_iu.language import (
+    Conjunction,
     Containment,
     EdgeBan,
     EdgeContact,
+    Implication,
     ObjectBound,
     PairBan,
     Pattern,
@@ -81,7 +83,7 @@ class Editor:
         return holds[:-1]
 
     def edits(self) -> Iterator[Edit]:
-        for rule in self._mask.kb.rules:  # An unbroken one may hold only by a false object.
+        for rule in self._mask.rules:  # An unbroken one may hold only by a false object.
             if isinstance(rule.shape, ObjectBound) and rule.shape.is_always:
                 yield from self._necks_to_support(rule, rule.shape)
         for rule, offences in self._mask.offences.items():
@@ -108,7 +110,14 @@ class Editor:
                     if len(regions := offences.regions):
                         collar = self._collar(regions, math.ceil(offences.sizes[0]))
                         yield collar._replace(label=int(self._mask.labels[regions[0]]))
-                case ObjectBound() | Total() | Containment() | Pattern():
+                case (
+                    ObjectBound()
+                    | Total()
+                    | Containment()
+                    | Pattern()
+                    | Implication()
+                    | Conjunction()
+                ):
                     pass  # These have no one edit. `cutting` gives them cells.
                 case _:
                     assert_never(shape)

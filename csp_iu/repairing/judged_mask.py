@@ -12,8 +12,10 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import Objects, Offences, RuleContext, offences_against
 from csp_iu.language import (
+    Conjunction,
     Containment,
     EdgeBan,
+    Implication,
     KnowledgeBase,
     LabelSet,
     ObjectBound,
@@ -47,11 +49,14 @@ class JudgedMask:
         return self.context.graph.ids.astype(np.int64)
 
     @cached_property
+    def rules(self) -> list[Rule]:
+        """Each demand of each rule."""
+        return [part for rule in self.kb.rules for part in rule.parts]
+
+    @cached_property
     def offences(self) -> dict[Rule, Offences]:
         """Of each rule that is broken."""
-        found = (
-            (rule, offences_against(self.context, rule, self.labels)) for rule in self.kb.rules
-        )
+        found = ((rule, offences_against(self.context, rule, self.labels)) for rule in self.rules)
         return {rule: offences for rule, offences in found if len(offences)}
 
     @property
@@ -74,7 +79,7 @@ class JudgedMask:
             is_surplus = rule.tally is not None and not offences.is_shortfall
             if rule.is_hard and (isinstance(rule.shape, ObjectBound) or is_surplus):
                 doomed[offences.regions] = True
-        shapes = [rule.shape for rule in self.kb.rules if rule.is_hard]
+        shapes = [rule.shape for rule in self.rules if rule.is_hard]
         bounds = [shape for shape in shapes if isinstance(shape, ObjectBound)]
         while True:
             before = doomed.sum()
@@ -86,7 +91,7 @@ class JudgedMask:
     def unsupported(self, bound: ObjectBound, doomed: Bools) -> Bools:
         """The objects that lack the partner that this bound asks for, once the doomed are gone."""
         unsupported = np.zeros_like(doomed)
-        if isinstance(related := bound.measure, Related):
+        if isinstance(related := bound.measure, Related) and bound.is_always:
             objects = Objects(self.context, self.labels, bound.subjects)
             own, targets = objects.of_region, objects.regions_of(related.target) & ~doomed
             found = self.context.index(related.relation).witnesses(own >= 0, targets, own)
@@ -98,8 +103,8 @@ class JudgedMask:
         """The label that each pixel is pinned to, by the user or by `becomes`, or -1."""
         by_object = np.full(len(self.labels), -1, np.int16)
         for rule, offences in reversed(self.offences.items()):
-            if isinstance(rule.shape, Containment) and rule.shape.becomes is not None:
-                by_object[offences.regions] = rule.shape.becomes
+            if rule.becomes is not None:
+                by_object[offences.regions] = rule.becomes
         targets = self.context.graph.paint(by_object, -1)
         for label, pixels in self.pins.items():
             targets.ravel()[pixels] = label
@@ -117,7 +122,7 @@ def is_deadlocked(given: JudgedMask) -> bool:
 def _has_small_pocket(given: JudgedMask) -> bool:
     """Whether frozen labels shut in a place that is too small, under any label that fills it."""
     kb, is_frozen = given.kb, np.isin(given.labels, given.kb.freeze)
-    rules = [rule for rule in kb.rules if rule.is_hard and rule.shape.is_minimum_area]
+    rules = [rule for rule in given.rules if rule.is_hard and rule.shape.is_minimum_area]
     hopeless = ~is_frozen
     for label in set(range(len(kb.labels))) - set(kb.freeze):
         too_small, filled = np.zeros_like(hopeless), np.where(is_frozen, given.labels, label)
@@ -140,7 +145,7 @@ def _is_permanent(given: JudgedMask, rule: Rule) -> bool:
             return shape.measure.reads == "object" and bool(np.isin(labels, fixed).any())
         case Total():
             return shape.subject <= frozen
-        case Containment() | Pattern():
+        case Containment() | Pattern() | Implication() | Conjunction():
             return False
         case _:
             assert_never(shape)

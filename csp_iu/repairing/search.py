@@ -147,7 +147,7 @@ class _Rounds:
 
     def run(self) -> Mended:
         terms, stage = self.terms, self.stage
-        regional = [rule for rule in terms.given.kb.rules if rule not in terms.exact_rules]
+        regional = [rule for rule in terms.given.rules if rule not in terms.exact_rules]
         hard = [rule for rule in regional if rule.is_hard and stage.strict]
         untried = [rule for rule in regional if not rule.is_hard and stage.strict]
         best, cutting, laid, plans = Mended(Status.UNKNOWN), stage.cutting, list[StandIn](), 0

@@ -17,7 +17,7 @@ from csp_iu.grounding.lazy_rule import any_of
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.language import LabelSet, Measure, ObjectBound, Related, Rule, Source
-from csp_iu.language.terms import fold
+from csp_iu.language.expressions import fold
 from csp_iu.repairing.judged_mask import JudgedMask
 
 # With scores, a change that gains confidence still costs this, so that nothing changes idly.
@@ -40,8 +40,8 @@ class Terms:
 
         Of a hard `always` that does, there is the part that does not: a plain relation.
         """
-        rules = [rule for rule in self.given.kb.rules if not rule.shape.depends_on_regions]
-        for rule in self.given.kb.rules:
+        rules = [rule for rule in self.given.rules if not rule.shape.depends_on_regions]
+        for rule in self.given.rules:
             match shape := rule.shape:
                 case ObjectBound(measure=Related() as related) if shape.depends_on_regions:
                     base = related.relation.base
@@ -81,7 +81,7 @@ class Terms:
         """The pixels that cannot just go: pinned, barred from any other label, or too few."""
         is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
         is_held = ~(is_other & (self.prices < np.inf)).any(axis=1)
-        for rule in self.given.kb.rules:
+        for rule in self.given.rules:
             if rule.is_hard and rule.tally is not None:
                 counted = np.flatnonzero(np.isin(self.given.labels, rule.labels))
                 counted = counted[np.argsort(-self.given.context.graph.area[counted])]

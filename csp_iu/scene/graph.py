@@ -11,7 +11,7 @@ from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import PLANE, Grid
-from csp_iu.graphs import components
+from csp_iu.graphs import components, grouped
 from csp_iu.scene import region_features
 from csp_iu.scene.borders import Borders, Neighbours, both_orders, distinct_pairs
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
@@ -45,7 +45,7 @@ class RegionGraph:
         self._neighbours: dict[int, Neighbours] = {}
         self._exposed: dict[int, Bools] = {}
         self._extents: dict[int, tuple[Ints, Ints]] = {}
-        self._within: dict[tuple[float, str], Proximity] = {}
+        self._within: dict[tuple[float, str, float | None], Proximity] = {}
 
     @classmethod
     def from_segments(
@@ -203,6 +203,19 @@ class RegionGraph:
         if self.shape is None:
             return [None] * len(regions)
         return self.geometry.points(self.anchor[regions])
+
+    def crops(self) -> Iterator[tuple[tuple[slice, ...], Bools]]:
+        """For each region, the upright box round it, and its pixels there."""
+        spans, axes = self.runs.spans, range(self.geometry.ndim)
+        lows, highs = np.array([self.index_range(axis) for axis in axes]).transpose(1, 2, 0)
+        firsts = np.column_stack([self.runs.span_ends(axis)[0] for axis in axes])
+        own_spans = grouped(np.arange(len(firsts)), spans.region)
+        for low, high, own in zip(lows, highs, own_spans, strict=True):
+            *lines, first = (firsts[own] - low).T
+            steps = np.zeros(high - low + 1 + np.equal(axes, axes[-1]), np.int8)
+            steps[*lines, first], steps[*lines, first + spans.length[own]] = 1, -1
+            window = tuple(map(slice, low.tolist(), (high + 1).tolist()))
+            yield window, steps.cumsum(axis=-1)[..., :-1] > 0
 
     def centre(self, axis: int) -> Floats:
         """Each region's mean index along an axis."""
@@ -400,12 +413,13 @@ class RegionGraph:
         final = self.geometry.shape[axis] - 1
         return (final - last, final - first) if end else (first, last)
 
-    def within(self, distance: float, unit: str = "px") -> Proximity:
+    def within(self, distance: float, unit: str = "px", bearing: float | None = None) -> Proximity:
         """The relation between regions whose nearest pixel centres are no further apart."""
-        if (distance, unit) not in self._within:
+        if (key := (distance, unit, bearing)) not in self._within:
             spacings = self.geometry.spacings_in(unit)
-            self._within[distance, unit] = Proximity(self.runs, distance, spacings)
-        return self._within[distance, unit]
+            heading = None if bearing is None else self.geometry.heading(bearing)
+            self._within[key] = Proximity(self.runs, distance, spacings, heading)
+        return self._within[key]
 
 
 def connected_sets(graph: RegionGraph, keys: Ints, connectivity: int = 4) -> tuple[Ints, int]:

@@ -68,10 +68,13 @@ def _size(graph: "RegionGraph", side: str) -> int:
 
 def perimeter(graph: "RegionGraph") -> Floats:
     """Pixel faces on a region's surface, counting the holes' and those on the image's edge."""
-    faces = graph.runs.total(None)
-    for pairs, length in graph.runs.stacks:
-        faces += graph.area - _inner_stacks(graph, pairs, length)
-    return 2 * faces
+    return np.asarray(faces(graph).sum(axis=1))
+
+
+def faces(graph: "RegionGraph") -> Floats:
+    """(n, ndim): the faces of each region's surface that each axis passes through."""
+    across = [graph.area - _inner_stacks(graph, *stack) for stack in graph.runs.stacks]
+    return np.asarray(2 * np.column_stack([*across, graph.runs.total(None)]))
 
 
 def compactness(graph: "RegionGraph") -> Floats:

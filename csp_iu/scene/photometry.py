@@ -86,6 +86,15 @@ def deviation(graph: "RegionGraph") -> Floats:
     return _variation(graph, 1)[:, 1]
 
 
+def band_deviation(graph: "RegionGraph", band: int) -> Floats:
+    """The standard deviation of one band, in any number of dimensions."""
+    raster, spans = cast(Raster, graph.raster), graph.runs.spans
+    starts = spans.line * graph.geometry.shape[-1] + spans.first
+    means, squares = graph.band_means[spans.region, band] / raster.scale, np.zeros(len(starts))
+    _sum_squares(_flat_pixels(raster), band, starts, starts + spans.length, means, squares)
+    return np.asarray(np.sqrt(graph.runs.total(squares) / graph.area) * raster.scale)
+
+
 def _variation(graph: "RegionGraph", block: int) -> Floats:
     """(n, 2): texture and deviation. With no red, green and blue, intensity is of all bands."""
     raster = cast(Raster, graph.raster)
@@ -121,6 +130,15 @@ def _sum_bands(pixels: NDArray[Any], starts: Ints, region_of: Ints, sums: Floats
                 for pixel in range(starts[run], starts[run + 1]):
                     total += pixels[pixel, band]
                 sums[region_of[run], band] += total
+
+
+@kernel
+def _sum_squares(
+    pixels: NDArray[Any], band: int, starts: Ints, stops: Ints, means: Floats, squares: Floats
+) -> None:
+    for span in range(len(starts)):
+        for pixel in range(starts[span], stops[span]):
+            squares[span] += (pixels[pixel, band] - means[span]) ** 2
 
 
 @kernel

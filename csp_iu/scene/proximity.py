@@ -1,7 +1,8 @@
 """Which regions lie within a distance of each other, exactly, between pixel centres.
 
-Each region's runs are dilated by a ball. The search sees the ball as its `reach`: how many columns
-it extends at each offset in rows and in planes. A plane is the last two axes, so an image is one.
+Each region's runs are dilated by a ball, or by a sector of a disc. The search sees either as its
+`reach`: the columns that it covers at each offset in rows and in planes. A plane is the last two
+axes, so an image is one.
 """
 
 from collections.abc import Iterator
@@ -24,15 +25,17 @@ _MOST_LISTED = 4_000_000
 _STEPS_A_SLICE = 2_000_000
 _PAIRS_A_SLICE = 500_000
 _ROUNDING = 1 + 1e-12  # Keeps three pixels of 0.1 m within 0.3 m.
+_SECTOR = np.radians(15) + 1e-9  # to either side of a bearing
 # The columns of a table of spans.
 _PLANE, _ROW, _FIRST, _LAST, _BLOCK = range(5)
 
 
 class _Ball(NamedTuple):
-    reach: Ints  # (offsets in planes, zones, offsets in rows): columns, or -1 out of range
+    reach: Ints  # (offsets in planes, zones, offsets in rows, 2): the least and the most columns
     radius: Ints  # (offsets in planes,): the rows that it extends
     target: Ints  # (planes, offsets in planes): the plane so far from each, or -1
     zone_of: Ints  # (rows, blocks)
+    offsets: Ints  # (offsets in planes, axes before the last two)
 
 
 class _Sought(NamedTuple):
@@ -49,12 +52,15 @@ class _Sought(NamedTuple):
 class Proximity:
     """The relation `within` for one distance. No region stands in it to itself."""
 
-    def __init__(self, runs: Runs, distance: float, spacings: Spacings) -> None:
+    def __init__(
+        self, runs: Runs, distance: float, spacings: Spacings, heading: Floats | None = None
+    ) -> None:
+        """With a `heading`, the second region of a pair lies that way from the first."""
         if not distance >= 0 or not spacings.by_zone.min() > 0:
             raise InputError(f"cannot measure a distance of {distance} with pixels of no size")
         self.region_count = runs.region_count
         self._runs = runs
-        self._ball = _ball(runs.shape, distance, spacings)
+        self._ball = _ball(runs.shape, distance, spacings, heading)
         spans = runs.spans.in_blocks(spacings.block_width)
         order = np.argsort(spans.region, kind="stable")
         place = (*np.divmod(spans.line, runs.shape[-2]), spans.first, spans.last)
@@ -98,6 +104,14 @@ class Proximity:
             pending = pending[done:]
             yield buffer[:filled]
 
+    def steps_towards(self, axis: int, end: int) -> int:
+        """The most cells by which it reaches out towards one end of an axis."""
+        reach, sign = self._ball.reach, 2 * end - 1
+        planes, _, rows = np.nonzero(is_reached := reach[..., 0] <= reach[..., 1])
+        columns = reach[is_reached][:, end]
+        steps = [*self._ball.offsets[planes].T, rows - reach.shape[2] // 2, columns][axis]
+        return int((sign * steps).max(initial=0))
+
     @cached_property
     def _everything(self) -> _Sought:
         return self._sought(None, None)
@@ -114,19 +128,40 @@ class Proximity:
         return _Sought(line_starts, spans.first[kept], spans.last[kept], region, next_group, groups)
 
 
-def _ball(shape: tuple[int, ...], distance: float, spacings: Spacings) -> _Ball:
+def _ball(
+    shape: tuple[int, ...], distance: float, spacings: Spacings, heading: Floats | None
+) -> _Ball:
     by_zone = spacings.by_zone
-    distance = min(distance, sum(shape) * by_zone.max())
-    furthest = np.minimum(distance * _ROUNDING / by_zone.min(axis=0), np.subtract(shape, 1))
+    distance = min(distance, 2 * sum(shape) * by_zone.max())
+    furthest = np.minimum(distance * _ROUNDING / by_zone.min(axis=0), shape)
     *planes, rows, _ = furthest.astype(np.int64).tolist()
     offsets = np.array(list(product(*(range(-most, most + 1) for most in planes))), np.int64)
     between_planes = (offsets[:, None] ** 2 * by_zone[:, :-2] ** 2).sum(axis=2)
-    between_rows: Floats = (by_zone[:, -2, None] * np.arange(rows + 1)) ** 2
-    room = distance**2 * _ROUNDING - between_planes[..., None] - between_rows
-    columns = np.minimum(np.sqrt(room.clip(0)) / by_zone[:, -1, None], shape[-1])
-    reach = np.where(room < 0, -1, columns).astype(np.int32)
-    radius = (reach >= 0).sum(axis=2).max(axis=1) - 1
-    return _Ball(reach, radius, _planes_at(shape[:-2], offsets), spacings.zone_of)
+    down: Floats = by_zone[:, -2, None] * np.arange(-rows, rows + 1)
+    room = distance**2 * _ROUNDING - between_planes[..., None] - down**2
+    right = np.where(room < 0, -1, np.sqrt(room.clip(0)))
+    left, right = (-right, right) if heading is None else _sector(-right, right, down, heading)
+    columns = np.stack([left, right], axis=-1) / by_zone[:, -1, None, None]
+    columns = columns.clip(-shape[-1] - 1, shape[-1] + 1)
+    reach = np.stack([np.ceil(columns[..., 0]), np.floor(columns[..., 1])], axis=-1).astype(
+        np.int32
+    )
+    is_reached = (reach[..., 0] <= reach[..., 1]).any(axis=1)
+    radius = np.where(is_reached, np.abs(np.arange(-rows, rows + 1)), -1).max(axis=1)
+    return _Ball(reach, radius, _planes_at(shape[:-2], offsets), spacings.zone_of, offsets)
+
+
+def _sector(left: Floats, right: Floats, down: Floats, heading: Floats) -> tuple[Floats, Floats]:
+    """Narrow each row of a disc to the inner side of the sector's two straight edges."""
+    angle = np.arctan2(*heading)
+    for turn in (-1, 1):
+        edge = angle + turn * _SECTOR
+        crossing = down / np.tan(edge)
+        if turn * np.sin(edge) > 0:
+            left = np.maximum(left, crossing)
+        else:
+            right = np.minimum(right, crossing)
+    return left, right
 
 
 def _planes_at(shape: tuple[int, ...], offsets: Ints) -> Ints:
@@ -209,10 +244,11 @@ def _shade(
                 at = np.uintp(span)  # Unsigned indices spare the test for counting from the end.
                 own_row = spans[at, _ROW]
                 zone = zone_of[(own_row + row) >> 1, spans[at, _BLOCK]] if len(reach) > 1 else 0
-                extra = reach[np.uintp(zone), np.uintp(abs(own_row - row))]
-                if extra >= 0:
-                    left, right = spans[at, _FIRST] - extra, spans[at, _LAST] + extra
-                    if high < 0:
+                offset = np.uintp(reach.shape[1] // 2 + row - own_row)
+                least, most = reach[np.uintp(zone), offset, 0], reach[np.uintp(zone), offset, 1]
+                if least <= most:
+                    left, right = spans[at, _FIRST] + least, spans[at, _LAST] + most
+                    if high < low:
                         low, high = left, right
                     elif left > high + 1 or right < low - 1:
                         break

@@ -12,6 +12,7 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.registry import Registry
+from csp_iu.scene.photometry import band_deviation
 from csp_iu.scene.raster import COLOURS
 
 if TYPE_CHECKING:
@@ -21,16 +22,21 @@ if TYPE_CHECKING:
 _OF_COLOUR = ("r", "g", "b", "intensity", "hue", "saturation")
 _OF_SHAPE = ("area", "x", "y", "top", "bottom", "left", "right", "width", "height", "perimeter")
 _OF_OUTLINE = ("compactness", "holes", "linearity", "segments", "longest_segment", "orientation")
+_OF_HULL = ("length", "elongation", "rectangularity", "solidity")
 _OF_PIXELS = ("texture", "deviation")
 # These hold only in a plane. The others hold in any number of dimensions.
-PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_PIXELS}
+PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_HULL, *_OF_PIXELS}
 
-FEATURES: Registry[Callable[["RegionGraph"], Floats]] = Registry(
+FEATURES: Registry[Callable[..., Floats]] = Registry(
     "feature",
     {name: f"csp_iu.scene.photometry:{name}" for name in _OF_COLOUR}
     | {name: f"csp_iu.scene.morphometry:{name}" for name in _OF_SHAPE + _OF_OUTLINE}
+    | {name: f"csp_iu.scene.hulls:{name}" for name in _OF_HULL}
+    | {"thickness": "csp_iu.scene.widths:thickness"}
     | {name: f"csp_iu.scene.photometry:{name}" for name in _OF_PIXELS},
 )
+# A file's own bands and columns may well be called `length` or `thickness`, but not these.
+RESERVED = {*_OF_COLOUR, *_OF_SHAPE, *_OF_OUTLINE, *_OF_PIXELS}
 
 
 def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
@@ -39,9 +45,9 @@ def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
     if set(COLOURS) <= set(own):
         built_in += _OF_COLOUR
     if graph.shape is not None:
-        built_in += _OF_SHAPE + _OF_OUTLINE
+        built_in += (*_OF_SHAPE, *_OF_OUTLINE, *_OF_HULL, "thickness")
     if graph.raster is not None:
-        built_in += _OF_PIXELS
+        built_in += (*_OF_PIXELS, *(f"{band}_deviation" for band in _bands(graph)))
     lacking = withheld(graph)
     return tuple(dict.fromkeys(own + [name for name in built_in if name not in lacking]))
 
@@ -60,7 +66,16 @@ def measure(graph: "RegionGraph", name: str) -> Floats:
     if name not in graph.feature_names:
         raise InputError(_why_missing(graph, name))
     bands = _bands(graph)
-    return graph.band_means[:, bands[name]].copy() if name in bands else FEATURES[name](graph)
+    if name in bands:
+        return graph.band_means[:, bands[name]].copy()
+    if name in FEATURES:
+        return FEATURES[name](graph)
+    return band_deviation(graph, bands[name.removesuffix("_deviation")])
+
+
+def is_built_in(graph: "RegionGraph", name: str) -> bool:
+    """Whether a name has its usual meaning, which a band or a given column would hide."""
+    return name == "area" or name not in (*graph.given_features, *_bands(graph))
 
 
 def _bands(graph: "RegionGraph") -> dict[str, int]:
@@ -102,7 +117,7 @@ class Features:
 
     def __call__(self, name: str) -> Floats:
         if name not in self._definitions:
-            return self.graph.feature(name)
+            return self.measured(name)
         # A stack rather than recursion: definitions have no cycles, but may chain deeply.
         pending = [name]
         while name not in self._derived:
@@ -114,6 +129,10 @@ class Features:
                 values = definition.evaluate(self)
                 self._derived[pending.pop()] = np.full(len(self.graph), values, np.float64)
         return self._derived[name]
+
+    def measured(self, name: str) -> Floats:
+        """A feature that is not derived."""
+        return self.graph.feature(name)
 
     def __contains__(self, name: str) -> bool:
         """Whether the scene has all that this feature needs."""
@@ -130,11 +149,17 @@ class Features:
         """Whether the condition holds in each region."""
         return np.full(len(self.graph), condition.evaluate(self), bool)
 
-    def holds_between(self, condition: Formula, pairs: Ints) -> Bools:
-        """Whether a condition on `a.feature` and `b.feature` holds for each pair (k, 2)."""
+    def holds_between(
+        self, condition: Formula, pairs: Ints, of_b: "Features | None" = None
+    ) -> Bools:
+        """Whether a condition on `a.feature` and `b.feature` holds for each pair (k, 2).
+
+        With `of_b`, the second of each pair is a region of that graph.
+        """
 
         def of_pairs(name: str) -> Floats:
             region, _, feature = name.partition(".")
-            return self(feature)[pairs[:, "ab".index(region)]]
+            features = of_b if of_b is not None and region == "b" else self
+            return features(feature)[pairs[:, "ab".index(region)]]
 
         return np.full(len(pairs), condition.evaluate(of_pairs), bool)

@@ -160,7 +160,6 @@ def test_quotes_case_and_accents():
         ("roof never touches", "ends too soon; expected .* a label"),
         ("bare soil never touches roof", 'in quotes: "bare soil"'),
         ("roof never touches top", 'write "top" in quotes'),
-        ("every roof has area > 40", "'>=' or '<='.*not '>'"),
         ("roof never touches wall, top", "join labels with 'or'"),
         ("{roof never touches wall, weight: 2}", "written {rule: roof never touches wall,"),
         ("every roof has area >= 40 m", "m is a length"),

@@ -70,7 +70,7 @@ def owner_of(command: str, name: str, kbs: Iterable["KnowledgeBase"], *given: ob
 def knowledge_files(kb: "KnowledgeBase") -> list[Path | None]:
     """Its files, and None if part of it is only in memory."""
     is_on_file = kb.path is not None and all(rule.source.file for rule in kb.rules)
-    return [*kb.files] if is_on_file else [*kb.files, None]
+    return [*kb.files] if is_on_file and not kb.measures else [*kb.files, None]
 
 
 def files_of(path: Path) -> list[Path]:

@@ -11,9 +11,11 @@ from csp_iu.budget import Budget
 from csp_iu.geometry import Grid
 from csp_iu.language import (
     TOUCHES,
+    Conjunction,
     Containment,
     EdgeBan,
     EdgeContact,
+    Implication,
     KnowledgeBase,
     ObjectBound,
     PairBan,
@@ -30,6 +32,7 @@ from csp_iu.language.expressions import Arithmetic, Call, Comparison, Feature, L
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.looks.feature_space import with_features
 from csp_iu.verification.looks.polyhedra import MIRRORED
+from csp_iu.verification.proofs.topology import has_lemmas
 
 _Entails = Callable[[Relation, Relation], bool]
 
@@ -44,7 +47,7 @@ class _Ban(NamedTuple):
 
 def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
     """All that are reported can be dropped together. Of two equal rules, the later is."""
-    hard = [rule for rule in kb.rules if rule.is_hard]
+    hard = [rule for rule in kb.rules if rule.is_hard and has_lemmas(rule.shape)]
     kept, findings = _Premises(kb, hard, ndim=2), []
     for rule in hard[::-1]:
         if not budget.spent and (reasons := kept.stronger_than(rule)):
@@ -108,7 +111,7 @@ def _bans(shape: Shape, labels: int, sides: Sequence[str]) -> Iterator[_Ban]:
             yield from map(_Ban, product(shape.barred(labels).indices, barred_sides))
         case Containment(kind="inside"):
             yield from _bans(shape.enclosure, labels, sides)
-        case Containment() | ObjectBound() | Total() | Pattern():
+        case Containment() | ObjectBound() | Total() | Pattern() | Implication() | Conjunction():
             return
         case _:
             assert_never(shape)

@@ -20,9 +20,11 @@ from csp_iu.language import (
     TOUCHES,
     Area,
     BorderShare,
+    Conjunction,
     Containment,
     EdgeBan,
     EdgeContact,
+    Implication,
     KnowledgeBase,
     ObjectBound,
     PairBan,
@@ -43,7 +45,7 @@ from csp_iu.verification.proofs.abstraction import (
     Labels,
     Variable,
 )
-from csp_iu.verification.proofs.topology import clashes
+from csp_iu.verification.proofs.topology import clashes, has_lemmas
 
 _SECONDS_FOR_A_PROOF = 5.0
 # The whole steps in which each base unit is counted.
@@ -61,9 +63,10 @@ class Prover:
         self._areas, self._borders = cache(self._new_areas), cache(self._new_borders)
         self._largest: dict[tuple[str, Labels], Variable] = {}
         self._guards = {rule: self._scene.flag() for rule in kb.rules if rule.is_hard}
-        for rule, guard in self._guards.items():
-            self._encode(rule.shape, guard)
-        for rules, shown in clashes(list(self._guards), kb.connectivity, ndim):
+        understood = [rule for rule in self._guards if has_lemmas(rule.shape)]
+        for rule in understood:
+            self._encode(rule.shape, self._guards[rule])
+        for rules, shown in clashes(understood, kb.connectivity, ndim):
             facts = [self._guards[rule] for rule in rules]
             facts += [self._scene.any_present(labels.indices) for labels in shown]
             self._model.add_bool_or([~fact for fact in facts])
@@ -107,6 +110,8 @@ class Prover:
                 self._containment(shape, guard)
             case Pattern():
                 self._none(self._against_pattern(shape), guard)
+            case Implication() | Conjunction():
+                pass
             case _:
                 assert_never(shape)
 

@@ -35,6 +35,17 @@ class _Lemma(NamedTuple):
     connectivities: tuple[int, ...] = (4, 8)
 
 
+def has_lemmas(shape: Shape) -> bool:
+    """Whether proofs can use a shape. Leaving one out can only make a proof fail."""
+    if any(
+        each.kind in ("overlaps", "centred") or each.bearing is not None for each in shape.relations
+    ):
+        return False
+    if any(isinstance(each, Related) and (each.edge or each.most > 1) for each in shape.measures):
+        return False
+    return not shape.is_filtered
+
+
 def clashes(rules: Sequence[Rule], connectivity: int, ndim: int) -> Iterator[Clash]:
     lemmas = (
         _Lemma(_containers, dimensions=None),
