@@ -10,9 +10,11 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.containment import Contained
 from csp_iu.grounding.distant import DistantBan
+from csp_iu.grounding.invention import excusing_labels, invention_fragment
 from csp_iu.grounding.object_bounds import AvoidsEdge, Bordering, Bounded, ReachesEdge, Sized
 from csp_iu.grounding.patterns import pattern_fragment
 from csp_iu.grounding.relatives import relating
+from csp_iu.grounding.rooted import NOTHING_INVENTED
 from csp_iu.grounding.shapes import Aligned, Thick, Unholed
 from csp_iu.grounding.totals import Implied, total
 from csp_iu.judge import RuleContext, naming
@@ -40,7 +42,7 @@ from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 
 _Source = TypeVar("_Source")
 
-Kind = Literal["evidence", "smoothing", "veto", "rule", "pin"]
+Kind = Literal["evidence", "smoothing", "invention", "veto", "rule", "pin"]
 
 
 def ground_rule(context: RuleContext, rule: Rule, source: _Source) -> Fragment[_Source]:
@@ -158,6 +160,11 @@ class Model:
         """The network whose labellings are the consistent ones, all at no cost."""
         return self.network_of(each for each in self.statements if each.source.is_hard)
 
+    def invention_cost(self, labels: Ints) -> float:
+        """What a labelling pays for specks and tendrils that the scores do not show."""
+        own = [each for each in self.statements if each.source.kind == "invention"]
+        return self.network_of(own).cost(labels) if own else 0.0
+
     def network_of(self, statements: Iterable[Statement]) -> Network:
         return assemble(len(self.context.graph), len(self.context.kb.labels), statements)
 
@@ -179,7 +186,12 @@ def ground(
             for rule in context.kb.rules
         ),
     ]
-    return Model(context, tuple(statements))
+    model = Model(context, tuple(statements))
+    has_default_smoothing = context.border_costs is not None and not context.kb.smoothing
+    if costs is None or not has_default_smoothing or not excusing_labels(context).any():
+        return model
+    origin = Origin("invention", NOTHING_INVENTED)
+    return Model(context, (*statements, invention_fragment(context, costs, model.network, origin)))
 
 
 def restriction(source: Source, regions: Ints, allowed: Bools) -> Statement:

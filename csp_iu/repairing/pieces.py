@@ -15,12 +15,13 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.evidence import pool_scores
 from csp_iu.grounding.model import ground_rule
+from csp_iu.grounding.rooted import Rooted, Wholes
 from csp_iu.judge import RuleContext
 from csp_iu.language import PairBan, Rule
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 from csp_iu.repairing.cutting import WHOLE, Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
-from csp_iu.repairing.terms import Rooted, Terms
+from csp_iu.repairing.terms import Terms
 from csp_iu.scene import RegionGraph
 
 _MOST_CROSSED = 3
@@ -98,7 +99,7 @@ class Pieces:
         return assemble(count, width, [own, *_ground(self.context, rules), *extra])
 
     def _rooted(self) -> Rooted:
-        return Rooted(self.context, self._roots, self._wholes, self.object_of)
+        return Rooted(self.context, self._roots, Wholes(self.object_of, self._wholes))
 
     @cached_property
     def offered(self) -> Bools:

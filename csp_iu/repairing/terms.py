@@ -4,26 +4,21 @@ An *offender* is an object of the given mask that breaks a rule, and an *innocen
 in any offence. A *root* is a pixel that entitles the object holding it to exist.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints, Singles
+from csp_iu.arrays import Bools, Floats, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
-from csp_iu.grounding.lazy_rule import any_of
-from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
-from csp_iu.judge import Objects, Offences, RuleContext
-from csp_iu.language import LabelSet, Measure, ObjectBound, Related, Rule, Source
+from csp_iu.grounding.rooted import SUPPORT
+from csp_iu.language import ObjectBound, Related, Rule
 from csp_iu.language.expressions import fold
 from csp_iu.repairing.judged_mask import JudgedMask
 
 # With scores, a change that gains confidence still costs this, so that nothing changes idly.
 _LEAST_LOSS = 1e-3
-# Scores support a label for an offender if they give it this share of what they give its own.
-_SUPPORT = 0.5
 # A patch lies against a structure along this share of its border. The background is then dearer.
 _AGAINST, _ABANDONING = 0.1, 2.0
 
@@ -151,40 +146,9 @@ class Terms:
         if given.scores is not None:
             scores = np.nan_to_num(pool_scores(given.scores, given.context.graph))
             own = scores[np.arange(len(scores)), given.labels, None]
-            allowed |= (scores >= _SUPPORT * own) & (scores > 0)
+            allowed |= (scores >= SUPPORT * own) & (scores > 0)
         return allowed & ~self.innocent[:, None]
 
     def soft_cost(self, mask: JudgedMask) -> float:
         broken = mask.offences.items()
         return sum((rule.weight or 0) * float(offences.sizes.sum()) for rule, offences in broken)
-
-
-class Rooted(PerObjectRule):
-    """Nothing is invented: each object holds a root, or the whole of an offender that it may."""
-
-    def __init__(self, context: RuleContext, roots: Bools, wholes: Bools, object_of: Ints) -> None:
-        """`roots` and `wholes` are (pieces, labels). `object_of` is each piece's given object."""
-        self._each_label = tuple(LabelSet((label,)) for label in range(context.label_count))
-        shape = ObjectBound(self._each_label, Measure("roots", "number"))
-        super().__init__(context, Rule(Source("nothing is invented"), shape), self._each_label)
-        self._roots, self._wholes, self._object_of = roots, wholes, object_of
-
-    def offences(self, labels: Ints) -> Offences:
-        objects, pieces = Objects(self.context, labels, self._each_label), np.arange(len(labels))
-        roots = self._roots[pieces, labels]
-        if (in_whole := self._wholes[pieces, labels]).any():
-            one_piece = np.zeros(self._object_of.max() + 1, np.int64)
-            one_piece[self._object_of] = pieces
-            is_apart = objects.of_region != objects.of_region[one_piece[self._object_of]]
-            roots |= in_whole & (np.bincount(self._object_of, is_apart) == 0)[self._object_of]
-        return Offences.of_objects(objects, np.flatnonzero(objects.total(roots) == 0), str)
-
-    def reasons(self, offender: Offender) -> Iterable[Reason]:
-        """Any part of it lacks a root too, so it must cross each layer up to one that has some."""
-        regions, subject, labels, label_costs = offender
-        label, crossed = labels[regions[0]], list[list[int]]()
-        for layer in self.search.layers(regions, label_costs):
-            crossed.append(layer)
-            if self._roots[layer, label].any() or self._wholes[regions + layer, label].any():
-                break
-        return [Reason(regions, [any_of(layer, subject) for layer in crossed])]

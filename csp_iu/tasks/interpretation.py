@@ -71,10 +71,11 @@ class Costs:
     evidence: float
     smoothing: float
     rules: float
+    invention: float = 0.0
 
     @property
     def total(self) -> float:
-        return self.evidence + self.smoothing + self.rules
+        return self.evidence + self.smoothing + self.rules + self.invention
 
 
 class Export(NamedTuple):
@@ -151,6 +152,7 @@ class Interpretation(Result):
             float(self.problem.costs[np.arange(len(labels)), labels].sum()),
             self.problem.context.smoothing_cost(labels),
             math.fsum(each.cost for each in self.violations if not each.is_hard),
+            self.problem.model.invention_cost(labels),
         )
 
     @property
