@@ -29,9 +29,9 @@ class Contained(PerObjectRule):
             case "inside":
                 return self._must_be_enclosed(offender)
             case "not inside":
-                return [self._ring_must_break(offender)]
+                return self.must_meet(offender, ~(offender.subject | self._target), or_edge=True)
             case "contains":
-                return [self._must_be_filled(offender)]
+                return [self._must_be_filled(offender), *self.must_meet(offender, self._target)]
             case _:
                 assert_never(self._shape.kind)
 
@@ -52,11 +52,6 @@ class Contained(PerObjectRule):
                 yield Reason([region], [((stranger, allowed),)])
         if not strangers:
             yield self.for_this_shape(offender)
-
-    def _ring_must_break(self, offender: Offender) -> Reason:
-        regions, subject, _, _ = offender
-        ring_breaks = any_of(self.search.rim(regions), subject | ~self._target)
-        return Reason(regions, [ring_breaks + any_of(regions, ~(subject | self._target))])
 
     def _must_be_filled(self, offender: Offender) -> Reason:
         (regions, subject, labels, _), target = offender, self._target

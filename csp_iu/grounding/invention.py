@@ -62,7 +62,8 @@ def invention_fragment(
     price = float(regrets[suspects].max(axis=1).sum() + borders + 1)
     reached = np.column_stack([_reached(context, own, suspects) for own in roots.T.copy()])
     unary = Unary(np.arange(len(costs)), price * ~reached)
-    return Fragment(source, (unary,), lazy=(Rooted(context, roots, price=price),))
+    rooted = Rooted(context, roots | ~reached, price=price)  # No region pays twice.
+    return Fragment(source, (unary,), lazy=(rooted,))
 
 
 def _offending(context: RuleContext, network: Network, plan: Ints) -> tuple[Bools, Bools]:

@@ -177,7 +177,7 @@ class Bordering(Bounded):
         rim, helpful = self.search.rim(regions), self._helpful(subject)
         unhelpful = [each for each in rim if not helpful >> int(labels[each]) & 1]
         if self._bound.threshold.at_least and len(unhelpful) == len(rim):
-            return [Reason(regions, [any_of(rim, subject | helpful) + any_of(regions, helpful)])]
+            return self.must_meet(offender, helpful, or_edge=self._bound.inner)
         return [self.for_this_shape(offender, any_of(unhelpful, helpful))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:

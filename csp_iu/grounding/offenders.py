@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from csp_iu.network import NO_HINT, Auxiliary, Cut, Literal
 
 # Past this many literals in all, seeds share one auxiliary instead of each repeating every escape.
 _MOST_REPEATED = 200
+# A ring's clause holds all the regions within it, so far ones cost more than they prune.
+_MOST_RINGS = 2
 
 
 class Offender(NamedTuple):
@@ -101,6 +104,18 @@ class PerObjectRule(LazyRule):
     def flips(self, chosen: LabelSet, labels: Ints, regions: Iterable[int]) -> tuple[Literal, ...]:
         """Literals that say that one of some regions comes into a label set, or leaves it."""
         return Membership(self.search, chosen, labels).flips(regions)
+
+    def must_meet(
+        self, offender: Offender, wanted: int, *, or_edge: bool = False
+    ) -> Iterator[Reason]:
+        """The object needs a neighbour with a `wanted` label, even if it grows by a ring or so."""
+        regions, subject, _, _ = offender
+        within = list(regions)
+        for ring in islice(self.search.layers(regions), _MOST_RINGS):
+            yield Reason(regions, [any_of(ring, subject | wanted) + any_of(within, wanted)])
+            if or_edge and self.context.exposed[ring].any():
+                return
+            within += ring
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         """A way to make the object lawful and keep it. One dearer than `most` is of no use."""

@@ -21,10 +21,10 @@ def street(label=CAR, bottom=32):
     return mask
 
 
-def interpreted(mask, *rules, pins=None, **settings):
+def interpreted(mask, *rules, pins=None, time_limit=None, **settings):
     scores = np.array([[0.98, 0.01, 0.01], [0.02, 0.97, 0.01], [0.02, 0.01, 0.97]])[mask]
     kb = {"labels": ["wall", "road", "car"], "rules": list(rules)} | settings
-    return csp_iu.interpret(CELLS, kb, scores, pins=pins)
+    return csp_iu.interpret(CELLS, kb, scores, pins=pins, time_limit=time_limit)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,8 @@ def interpreted(mask, *rules, pins=None, **settings):
         (CAR, "car always touches edge"),
         (CAR, "car never inside wall"),
         (CAR, "every car has border with road >= 1%"),
+        (CAR, "car always contains road"),
+        (CAR, "car always inside road"),
         (ROAD, "at most 1 road"),
     ],
 )
@@ -47,7 +49,7 @@ def test_a_false_object_goes_whole(label, rule):
 def test_an_object_that_only_a_false_one_excuses_goes_too():
     mask = street()
     mask[32:40, 16:64] = ROAD
-    result = interpreted(mask, ON_ROAD, "at most 1 road")
+    result = interpreted(mask, ON_ROAD, "at most 1 road", "wall always touches edge", time_limit=0)
     assert result.costs.invention == 0
     np.testing.assert_array_equal(result.label_map, street(WALL))
 
@@ -87,7 +89,7 @@ def test_the_optimum_is_that_of_brute_force(seed):
     result = csp_iu.interpret(Scene.grid(3, 2), kb, scores, pins={(0, 0): "car"})
     model, roots = result.problem.model, scores >= scores.max(axis=2, keepdims=True) / 2
     roots[0, 0, CAR] = True
-    labellings = np.array(list(itertools.product(range(3), repeat=6)))
+    labellings = np.array(list(itertools.product([CAR], *[range(3)] * 5)))
     assert result.status == "optimal"
     assert result.cost == pytest.approx(min(map(model.network.cost, labellings)))
     for labels in rng.choice(labellings, 20):
