@@ -71,6 +71,16 @@ def components(
     return component, count
 
 
+def greedy_colouring(nodes: int, pairs: Ints) -> Ints:
+    """For each node in turn, the least colour that no earlier neighbour has."""
+    starts, arcs = by_source(np.sort(pairs, axis=1)[:, ::-1], nodes)
+    colours = np.zeros(nodes, np.int64)
+    for node in np.flatnonzero(np.diff(starts)).tolist():
+        taken = set(colours[arcs[starts[node] : starts[node + 1], 1]].tolist())
+        colours[node] = min(set(range(len(taken) + 1)) - taken)
+    return colours
+
+
 def breadth_first(
     start: int, neighbours: Callable[[int], Iterable[int]]
 ) -> Iterator[tuple[int, int]]:

@@ -37,9 +37,12 @@ class FailedTest:
     source: Source
     measured: dict[str, float]
 
+    @property
+    def values(self) -> str:
+        return ", ".join(f"{name} is {value:.4g}" for name, value in self.measured.items())
+
     def __str__(self) -> str:
-        values = ", ".join(f"{name} is {value:.4g}" for name, value in self.measured.items())
-        return f"{self.source}, but {values}" if values else str(self.source)
+        return f"{self.source}, but {self.values}" if self.measured else str(self.source)
 
 
 def admitted_by(features: Features, label: Label) -> Bools:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,42 +20,63 @@ IGNORED = -1
 _UNKNOWN = -2
 _GREY = 0x010101  # Times a level, the code of that grey.
 _WHITE = 255 * _GREY
+_MOST_ID = 2**53  # Past this, floats cannot tell whole numbers apart.
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Legend:
-    """Each label's code: a value or, `by_colour`, a colour as 0xRRGGBB. None where it has none."""
+    """Each label's codes: values or, `by_colour`, colours as 0xRRGGBB. It may have none.
 
-    codes: tuple[int | None, ...]
+    `rest` is the label that takes every other whole number, as an id.
+    """
+
+    codes: tuple[tuple[int, ...], ...]
     ignored: tuple[int, ...]
     by_colour: bool = False
+    rest: int | None = None
 
     def labels_of(self, codes: NDArray[Any]) -> NDArray[np.int16]:
-        table = {code: label for label, code in enumerate(self.codes) if code is not None}
+        table = {code: label for label, own in enumerate(self.codes) for code in own}
         table |= dict.fromkeys(self.ignored, IGNORED)
-        return np.array([table.get(code, _UNKNOWN) for code in codes.tolist()], np.int16)
+        labels = np.array([table.get(code, _UNKNOWN) for code in codes.tolist()], np.int16)
+        if self.rest is not None:
+            is_id = (codes == np.floor(codes)) & (np.abs(codes.astype(np.float64)) < _MOST_ID)
+            labels[(labels == _UNKNOWN) & is_id] = self.rest
+        return labels
 
     def as_greys(self) -> "Legend":
         """These values, in a file that stores a grey picture's colours."""
-        greys = (
-            code * _GREY if code is not None and 0 <= code <= 255 else None for code in self.codes
-        )
-        ignored = (code * _GREY for code in self.ignored if 0 <= code <= 255)
-        return Legend(tuple(greys), tuple(ignored), by_colour=True)
+        return Legend(tuple(map(_greys, self.codes)), _greys(self.ignored), by_colour=True)
+
+
+def _greys(values: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(value * _GREY for value in values if 0 <= value <= 255)
 
 
 def value_legend(kb: KnowledgeBase) -> Legend:
-    ignored = (each for each in kb.ignore if isinstance(each, int))
-    return Legend(tuple(label.value for label in kb.labels), tuple(ignored))
+    ignored = tuple(each for each in kb.ignore if isinstance(each, int))
+    return Legend(tuple(label.values for label in kb.labels), ignored, rest=kb.instance_label)
 
 
 def colour_legend(kb: KnowledgeBase) -> Legend:
     """A default colour is only for pictures, and never decides a label."""
-    codes = (int.from_bytes(label.color) if label.states_color else None for label in kb.labels)
+    codes = (tuple(map(int.from_bytes, label.stated_colors)) for label in kb.labels)
     ignored = (int.from_bytes(each) for each in kb.ignore if isinstance(each, tuple))
     return Legend(tuple(codes), tuple(ignored), by_colour=True)
+
+
+def _id_colour_legend(kb: KnowledgeBase) -> Legend:
+    """Where other colours are ids, a label that states no colour has the grey of its value."""
+    stated, greys = colour_legend(kb), value_legend(kb).as_greys()
+    taken = {*chain(*stated.codes), *stated.ignored}
+    codes = (
+        own or tuple(grey for grey in by_value if grey not in taken)
+        for own, by_value in zip(stated.codes, greys.codes, strict=True)
+    )
+    ignored = (*stated.ignored, *(grey for grey in greys.ignored if grey not in taken))
+    return Legend(tuple(codes), ignored, by_colour=True, rest=kb.instance_label)
 
 
 def decode(stored: Stored, valid: Bools | None, kb: KnowledgeBase) -> tuple[Ints, Legend]:
@@ -83,13 +105,17 @@ class _Entries:
     def __init__(self, stored: Stored, used: NDArray[Any], kb: KnowledgeBase) -> None:
         self._stored, self._used, self._kb = stored, used, kb
         self._by_value, self._by_colour = value_legend(kb), colour_legend(kb)
-        self._as_drawn = Legend(tuple(int.from_bytes(each.color) for each in kb.labels), (), True)
+        self._as_drawn = Legend(
+            tuple((int.from_bytes(each.color),) for each in kb.labels), (), True
+        )
         self._values_are_stated = any(label.states_value for label in kb.labels)
 
     def readings(self) -> Iterator[_Reading]:
         """Legends in order of authority, each with the labels that it gives the entries."""
         stored, used = self._stored, self._used
-        if stored.palette is not None:
+        if self._kb.instance_label is not None:
+            yield self._reading_with_ids()
+        elif stored.palette is not None:
             yield from self._palette_readings(colour_codes(stored.palette[used]))
         elif stored.channels.shape[-1] == 3:
             readings = list(self._colour_readings(used))
@@ -106,10 +132,40 @@ class _Entries:
                     each for each in readings if not stored.levels or IGNORED not in each[1]
                 )
 
+    def _reading_with_ids(self) -> _Reading:
+        """Any reading accounts for every pixel here, so the file's form must choose one."""
+        stored, used, by_colour = self._stored, self._used, _id_colour_legend(self._kb)
+        if _is_jpeg(stored):
+            problem = "JPEG blends a mask's values, and each blend would be an id; save it as PNG"
+            raise InputError(problem, stored.path)
+        if stored.palette is None:
+            legend = by_colour if stored.channels.shape[-1] == 3 else self._by_value
+            return legend, legend.labels_of(used)
+        colours = colour_codes(stored.palette[used])
+        if self._colours_are_ids(colours):
+            return by_colour, by_colour.labels_of(colours)
+        indexed = self._by_value.labels_of(used)
+        indexed[np.isin(colours, self._by_colour.ignored)] = IGNORED
+        return self._by_value, indexed
+
+    def _colours_are_ids(self, colours: Ints) -> bool:
+        """Whether a palette's colours count, rather than its indices."""
+        if (choice := assumed().palette) is not None:
+            return choice == "colours"
+        if not self._values_are_stated and (self._by_colour.labels_of(colours) >= 0).any():
+            return True
+        if len(colours) > 1 and self._used[0] == 0 and colours[0] and (colours == 0).sum() == 1:
+            raise InputError(
+                "its palette's indices and colours disagree, since black is not index 0; give "
+                "--palette indices, or --palette colours to read black as 0",
+                self._stored.path,
+            )
+        return False
+
     def _value_legends(self) -> Iterator[Legend]:
         yield self._by_value
         if len(self._kb.labels) == 2 and not self._values_are_stated:
-            yield Legend((0, 255), self._by_value.ignored)
+            yield Legend(((0,), (255,)), self._by_value.ignored)
 
     def _colour_readings(self, colours: Ints) -> Iterator[_Reading]:
         for legend in (self._by_colour, *(each.as_greys() for each in self._value_legends())):
@@ -185,11 +241,14 @@ def _look_up(codes: NDArray[Any], used: NDArray[Any], labels: NDArray[np.int16])
     return np.asarray(np.append(labels, np.int16(IGNORED))[np.searchsorted(used, codes)])
 
 
+def _is_jpeg(stored: Stored) -> bool:
+    return stored.path is not None and stored.path.suffix.lower() in (".jpg", ".jpeg")
+
+
 def _describe_unknown(stored: Stored, unknown: Bools, legend: Legend, kb: KnowledgeBase) -> str:
     pixel, place = first_pixel(unknown)
     value = stored.channels[pixel]
-    is_jpeg = stored.path is not None and stored.path.suffix.lower() in (".jpg", ".jpeg")
-    cause = ". JPEG blends a mask's values; save it as PNG" if is_jpeg else ""
+    cause = ". JPEG blends a mask's values; save it as PNG" if _is_jpeg(stored) else ""
     if legend != colour_legend(kb):
         if not float(value[0]).is_integer():
             return f"a mask must hold whole numbers, but {place} holds {value[0]:g}"

@@ -1,9 +1,11 @@
 """Masks: a label for each pixel. They are read in any form, and written back in the same."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain, count
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +13,32 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
-from csp_iu.io.legends import IGNORED, Legend, decode, value_legend
+from csp_iu.io.legends import IGNORED, Legend, colour_legend, decode, value_legend
 from csp_iu.io.paths import holds_annotations, source_path
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
 from csp_iu.io.pixels.plain_arrays import as_volume
-from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
+from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, note_left_out
 from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.scene import mask_objects
+from csp_iu.scene.spreading import nearest_old_pixels
+
+if TYPE_CHECKING:
+    from csp_iu.io.annotations.objects import LabelledShapes
 
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """`labels` (H, W) holds positions in the knowledge base's labels, and -1 where ignored."""
+    """`labels` (H, W) holds positions in the knowledge base's labels, and -1 where ignored.
+
+    A mask that was flattened from an annotation file keeps its `shapes`.
+    """
 
     labels: Ints
     stored: Stored
     legend: Legend
     orientation: int | None
+    shapes: "LabelledShapes | None" = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,21 +48,45 @@ class Mask:
     def georeference(self) -> Georeference | None:
         return self.stored.georeference
 
-    def redrawn(self, labels: Ints, kb: KnowledgeBase) -> Stored:
-        """This mask in its own form, with new labels. Ignored pixels keep their values.
+    @cached_property
+    def codes(self) -> Ints:
+        """Each labelled pixel's code in the legend. For a label with instances, that is its id."""
+        stored, is_labelled = self.stored, self.labels != IGNORED
+        if not self.legend.by_colour or stored.channels.shape[-1] == 3:
+            codes = stored.codes("a mask")
+        elif stored.palette is not None:
+            codes = colour_codes(stored.palette)[stored.pixels[..., 0]]
+        else:
+            codes = colour_codes(stored.channels.repeat(3, axis=-1))
+        return np.where(is_labelled, codes, 0).astype(np.int64)
 
-        If that form has no code for a new label, all labels are given as their values.
+    def spare_ids(self) -> Iterator[int]:
+        """Codes that mean nothing yet, in this mask or in its legend."""
+        taken = {*chain(*self.legend.codes), *self.legend.ignored, self.stored.nodata}
+        taken.update(distinct_values(self.codes, None).tolist())
+        taken.update(distinct_values(self.stored.codes("a mask"), None).tolist())
+        return (code for code in count(1) if code not in taken)
+
+    def redrawn(self, labels: Ints, kb: KnowledgeBase, ids: Ints | None = None) -> Stored:
+        """This mask in its own form, with new labels, and new `ids` for a label with instances.
+
+        Other pixels keep their values. If that form has no code for a new label, all labels are
+        given as their values.
         """
-        changed = (labels != self.labels) & (self.labels != IGNORED) & (labels != IGNORED)
-        positions, which = np.unique(labels[changed], return_inverse=True)
+        changed = labels != self.labels
+        if ids is not None:
+            changed |= (labels == kb.instance_label) & (ids != self.codes)
+        changed &= (self.labels != IGNORED) & (labels != IGNORED)
         stored = self._with_ignored((labels == IGNORED) & (self.labels != IGNORED))
-        if not positions.size:
+        if not changed.any():
             return stored
-        codes = [self.legend.codes[position] for position in positions]
-        if None in codes:
-            return _label_picture(labels, kb, self.georeference)
+        if not all(self.legend.codes[position] for position in np.unique(labels[changed])):
+            return _label_picture(labels, kb, self.georeference, ids)
+        new_codes = self._new_codes(labels, changed, kb, ids)
+        codes, first, which = np.unique(new_codes, return_index=True, return_inverse=True)
+        positions = labels[changed][first]
         colours = np.array([kb.labels[position].color for position in positions])
-        stored, values = _with_room_for(stored, self.legend, np.array(codes), colours)
+        stored, values = _with_room_for(stored, self.legend, codes, colours)
         if _is_nodata(stored, values).any():
             name = kb.labels[positions[_is_nodata(stored, values).argmax()]].name
             problem = f"'{name}' cannot be written, since its value is this mask's nodata"
@@ -59,6 +94,17 @@ class Mask:
         pixels = stored.pixels.copy()
         pixels[changed, : values.shape[1]] = values[which]
         return replace(stored, pixels=pixels)
+
+    def _new_codes(self, labels: Ints, changed: Bools, kb: KnowledgeBase, ids: Ints | None) -> Ints:
+        """Each changed pixel's: that of the object which it joins, or else its label's first."""
+        positions = labels[changed]
+        codes = np.array([own[0] if own else 0 for own in self.legend.codes])[positions]
+        if any(len(own) > 1 for own in self.legend.codes):
+            sources = nearest_old_pixels(labels, changed, kb.connectivity)
+            codes = np.where(sources < 0, codes, self.codes.ravel()[sources])
+        if ids is not None:
+            codes = np.where(positions == kb.instance_label, ids[changed], codes)
+        return np.asarray(codes)
 
     def _with_ignored(self, erased: Bools) -> Stored:
         """Each erased pixel copies the nearest ignored one, however the file marks those."""
@@ -89,11 +135,14 @@ def read_mask(
     if (path := source_path(source)) is not None and holds_annotations(path):
         from csp_iu.io.annotations.drawing import draw_annotations
 
-        drawn, orientation = draw_annotations(path, kb, sparse, grid)
-        picture = _label_picture(drawn, kb, grid.georeference if grid else None)
-        return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation)
+        shapes, orientation = draw_annotations(path, kb, sparse, grid)
+        drawn = shapes.flattened()
+        instances = None if kb.instance_label is None else shapes.numbered(kb.instance_label)
+        picture = _label_picture(drawn, kb, grid.georeference if grid else None, instances)
+        return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation, shapes)
     stored = as_volume(source, partial(_could_be_colours, kb)) or read_stored(source)
-    if stored.channels.dtype != np.uint8 and not stored.is_stack:
+    greys_are_ids = kb.instance_label is not None and not any(colour_legend(kb).codes)
+    if (stored.channels.dtype != np.uint8 or greys_are_ids) and not stored.is_stack:
         stored = stored.without_copies()  # They cannot be colours.
     valid = stored.valid()
     labels, legend = decode(stored, valid, kb)
@@ -109,7 +158,7 @@ def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:
     if array.shape[2] not in (3, 4):
         return False
     is_grey = array.shape[2] == 3 and not np.ptp(array.astype(np.float64), axis=2).any()
-    values = [*(label.value for label in kb.labels), *value_legend(kb).ignored]
+    values = [*chain(*value_legend(kb).codes), *value_legend(kb).ignored]
     are_values = np.isin(array, values).all()
     return is_grey or not are_values or any(label.states_color for label in kb.labels)
 
@@ -121,7 +170,8 @@ def _note_unlabelled(stored: Stored, valid: Bools, legend: Legend, kb: Knowledge
         note_left_out(stored.path, valid, why)
         return
     labels = set(legend.labels_of(distinct_values(stored.codes("a mask"), ~valid)).tolist())
-    if hidden := [kb.labels[label].name for label in sorted(labels) if label >= 0]:
+    owners = sorted(labels - {legend.rest})  # Any value at all would be an id.
+    if hidden := [kb.labels[label].name for label in owners if label >= 0]:
         why += f", though they have the value of {' or '.join(hidden)}"
     if labels != {IGNORED}:
         note_left_out(stored.path, valid, why)
@@ -138,21 +188,37 @@ def write_labels(
 
 
 def labels_suffix(kb: KnowledgeBase, georeference: Georeference | None = None) -> str:
-    return ".png" if georeference is None and _values(kb).dtype == np.uint8 else ".tif"
+    fits_a_palette = _values(kb).dtype == np.uint8 and kb.instance_label is None
+    return ".png" if georeference is None and fits_a_palette else ".tif"
 
 
-def label_values(labels: Ints, kb: KnowledgeBase) -> Ints:
-    """The labels' values. For -1 it is a value under `ignore`, or else one that no label has."""
-    return _values(kb)[labels]
+def label_values(labels: Ints, kb: KnowledgeBase, instances: Ints | None = None) -> Ints:
+    """The labels' first values. For -1 it is a value under `ignore`, or else one that no label has.
+
+    Each object of a label with instances gets an id. `instances` tells those objects apart, where
+    they are not simply the label's connected pieces.
+    """
+    table = _values(kb)
+    if kb.instance_label is None or not (is_instance := labels == kb.instance_label).any():
+        return table[labels]
+    if instances is None:
+        instances = mask_objects(np.where(is_instance, 0, -1), kb.connectivity).region_map
+    distinct, number = np.unique(instances[is_instance], return_inverse=True)
+    others = (label.values for label in kb.labels if not label.instances)
+    taken = {*chain(*others), *kb.ignore, int(table[-1])}
+    ids = np.fromiter((each for each in count(1) if each not in taken), np.int64, len(distinct))
+    values = table.astype(np.promote_types(table.dtype, _smallest_dtype(ids)))[labels]
+    values[is_instance] = ids[number]
+    return values
 
 
 def _values(kb: KnowledgeBase) -> Ints:
-    """Each label's value, then the one for no label, in the smallest dtype."""
-    values = [label.value for label in kb.labels]
-    ceiling = 255 if max(values) <= 255 else 65535
+    """Each label's first value, then the one for no label, in the smallest dtype."""
+    values, taken = [label.value for label in kb.labels], set(chain(*value_legend(kb).codes))
+    ceiling = 255 if max(values) <= 255 and kb.instance_label is None else 65535
     ignored = [value for value in kb.ignore if isinstance(value, int) and 0 <= value <= ceiling]
-    spare = [*ignored, *range(ceiling, ceiling - 256, -1), max(values) + 1]
-    values.append(next(value for value in spare if value not in values))
+    spare = [*ignored, *range(ceiling, ceiling - 256, -1), max(taken) + 1]
+    values.append(next(value for value in spare if value not in taken))
     return np.array(values, _smallest_dtype(np.array(values)))
 
 
@@ -161,13 +227,18 @@ def _smallest_dtype(values: Ints) -> np.dtype[Any]:
     return np.min_scalar_type(high if low >= 0 else min(low, -high - 1, -129))
 
 
-def _label_picture(labels: Ints, kb: KnowledgeBase, georeference: Georeference | None) -> Stored:
+def _label_picture(
+    labels: Ints,
+    kb: KnowledgeBase,
+    georeference: Georeference | None,
+    instances: Ints | None = None,
+) -> Stored:
     values, palette = _values(kb), None
-    if values.dtype in (np.uint8, np.uint16):
+    if values.dtype in (np.uint8, np.uint16) and kb.instance_label is None:
         palette = np.full((np.iinfo(values.dtype).max + 1, 4), (0, 0, 0, 255), np.uint8)
         palette[values[:-1], :3] = [label.color for label in kb.labels]
         palette[values[-1], 3] = 0
-    pixels = values[labels][..., None]
+    pixels = label_values(labels, kb, instances)[..., None]
     return Stored(pixels, palette=palette, nodata=int(values[-1]), georeference=georeference)
 
 

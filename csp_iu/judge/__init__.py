@@ -6,7 +6,7 @@ A labelling is an array of label positions, one for each region of a `RuleContex
 from csp_iu.judge.object_measures import Objects
 from csp_iu.judge.offences import Offences
 from csp_iu.judge.rule_context import RuleContext, naming
-from csp_iu.judge.verdict import Violation, offences_against, violations
+from csp_iu.judge.verdict import Violation, offences_against, violations, violations_of
 
 __all__ = [
     "Objects",
@@ -16,4 +16,5 @@ __all__ = [
     "naming",
     "offences_against",
     "violations",
+    "violations_of",
 ]

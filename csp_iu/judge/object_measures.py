@@ -10,7 +10,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import NoPixelsError
 from csp_iu.judge.rule_context import RuleContext, UnfitSceneError
 from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
-from csp_iu.scene import RegionGraph, connected_sets
+from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
 from csp_iu.scene.widths import ThinSpans, thin_spans
 
 _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
@@ -150,6 +150,8 @@ class Objects:
 
     def border_with(self, regions: Bools) -> Ints:
         """The length of each object's border with the marked regions."""
+        if isinstance(graph := self.context.graph, ShapeGraph):  # Neighbours may share a stretch.
+            return graph.outline_against(self.of_region, len(self), regions)
         own, neighbour, length = self.contacts
         return self._sum(own, length * regions[neighbour])
 

@@ -141,15 +141,16 @@ def _count(context: RuleContext, subject: LabelSet, tally: Tally, labels: Ints) 
     surplus[np.argsort(-objects.area, kind="stable")[: tally.most]] = False
     regions = objects.regions[surplus[objects.of_region[objects.regions]]]
     offences = Offences.of_scene(regions, objects.area[surplus].sum(), number, text)
-    return replace(offences, accomplices=lambda: objects.regions)  # Any may be the one to go.
+    # Any may be the one to go.
+    return replace(offences, accomplices=lambda: objects.regions, against=lambda _: objects.regions)
 
 
 def _cover(context: RuleContext, subject: LabelSet, threshold: Threshold, labels: Ints) -> Offences:
     regions = np.flatnonzero(selected_regions(context, labels, subject))
     area = context.area_limit(threshold)
-    covered = int(area.sizes[regions].sum())
+    covered = context.graph.size_together(regions, area.sizes)
     missed = area.limit - covered if threshold.at_least else covered - area.limit
-    pixels = context.graph.area[regions].sum()
+    pixels = context.graph.size_together(regions, context.graph.area)
     text = f"{subject.text} covers {area.text(covered)}"
     offences = Offences.of_scene(regions, missed / area.steps_a_pixel, pixels, text)
     return replace(offences, is_shortfall=threshold.at_least)

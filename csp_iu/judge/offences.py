@@ -24,6 +24,7 @@ class Offences:
     locate: Callable[[], Ints] | None = None  # a pixel for each, where any in its region won't do
     accomplices: Callable[[], Ints] | None = None  # other regions whose change could mend one
     is_shortfall: bool = False  # The scene has too little, and the regions are not at fault.
+    against: Callable[[int], Ints] | None = None  # the regions on an offence's other side
 
     def __len__(self) -> int:
         return len(self.sizes)

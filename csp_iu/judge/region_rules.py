@@ -14,7 +14,6 @@ from csp_iu.judge.offences import Offences
 from csp_iu.judge.relation_index import RelationIndex
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import EdgeBan, LabelSet, PairBan
-from csp_iu.scene.borders import edge_pixels, meeting_pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
         return f"{first} meets {second} {place}"
 
     sizes = severity[broken] * lengths * context.depth
-    locate = partial(meeting_pixels, context.graph, pairs)
+    locate = partial(context.graph.meeting_pixels, pairs)
     return Offences(pairs.ravel(), np.arange(pairs.size) // 2, sizes, lengths, describe, locate)
 
 
@@ -91,7 +90,7 @@ def distant_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
         return np.concatenate([np.zeros(0, np.int64), *reached])
 
     offences = Offences.of_objects(objects, offending, describe, severity=severity[offending])
-    return replace(offences, accomplices=all_reached)
+    return replace(offences, accomplices=all_reached, against=lambda at: witness[offending[[at]]])
 
 
 def at_edge(context: RuleContext, ban: EdgeBan, labels: Ints) -> Offences:
@@ -104,6 +103,6 @@ def at_edge(context: RuleContext, ban: EdgeBan, labels: Ints) -> Offences:
         name = context.kb.labels[labels[regions[offence]]].name
         return f"{name} meets the edge along {lengths[offence]:,.0f} px"
 
-    locate = partial(edge_pixels, context.graph, regions, ban.side)
+    locate = partial(context.graph.edge_pixels, regions, ban.side)
     sizes = lengths * context.depth
     return Offences(regions, np.arange(len(regions)), sizes, lengths, describe, locate)

@@ -145,7 +145,7 @@ class RuleContext:
             if threshold.is_strict and steps.denominator == 1:
                 steps += 1 if threshold.at_least else -1
             limit = math.ceil(steps) if threshold.at_least else min(math.floor(steps), total + 1)
-            steps_a_pixel = total / graph.total_area if total else 1.0
+            steps_a_pixel = total / int(graph.area.sum()) if total else 1.0
             self._area_limits[threshold] = AreaLimit(sizes, limit, steps_a_pixel, step, unit)
         return self._area_limits[threshold]
 

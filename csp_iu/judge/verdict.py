@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import assert_never
 
+import numpy as np
+
 from csp_iu.arrays import Ints
 from csp_iu.geometry import point_text
 from csp_iu.judge import containment, line_rules, object_rules, region_rules
@@ -22,7 +24,9 @@ from csp_iu.language import (
     Rule,
     Total,
 )
-from csp_iu.scene import RegionGraph
+from csp_iu.scene import Id, RegionGraph
+
+_MOST_IDS_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +69,28 @@ class Violation:
         return self._places.points[self._number]
 
     @property
+    def ids(self) -> list[Id]:
+        """Those of the shapes or instances that take part, the offender first."""
+        instances = self._places.graph.instances
+        return [] if instances is None else instances.ids_in(self.participants)
+
+    @property
+    def participants(self) -> Ints:
+        """Its own regions, and then those that it is against."""
+        if (against := self._places.offences.against) is None:
+            return self.regions
+        return np.concatenate([self.regions, against(self._number)])
+
+    @property
     def detail(self) -> str:
         """What was found there, in words."""
-        return self._places.offences.describe(self._number)
+        found = self._places.offences.describe(self._number)
+        instances = self._places.graph.instances
+        if instances is None or not (ids := self.ids):
+            return found
+        names = [f"{instances.noun} {each}" for each in ids[:_MOST_IDS_SHOWN]]
+        rest = f" and {len(ids) - len(names):,} more" if len(ids) > len(names) else ""
+        return f"{found} ({', '.join(names)}{rest})"
 
     @property
     def is_hard(self) -> bool:
@@ -112,10 +135,14 @@ def violations(
     found, labels = [], labels.copy()  # The words for an offence are found later, from these.
     for rule in context.kb.rules if rules is None else rules:
         for part in rule.parts:
-            offences = offences_against(context, part, labels)
-            places = _Places(context.graph, offences)
-            figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
-            for number, (measured, size) in enumerate(figures):
-                cost = math.inf if rule.weight is None else rule.weight * size
-                found.append(Violation(rule, measured, cost, places, number))
+            found += violations_of(context.graph, rule, offences_against(context, part, labels))
+    return found
+
+
+def violations_of(graph: RegionGraph, rule: Rule, offences: Offences) -> list[Violation]:
+    found, places = [], _Places(graph, offences)
+    figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
+    for number, (measured, size) in enumerate(figures):
+        cost = math.inf if rule.weight is None else rule.weight * size
+        found.append(Violation(rule, measured, cost, places, number))
     return found

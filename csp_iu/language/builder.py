@@ -4,7 +4,7 @@ import colorsys
 import math
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from csp_iu import limits
@@ -268,23 +268,26 @@ def build_labels(
     """The labels in order. No two share a name, a value or a colour."""
     limits.LABELS.check(len(written.labels), document.file, document.line("labels"))
     entries = _entries(document, written)
+    values = _values(document, entries, ignore)
     colors = {
-        name: _color(document, entry.color, "labels", key, "color")
+        name: _colors(document, entry.color, "labels", key, "color")
         for name, (key, entry) in entries.items()
         if entry.color is not None
     }
-    taken = {*colors.values(), *ignore}
+    taken = {*chain(*colors.values()), *ignore}
     spare_colors = (color for color in _default_colors() if color not in taken)
     owners: dict[int | Color, str] = dict.fromkeys(ignore, "is listed under 'ignore'")
     labels = []
-    for position, (name, (key, entry)) in enumerate(entries.items()):
-        value = position if entry.value is None else entry.value
-        color = colors.get(name) or next(spare_colors)
-        taken.add(color)
+    for name, (key, entry) in entries.items():
+        own_values, own_colors = values[name], colors.get(name) or [next(spare_colors)]
+        taken.update(own_colors)
         origin = " (its position, as it gives none)" if entry.value is None else ""
         claims: list[tuple[str, int | Color, str]] = [
-            ("value", value, f"the value {value} of '{name}'{origin}"),
-            ("color", color, f"the colour #{bytes(color).hex()} of '{name}'"),
+            *(("value", each, f"the value {each} of '{name}'{origin}") for each in own_values),
+            *(
+                ("color", each, f"the colour #{bytes(each).hex()} of '{name}'")
+                for each in own_colors
+            ),
         ]
         for field, claimed, phrase in claims:
             if claimed in owners:
@@ -295,12 +298,49 @@ def build_labels(
             _look(document, name, look, ("labels", key, "looks", number))
             for number, look in enumerate(written_looks)
         )
-        source, stated = (
+        label = Label(
+            name,
+            own_values[0],
+            own_colors[0],
+            looks,
             document.source(name, "labels", key),
-            (entry.value is not None, name in colors),
+            states_value=entry.value is not None,
+            states_color=name in colors,
+            other_values=tuple(own_values[1:]),
+            other_colors=tuple(own_colors[1:]),
+            instances=entry.instances,
         )
-        labels.append(Label(name, value, color, looks, source, *stated))
+        labels.append(label)
     return tuple(labels)
+
+
+def _values(
+    document: Document, entries: dict[str, tuple[Step, LabelEntry]], ignore: tuple[int | Color, ...]
+) -> dict[str, list[int]]:
+    """Each label's values. By default a label has its position, or else the first free id."""
+    values = {}
+    for position, (name, (_, entry)) in enumerate(entries.items()):
+        if isinstance(entry.value, list):
+            values[name] = list(dict.fromkeys(entry.value))
+        elif entry.value is not None:
+            values[name] = [entry.value]
+        elif not entry.instances:
+            values[name] = [position]
+    with_ids = [name for name, (_, entry) in entries.items() if entry.instances]
+    if len(with_ids) > 1:
+        problem = (
+            f"'{with_ids[0]}' already takes every value that no other label has, so only it can "
+            "have `instances: true`; shapes in annotation files are instances without that"
+        )
+        raise document.error(problem, "labels", with_ids[1], "instances")
+    taken = {*chain(*values.values()), *ignore}
+    for name in with_ids:
+        unstated = [other for other in values if entries[other][1].value is None]
+        if unstated and 0 not in taken:
+            problem = f"'{unstated[0]}' needs a `value`, since 0 would be an id of '{name}'"
+            raise document.error(problem, "labels", unstated[0])
+        values.setdefault(name, [next(value for value in count(1) if value not in taken)])
+    return values
 
 
 def _entries(document: Document, written: KnowledgeFile) -> dict[str, tuple[Step, LabelEntry]]:
@@ -320,8 +360,17 @@ def _entries(document: Document, written: KnowledgeFile) -> dict[str, tuple[Step
     return entries
 
 
-def _short_label(value: int | None) -> LabelEntry:
+def _short_label(value: int | list[int] | None) -> LabelEntry:
     return LabelEntry.model_construct(value=value)
+
+
+def _colors(
+    document: Document, written: str | list[int] | list[str | list[int]], *path: Step
+) -> list[Color]:
+    if isinstance(written, str) or isinstance(written[0], int):
+        return [_color(document, written, *path)]
+    listed = enumerate(written)
+    return list(dict.fromkeys(_color(document, each, *path, at) for at, each in listed))
 
 
 def _color(document: Document, written: str | list[int], *path: Step) -> Color:

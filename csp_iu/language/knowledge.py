@@ -57,7 +57,9 @@ class Look:
 class Label:
     """A label, with its value in index masks and its colour in pictures and RGB masks.
 
-    `states_value` and `states_color` are False where csp-iu chose a default.
+    `states_value` and `states_color` are False where csp-iu chose a default. Masks may also give
+    it by its `other_values` and `other_colors`. With `instances` True, it takes every value that no
+    other label has, each as the id of an object. With False, even its drawn shapes merge.
     """
 
     name: str
@@ -67,6 +69,17 @@ class Label:
     source: Source
     states_value: bool = False
     states_color: bool = False
+    other_values: tuple[int, ...] = ()
+    other_colors: tuple[Color, ...] = ()
+    instances: bool | None = None
+
+    @property
+    def values(self) -> tuple[int, ...]:
+        return self.value, *self.other_values
+
+    @property
+    def stated_colors(self) -> tuple[Color, ...]:
+        return (self.color, *self.other_colors) if self.states_color else ()
 
 
 @dataclass(frozen=True)
@@ -152,6 +165,11 @@ class KnowledgeBase:
     @property
     def label_names(self) -> list[str]:
         return [label.name for label in self.labels]
+
+    @property
+    def instance_label(self) -> int | None:
+        """The position of the label whose values in masks are ids, if there is one."""
+        return next((at for at, label in enumerate(self.labels) if label.instances), None)
 
     @property
     def unchanging(self) -> list[int]:

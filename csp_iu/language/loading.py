@@ -222,7 +222,7 @@ def _labels(section: Entry, child: Document) -> dict[str, Entry]:
 
 def _label(inherited: Entry, own: Entry) -> Entry:
     def details(label: Entry) -> dict[str, Entry]:
-        return {"value": label} if isinstance(label.content, int) else _mapping(label)
+        return {"value": label} if isinstance(label.content, int | list) else _mapping(label)
 
     return replace(own, content=details(inherited) | details(own), text=None)
 

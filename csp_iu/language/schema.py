@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, FiniteFloat, StrictFloat, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, StrictBool, StrictFloat, model_validator
 
 from csp_iu.errors import unknown
 from csp_iu.language.validation import NOT_TRUTH, ByShape, Section, mistake_at
@@ -21,6 +21,13 @@ _Rgb = Annotated[
     list[Annotated[int, Field(ge=0, le=255), NOT_TRUTH]], Field(min_length=3, max_length=3)
 ]
 _Color = Annotated[str | list[int], ByShape(scalar=str, list=_Rgb)]
+_Values = Annotated[list[_Value], Field(min_length=1)]
+_OneOrMoreValues = Annotated[int | list[int], ByShape(scalar=_Value, list=_Values)]
+_Colors = Annotated[list[_Color], Field(min_length=1)]
+# A list of numbers is one colour.
+_OneOrMoreColors = Annotated[
+    str | list[int] | list[str | list[int]], ByShape(scalar=str, numbers=_Rgb, list=_Colors)
+]
 _Ends = Annotated[list[Annotated[float, NOT_TRUTH] | None], Field(min_length=2, max_length=2)]
 _Ignored = Annotated[int | str | list[int], ByShape(scalar=_Value | str, list=_Rgb)]
 
@@ -76,12 +83,24 @@ class LabelEntry(Section):
     """A label."""
 
     description: str = Field("", description="Free text.")
-    color: _Color | None = Field(None, description='In pictures and RGB masks: "#87ceeb".')
-    value: _Value | None = Field(None, description="In index masks. By default its position.")
+    color: _OneOrMoreColors | None = Field(
+        None, description='In pictures and RGB masks: "#87ceeb", or a list of colours.'
+    )
+    value: _OneOrMoreValues | None = Field(
+        None, description="In index masks: a number or a list. By default its position."
+    )
+    instances: StrictBool | None = Field(
+        None,
+        description="With true, every value that no other label has is the id of one of its "
+        "objects. With false, its shapes in annotation files merge where they touch.",
+    )
     looks: _Looks = Field([], description="A region may take the label if any look admits it.")
 
 
-_Label = Annotated[int | LabelEntry | None, ByShape(mapping=LabelEntry, scalar=_Value | None)]
+_Label = Annotated[
+    int | list[int] | LabelEntry | None,
+    ByShape(mapping=LabelEntry, scalar=_Value | None, list=_Values),
+]
 _Labels = Annotated[
     list[str] | dict[str, _Label], ByShape(list=list[_Text], mapping=dict[_Text, _Label])
 ]

@@ -81,7 +81,8 @@ class ByShape:
     """Annotates a union, so that a value is checked only against the member of its own shape.
 
     `Annotated[str | list[str], ByShape(scalar=str, list=list[str])]`. The shapes are `scalar`,
-    `list` and `mapping`; a value of a shape not given is checked against the first.
+    `list`, `mapping` and, for a list that starts with one, `numbers`. A value of a shape not given
+    is checked against the first.
     """
 
     def __init__(self, **members: Any) -> None:
@@ -90,11 +91,17 @@ class ByShape:
     def __get_pydantic_core_schema__(self, _: Any, handler: "GetCoreSchemaHandler") -> "CoreSchema":
         def choose(value: Any) -> str:
             shape = _SHAPES.get(type(value), "scalar")
+            if "numbers" in self._members and shape == "list" and _starts_with_number(value):
+                shape = "numbers"
             return f"<{shape if shape in self._members else next(iter(self._members))}>"
 
         union: Any = Union
         tagged = tuple(Annotated[kind, Tag(f"<{shape}>")] for shape, kind in self._members.items())
         return handler.generate_schema(Annotated[union[tagged], Discriminator(choose)])
+
+
+def _starts_with_number(items: list[Any]) -> bool:
+    return bool(items) and isinstance(items[0], int | float)
 
 
 def validate(document: Document, model: type[_Model]) -> _Model:

@@ -8,11 +8,19 @@ from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
 from csp_iu.io.masks import Mask, read_mask
 from csp_iu.io.paths import source_path
-from csp_iu.io.pixels.alignment import require_same_grid
+from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, PartModel, check_features, used_features
-from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, connected_sets
+from csp_iu.scene import (
+    COLOURS,
+    FEATURES,
+    Raster,
+    RegionGraph,
+    connected_sets,
+    instance_objects,
+    mask_objects,
+)
 from csp_iu.scene.region_features import PLANAR_FEATURES
 from csp_iu.structure import Parts, match_model
 
@@ -26,6 +34,14 @@ def mask_with_image(
     if raster is not None:
         require_same_grid(raster, given, file=source_path(image))
     return given, raster
+
+
+def objects_in(mask: Mask, kb: KnowledgeBase, raster: Raster | None) -> RegionGraph:
+    """A region for each object of a mask's pixels, whose id is its label."""
+    grid = grid_of(mask, raster)
+    if (label := kb.instance_label) is None:
+        return mask_objects(mask.labels, kb.connectivity, raster, grid)
+    return instance_objects(mask.labels, mask.codes, label, kb.connectivity, raster, grid)
 
 
 def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:

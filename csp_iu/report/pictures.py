@@ -14,7 +14,8 @@ from csp_iu.geometry import Grid
 from csp_iu.io.output import atomic_write
 from csp_iu.judge import RuleContext, Violation
 from csp_iu.language import Color, KnowledgeBase, Rule
-from csp_iu.scene import Raster
+from csp_iu.scene import Raster, RegionGraph
+from csp_iu.scene.pixel_sets import SIDES
 
 if TYPE_CHECKING:
     from csp_iu.tasks.interpretation import Interpretation
@@ -29,6 +30,7 @@ _RULE_COLOURS = [(0, 0, 0), (220, 0, 60), (0, 70, 255), (160, 0, 200), (0, 130, 
 _FADE = 0.7
 _RADIUS = 7
 _MOST_RINGS = 300
+_OUTLINE_WIDTH = 2
 
 
 def reduction(shape: Sequence[int]) -> int:
@@ -126,7 +128,10 @@ def save_picture(path: Path, picture: Image.Image) -> Path:
 def violations_picture(
     context: RuleContext, labels: Ints, violations: list[Violation]
 ) -> Image.Image:
-    """The offending regions in full colour on a faded mask, ringed in a colour for each rule."""
+    """The offending regions in full colour on a faded mask, ringed in a colour for each rule.
+
+    Shapes and instances that take part are outlined too, since they may hide or abut each other.
+    """
     graph, kb = context.graph, context.kb
     offending = np.zeros(len(graph), np.bool_)
     by_rule: dict[Rule, list[Violation]] = defaultdict(list)
@@ -140,6 +145,10 @@ def violations_picture(
     for number, (rule, found) in enumerate(by_rule.items()):
         colour = _RULE_COLOURS[number % len(_RULE_COLOURS)]
         legend.append((colour, f"{len(found):,}x {rule.name or rule.source.text}"))
+        if graph.instances is not None:
+            regions = np.unique(np.concatenate([each.participants for each in found]))
+            outlined = regions[graph.instances.of_region[regions] >= 0]
+            picture.paste(colour, mask=Image.fromarray(_outlines(graph, outlined)))
         # Too many rings would hide what they point at.
         for x, y in (each.at for each in found if each.at and len(found) <= _MOST_RINGS):
             centre = ((x + 0.5) * scale, (y + 0.5) * scale)
@@ -148,13 +157,28 @@ def violations_picture(
     return with_legend(picture, legend)
 
 
-def changes_picture(before: Ints, after: Ints, labels: Ints, kb: KnowledgeBase) -> Image.Image:
+def _outlines(graph: RegionGraph, regions: Ints) -> Bools:
+    """At the size of a picture: the pixels just within the outline of any of these regions."""
+    number = np.full(len(graph), -1)
+    number[regions] = np.arange(len(regions))
+    height, width = resized(graph.region_map).shape
+    outlines = np.zeros((height, width), np.bool_)
+    for layer in graph.merged(number, len(regions)).layers:
+        positions = resized(layer.graph.region_map)
+        padded = np.pad(positions, _OUTLINE_WIDTH, constant_values=-1)
+        for top, left in _OUTLINE_WIDTH * (1 + np.array(SIDES)):
+            beyond = padded[top : top + height, left : left + width]
+            outlines |= (positions >= 0) & (positions != beyond)
+    return outlines
+
+
+def changes_picture(changed: Bools, after: Ints, labels: Ints, kb: KnowledgeBase) -> Image.Image:
     """The changed pixels in the colours of their new labels, on the faded repaired mask.
 
     `labels` are those of its objects.
     """
     present = [kb.labels[each] for each in np.unique(labels)]
-    picture = _highlighted(after, after != before, kb)
+    picture = _highlighted(after, changed, kb)
     return with_legend(picture, [(label.color, label.name) for label in present])
 
 

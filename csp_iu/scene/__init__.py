@@ -5,12 +5,15 @@ number of dimensions, but for what says that it is planar. This package reads no
 """
 
 from csp_iu.scene.borders import Borders, Neighbours
-from csp_iu.scene.graph import RegionGraph, connected_sets, mask_objects
+from csp_iu.scene.graph import RegionGraph, connected_sets, instance_objects, mask_objects
+from csp_iu.scene.instances import Id, Instances
 from csp_iu.scene.outlines import Chain, LineSegments
+from csp_iu.scene.pixel_sets import PixelSets
 from csp_iu.scene.raster import COLOURS, Raster
 from csp_iu.scene.region_features import FEATURES
 from csp_iu.scene.runs import ScanLines
 from csp_iu.scene.segmenters import SEGMENTERS, intersect, segment, split
+from csp_iu.scene.shape_graph import ShapeGraph
 from csp_iu.scene.synthesis import similarity, synthesise
 
 __all__ = [
@@ -19,12 +22,17 @@ __all__ = [
     "SEGMENTERS",
     "Borders",
     "Chain",
+    "Id",
+    "Instances",
     "LineSegments",
     "Neighbours",
+    "PixelSets",
     "Raster",
     "RegionGraph",
     "ScanLines",
+    "ShapeGraph",
     "connected_sets",
+    "instance_objects",
     "intersect",
     "mask_objects",
     "segment",

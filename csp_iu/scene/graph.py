@@ -1,8 +1,8 @@
 """A scene as a table of regions and a table of borders, with pixels optional."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,15 @@ from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import PLANE, Grid
 from csp_iu.graphs import components, grouped
 from csp_iu.scene import region_features
-from csp_iu.scene.borders import Borders, Neighbours, both_orders, distinct_pairs
+from csp_iu.scene.borders import (
+    Borders,
+    Neighbours,
+    both_orders,
+    distinct_pairs,
+    edge_pixels,
+    meeting_pixels,
+)
+from csp_iu.scene.instances import Instances
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
 from csp_iu.scene.photometry import band_means
 from csp_iu.scene.proximity import Proximity
@@ -37,6 +45,7 @@ class RegionGraph:
         self.geometry = geometry
         self.shape = None if runs is None else runs.shape
         self.is_merged = False
+        self.instances: Instances | None = None
         self._runs = runs
         self._features: dict[str, Floats] = {}
         self._given: tuple[str, ...] = ()
@@ -123,6 +132,7 @@ class RegionGraph:
         first[objects[::-1]] = members[::-1]
         graph = self._with_regions_merged(object_of, self.ids[first])
         graph.is_merged = True
+        graph.instances = self.instances and self.instances.of_regions(first)
 
         def total(values: NDArray[Any]) -> Floats:
             return np.bincount(objects, values[members], count).astype(np.float64)
@@ -244,6 +254,20 @@ class RegionGraph:
     def total_area(self) -> int:
         return int(self.area.sum())
 
+    def size_together(self, regions: Ints, sizes: Ints) -> int:
+        """The size of the union of some regions. `sizes` is `area` or `size_steps`."""
+        return int(sizes[regions].sum())
+
+    @property
+    def layers(self) -> list["Layer"]:
+        """These regions, shared out among graphs in which none overlap."""
+        return [Layer(np.arange(len(self)), self)]
+
+    def by_layer(self, measure: Callable[["RegionGraph"], NDArray[Any]]) -> NDArray[Any]:
+        """A measure of each region, from a function that needs regions not to overlap."""
+        order = np.concatenate([layer.regions for layer in self.layers])
+        return np.concatenate([measure(layer.graph) for layer in self.layers])[np.argsort(order)]
+
     @cached_property
     def band_means(self) -> Floats:
         """(n, B): each region's mean in each band, on the scale of the features."""
@@ -291,13 +315,21 @@ class RegionGraph:
         """(k, 2): each two regions that touch, once, sorted."""
         return self._touching(connectivity)[0]
 
+    def joining_pairs(self, connectivity: int = 4) -> Ints:
+        """(k, 2): the pairs of regions that are parts of one object if their labels agree."""
+        touching = self.touching_pairs(connectivity)
+        return touching if self.instances is None else self.instances.joins(touching)
+
     def adjacent(
         self, kind: str = "touches", direction: str | None = None, connectivity: int = 4
     ) -> tuple[Ints, Ints]:
         """The ordered pairs (k, 2) in a relation, sorted, and the pixel sides in each.
 
-        `kind` is `touches`, or `directly` or `mostly` with a direction such as `left of`.
+        `kind` is `touches`, or `directly` or `mostly` with a direction such as `left of`. It
+        may also be `overlaps`, which counts the pixels that two regions share.
         """
+        if kind == "overlaps":
+            return self._overlapping()
         key = (kind, None, connectivity) if kind == "touches" else (kind, direction, 4)
         if key not in self._adjacent:
             if kind == "touches":
@@ -314,6 +346,13 @@ class RegionGraph:
             self._neighbours[connectivity] = Neighbours(starts, pairs[:, 1].copy(), lengths)
         return self._neighbours[connectivity]
 
+    def meeting_pixels(self, pairs: Ints) -> Ints:
+        """(k, ndim): for each pair of regions that touch, a pixel where they do."""
+        return meeting_pixels(self, pairs)
+
+    def _overlapping(self) -> tuple[Ints, Ints]:
+        return np.zeros((0, 2), np.int32), np.zeros(0, np.int64)
+
     def _touching(self, connectivity: int) -> tuple[Ints, Ints]:
         if self._counts_corners(connectivity):
             return self._touching_with_corners
@@ -326,12 +365,15 @@ class RegionGraph:
 
     @cached_property
     def _touching_with_corners(self) -> tuple[Ints, Ints]:
-        corners = np.stack(self.runs.diagonals(), axis=1)
+        corners = self._corner_pairs()
         corners = corners[(corners.min(axis=1) >= 0) & (corners[:, 0] != corners[:, 1])]
         pairs, place = distinct_pairs(*np.concatenate([self.borders.pairs, corners]).T)
         lengths = np.zeros(len(pairs), np.int64)
         lengths[place[: len(self.borders)]] = self.borders.length
         return pairs, lengths
+
+    def _corner_pairs(self) -> Ints:
+        return np.stack(self.runs.diagonals(), axis=1)
 
     # Outlines
 
@@ -370,6 +412,10 @@ class RegionGraph:
         return np.asarray(
             np.sum([self._edge_lengths[end] for end in self.geometry.ends(side)], axis=0)
         )
+
+    def edge_pixels(self, regions: Ints, side: str | None) -> Ints:
+        """(k, ndim): for each region on a side of the image, or on any, a pixel of it there."""
+        return edge_pixels(self, regions, side)
 
     def exposed(self, connectivity: int = 4) -> Bools:
         """Whether each region reaches the image's edge or an ignored pixel."""
@@ -422,14 +468,21 @@ class RegionGraph:
         return self._within[key]
 
 
+class Layer(NamedTuple):
+    """Some regions that do not overlap, in rising order, and a graph of just those."""
+
+    regions: Ints
+    graph: RegionGraph
+
+
 def connected_sets(graph: RegionGraph, keys: Ints, connectivity: int = 4) -> tuple[Ints, int]:
-    """Each region's set (int32), and the number of largest touching sets with equal `keys`.
+    """Each region's set (int32), and the number of largest joined sets with equal `keys`.
 
     Sets are numbered in the order of their first region. A negative key gives -1.
     """
     if keys.shape != (len(graph),):
         raise ValueError(f"expected a key for each of {len(graph)} regions, not {keys.shape}")
-    return components(len(keys), graph.touching_pairs(connectivity), keys, keys >= 0)
+    return components(len(keys), graph.joining_pairs(connectivity), keys, keys >= 0)
 
 
 def mask_objects(
@@ -440,6 +493,26 @@ def mask_objects(
     if connectivity == 4:
         return graph
     return graph.merged(*connected_sets(graph, graph.ids, connectivity))
+
+
+def instance_objects(
+    mask: Ints,
+    ids: Ints,
+    label: int,
+    connectivity: int,
+    raster: Raster | None = None,
+    geometry: Grid | None = None,
+) -> RegionGraph:
+    """`mask_objects`, where the pixels of one label make an object for each of their `ids`."""
+    is_instance = mask == label
+    least, first_key = int(ids.min(where=is_instance, initial=0)), max(int(mask.max()), 0) + 1
+    keys = np.where(is_instance, ids.astype(np.int64) - least + first_key, mask)
+    pieces = RegionGraph.from_segments(keys, raster, mask >= 0, geometry)
+    in_instance, of_piece = pieces.ids >= first_key, np.full(len(pieces), -1)
+    distinct, of_piece[in_instance] = np.unique(pieces.ids[in_instance], return_inverse=True)
+    pieces.instances = Instances(of_piece, (distinct - first_key + least).tolist(), "id")
+    pieces.ids = np.where(in_instance, label, pieces.ids)
+    return pieces.merged(*connected_sets(pieces, pieces.ids, connectivity))
 
 
 def _as_ids(segments: ArrayLike) -> Ints:

@@ -44,6 +44,7 @@ class _Sought(NamedTuple):
     line_starts: Ints  # (planes, rows + 1) into the spans
     first: Ints
     last: Ints
+    furthest: Ints  # the greatest `last` so far in the line, since spans may overlap
     region: Ints
     next_group: Ints  # the next span that belongs to another group
     groups: Ints  # (regions,)
@@ -125,7 +126,10 @@ class Proximity:
         group_ends = np.append(np.flatnonzero(np.diff(groups[region])) + 1, len(region))
         next_group = np.repeat(group_ends, np.diff(group_ends, prepend=0))
         line_starts = np.searchsorted(spans.line[kept], lines)
-        return _Sought(line_starts, spans.first[kept], spans.last[kept], region, next_group, groups)
+        first, last = spans.first[kept], spans.last[kept]
+        offset = spans.line[kept] * self._runs.shape[-1]
+        furthest = np.maximum.accumulate(offset + last) - offset
+        return _Sought(line_starts, first, last, furthest, region, next_group, groups)
 
 
 def _ball(
@@ -270,15 +274,15 @@ def _collect(
 ) -> int:
     """Pair a region with those of other groups in some columns of a line. Return the fill."""
     (span, stop), (low, high) = line, columns
-    if sought.first[span] > high or sought.last[stop - 1] < low:
+    if sought.first[span] > high or sought.furthest[stop - 1] < low:
         return filled
     beyond = stop
     while span < beyond:
         middle = (span + beyond) >> 1
-        span, beyond = (middle + 1, beyond) if sought.last[middle] < low else (span, middle)
+        span, beyond = (middle + 1, beyond) if sought.furthest[middle] < low else (span, middle)
     while span < stop and sought.first[span] <= high and filled < len(buffer):
         other = sought.region[span]
-        if seen_by[other] == region:
+        if seen_by[other] == region or sought.last[span] < low:
             span += 1
         elif sought.groups[other] == sought.groups[region]:
             span = sought.next_group[span]

@@ -5,7 +5,7 @@ along that axis; lines are numbered in raster order, so in a plane they are the 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -37,6 +37,11 @@ class Spans(NamedTuple):
     first: Ints
     last: Ints
     length: Ints
+
+    @classmethod
+    def joined(cls, parts: Iterable["Spans"]) -> Self:
+        """One part after another, and so in raster order only within each."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def in_blocks(self, width: int) -> "Spans":
         """These spans, cut wherever a block of so many columns ends."""
@@ -80,16 +85,18 @@ class Runs:
         stacks = _stacks(shape, starts)
         return cls(shape, starts, *_pieces(stacks, keys, present), stacks)
 
+    @classmethod
+    def from_regions(cls, shape: tuple[int, ...], cuts: Ints, region: Ints, count: int) -> Self:
+        """From the region between each two `cuts`, among which are the ends of all lines."""
+        begins = np.ones(len(cuts), np.bool_)
+        begins[1:-1] = region[1:] != region[:-1]
+        begins[_line_starts(shape, cuts)] = True
+        return cls(shape, cuts[begins], region[begins[:-1]], count, _stacks(shape, cuts[begins]))
+
     def merged(self, object_of: Ints, count: int) -> "Runs":
         """The same pixels, with region i renamed `object_of[i]`, which is -1 to ignore it."""
         region = np.append(object_of, -1).astype(np.int32)[self.region]
-        begins = np.ones(len(self.starts), np.bool_)
-        begins[1:-1] = region[1:] != region[:-1]
-        begins[self.line_starts] = True
-        if begins.all():
-            return Runs(self.shape, self.starts, region, count, self.stacks)
-        starts = self.starts[begins]
-        return Runs(self.shape, starts, region[begins[:-1]], count, _stacks(self.shape, starts))
+        return Runs.from_regions(self.shape, self.starts, region, count)
 
     @cached_property
     def pieces(self) -> tuple["Runs", Ints]:

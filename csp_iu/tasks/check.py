@@ -1,5 +1,6 @@
 """Which rules a finished mask breaks, and where."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 from PIL.Image import Image
 
 from csp_iu.arrays import Ints
+from csp_iu.errors import InputError, require_type
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
@@ -16,13 +18,15 @@ from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
-from csp_iu.problem.labelled import mask_with_image, require_features
-from csp_iu.problem.segment_regions import mask_regions
+from csp_iu.problem.labelled import mask_with_image, objects_in, require_features
+from csp_iu.problem.looks import has_looks, look_violations
+from csp_iu.problem.shapes import cut_by, shape_objects
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pictures import save_picture, violations_picture
-from csp_iu.scene import mask_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +39,7 @@ class Check(Result):
     context: RuleContext
     labels: Ints
     violations: list[Violation]
+    looks_applied: bool = False
 
     @property
     def passed(self) -> bool:
@@ -49,6 +54,11 @@ class Check(Result):
     def exit_status(self) -> Exit:
         return Exit.of(self.status)
 
+    @property
+    def looks_left_out(self) -> bool:
+        """Whether the knowledge base has looks that this verdict takes no account of."""
+        return has_looks(self.context.kb) and not self.looks_applied
+
     def __repr__(self) -> str:
         return f"<Check: {self.status}, {len(self.violations)} violations>"
 
@@ -61,6 +71,7 @@ class Check(Result):
             "status": self.status,
             "violations": violation_records(self.violations),
             "left_out": left_out(self.context.graph),
+            "looks_left_out": self.looks_left_out,
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
@@ -77,24 +88,35 @@ def check(
     *,
     image: PixelSource | None = None,
     segments: PixelSource | None = None,
+    looks: bool = False,
+    flatten: bool = False,
 ) -> Check:
     """Judge a mask, given as a path or as an array of label values or colours.
 
-    Its regions are its objects, unless `segments` cuts them further. `image` is needed only by
-    rules that speak of colours.
+    Its regions are its objects, unless `segments` cuts them further. Each shape of an annotation
+    file is an object, unless `flatten` paints them into one picture first. `image` is needed by
+    rules that speak of colours, and by `looks`, which holds each region to its label's looks too.
     """
+    require_type("looks", looks, bool, "True or False")
+    require_type("flatten", flatten, bool, "True or False")
     knowledge = load_knowledge(kb)
+    if looks and image is None:
+        raise InputError("looks are measured on the image, so give `image` too")
     owner = owner_of("check", "mask", [knowledge], mask, image, segments)
     given, raster = mask_with_image(mask, image, knowledge)
-    grid = grid_of(given, raster)
-    if segments is None:
-        graph = mask_objects(given.labels, knowledge.connectivity, raster, grid)
-        labels = graph.ids.astype(np.int64)
+    if given.shapes is None or flatten:
+        graph = objects_in(given, knowledge, raster)
     else:
+        graph = shape_objects(given.shapes, knowledge, raster, grid_of(given, raster))
+    if segments is not None:
         cut = read_segments(segments, given if given.georeference or raster is None else raster)
         require_same_grid(given, cut, "the mask", "the segments", source_path(segments))
-        graph = mask_regions(cut, given.labels, raster, grid, knowledge)
-        labels = given.labels.ravel()[graph.first_pixels].astype(np.int64)
+        graph = cut_by(cut, graph, knowledge)
     require_features(knowledge, graph)
-    context = RuleContext(graph, knowledge)
-    return Check(context, labels, violations(context, labels), owner=owner)
+    context, labels = RuleContext(graph, knowledge), graph.ids.astype(np.int64)
+    found = violations(context, labels)
+    if looks:
+        found += look_violations(context, labels)
+    elif has_looks(knowledge):
+        _log.info("The labels' looks are left out; --looks applies them, given --image.")
+    return Check(context, labels, found, looks, owner=owner)

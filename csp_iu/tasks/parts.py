@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from csp_iu import structure
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError, require_type, unknown
-from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeSource, load_knowledge
-from csp_iu.problem.labelled import mask_with_image, objects_of, parts_among
-from csp_iu.scene import mask_objects
+from csp_iu.problem.labelled import mask_with_image, objects_in, objects_of, parts_among
 from csp_iu.tasks.interpretation import Interpretation
 from csp_iu.tasks.records import parts_record
 from csp_iu.tasks.results import Exit, Record, Result
@@ -50,7 +48,7 @@ def find_parts(
     name = "mask"
     if not isinstance(labelled, Interpretation):
         mask, raster = mask_with_image(labelled, image, knowledge)
-        graph = mask_objects(mask.labels, knowledge.connectivity, raster, grid_of(mask, raster))
+        graph = objects_in(mask, knowledge, raster)
         objects, labels = RuleContext(graph, knowledge), graph.ids
     elif labelled.labels is None:
         raise InputError(f"the result is {labelled.status}, and has no labelling to find parts in")

@@ -40,6 +40,7 @@ def violation_records(violations: Iterable[Violation]) -> list[Record]:
             "line": each.rule.source.line,
             "hard": each.is_hard,
             "at": each.at,
+            "ids": each.ids,
             "measured": each.measured,
             "detail": each.detail,
             "cost": each.cost,

@@ -133,7 +133,7 @@ class Repair(Result):
         return path
 
     def _picture(self, after: JudgedMask) -> Image:
-        return changes_picture(self.before.mask, after.mask, after.labels, after.kb)
+        return changes_picture(self.before.mask != after.mask, after.mask, after.labels, after.kb)
 
 
 def reason_for(change: Change) -> str:

@@ -21,9 +21,10 @@ from csp_iu.cli.phrases import (
     totals,
 )
 from csp_iu.cli.running import run
+from csp_iu.errors import InputError
 
 if TYPE_CHECKING:
-    from csp_iu.language import KnowledgeBase, Rule
+    from csp_iu.language import Rule
     from csp_iu.tasks.check import Check
 
 _MOST_PLACES, _MOST_PLACES_IN_A_FOLDER = 10, 2
@@ -38,20 +39,31 @@ def command(
     ] = None,
     image: options.ImageOfMask = None,
     segments: options.Segments = None,
+    looks: Annotated[
+        bool, typer.Option("--looks", help="Hold objects to their labels' looks too, on --image.")
+    ] = False,
+    flatten: Annotated[
+        bool, typer.Option("--flatten", help="Paint an annotation file's shapes into one mask.")
+    ] = False,
     workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
     """List the rules that finished masks break, and where. Exits with 1 if any is hard."""
     from csp_iu.batch.inputs import Inputs
+    from csp_iu.problem.looks import look_rules
 
+    if looks and image is None:
+        raise InputError("--looks needs --image, since looks are measured on the image")
     kb = csp_iu.load_knowledge(knowledge)
     inputs = Inputs(kbs=[kb]).for_masks(masks, image=image, segments=segments)
     show = _show if len(inputs) == 1 else _show_if_broken
+    task = partial(csp_iu.check, looks=looks, flatten=flatten)
     jobs = [
-        Job("check", each, csp_iu.check, show, each.outputs(folder, csp_iu.Check.endings), _tally)
+        Job("check", each, task, show, each.outputs(folder, csp_iu.Check.endings), _tally)
         for each in inputs
     ]
-    run(jobs, as_json, workers, partial(_summary, kb))
+    rules = [*kb.rules, *(look_rules(kb) if looks else ())]
+    run(jobs, as_json, workers, partial(_summary, rules))
 
 
 def _show(name: str, verdict: "Check", most: int = _MOST_PLACES) -> Lines:
@@ -74,7 +86,7 @@ def _key(rule: "Rule") -> str:
     return f"{rule.source.line}: {rule.source.text}"
 
 
-def _summary(kb: "KnowledgeBase", outcomes: list[Outcome]) -> Lines:
+def _summary(rules: list["Rule"], outcomes: list[Outcome]) -> Lines:
     """A rule that most masks break is more likely wrong than they are."""
     checked, places = [each.tally for each in outcomes if each.tally], totals(outcomes)
     masks = Counter(key for tally in checked for key in tally.amounts)
@@ -87,6 +99,6 @@ def _summary(kb: "KnowledgeBase", outcomes: list[Outcome]) -> Lines:
             f"{masks[_key(rule)] / max(len(checked), 1):.1%}",
             f"{places.get(_key(rule), 0):,}",
         ]
-        for rule in sorted(kb.rules, key=lambda rule: -masks[_key(rule)])
+        for rule in sorted(rules, key=lambda rule: -masks[_key(rule)])
     ]
     yield from table(["rule", "kind", "masks", "rate", "places"], rows, left=2)

@@ -15,6 +15,7 @@ from csp_iu.io.annotations.shapes import (
     Patch,
     Shape,
     Size,
+    as_id,
     box_corners,
     image_size,
     named_image,
@@ -97,12 +98,14 @@ class Coco:
             raise InputError("another image here has the same `id` or `file_name`")
         size = image_size(image.height, image.width, grid, self.image_file(name))
         entries = enumerate(self._annotations[str(image.id)], 1)
-        return Drawing(size, smallest_on_top(self._shape(*each, size) for each in entries))
+        shapes = smallest_on_top(self._shape(*each, size) for each in entries)
+        return Drawing(size, shapes, "annotation")
 
     def _shape(self, number: int, entry: dict[str, Any], size: Size) -> Shape:
         if "segments_info" in entry:
             raise InputError("panoptic COCO is not read; give instances, or label images")
-        what = f"annotation {entry.get('id', number)}"
+        shape_id = as_id(entry.get("id"), number)
+        what = f"annotation {shape_id}"
         annotation = validated(_Annotation, entry, what)
         if len(names := self._categories[str(annotation.category_id)]) != 1:
             owners = "several categories have" if names else "no category with a name has"
@@ -110,7 +113,7 @@ class Coco:
                 f"{what} has the `category_id` {annotation.category_id}, which {owners}"
             )
         try:
-            return Shape(min(names), what, _pixels(annotation, size))
+            return Shape(min(names), shape_id, _pixels(annotation, size))
         except InputError as error:
             raise InputError(f"in {what}: {error.problem}") from None
 

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.io.annotations.coco import Coco, is_coco
 from csp_iu.io.annotations.labelme import is_labelme, labelme_drawing
+from csp_iu.io.annotations.objects import LabelledShapes
 from csp_iu.io.annotations.shapes import (
     NO_PIXELS,
     Drawing,
     Patch,
     Shape,
     Size,
+    as_id,
     image_size,
     named_image,
     smallest_on_top,
@@ -65,17 +66,17 @@ def annotated_image(mask: Path) -> Path | None:
 
 def draw_annotations(
     path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None
-) -> tuple[Ints, int | None]:
-    """One mask's label positions (H, W), with -1 for no label, and its EXIF orientation."""
+) -> tuple[LabelledShapes, int | None]:
+    """One mask's shapes with their labels, and its EXIF orientation."""
     legend = _legend(kb)
     with reading(path):
         drawing = read_drawing(path, kb, grid)
         labels = [_label_of(shape.label, legend, kb) for shape in drawing.shapes]
     if lost := [shape for shape in drawing.shapes if not shape.pixels.area]:
-        message = "%s: %d shape(s) hold no pixel; the first is %s ('%s')."
-        _log.warning(message, path, len(lost), lost[0].id, lost[0].label)
+        message = "%s: %d shape(s) hold no pixel; the first is %s %s ('%s')."
+        _log.warning(message, path, len(lost), drawing.noun, lost[0].id, lost[0].label)
     blank = _NO_LABEL if sparse else legend["_background_"]
-    return drawing.painted(labels, blank), None if drawing.is_upright else UPRIGHT
+    return LabelledShapes(drawing, labels, blank, kb), None if drawing.is_upright else UPRIGHT
 
 
 def read_drawing(path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
@@ -125,7 +126,8 @@ def _image_name(coco: Coco, path: Path, file: Path) -> str:
 def _legend(kb: KnowledgeBase) -> dict[str, int]:
     """Label positions by folded name, and by stated value for files that number their classes."""
     names = {folded(name): position for position, name in enumerate(kb.label_names)}
-    values = {str(each.value): at for at, each in enumerate(kb.labels) if each.states_value}
+    stating = [(at, label) for at, label in enumerate(kb.labels) if label.states_value]
+    values = {str(value): at for at, label in stating for value in label.values}
     # These are LabelMe's own names, and QuPath's.
     own = {"_background_": names.get("background", _NO_LABEL)}
     return own | dict.fromkeys(("__ignore__", "ignore*"), _NO_LABEL) | values | names
@@ -148,8 +150,9 @@ def layer_drawing(layer: Layer, path: Path, grid: OnGrid | None) -> Drawing:
             # A map's polygons may well reach beyond this image.
             is_elsewhere = grid.georeference and feature.polygons and not meets(feature, size)
             if name and not is_elsewhere:
-                shapes.append(Shape(name, f"feature {feature.number}", _pixels(feature, size)))
-    return Drawing(size, smallest_on_top(shapes))
+                shape_id = as_id(feature.fields.get("id"), feature.number)
+                shapes.append(Shape(name, shape_id, _pixels(feature, size)))
+    return Drawing(size, smallest_on_top(shapes), "feature")
 
 
 def _names(layer: Layer, path: Path) -> list[str]:

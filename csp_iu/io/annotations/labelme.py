@@ -16,6 +16,7 @@ from csp_iu.io.annotations.shapes import (
     Drawing,
     Patch,
     Shape,
+    as_id,
     image_size,
     named_image,
     window_round,
@@ -46,6 +47,7 @@ class _Shape(BaseModel):
     points: list[tuple[Coordinate, Coordinate]]
     shape_type: str | None = None
     mask: str | None = None
+    group_id: Any = None
 
 
 class _Document(BaseModel):
@@ -79,8 +81,9 @@ def labelme_drawing(document: dict[str, Any], file: Path, grid: OnGrid | None) -
                 f"shape {number} ('{shape.label}') is a {kind} of {len(shape.points)} point(s); "
                 "draw it again or delete it"
             )
-        shapes.append(Shape(shape.label, f"shape {number}", _pixels(sheet, kind, shape)))
-    return Drawing(size, shapes, is_upright=True)
+        group = None if shape.group_id in (None, "") else as_id(shape.group_id, number)
+        shapes.append(Shape(shape.label, number, _pixels(sheet, kind, shape), group))
+    return Drawing(size, shapes, "shape", is_upright=True)
 
 
 def _pixels(sheet: Image.Image, kind: str, shape: _Shape) -> Patch:

@@ -20,6 +20,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.stored import UPRIGHT
+from csp_iu.scene import Id
 
 Size = tuple[int, int]  # height, width
 
@@ -43,21 +44,24 @@ NO_PIXELS = Patch((slice(0, 0), slice(0, 0)), np.zeros((0, 0), bool))
 
 
 class Shape(NamedTuple):
-    """One annotation. `id` is what its file calls it, such as "annotation 7" or "line 3"."""
+    """One annotation. Shapes of one label with the same `group` are parts of one object."""
 
     label: str
-    id: str
+    id: Id
     pixels: Patch
+    group: Id | None = None
 
 
 class Drawing(NamedTuple):
     """The shapes on one image. They may overlap, and a later one lies on an earlier one.
 
+    `noun` is what goes before a shape's id, as in "annotation 7" or "line 3".
     `is_upright` marks a format whose tools all turn a photo as its EXIF says before drawing.
     """
 
     size: Size
     shapes: list[Shape]
+    noun: str
     is_upright: bool = False
 
     def painted(self, values: Iterable[int], blank: int) -> Ints:
@@ -66,6 +70,13 @@ class Drawing(NamedTuple):
         for shape, value in zip(self.shapes, values, strict=True):
             canvas[shape.pixels.window][shape.pixels.inside] = value
         return canvas
+
+
+def as_id(value: object, default: int) -> Id:
+    """An id from a file, which may be missing or of any type. 7.0 is 7."""
+    if value is None or value == "" or value != value:
+        return default
+    return int(value) if isinstance(value, int | float) and value % 1 == 0 else str(value)
 
 
 def smallest_on_top(shapes: Iterable[Shape]) -> list[Shape]:

@@ -57,8 +57,8 @@ def yolo_drawing(file: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
             raise InputError(problem, line=line)
         outline = _outline(np.array(numbers[:4] if classes.has_keypoints else numbers), line)
         pixels = polygon_pixels([outline * size[::-1]], size)
-        shapes.append(Shape(classes.names[int(number)], f"line {line}", pixels))
-    return Drawing(size, smallest_on_top(shapes))
+        shapes.append(Shape(classes.names[int(number)], line, pixels))
+    return Drawing(size, smallest_on_top(shapes), "line")
 
 
 def _outline(numbers: Floats, line: int) -> Floats:
@@ -96,7 +96,8 @@ def _read_classes(path: Path) -> _Classes | None:
 def _classes_of(kb: KnowledgeBase) -> _Classes:
     things = [label for label in kb.labels if label.name.casefold() != "background"]
     if any(label.states_value for label in things):
-        stated = {label.value: label.name for label in kb.labels if label.states_value}
+        stating = [label for label in kb.labels if label.states_value]
+        stated = {value: label.name for label in stating for value in label.values}
         return _Classes(stated, "the labels' values")
     names = {number: label.name for number, label in enumerate(things)}
     listed = ", ".join(f"{number} {name}" for number, name in names.items())
