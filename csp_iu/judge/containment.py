@@ -41,8 +41,8 @@ def containment(context: RuleContext, shape: Containment, labels: Ints) -> Offen
         return f"an object of {objects.area[number]:,} px {fault} {shape.target.text}"
 
     def against(offence: int) -> Ints:
-        outer = container[offenders[offence]]
-        return np.flatnonzero(targets.of_region == outer) if outer >= 0 else offenders[:0]
+        outer = container[offenders[[offence]]]
+        return targets.regions_in(outer[outer >= 0])
 
     return replace(Offences.of_objects(objects, offenders, describe), against=against)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import NoPixelsError
+from csp_iu.graphs import grouped
 from csp_iu.judge.rule_context import RuleContext, UnfitSceneError
 from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
 from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
@@ -92,6 +93,14 @@ class Objects:
 
     def regions_of(self, labels: LabelSet) -> Bools:
         return selected_regions(self.context, self.labels, labels)
+
+    def regions_in(self, numbers: Ints) -> Ints:
+        """The regions of these objects."""
+        return np.concatenate([self.regions[:0], *(self._members[each] for each in numbers)])
+
+    @cached_property
+    def _members(self) -> list[Ints]:
+        return grouped(self.regions, self.of_region[self.regions])
 
     def total(self, values: Ints | Bools) -> Ints:
         """Sum a whole number of each region over each object."""

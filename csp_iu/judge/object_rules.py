@@ -1,7 +1,7 @@
 """The meaning of rules on whole objects."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -61,9 +61,7 @@ def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offe
         case Succession() | Disparity():  # The others may be the ones that are wrong.
             return replace(offences, accomplices=lambda: objects.regions)
         case Related(relation=relation, target=target) if not bound.threshold.at_least:
-            return replace(
-                offences, accomplices=partial(_met, objects, offending, relation, target)
-            )
+            return _with_targets_met(offences, objects, offending, relation, target)
     return offences
 
 
@@ -104,11 +102,26 @@ def _thinnest(objects: Objects, offending: Ints, side: Quantity) -> Ints:
     return thin.cells[np.searchsorted(thin.region, offending)]
 
 
-def _met(objects: Objects, offending: Ints, relation: Relation, target: LabelSet) -> Ints:
-    """The regions of the targets that these objects are related to."""
-    targets = Objects(objects.context, objects.labels, [target])
-    own, others = related_pairs(objects, relation, targets)
-    return np.flatnonzero(np.isin(targets.of_region, others[np.isin(own, offending)]))
+def _with_targets_met(
+    offences: Offences, objects: Objects, offending: Ints, relation: Relation, target: LabelSet
+) -> Offences:
+    """The targets that the offenders are related to have a part in their offences."""
+
+    @cache
+    def related() -> tuple[Objects, Ints, Ints]:
+        targets = Objects(objects.context, objects.labels, [target])
+        return targets, *related_pairs(objects, relation, targets)
+
+    def accomplices() -> Ints:
+        targets, own, others = related()
+        return np.flatnonzero(np.isin(targets.of_region, others[np.isin(own, offending)]))
+
+    def against(offence: int) -> Ints:
+        targets, own, others = related()
+        first, stop = np.searchsorted(own, offending[offence] + np.arange(2))
+        return targets.regions_in(others[first:stop])
+
+    return replace(offences, accomplices=accomplices, against=against)
 
 
 def implication(context: RuleContext, shape: Implication, labels: Ints) -> Offences:

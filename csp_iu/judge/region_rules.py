@@ -59,13 +59,16 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
         borders = pack_unordered(*index.pairs[broken].T)
         broken = broken[np.unique(borders, return_index=True)[1]]
     pairs, lengths = index.pairs[broken], index.lengths[broken]
+    is_overlap = ban.relation.kind == "overlaps"  # Its lengths are areas.
 
     def describe(offence: int) -> str:
         first, second = (context.kb.labels[label].name for label in labels[pairs[offence]])
+        if is_overlap:
+            return f"{first} overlaps {second} by {lengths[offence]:,.0f} px"
         place = f"along {lengths[offence]:,.0f} px" if lengths[offence] else "at a corner"
         return f"{first} meets {second} {place}"
 
-    sizes = severity[broken] * lengths * context.depth
+    sizes = severity[broken] * lengths * (1 if is_overlap else context.depth)
     locate = partial(context.graph.meeting_pixels, pairs)
     return Offences(pairs.ravel(), np.arange(pairs.size) // 2, sizes, lengths, describe, locate)
 

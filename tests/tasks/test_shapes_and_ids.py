@@ -14,6 +14,7 @@ from tests.naive_shapes import SIDES, NaiveScene, Thing, border, moved, patches,
 SHAPE = (9, 11)
 RELATIONS = [
     "touches",
+    "overlaps",
     *(f"{kind} {side}" for kind in ("directly", "mostly", "anywhere") for side in SIDES),
     "within 2.5 px of",
 ]
@@ -106,6 +107,9 @@ def offenders_by_rule(naive):
         for relation in RELATIONS:
             related = [one for one, _ in naive.pairs(a, relation, b)]
             expected[f"{a} always {relation} {b}"] = [x for x in subjects if x not in related]
+            if relation in ("touches", "overlaps"):
+                counted = f"every {a} {relation} exactly 1 {b}"
+                expected[counted] = [x for x in subjects if related.count(x) != 1]
             if relation.startswith(("within", "anywhere")):
                 expected[f"{a} never {relation} {b}"] = [x for x in subjects if x in related]
         expected |= {
@@ -120,13 +124,24 @@ def offenders_by_rule(naive):
                 x for x in subjects if naive.border_share(x, b) < 0.4
             ],
         }
+    large = [x for x in naive.of("b") if len(x.pixels) >= 20]
     return expected | {
         "every a or b has area >= 9": [x for x in naive.of("a or b") if len(x.pixels) < 9],
         "every inner a has area <= 1": [
             x for x in naive.of("a") if naive.is_inner(x) and len(x.pixels) > 1
         ],
+        "a with area >= 9 never inside b with area >= 20": [
+            x for x in naive.of("a") if len(x.pixels) >= 9 and naive.is_inside(x, large, True)
+        ],
+        "a is nowhere thinner than 2 px": [x for x in naive.of("a") if has_thin_parts(x.pixels)],
         "a always touches top edge": [x for x in naive.of("a") if min(x.pixels)[0] > 0],
     }
+
+
+def has_thin_parts(pixels):
+    square = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    squares = (moved(square, corner) for corner in pixels)
+    return set().union(*(each for each in squares if each <= pixels)) != pixels
 
 
 def pixels_at_fault(result, violation):
@@ -156,14 +171,17 @@ def test_rules_on_objects(case, is_cut):
 
 def test_rules_on_pairs(case):
     judged, naive, _ = case
-    bans = [(a, each, b) for a, b in ["ab", "aa", "ca"] for each in RELATIONS[:9]]
+    bans = [(a, each, b) for a, b in ["ab", "aa", "ca"] for each in RELATIONS[:10]]
     _, found = judged([f"{a} never {relation} {b}" for a, relation, b in bans])
     for a, relation, b in bans:
         pairs, violations = naive.pairs(a, relation, b), found[f"{a} never {relation} {b}"]
-        if a == b and relation == "touches":
+        if a == b and relation in ("touches", "overlaps"):
             pairs = [(one, other) for one, other in pairs if one.id < other.id]
         expected = Counter(frozenset({one.id, other.id} - {None}) for one, other in pairs)
         assert Counter(frozenset(each.ids) for each in violations) == expected, (a, relation, b)
+        if relation == "overlaps":
+            areas = sorted(len(one.pixels & other.pixels) for one, other in pairs)
+            assert sorted(each.measured for each in violations) == areas
         if relation == "touches":
             lengths = sorted(border(one.pixels, other.pixels) for one, other in pairs)
             assert sorted(each.measured for each in violations) == lengths
