@@ -122,12 +122,6 @@ def vetoes(features: Features, look: Look) -> list[tuple[Source, list[str], Bool
     ]
     if look.where is not None:
         tests.append((look.where.source, sorted(look.where.features), features.holds(look.where)))
-    if look.outline is not None:
-        # Parsing is dear, so regions that have already failed are not put to this test.
-        asked = np.all([np.ones(len(features.graph), bool), *(test for *_, test in tests)], axis=0)
-        passed = ~asked
-        passed[asked] = _outlines_parse(features.graph, look.outline, np.flatnonzero(asked))
-        tests.append((look.outline.source, [], passed))
     return tests
 
 
@@ -182,10 +176,25 @@ def named_clusters(
     return np.asarray((totals / np.bincount(found, graph.area)[:, None])[found])
 
 
-def _outlines_parse(graph: RegionGraph, outline: Outline, regions: Ints) -> Bools:
-    """For each of these regions, whether its outline parses from some starting point."""
+def suits_outlines(
+    features: Features, label: Label, objects: RegionGraph, object_of: Ints
+) -> Bools:
+    """Whether each object has only regions that a look admits whose outline, if any, it obeys."""
+    regions = np.flatnonzero(object_of >= 0)
+    suited = np.zeros(len(regions), np.bool_)
+    for look in label.looks:
+        # With one look there is no choice, and its vetoes are judged elsewhere.
+        admitted = passes(features, look)[regions] | (len(label.looks) == 1)
+        if look.outline is not None:
+            admitted &= _outlines_parse(objects, look.outline)[object_of[regions]]
+        suited |= admitted
+    return np.equal(np.bincount(object_of[regions], ~suited, len(objects)), 0)
+
+
+def _outlines_parse(graph: RegionGraph, outline: Outline) -> Bools:
+    """For each region, whether its outline parses from some starting point."""
     grammar_of(outline)  # A mistake must show even when no region is asked about.
-    codes = (_shortened(graph.outline(region)) for region in regions.tolist())
+    codes = (_shortened(graph.outline(region)) for region in range(len(graph)))
     return np.array([code is not None and _accepts(outline, code) for code in codes], np.bool_)
 
 

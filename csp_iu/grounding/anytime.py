@@ -32,16 +32,25 @@ _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
 
 
 def best_in_time(
-    context: RuleContext, network: Network, budget: Budget, engine: Engine = "native"
+    context: RuleContext,
+    network: Network,
+    budget: Budget,
+    engine: Engine = "native",
+    *,
+    draft: Ints | None = None,
+    until_proved: bool = True,
 ) -> Solution:
-    """`optimise` for a network whose variables are the regions of a scene."""
+    """`optimise` for a network whose variables are the regions of a scene.
+
+    The sieve also starts from a `draft`. Unless `until_proved`, it stops once gains are small.
+    """
     start, is_lazy = budget.elapsed, bool(network.lazy)
     attempt = budget.portion(_FIRST_SHARE).with_effort(_FIRST_EFFORT) if is_lazy else budget
     best = optimise(network, attempt, engine)
     try:
         if not _is_settled(best):
-            best = _better(best, sieved_and_improved(context, network, budget, best.labels))
-        if not _is_settled(best) and not budget.spent:
+            best = _better(best, sieved_and_improved(context, network, budget, best.labels, draft))
+        if until_proved and not _is_settled(best) and not budget.spent:
             best = _better(best, optimise(network, budget, engine, best.labels))
         if best.status is Status.UNKNOWN and (labels := cheapest_uniform(network)) is not None:
             best = replace(best, status=Status.FEASIBLE, cost=network.cost(labels), labels=labels)
@@ -65,7 +74,11 @@ def _better(earlier: Solution, later: Solution) -> Solution:
 
 
 def sieved_and_improved(
-    context: RuleContext, network: Network, budget: Budget, known: Ints | None = None
+    context: RuleContext,
+    network: Network,
+    budget: Budget,
+    known: Ints | None = None,
+    draft: Ints | None = None,
 ) -> Solution:
     """A lawful labelling that is no dearer than `known`, with the guide's bound."""
     relaxed = guide_of(network, budget)
@@ -73,7 +86,8 @@ def sieved_and_improved(
         return replace(relaxed, labels=None, cost=math.inf)
     cheapest = network.unary.reshape(len(network), -1).argmin(axis=1)
     guide = cheapest if relaxed.labels is None else relaxed.labels
-    found = (cheapest_sieved(context, network, [guide], budget), known)
+    drafts = [guide] if draft is None else [draft, guide]
+    found = (cheapest_sieved(context, network, drafts, budget), known)
     if not (lawful := [labels for labels in found if labels is not None]):
         return Solution(Status.UNKNOWN, math.inf, relaxed.bound, None)
     labels = min(lawful, key=network.cost)

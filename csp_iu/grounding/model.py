@@ -176,15 +176,14 @@ def ground(
     pins: Iterable[Statement] = (),
 ) -> Model:
     """`costs` and `admitted` are the evidence: an entry for each region and label."""
+    has_looks = admitted is not None and context.graph.raster is not None
+    rules = [*context.kb.rules, *(context.kb.outline_rules if has_looks else ())]
     statements = [
         *_evidence(costs),
         *_vetoes(context, admitted),
         *pins,
         *_smoothing(context),
-        *(
-            ground_rule(context, rule, Origin("rule", rule.source, rule))
-            for rule in context.kb.rules
-        ),
+        *(ground_rule(context, rule, Origin("rule", rule.source, rule)) for rule in rules),
     ]
     model = Model(context, tuple(statements))
     has_default_smoothing = context.border_costs is not None and not context.kb.smoothing

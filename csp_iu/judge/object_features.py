@@ -20,6 +20,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
+from csp_iu.evidence.appearance import suits_outlines
 from csp_iu.geometry import UNITS
 from csp_iu.judge.object_measures import Objects, measures
 from csp_iu.judge.rule_context import UnfitSceneError
@@ -50,6 +51,12 @@ _ONE_SIDE = "side"
 @measures("meets")
 def meets(objects: Objects, condition: Expression) -> Ints:
     return _holds(objects, condition.tree).astype(np.int64)
+
+
+@measures("outlined")
+def outlined(objects: Objects, label: int) -> Ints:
+    features, own = objects.context.features, objects.context.kb.labels[label]
+    return suits_outlines(features, own, objects.graph, objects.of_region).astype(np.int64)
 
 
 @measures("disparity")

@@ -3,12 +3,17 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
+
+from csp_iu.arrays import Floats
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
-from csp_iu.language.rules import PartRelation, Rule
+from csp_iu.language.measures import Outlined
+from csp_iu.language.rules import ObjectBound, PartRelation, Rule
 from csp_iu.language.source import Source
 from csp_iu.language.terms import LabelSet, Quantity, Relation
 
@@ -32,7 +37,7 @@ class Range:
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A grammar, by bundled name or by path from `folder`, that a region's outline must obey.
+    """A grammar, by bundled name or by path from `folder`, that an object's outline must obey.
 
     Without a class, any of the grammar's will do.
     """
@@ -45,7 +50,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Look:
-    """One way that a label may look. A `where` or an `outline` that fails is a veto."""
+    """One way that a label may look. A `where` that fails is a veto."""
 
     ranges: tuple[Range, ...]
     where: Expression | None
@@ -175,6 +180,28 @@ class KnowledgeBase:
     def unchanging(self) -> list[int]:
         """The labels whose pixels a repair may not change."""
         return [*self.keep, *self.freeze]
+
+    @cached_property
+    def prices(self) -> Floats:
+        """(from, to): the factor on what `repair` pays for a pixel, or `inf` where it is barred."""
+        table = np.ones((len(self.labels), len(self.labels)))
+        for before, after, price in self.repair.prices:
+            table[np.ix_(before.indices, after.indices)] = price
+        table[self.unchanging] = table[:, list(self.freeze)] = np.inf
+        return table
+
+    @cached_property
+    def outline_rules(self) -> tuple[Rule, ...]:
+        """What the looks demand of outlines. Those are whole objects', so they veto no region."""
+        firsts = (
+            next((look.outline for look in each.looks if look.outline), None)
+            for each in self.labels
+        )
+        return tuple(
+            Rule(outline.source, ObjectBound((LabelSet((at,), label.name),), Outlined(label=at)))
+            for at, (label, outline) in enumerate(zip(self.labels, firsts, strict=True))
+            if outline is not None
+        )
 
     @property
     def files(self) -> list[Path]:

@@ -29,8 +29,11 @@ class Measure:
     is_reported: ClassVar[bool] = True
     # Whether it can only rise as an object grows, whatever else changes.
     is_monotone: ClassVar[bool] = False
-    # Whether cutting an object into more regions can change it, other than through a relation.
-    depends_on_regions: ClassVar[bool] = False
+
+    @property
+    def is_of_figure(self) -> bool:
+        """Whether it tells how regular an outline is, rather than what kind of thing it bounds."""
+        return isinstance(self, Holes | ThinArea | Misalignment | Disparity | Outlined)
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -54,6 +57,12 @@ class Meets(Measure):
     values: Literal["number"] = "number"
     _: KW_ONLY
     condition: Expression
+
+    @property
+    def is_of_figure(self) -> bool:
+        return bool(
+            self.condition.features & {"rectangularity", "solidity", "compactness", "holes"}
+        )
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,11 @@ class Misalignment(Measure):
     tolerance: Quantity
     finding = "an object of {area:,} px is out of line with {value} more in its {line}"
 
+    @property
+    def side(self) -> str:
+        """The side of the image from which the ends are measured."""
+        return "top" if self.line == "row" else "left"
+
 
 @dataclass(frozen=True)
 class Disparity(Measure):
@@ -169,6 +183,18 @@ class Succession(Measure):
     _: KW_ONLY
     order: tuple[LabelSet, ...]
     side: str
+    is_reported = False
+
+
+@dataclass(frozen=True)
+class Outlined(Measure):
+    """1 for an object whose regions are each admitted by a look that its outline suits."""
+
+    name: str = "outlined"
+    values: Literal["number"] = "number"
+    _: KW_ONLY
+    label: int
+    finding = "an object of {area:,} px has another outline"
     is_reported = False
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.geometry import LINES
 from csp_iu.language.expressions import Expression
-from csp_iu.language.measures import Area, Bound, Measure, Selection
+from csp_iu.language.measures import Area, Bound, EdgeContact, Measure, Related, Selection
 from csp_iu.language.source import Source
 from csp_iu.language.terms import (
     AT_LEAST_ONE,
@@ -62,9 +62,7 @@ class _Shape:
     def depends_on_regions(self) -> bool:
         """Whether cutting an object into more regions can change the verdict."""
         of_regions = (each for each in self.relations if each.kind != "centred")
-        if any(each.condition is not None or each.kind == "mostly" for each in of_regions):
-            return True
-        return any(measure.depends_on_regions for measure in self.measures)
+        return any(each.condition is not None or each.kind == "mostly" for each in of_regions)
 
     @property
     def lies_on_borders(self) -> bool:
@@ -73,6 +71,11 @@ class _Shape:
 
     @property
     def is_minimum_area(self) -> bool:
+        return False
+
+    @property
+    def asks_for_a_figure(self) -> bool:
+        """Whether an offender is likely to be a true object that is badly drawn."""
         return False
 
 
@@ -200,6 +203,22 @@ class ObjectBound(_Shape):
     @property
     def is_minimum_area(self) -> bool:
         return isinstance(self.measure, Area) and self.threshold.at_least
+
+    @property
+    def asks_for_a_figure(self) -> bool:
+        return self.measure.is_of_figure and self.becomes is None
+
+    @property
+    def ban(self) -> "PairBan | EdgeBan | None":
+        """If it reads `A never ...`, the same ban on plain labels. Only a part of A offends."""
+        subject = LabelSet.joining(self.subjects, "")
+        match self.measure:
+            case Related(relation=relation, target=target) if relation.kind != "centred":
+                ban = PairBan(relation, Exclusion(subject, LabelSet(target.indices)))
+                return ban if self.is_never else None
+            case EdgeContact(side=side) if self.is_never:
+                return EdgeBan(subject, side)
+        return None
 
     @property
     def is_always(self) -> bool:

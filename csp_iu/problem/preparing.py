@@ -45,6 +45,7 @@ class Problem:
     evidence: Evidence
     costs: Floats  # (regions, labels): what the evidence charges
     model: Model
+    draft: Ints | None = None  # labels that give the figures which the rules ask for
 
     @property
     def name(self) -> str:

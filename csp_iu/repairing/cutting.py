@@ -15,6 +15,7 @@ from scipy import ndimage
 from csp_iu.arrays import Bools, Ints
 from csp_iu.judge import line_rules
 from csp_iu.language import (
+    Area,
     BorderShare,
     Conjunction,
     Containment,
@@ -92,6 +93,12 @@ class Cutting:
                 proposed[window][pixels] = label
         return replace(self, edits=numbers, proposed=proposed)
 
+    def with_draft(self, draft: Ints, redrawn: Bools) -> Self:
+        """Propose a whole mask, which some labelling of these pieces gives but where `redrawn`."""
+        labels = np.unique(draft[redrawn]).tolist()
+        cutting = self.with_edits(Edit((), redrawn & (draft == label)) for label in labels)
+        return replace(cutting, proposed=draft)
+
     @cached_property
     def pieces(self) -> RegionGraph:
         """No piece crosses a border of the mask or of its pins."""
@@ -139,7 +146,9 @@ def _needing_cells(given: JudgedMask, rule: Rule) -> Bools:
             is_near = np.abs(offences.measured - shape.threshold.quantity.value) <= _NEAR_SHARE
             marked[offences.regions] = is_near[offences.offence_of]
             return marked
-        case ObjectBound() | Pattern():
+        case ObjectBound():
+            return involved if isinstance(shape.measure, Area) else marked
+        case Pattern():
             return involved
         case Total() if not offences.is_shortfall:
             return involved if rule.tally is None else marked

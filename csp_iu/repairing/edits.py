@@ -37,6 +37,7 @@ from csp_iu.language import (
     Rule,
     Total,
 )
+from csp_iu.repairing.figures import nearest_values
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.terms import Terms
 
@@ -87,7 +88,8 @@ class Editor:
             if isinstance(rule.shape, ObjectBound) and rule.shape.is_always:
                 yield from self._necks_to_support(rule, rule.shape)
         for rule, offences in self._mask.offences.items():
-            match shape := rule.shape:
+            ban = rule.shape.ban if isinstance(rule.shape, ObjectBound) else None
+            match shape := ban or rule.shape:
                 case PairBan() if shape.relation.kind == "anywhere":
                     yield from self._straight_cuts(shape)
                 case PairBan() if shape.relation.distance is not None:
@@ -216,14 +218,14 @@ class Editor:
         mask, measure, grid = self._mask, bound.measure, self._graph.geometry
         objects = Objects(self._context, mask.labels, bound.subjects)
         goals, edge = objects.of_region >= 0, None
-        if isinstance(measure, Related) and measure.relation.kind != "anywhere":
+        if isinstance(measure, Related) and measure.relation.kind not in ("anywhere", "centred"):
             lacking, partners = (
                 mask.unsupported(bound, mask.doomed),
                 objects.regions_of(measure.target),
             )
             if (distance := measure.relation.distance) is None:
                 goals |= partners
-            elif (lacking & ~self._false).any():
+            elif measure.relation.bearing is None and (lacking & ~self._false).any():
                 edge = self._within(distance, self._pixels(np.flatnonzero(partners & ~mask.doomed)))
         elif isinstance(measure, EdgeContact) and rule in mask.offences:
             lacking, edge = mask.involved[rule], np.zeros(grid.shape, np.bool_)
@@ -340,10 +342,8 @@ class Editor:
         is_neutral = ~np.isin(self._mask.labels, self._mask.labels[opposed]) & ~self._specks
         if not is_neutral.any():
             return Edit((), pixels)
-        nearest = ndimage.distance_transform_edt(
-            ~self._graph.paint(is_neutral, False), return_distances=False, return_indices=True
-        )
-        return Edit((), pixels, self._mask.mask[tuple(nearest[:, pixels])])
+        neutral = self._graph.paint(is_neutral, False)
+        return Edit((), pixels, nearest_values(self._mask.mask, neutral, pixels))
 
     def _within(self, distance: Quantity, marked: Bools) -> Bools:
         # Where pixels differ in size, the smallest make the part wide enough everywhere.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import Objects, Offences, RuleContext, offences_against
+from csp_iu.judge.object_relations import reaches_edge
 from csp_iu.language import (
     Conjunction,
     Containment,
@@ -23,6 +24,7 @@ from csp_iu.language import (
     Pattern,
     Related,
     Rule,
+    Shape,
     Total,
 )
 from csp_iu.scene import Raster, mask_objects
@@ -77,7 +79,7 @@ class JudgedMask:
         doomed = np.zeros(len(self.labels), np.bool_)
         for rule, offences in self.offences.items():
             is_surplus = rule.tally is not None and not offences.is_shortfall
-            if rule.is_hard and (isinstance(rule.shape, ObjectBound) or is_surplus):
+            if rule.is_hard and (_condemns_whole(rule.shape) or is_surplus):
                 doomed[offences.regions] = True
         shapes = [rule.shape for rule in self.rules if rule.is_hard]
         bounds = [shape for shape in shapes if isinstance(shape, ObjectBound)]
@@ -95,7 +97,10 @@ class JudgedMask:
             objects = Objects(self.context, self.labels, bound.subjects)
             own, targets = objects.of_region, objects.regions_of(related.target) & ~doomed
             found = self.context.index(related.relation).witnesses(own >= 0, targets, own)
-            unsupported[objects.regions] = objects.total(found >= 0)[own[objects.regions]] == 0
+            is_supported = found >= 0
+            if related.edge is not None:
+                is_supported |= reaches_edge(self.context, related.relation, related.edge)
+            unsupported[objects.regions] = objects.total(is_supported)[own[objects.regions]] == 0
         return unsupported
 
     @cached_property
@@ -105,10 +110,19 @@ class JudgedMask:
         for rule, offences in reversed(self.offences.items()):
             if rule.becomes is not None:
                 by_object[offences.regions] = rule.becomes
+        if (by_object >= 0).any():  # What would be false under its new label goes like any other.
+            become = np.where(by_object < 0, self.labels, by_object)
+            for rule in self.rules:
+                if rule.is_hard and rule.shape.is_minimum_area:
+                    by_object[offences_against(self.context, rule, become).regions] = -1
         targets = self.context.graph.paint(by_object, -1)
         for label, pixels in self.pins.items():
             targets.ravel()[pixels] = label
         return np.where(self.mask < 0, -1, targets)
+
+
+def _condemns_whole(shape: Shape) -> bool:
+    return isinstance(shape, ObjectBound) and not (shape.asks_for_a_figure or shape.ban)
 
 
 def is_deadlocked(given: JudgedMask) -> bool:

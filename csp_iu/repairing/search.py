@@ -30,6 +30,7 @@ from csp_iu.repairing.islets import without_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, proved
+from csp_iu.repairing.redrawing import redrawn
 from csp_iu.repairing.relabelling import relabelled
 from csp_iu.repairing.terms import Terms
 from csp_iu.solvers.solution import Status
@@ -80,7 +81,7 @@ def _search(terms: Terms, budget: Budget, *, needs_bound: bool) -> Mended:
     if is_deadlocked(given):
         return Mended(Status.INFEASIBLE, bound=math.inf)
     timed_out = False
-    for stage in _stages(terms):
+    for stage in _stages(terms, budget):
         is_last = stage.invents and not stage.cutting.levels.any()
         mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
         timed_out |= mended.timed_out
@@ -104,10 +105,10 @@ def _in_one_label(terms: Terms) -> Mended:
     return Mended(Status.FEASIBLE, uniform, pieces.cost(uniform))
 
 
-def _stages(terms: Terms) -> Iterator[_Stage]:
+def _stages(terms: Terms, budget: Budget) -> Iterator[_Stage]:
     """An object is invented only if no mask was found without."""
     given, rules = terms.given, terms.exact_rules
-    edited = _edited(terms)
+    edited = _edited(terms, budget)
     yield _Stage(edited, rules)
     in_cells = replace(edited, levels=Cutting.in_cells(given, np.ones_like(terms.innocent)).levels)
     for invents in (False, True):
@@ -117,9 +118,20 @@ def _stages(terms: Terms) -> Iterator[_Stage]:
             yield _Stage(Cutting.in_pixels(given), rules, is_free=True, invents=invents)
 
 
-def _edited(terms: Terms) -> Cutting:
+def _edited(terms: Terms, budget: Budget) -> Cutting:
+    """Figures are drawn last, on a mask that obeys the other rules, so that specks are gone."""
     given = terms.given
-    return Cutting.for_offences(given).with_edits(Editor(given, terms).edits())
+    cutting = Cutting.for_offences(given).with_edits(Editor(given, terms).edits())
+    others = [rule for rule in terms.exact_rules if not rule.shape.asks_for_a_figure]
+    if len(others) == len(terms.exact_rules):
+        return cutting
+    pieces, turn = Pieces(terms, cutting), budget.portion(_ATTEMPT)
+    labels = relabelled(
+        pieces, pieces.network(others), None, turn, is_free=False, share=_ATTEMPT
+    ).labels
+    rough = given if labels is None else pieces.painted(labels)
+    draft = redrawn(rough, budget.portion(_ATTEMPT))
+    return cutting.with_draft(draft, draft != rough.mask)
 
 
 def _come_close(terms: Terms, budget: Budget) -> Mended:
@@ -127,7 +139,7 @@ def _come_close(terms: Terms, budget: Budget) -> Mended:
     dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
     weight = _OFFENCE * float(dearest)
     rules = [replace(rule, weight=weight) if rule.is_hard else rule for rule in terms.exact_rules]
-    mended = _Rounds(terms, _Stage(_edited(terms), rules, strict=False), budget, 1.0).run()
+    mended = _Rounds(terms, _Stage(_edited(terms, budget), rules, strict=False), budget, 1.0).run()
     given = terms.given
     if mended.result is None:
         return Mended(Status.APPROXIMATE, given, terms.soft_cost(given))

@@ -113,12 +113,8 @@ class Terms:
     @cached_property
     def prices(self) -> Floats:
         """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
-        kb, labels = self.given.kb, self.given.labels
-        table = np.ones((len(kb.labels), len(kb.labels)))
-        for before, after, price in kb.repair.prices:
-            table[np.ix_(before.indices, after.indices)] = price
-        table[kb.unchanging] = table[:, list(kb.freeze)] = np.inf
-        prices: Floats = table[labels]
+        labels = self.given.labels
+        prices: Floats = self.given.kb.prices[labels]
         if self.background.any():
             pairs, lengths = self.given.context.touching
             is_structure = ~self.background[labels[pairs[:, 1]]]

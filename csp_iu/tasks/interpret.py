@@ -14,6 +14,7 @@ from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import PinSources, Problem, Scene, prepare
+from csp_iu.problem.fitting import fitted
 from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.ranking import best_labellings
@@ -50,6 +51,7 @@ def interpret(
     problem = prepare(scene, kb, scores, pins)
     exported = None if export is None else _export(problem, Path(export))
     budget = Budget(time_limit)
+    problem = fitted(problem, scores, pins, budget)
     solve = partial(
         label_problem, budget=budget, method=method, top=top, engine=engine, export=exported
     )
@@ -80,7 +82,9 @@ def label_problem(
         return Interpretation.of(
             problem, found, method=method, history=history, time_limit=time_limit, export=export
         )
-    find_first = partial(best_in_time, problem.context)
+    find_first = partial(
+        best_in_time, problem.context, draft=problem.draft, until_proved=problem.draft is None
+    )
     ranking = best_labellings(problem.model.network, top, budget, engine, find_first)
     return Interpretation.judged(
         problem,

@@ -1,0 +1,208 @@
+"""A draft of a mask in which misshapen objects are redrawn, as a person with a ruler would.
+
+| offence | redrawn as |
+| --- | --- |
+| an irregular shape | the nearest simple figure that obeys: less its spurs, filled, or a box |
+| out of line, or unequal | a box with the usual ends of its row or column, or of the usual size |
+| too thin | see `widening` |
+
+No relabelling of the pieces that are there already could give these shapes. An object that is far
+from any of them is left as it is, and can only go whole. The draft only proposes.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.budget import Budget
+from csp_iu.evidence.gathering import nearest_pixels
+from csp_iu.judge import Objects, offences_against
+from csp_iu.language import (
+    Disparity,
+    Misalignment,
+    ObjectBound,
+    Rule,
+    ThinArea,
+)
+from csp_iu.repairing.figures import (
+    Box,
+    best_box,
+    best_interval,
+    figures,
+    lines_of,
+    nearest_values,
+    overlap,
+    profile,
+    slices,
+)
+from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.widening import widened
+
+# An object is near a figure if they share this much of their joint area.
+_NEAR = 0.5
+# Redrawing for one rule may break another, so all are gone through again.
+_PASSES = 3
+
+
+def redrawn(mask: JudgedMask, budget: Budget) -> Ints:
+    rules = [rule for rule in mask.rules if rule.shape.asks_for_a_figure]
+    for _ in range(_PASSES):
+        before = mask.mask
+        for rule in budget.until_spent(rules):
+            if len(offences_against(mask.context, rule, mask.labels)):
+                mask = replace(mask, mask=_Draft(mask, rule).drawn(budget))
+        if np.array_equal(before, mask.mask):
+            break
+    return mask.mask
+
+
+class _Figure(NamedTuple):
+    """An object's number, and the pixels that it is to have within a box."""
+
+    number: int
+    box: Box
+    pixels: Bools
+
+
+class _Draft:
+    """The redrawing of one mask for one rule."""
+
+    def __init__(self, mask: JudgedMask, rule: Rule) -> None:
+        assert isinstance(rule.shape, ObjectBound)
+        self._mask, self._rule, self._bound = mask, rule, rule.shape
+        self._objects = Objects(mask.context, mask.labels, rule.shape.subjects)
+        regions = offences_against(mask.context, rule, mask.labels).regions
+        self._offenders = np.unique(self._objects.of_region[regions])
+        self._prices = mask.kb.prices
+        self._grid = mask.context.graph.geometry
+
+    def drawn(self, budget: Budget) -> Ints:
+        match measure := self._bound.measure:
+            case ThinArea(side=side):
+                subject_of = np.full(len(self._prices), -1)
+                for number, subject in enumerate(self._bound.subjects):
+                    subject_of[list(subject.indices)] = number
+                sides = self._grid.cells_across(side.value, side.unit)
+                return widened(
+                    self._mask.mask,
+                    self._mask.targets >= 0,
+                    sides,
+                    subject_of,
+                    self._prices,
+                    budget,
+                )
+            case Misalignment():
+                return self._painted(self._aligned(self._grid.end(measure.side).axis))
+            case Disparity():
+                return self._painted(self._equalled(measure.feature))
+            case _:
+                return self._simplified(budget)
+
+    def _simplified(self, budget: Budget) -> Ints:
+        """Each offender takes its nearest figure, and the next for as long as it offends."""
+        options = {}
+        for number in budget.until_spent(self._offenders.tolist()):
+            box = self._extent(number)
+            pixels, gains = self._pixels(number, box), self._gains(number, box)
+            near = (each for each in figures(pixels, gains) if _NEAR <= overlap(each, pixels) < 1)
+            ranked = sorted(near, key=lambda each: gains[each].sum())
+            options[number] = [_Figure(number, box, each) for each in ranked]
+        while True:
+            chosen = [left[-1] for left in options.values() if left]
+            draft = replace(self._mask, mask=self._painted(chosen))
+            offending = np.zeros(len(draft.labels), np.bool_)
+            offending[offences_against(draft.context, self._rule, draft.labels).regions] = True
+            offends = draft.context.graph.paint(offending, False)
+            failed = [each for each in chosen if offends[slices(each.box)][each.pixels].any()]
+            if not failed or budget.spent:
+                return draft.mask
+            for each in failed:
+                options[each.number].pop()
+
+    def _aligned(self, axis: int) -> Iterator[_Figure]:
+        """The offenders of each line take the ends that suit all its members best."""
+        for subject in np.unique(self._objects.subject[self._offenders]):
+            numbers = np.flatnonzero(self._objects.subject == subject)
+            boxes = np.array([self._box(number) for number in numbers])
+            weights = self._objects.area[numbers]
+            for members in lines_of(boxes[:, axis], weights, takes_strays=self._rule.is_hard):
+                line, start = boxes[members], boxes[members, axis, 0].min()
+                line[:, axis] = start, line[:, axis, 1].max()
+                in_line = list(zip(numbers[members], line, strict=True))
+                gains = sum(profile(self._gains(*each), axis) for each in in_line)
+                line[:, axis] = start + np.array(best_interval(np.asarray(gains)))
+                yield from (self._as_box(*each) for each in in_line if each[0] in self._offenders)
+
+    def _equalled(self, feature: str) -> Iterator[_Figure]:
+        """Each offender takes the sides of the median object, about its own centre."""
+        graph, objects = self._objects.graph, self._objects
+        ranges = np.array([graph.index_range(axis) for axis in range(self._grid.ndim)])
+        sides = ranges[:, 1] - ranges[:, 0] + 1
+        axes = list(range(self._grid.ndim))
+        if feature != "area":
+            axes = [self._grid.end("left" if feature == "width" else "top").axis]
+        sizes = objects.area if feature == "area" else sides[axes[0]]
+        for number in self._offenders:
+            members = np.flatnonzero(objects.subject == objects.subject[number])
+            median = members[np.argsort(sizes[members], kind="stable")[(len(members) - 1) // 2]]
+            box, side = self._box(number), sides[axes, median]
+            room = np.take(self._grid.shape, axes) - side
+            starts = ((box[axes].sum(axis=1) - side) // 2).clip(0, room)
+            box[axes] = np.column_stack([starts, starts + side])
+            yield self._as_box(number, box)
+
+    def _extent(self, number: int) -> Box:
+        ranges = map(self._objects.graph.index_range, range(self._grid.ndim))
+        return np.array([(first[number], last[number] + 1) for first, last in ranges])
+
+    def _box(self, number: int) -> Box:
+        extent = self._extent(number)
+        return best_box(self._pixels(number, extent), self._gains(number, extent)) + extent[:, :1]
+
+    def _pixels(self, number: int, box: Box) -> Bools:
+        return np.asarray(self._objects.graph.region_map[slices(box)] == number)
+
+    def _gains(self, number: int, box: Box) -> Floats:
+        """From -1 to 1, how much better it is for each pixel to be in an object than not."""
+        if (scores := self._mask.scores) is None:
+            return np.where(self._pixels(number, box), 1.0, -1.0)
+        under = zip(nearest_pixels(scores.shape, self._grid.shape), slices(box), strict=True)
+        scores = np.nan_to_num(scores[np.ix_(*(index[at] for index, at in under))])
+        is_own = self._mask.context.holds(self._bound.subjects[self._objects.subject[number]])
+        own, other = (scores.max(axis=-1, where=each, initial=0) for each in (is_own, ~is_own))
+        return np.asarray(
+            (own - other) / np.maximum(own + other, np.finfo(np.float32).tiny), np.float64
+        )
+
+    def _pays(self, figure: _Figure) -> bool:
+        """Whether a redrawing loses less than the rule would charge."""
+        number, box, pixels = figure
+        extent = self._extent(number)
+        before = self._gains(number, extent)[self._pixels(number, extent)].sum()
+        loss = before - self._gains(number, box)[pixels].sum()
+        return bool(loss < (self._rule.weight or np.inf) * self._objects.area[number])
+
+    def _as_box(self, number: int, box: Box) -> _Figure:
+        return _Figure(number, box, np.ones(box[:, 1] - box[:, 0], np.bool_))
+
+    def _painted(self, redrawings: Iterable[_Figure]) -> Ints:
+        """A gained pixel takes its object's nearest label, and a lost one the nearest other."""
+        draft = self._mask.mask.copy()
+        for number, box, pixels in filter(self._pays, redrawings):
+            # One more pixel all round shows what lies beside the object.
+            corners = np.hstack([self._extent(number), box])
+            window = np.column_stack([corners.min(axis=1) - 1, corners.max(axis=1) + 1]).clip(0)
+            at = slices(window)
+            before = self._pixels(number, window)
+            after, given = np.zeros_like(before), self._mask.mask[at]
+            after[slices(box - window[:, :1])] = pixels
+            is_foreign = (given >= 0) & ~np.isin(given, given[before])
+            is_free = (given >= 0) & (self._mask.targets[at] < 0)
+            for changed, source in ((before & ~after, is_foreign), (after & ~before, before)):
+                if (changed := changed & is_free).any() and source.any():
+                    old, new = given[changed], nearest_values(given, source, changed)
+                    draft[at][changed] = np.where(self._prices[old, new] < np.inf, new, old)
+        return draft

@@ -1,0 +1,139 @@
+"""Generalising a mask to a least width: thin parts are widened, or go to what lies beside them.
+
+This is a local search by *breakout* (Morris, 1993). A move paints a square over a thin pixel, with
+the label that mends most for least. That may leave other pixels thin, so a pixel gets dearer each
+time that it is painted over, until the search finds a way round it. It only proposes.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from csp_iu.arrays import Bools, Floats, Ints, Singles
+from csp_iu.budget import Budget
+from csp_iu.jit import inlined, kernel
+from csp_iu.scene import RegionGraph
+from csp_iu.scene.widths import thin_spans
+
+# What it costs to paint over a pixel that is wide enough, where a thin one costs 1. At 2, a strip
+# is widened if it has more than two thirds of the width, and otherwise goes.
+_SOUND_PIXEL = 2.0
+# Nearly all are mended in a few rounds. What is left then is shut in by nodata or frozen labels.
+_MOST_ROUNDS, _MOST_IDLE_ROUNDS = 200, 25
+# Along each axis. A large square is tried at only so many places round a pixel.
+_MOST_PLACINGS = 6
+_STEPS_A_SLICE = 20_000_000
+
+
+class _Canvas(NamedTuple):
+    """Flat arrays with an entry for each pixel, and a margin of nodata as wide as a square."""
+
+    labels: Ints
+    given: Ints
+    is_thin: Bools
+    weight: Singles
+    square: Ints  # the offsets of a square's pixels from its first
+    placings: Ints  # those of them at which a thin pixel is tried
+    subject_of: Ints  # for each label, or -1 for one that may be thin; the last is for nodata
+    prices: Floats  # (from, to)
+
+
+def widened(
+    mask: Ints,
+    pinned: Bools,
+    sides: tuple[int, ...],
+    subject_of: Ints,
+    prices: Floats,
+    budget: Budget,
+) -> Ints:
+    """A mask in which few or no pixels of a subject lie outside a box of these sides within it."""
+    margins = [(side, side) for side in sides]
+    padded = np.pad(mask.astype(np.int16), margins, constant_values=-1)
+    strides = np.array(padded.strides) // padded.itemsize
+    steps = (np.linspace(0, side - 1, min(side, _MOST_PLACINGS)).astype(int) for side in sides)
+    canvas = _Canvas(
+        padded.ravel(),
+        padded.flatten(),
+        np.zeros(padded.size, np.bool_),
+        np.where(np.pad(pinned, margins), np.float32(np.inf), np.float32(1)).ravel(),
+        np.indices(sides).reshape(len(sides), -1).T @ strides,
+        np.array(list(product(*steps))) @ strides,
+        np.append(subject_of, -1).astype(np.int16),
+        prices,
+    )
+    is_there, fewest, idle = np.empty(len(prices), np.bool_), padded.size, 0
+    for _ in range(_MOST_ROUNDS):
+        thin = _thin_pixels(canvas.subject_of[padded], sides)
+        fewest, idle = min(fewest, len(thin)), (idle + 1) * (len(thin) >= fewest)
+        if not len(thin) or idle > _MOST_IDLE_ROUNDS or budget.spent:
+            break
+        canvas.is_thin[:] = False
+        canvas.is_thin[thin] = True
+        work = len(thin) * len(canvas.square) * len(canvas.placings)
+        for pixels in budget.until_spent(np.array_split(thin, work // _STEPS_A_SLICE + 1)):
+            _paint_over(canvas, pixels, is_there)
+    return padded[tuple(slice(side, -side) for side in sides)].astype(mask.dtype)
+
+
+def _thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
+    thin = thin_spans(RegionGraph.from_segments(subjects, None, subjects >= 0), sides)
+    firsts = np.ravel_multi_index(tuple(thin.cells.T), subjects.shape)
+    before = np.cumsum(thin.length) - thin.length
+    return np.asarray(np.repeat(firsts - before, thin.length) + np.arange(thin.length.sum()))
+
+
+@kernel
+def _paint_over(canvas: _Canvas, pixels: Ints, is_there: Bools) -> None:
+    for pixel in pixels:
+        if not canvas.is_thin[pixel]:
+            continue
+        least, best_first, best_label = np.inf, -1, -1
+        for offset in canvas.placings:
+            label, cost = _best_label(canvas, pixel - offset, is_there)
+            if cost < least:
+                least, best_first, best_label = cost, pixel - offset, label
+        if best_label >= 0:
+            _paint(canvas, best_first, best_label)
+
+
+@inlined
+def _best_label(canvas: _Canvas, first: int, is_there: Bools) -> tuple[int, float]:
+    """Of the labels in a square, the one that costs least for each thin pixel, and that cost."""
+    labels = canvas.labels
+    is_there[:], thin, has_nodata = False, 0, False
+    for step in canvas.square:
+        if labels[first + step] < 0:
+            has_nodata = True
+        else:
+            is_there[labels[first + step]] = True
+            thin += canvas.is_thin[first + step]
+    best, least = -1, np.inf
+    for label in range(len(is_there)):
+        if is_there[label] and not (has_nodata and canvas.subject_of[label] >= 0):
+            cost = 0.0
+            for step in canvas.square:
+                pixel = first + step
+                if _changes(canvas, pixel, label):
+                    price = canvas.prices[canvas.given[pixel], label] * canvas.weight[pixel]
+                    cost += price if canvas.is_thin[pixel] else price * _SOUND_PIXEL
+            if cost < least:
+                best, least = label, cost
+    return best, least / thin
+
+
+@inlined
+def _changes(canvas: _Canvas, pixel: int, label: int) -> bool:
+    """A label that may be thin needs no whole square, and takes only the thin pixels."""
+    if canvas.subject_of[label] < 0:
+        return bool(canvas.is_thin[pixel])
+    return bool(canvas.subject_of[canvas.labels[pixel]] != canvas.subject_of[label])
+
+
+@inlined
+def _paint(canvas: _Canvas, first: int, label: int) -> None:
+    for step in canvas.square:
+        if _changes(canvas, first + step, label):
+            canvas.labels[first + step] = label
+            canvas.weight[first + step] += 1
+        canvas.is_thin[first + step] = False
