@@ -11,6 +11,7 @@ from csp_iu import verification
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.grounding import Model, Statement
+from csp_iu.grounding.anytime import best_in_time
 from csp_iu.judge import offences_against
 from csp_iu.network import Network
 from csp_iu.solvers.optimise import optimise
@@ -38,6 +39,17 @@ class Trials:
         self.budget = budget
         self.interrupted = False
         self.work = 0  # in plain solves; unlike time, it is the same on every run
+
+    def first(self, draft: Ints | None, share: float) -> Solution:
+        """The labelling that `interpret` would find, in a share of the time left."""
+        context, network, budget = (
+            self.model.context,
+            self.model.network,
+            self.budget.portion(share),
+        )
+        return self._noted(
+            best_in_time(context, network, budget, draft=draft, until_proved=draft is None)
+        )
 
     def best(
         self, statements: Sequence[Statement], share: float = 1.0, near: Ints | None = None
@@ -79,7 +91,9 @@ class Trials:
         return found
 
     def _solve(self, network: Network, budget: Budget, known: Ints | None = None) -> Solution:
-        solution = optimise(network, budget, known=known)
+        return self._noted(optimise(network, budget, known=known))
+
+    def _noted(self, solution: Solution) -> Solution:
         self.work += 1 + _WORK_OF_CPSAT * solution.cpsat_calls
         if solution.interrupted:
             self.interrupted, self.budget = True, Budget(0)

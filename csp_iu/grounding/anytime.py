@@ -50,7 +50,8 @@ def best_in_time(
     try:
         if not _is_settled(best):
             best = _better(best, sieved_and_improved(context, network, budget, best.labels, draft))
-        if until_proved and not _is_settled(best) and not budget.spent:
+        goes_on = until_proved or best.labels is None
+        if goes_on and not _is_settled(best) and not budget.spent:
             best = _better(best, optimise(network, budget, engine, best.labels))
         if best.status is Status.UNKNOWN and (labels := cheapest_uniform(network)) is not None:
             best = replace(best, status=Status.FEASIBLE, cost=network.cost(labels), labels=labels)

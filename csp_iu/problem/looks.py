@@ -6,7 +6,7 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.evidence.appearance import FailedTest, admitted_by, failed_tests
-from csp_iu.judge import Offences, RuleContext, Violation, violations_of
+from csp_iu.judge import Offences, RuleContext, Violation, violations, violations_of
 from csp_iu.language import (
     KnowledgeBase,
     LabelSet,
@@ -24,22 +24,24 @@ def has_looks(kb: KnowledgeBase) -> bool:
 
 
 def look_rules(kb: KnowledgeBase) -> list[Rule]:
-    """For each label that has looks, a hard rule that stands for them in reports."""
+    """For each label that has looks, a hard rule that stands for them in reports, then outlines."""
     rules = []
     for position, label in enumerate(kb.labels):
         if label.looks:
             source = Source(f"looks of {label.name}", label.source.file, label.source.line)
             subject = LabelSet((position,), label.name)
             rules.append(Rule(source, ObjectBound((subject,), Measure("looks", "number"))))
-    return rules
+    return [*rules, *kb.outline_rules]
 
 
 def look_violations(context: RuleContext, labels: Ints) -> Iterator[Violation]:
     graph = context.graph
     check_features(context.kb, graph.feature_names, withheld=withheld(graph))
     for rule in look_rules(context.kb):
-        (label,) = rule.labels
-        yield from violations_of(graph, rule, _vetoed(context, labels, label))
+        if rule in context.kb.outline_rules:
+            yield from violations(context, labels, [rule])
+        else:
+            yield from violations_of(graph, rule, _vetoed(context, labels, *rule.labels))
 
 
 def _vetoed(context: RuleContext, labels: Ints, position: int) -> Offences:

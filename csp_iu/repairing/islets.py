@@ -7,11 +7,12 @@ import numpy as np
 from csp_iu.arrays import Bools
 from csp_iu.budget import Budget
 from csp_iu.grounding.sieve import sieve
-from csp_iu.language import Pattern, Total
+from csp_iu.language import ObjectBound, Pattern, ThinArea, Total
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces
 from csp_iu.repairing.terms import Terms
+from csp_iu.repairing.widening import thin_pixels
 from csp_iu.scene import connected_sets
 
 # An island with more than this share of the scene is erased only for being too small.
@@ -21,9 +22,10 @@ _SIEVING_SHARE = 0.2
 
 def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
     """Erase each islet that offends as it is, or once its own objects have merged."""
-    graph, terms = given.context.graph, Terms(given)
-    if given.is_valid or graph.total_area == given.mask.size:
+    if given.is_valid or given.context.graph.total_area == given.mask.size:
         return given
+    given = _without_slivers(given)
+    graph, terms = given.context.graph, Terms(given)
     island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
     is_erasable = np.ones(count, np.bool_)
     areas = np.bincount(island_of, graph.area)
@@ -43,6 +45,26 @@ def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
         false |= _false_and_alone(pieces.painted(merged))
     false &= graph.paint(erasable, False)
     return replace(given, mask=np.where(false, -1, given.mask)) if false.any() else given
+
+
+def _without_slivers(given: JudgedMask) -> JudgedMask:
+    """Erase the parts of a ragged coast that are too thin for any label, if they are few."""
+    grid, is_valid = given.context.graph.geometry, given.mask >= 0
+    least = np.ones((len(given.kb.labels), grid.ndim), np.int64)
+    for rule in given.rules:
+        match rule.shape:
+            case ObjectBound(measure=ThinArea(side=side), is_filtered=False) if rule.is_hard:
+                sides = grid.cells_across(side.value, side.unit)
+                least[rule.labels] = np.maximum(least[rule.labels], sides)
+    if least.min(axis=0).max() == 1:
+        return given
+    slivers = thin_pixels(np.where(is_valid, 0, -1), tuple(least.min(axis=0).tolist()))
+    slivers = slivers[~Terms(given).held_pixels.ravel()[slivers]]
+    if not 0 < len(slivers) < _ISLET * is_valid.sum():
+        return given
+    mask = given.mask.copy()
+    mask.ravel()[slivers] = -1
+    return replace(given, mask=mask)
 
 
 def _false_and_alone(mask: JudgedMask) -> Bools:

@@ -126,7 +126,7 @@ class _Draft:
         """The offenders of each line take the ends that suit all its members best."""
         for subject in np.unique(self._objects.subject[self._offenders]):
             numbers = np.flatnonzero(self._objects.subject == subject)
-            boxes = np.array([self._box(number) for number in numbers])
+            boxes = np.array([self._box(number) for number in numbers.tolist()])
             weights = self._objects.area[numbers]
             for members in lines_of(boxes[:, axis], weights, takes_strays=self._rule.is_hard):
                 line, start = boxes[members], boxes[members, axis, 0].min()

@@ -64,7 +64,7 @@ def widened(
     )
     is_there, fewest, idle = np.empty(len(prices), np.bool_), padded.size, 0
     for _ in range(_MOST_ROUNDS):
-        thin = _thin_pixels(canvas.subject_of[padded], sides)
+        thin = thin_pixels(canvas.subject_of[padded], sides)
         fewest, idle = min(fewest, len(thin)), (idle + 1) * (len(thin) >= fewest)
         if not len(thin) or idle > _MOST_IDLE_ROUNDS or budget.spent:
             break
@@ -76,7 +76,8 @@ def widened(
     return padded[tuple(slice(side, -side) for side in sides)].astype(mask.dtype)
 
 
-def _thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
+def thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
+    """The flat index of each pixel that lies in no box of its own number. -1 is never thin."""
     thin = thin_spans(RegionGraph.from_segments(subjects, None, subjects >= 0), sides)
     firsts = np.ravel_multi_index(tuple(thin.cells.T), subjects.shape)
     before = np.cumsum(thin.length) - thin.length

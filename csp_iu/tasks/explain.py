@@ -28,6 +28,7 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import EXPLANATION, Outputs
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import PinSources, Point, Problem, Scene, prepare, scene_owner
+from csp_iu.problem.fitting import fitted
 from csp_iu.report.conflicts import explanation_picture
 from csp_iu.report.pictures import save_picture
 from csp_iu.scene import RegionGraph
@@ -168,12 +169,14 @@ def explain(
     """
     problem = prepare(scene, kb, scores, pins)
     owner = scene_owner("explain", scene, [problem.kb], scores, pins)
-    budget, position = Budget(time_limit), _region(problem.graph, at, region)
+    budget = Budget(time_limit)
+    problem = fitted(problem, scores, pins, budget)
+    position = _region(problem.graph, at, region)
     label = None if why_not is None else problem.kb.label_index(why_not)
     if label is not None and position is None:
         raise InputError(f"say where {why_not} should be: give a point (--at X,Y) or a region")
     trials = Trials(problem.model, budget)
-    best = trials.best(problem.model.statements, share=0.5)
+    best = trials.first(problem.draft, share=0.5)
     found = Explanation(Interpretation.judged(problem, best), position, owner=owner)
     if best.status is Status.INFEASIBLE:
         found = replace(found, conflict=find_conflict(trials, problem.model.statements))

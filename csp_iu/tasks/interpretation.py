@@ -291,7 +291,14 @@ class Interpretation(Result):
         if self.status is Status.APPROXIMATE:  # It must have ended clearly before the limit.
             return self.seconds < self.time_limit / 2 and not self.interrupted
         is_proved = self.status in (Status.OPTIMAL, Status.INFEASIBLE)
-        return is_proved and self.ranking_complete and not self.interrupted
+        is_finished = self.status is Status.FEASIBLE and not self.timed_out and self.ranks == 1
+        return ((is_proved and self.ranking_complete) or is_finished) and not self.interrupted
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether an unproved search ran out of time. One that fits figures may stop sooner."""
+        is_unproved = self.status in (Status.FEASIBLE, Status.UNKNOWN)
+        return is_unproved and (self.problem.draft is None or self.seconds > self.time_limit / 2)
 
     @property
     def is_final(self) -> bool:

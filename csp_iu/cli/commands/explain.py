@@ -63,7 +63,9 @@ def command(
 
 def _show(name: str, found: "Explanation") -> Lines:
     result = found.result
-    yield headline(name, result, counted(len(result.problem.graph), "region"))
+    yield headline(
+        name, result, counted(len(result.problem.graph), "region"), timed_out=result.timed_out
+    )
     if found.conflict is not None:
         yield from show_conflict(found.conflict)
     if found.region is not None:
