@@ -58,7 +58,9 @@ class ListedPairs(RelationIndex):
     def by_border(self) -> list[tuple[Ints, Floats, bool]]:
         """(pairs, lengths, mutual): the pairs listed in both orders, once each, and the rest."""
         first, second = self.pairs.T
-        mutual = np.isin(pack_pairs(first, second), pack_pairs(second, first))
+        keys, reverses = pack_pairs(first, second), pack_pairs(second, first)
+        # The keys are sorted, and `np.isin` would take seconds on a large map.
+        mutual = keys.take(np.searchsorted(keys, reverses), mode="clip") == reverses
         parts = ((mutual & (first < second), True), (~mutual, False))
         return [(self.pairs[kept], self.lengths[kept], both) for kept, both in parts]
 

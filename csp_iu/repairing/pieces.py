@@ -25,6 +25,9 @@ from csp_iu.repairing.terms import Terms
 from csp_iu.scene import RegionGraph
 
 _MOST_CROSSED = 3
+# In pixel sides of border, the pull of a neighbour that is e times as large. Large objects are
+# more often true, but a stronger pull was less accurate on most maps.
+_PULL = 0.1
 
 
 def reluctance(rules: Sequence[Rule]) -> float:
@@ -120,6 +123,18 @@ class Pieces:
         stays = self.terms.innocent[self.object_of] & is_body & ~self.is_cut & (targets < 0)
         offered[stays] = ~self._changed[stays]
         return np.asarray(offered)
+
+    def with_pull(self, network: Network) -> Network:
+        """Of nearly equal merges, prefer the larger neighbour. This is no part of the cost."""
+        given, (pairs, _) = self.given, self.given.context.touching
+        sizes = np.log(given.context.graph.area, dtype=np.float32)
+        own, other = pairs.T
+        largest = np.zeros(self._changed.shape[1] * len(sizes), np.float32)
+        np.maximum.at(largest, own * self._changed.shape[1] + given.labels[other], sizes[other])
+        largest = largest.reshape(len(sizes), -1)[self.object_of]
+        pull = _PULL * given.kb.repair.border * (given.doomed[self.object_of] & ~self.is_cut)
+        extra = (largest.max(axis=1, keepdims=True) - largest) * pull[:, None]
+        return replace(network, unary=network.unary + extra.ravel())
 
     @cached_property
     def _changed(self) -> Bools:

@@ -41,6 +41,11 @@ _MOST_SINGLE_PIXELS = 300_000
 _MOST_ROUNDS, _MOST_PLANS = 24, 3
 # An attempt that may find nothing has this share of the time that is left.
 _ATTEMPT = 0.5
+# Cutting cannot be stopped, and may take this many times as long as measuring the mask did. So
+# where there are many objects and less time than that, they only go whole.
+_CUTTING_TIME, _MANY_OBJECTS = 3, 50_000
+# Planning edits has a share of the time left, and these seconds, which suffice for most masks.
+_PLANNING_SHARE, _PLANNING_GRACE = 0.3, 0.3
 # In a best effort, what a pixel of offence costs, in the dearest changed pixels.
 _OFFENCE = 100
 # An object is worth another round to spare if it is innocent and has this many pixels, or if it
@@ -80,8 +85,8 @@ def _search(terms: Terms, budget: Budget, *, needs_bound: bool) -> Mended:
         return Mended(Status.OPTIMAL, given, 0.0)
     if is_deadlocked(given):
         return Mended(Status.INFEASIBLE, bound=math.inf)
-    timed_out = False
-    for stage in _stages(terms, budget):
+    edited, timed_out = _edited(terms, budget)
+    for stage in _stages(terms, edited):
         is_last = stage.invents and not stage.cutting.levels.any()
         mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
         timed_out |= mended.timed_out
@@ -105,10 +110,9 @@ def _in_one_label(terms: Terms) -> Mended:
     return Mended(Status.FEASIBLE, uniform, pieces.cost(uniform))
 
 
-def _stages(terms: Terms, budget: Budget) -> Iterator[_Stage]:
+def _stages(terms: Terms, edited: Cutting) -> Iterator[_Stage]:
     """An object is invented only if no mask was found without."""
     given, rules = terms.given, terms.exact_rules
-    edited = _edited(terms, budget)
     yield _Stage(edited, rules)
     in_cells = replace(edited, levels=Cutting.in_cells(given, np.ones_like(terms.innocent)).levels)
     for invents in (False, True):
@@ -118,10 +122,19 @@ def _stages(terms: Terms, budget: Budget) -> Iterator[_Stage]:
             yield _Stage(Cutting.in_pixels(given), rules, is_free=True, invents=invents)
 
 
-def _edited(terms: Terms, budget: Budget) -> Cutting:
-    """Figures are drawn last, on a mask that obeys the other rules, so that specks are gone."""
+def _edited(terms: Terms, budget: Budget) -> tuple[Cutting, bool]:
+    """The first cutting, and whether time was too short to plan every edit."""
     given = terms.given
-    cutting = Cutting.for_offences(given).with_edits(Editor(given, terms).edits())
+    if len(given.labels) > _MANY_OBJECTS and budget.remaining < _CUTTING_TIME * budget.elapsed:
+        return Cutting.uncut(given), True
+    planning = budget.portion(_PLANNING_SHARE).extended(_PLANNING_GRACE)
+    edits = planning.until_spent(Editor(given, terms).edits())
+    cutting, is_hurried = Cutting.for_offences(given).with_edits(edits), planning.spent
+    return _with_figures(terms, cutting, budget), is_hurried
+
+
+def _with_figures(terms: Terms, cutting: Cutting, budget: Budget) -> Cutting:
+    """Figures are drawn last, on a mask that obeys the other rules, so that specks are gone."""
     others = [rule for rule in terms.exact_rules if not rule.shape.asks_for_a_figure]
     if len(others) == len(terms.exact_rules):
         return cutting
@@ -129,7 +142,7 @@ def _edited(terms: Terms, budget: Budget) -> Cutting:
     labels = relabelled(
         pieces, pieces.network(others), None, turn, is_free=False, share=_ATTEMPT
     ).labels
-    rough = given if labels is None else pieces.painted(labels)
+    rough = terms.given if labels is None else pieces.painted(labels)
     draft = redrawn(rough, budget.portion(_ATTEMPT))
     return cutting.with_draft(draft, draft != rough.mask)
 
@@ -139,7 +152,8 @@ def _come_close(terms: Terms, budget: Budget) -> Mended:
     dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
     weight = _OFFENCE * float(dearest)
     rules = [replace(rule, weight=weight) if rule.is_hard else rule for rule in terms.exact_rules]
-    mended = _Rounds(terms, _Stage(_edited(terms, budget), rules, strict=False), budget, 1.0).run()
+    edited, _ = _edited(terms, budget)
+    mended = _Rounds(terms, _Stage(edited, rules, strict=False), budget, 1.0).run()
     given = terms.given
     if mended.result is None:
         return Mended(Status.APPROXIMATE, given, terms.soft_cost(given))
@@ -166,7 +180,7 @@ class _Rounds:
         for _ in range(_MOST_ROUNDS):
             pieces = Pieces(terms, cutting, stage.strict)
             progress.info("repairing %s pieces", f"{len(pieces.graph):,}")
-            network = pieces.network(stage.rules, laid, invents=stage.invents)
+            network = pieces.with_pull(pieces.network(stage.rules, laid, invents=stage.invents))
             known = None if best.result is None else pieces.at_pieces(best.result.mask)
             solution = relabelled(
                 pieces, network, known, self.budget, is_free=stage.is_free, share=self.share

@@ -313,7 +313,7 @@ class RegionGraph:
 
     def touching_pairs(self, connectivity: int = 4) -> Ints:
         """(k, 2): each two regions that touch, once, sorted."""
-        return self._touching(connectivity)[0]
+        return self.touching(connectivity)[0]
 
     def joining_pairs(self, connectivity: int = 4) -> Ints:
         """(k, 2): the pairs of regions that are parts of one object if their labels agree."""
@@ -333,7 +333,7 @@ class RegionGraph:
         key = (kind, None, connectivity) if kind == "touches" else (kind, direction, 4)
         if key not in self._adjacent:
             if kind == "touches":
-                pairs, lengths = self._touching(connectivity)
+                pairs, lengths = self.touching(connectivity)
                 self._adjacent[key] = both_orders(pairs, lengths, lengths)
             else:
                 self._adjacent[key] = self.borders.directed(kind, str(direction), self.geometry)
@@ -353,7 +353,8 @@ class RegionGraph:
     def _overlapping(self) -> tuple[Ints, Ints]:
         return np.zeros((0, 2), np.int32), np.zeros(0, np.int64)
 
-    def _touching(self, connectivity: int) -> tuple[Ints, Ints]:
+    def touching(self, connectivity: int) -> tuple[Ints, Ints]:
+        """`touching_pairs`, and the pixel sides that each shares."""
         if self._counts_corners(connectivity):
             return self._touching_with_corners
         return self.borders.pairs, self.borders.length
