@@ -88,11 +88,9 @@ def sieved_and_improved(
     cheapest = network.unary.reshape(len(network), -1).argmin(axis=1)
     guide = cheapest if relaxed.labels is None else relaxed.labels
     drafts = [guide] if draft is None else [draft, guide]
-    found = (cheapest_sieved(context, network, drafts, budget), known)
-    if not (lawful := [labels for labels in found if labels is not None]):
-        return Solution(Status.UNKNOWN, math.inf, relaxed.bound, None)
-    labels = min(lawful, key=network.cost)
-    start = Solution(Status.FEASIBLE, network.cost(labels), relaxed.bound, labels)
+    start = replace(cheapest_sieved(context, network, drafts, known, budget), bound=relaxed.bound)
+    if start.labels is None:
+        return start
     return improved(context, network, start, guide, budget.portion(_IMPROVING_SHARE))
 
 

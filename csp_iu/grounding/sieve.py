@@ -16,6 +16,7 @@ from csp_iu.grounding.merging import Merger
 from csp_iu.judge import RuleContext
 from csp_iu.language import ObjectBound
 from csp_iu.network import Network
+from csp_iu.solvers.solution import Solution, Status
 
 # Merging the smallest offenders may mend larger ones. So those over this many times their size
 # wait for the next verdict.
@@ -26,18 +27,26 @@ _GRACE = 0.8
 
 
 def cheapest_sieved(
-    context: RuleContext, network: Network, drafts: Iterable[Ints], budget: Budget
-) -> Ints | None:
-    """The cheapest lawful labelling that the sieve makes of a draft, heeding soft rules or not."""
-    best, least = None, np.inf
+    context: RuleContext,
+    network: Network,
+    drafts: Iterable[Ints],
+    known: Ints | None,
+    budget: Budget,
+) -> Solution:
+    """The cheapest of a known labelling and the sieved drafts, heeding soft rules or not."""
+    best, least = known, np.inf if known is None else network.cost(known)
     has_soft = not all(constraint.hard for constraint in network.lazy)
     with_grace = budget.extended(_GRACE + budget.elapsed)
     for draft, heeds_soft in product(drafts, (False, True)[: 1 + has_soft]):
-        turn = with_grace if best is None else budget
+        if least < np.inf and budget.spent:
+            break
+        turn = with_grace if least == np.inf else budget
         sieved = sieve(context, network, draft, turn, heeds_soft=heeds_soft)
         if (cost := network.cost(sieved)) < least:
             best, least = sieved, cost
-    return best
+    if least == np.inf:
+        return Solution(Status.UNKNOWN, least, -np.inf, None)
+    return Solution(Status.FEASIBLE, least, -np.inf, best)
 
 
 def cheapest_uniform(network: Network) -> Ints | None:

@@ -48,9 +48,9 @@ _NECKS_AN_OBJECT = 3
 # An object's radius is this percentile of its pixels' distances from its outline.
 _RADIUS_PERCENTILE = 90
 # An object is false if more than the first share of its outline is banned border. So is one that
-# has less than `LARGE` of the scene, past the second share.
-_FALSE_IF_LARGE, _FALSE_IF_SMALL, LARGE = 0.5, 0.25, 0.02
-# An object is more than a speck once its area is this many times its outline.
+# is not solid and has less than `LARGE` of the scene, past the second share.
+_FALSE_IF_SOLID, _FALSE_IF_SLIGHT, LARGE = 0.5, 0.25, 0.02
+# An object is solid once its area is this many times its outline.
 _SOLID = 2
 # About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
 _COLLAR_PRICE = 2
@@ -133,6 +133,10 @@ class Editor:
         return np.asarray(borders + self._graph.edge_length(), np.float64)
 
     @cached_property
+    def _solid(self) -> Bools:
+        return np.asarray(self._graph.area > _SOLID * self._outline)
+
+    @cached_property
     def _specks(self) -> Bools:
         """The objects that are too small to stay, whatever else is mended."""
         specks = np.zeros(len(self._graph), np.bool_)
@@ -151,7 +155,7 @@ class Editor:
                 lengths = (offences.measured * real)[offences.offence_of]
                 banned += np.bincount(offences.regions, lengths, len(banned))
         is_large = self._graph.area >= LARGE * self._graph.total_area
-        most = np.where(is_large, _FALSE_IF_LARGE, _FALSE_IF_SMALL) * self._outline
+        most = np.where(is_large | self._solid, _FALSE_IF_SOLID, _FALSE_IF_SLIGHT) * self._outline
         return np.asarray(self._specks | ((banned > most) & ~self._needed))
 
     # Pixels
@@ -239,10 +243,9 @@ class Editor:
 
     def _necks_to_kin(self, rule: Rule, bound: ObjectBound) -> Iterator[Edit]:
         """From objects that are too small but far from specks, to others of their kind."""
-        is_solid = self._graph.area > _SOLID * self._outline
-        offenders = np.flatnonzero(self._mask.involved[rule] & is_solid)
+        offenders = np.flatnonzero(self._mask.involved[rule] & self._solid)
         for subject in bound.subjects if len(offenders) else ():
-            is_kin = self._context.holds(subject)[self._mask.labels] & is_solid
+            is_kin = self._context.holds(subject)[self._mask.labels] & self._solid
             for region in offenders[is_kin[offenders]]:
                 is_kin[region] = False  # One neck serves both ends.
                 yield from self._necks(region[None], is_kin)

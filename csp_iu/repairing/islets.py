@@ -1,12 +1,13 @@
-"""False objects that lie alone in nodata. With no neighbour to join, they become unlabelled."""
+"""False objects that lie alone in nodata. With no neighbour to join, they are settled first."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from csp_iu.arrays import Bools
+from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
 from csp_iu.grounding.sieve import sieve
+from csp_iu.judge import offences_against
 from csp_iu.language import ObjectBound, Pattern, ThinArea, Total
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
@@ -20,12 +21,52 @@ _ISLET = 0.1
 _SIEVING_SHARE = 0.2
 
 
-def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
-    """Erase each islet that offends as it is, or once its own objects have merged."""
+def settle_islets(given: JudgedMask, budget: Budget) -> tuple[JudgedMask, float]:
+    """Give each false islet the cheapest lawful label that it may take, or else none.
+
+    Returns this very mask if there are no such islets, and the cost.
+    """
     if given.is_valid or given.context.graph.total_area == given.mask.size:
-        return given
-    given = _without_slivers(given)
-    graph, terms = given.context.graph, Terms(given)
+        return given, 0.0
+    settled, cost = _without_slivers(given), 0.0
+    terms = Terms(settled)
+    if (false := _false_islets(terms, budget)).any():
+        labels, cost = _lawful_labels(terms, false)
+        painted = settled.context.graph.paint(labels.astype(given.mask.dtype), -1)
+        settled = replace(given, mask=np.where(false, painted, settled.mask))
+    erased = int(((settled.mask < 0) & (given.mask >= 0)).sum())
+    return settled, cost + erased
+
+
+def _lawful_labels(terms: Terms, false: Bools) -> tuple[Ints, float]:
+    """A new label or -1 for each object that is a false islet alone, and what they cost."""
+    given, graph = terms.given, terms.given.context.graph
+    is_alone = np.ones(len(graph), np.bool_)
+    is_alone[graph.touching_pairs(given.kb.connectivity)] = False
+    is_false = false.ravel()[graph.first_pixels]
+    is_allowed = terms.relabellings & (is_alone & is_false)[:, None]
+    changes = Pieces(terms, Cutting.uncut(given)).changes_of_objects
+    labels, costs = np.full(len(graph), -1), np.full(len(graph), np.inf)
+    for label in np.flatnonzero(is_allowed.any(axis=0)):
+        tried = is_allowed[:, label] & (changes[:, label] < costs)
+        tried &= ~_breaking(given, np.where(tried, label, given.labels))
+        labels[tried], costs[tried] = label, changes[tried, label]
+    return labels, float(costs[labels >= 0].sum())
+
+
+def _breaking(given: JudgedMask, labels: Ints) -> Bools:
+    """The objects that would have a part in breaking a hard rule under these labels."""
+    breaking = np.zeros(len(labels), np.bool_)
+    for rule in given.rules:
+        if rule.is_hard:
+            offences = offences_against(given.context, rule, labels)
+            breaking |= offences.involved(len(labels)) & (not offences.is_shortfall)
+    return breaking
+
+
+def _false_islets(terms: Terms, budget: Budget) -> Bools:
+    """The pixels of each islet that offends as it is, or once its own objects have merged."""
+    given, graph = terms.given, terms.given.context.graph
     island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
     is_erasable = np.ones(count, np.bool_)
     areas = np.bincount(island_of, graph.area)
@@ -34,7 +75,7 @@ def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
     is_erasable[island_of[~terms.offending]] = False  # The others can join that object.
     erasable = is_erasable[island_of]
     if not erasable.any():
-        return given
+        return np.zeros(given.mask.shape, np.bool_)
     false = _false_and_alone(given)
     if (erasable & (np.bincount(island_of) > 1)[island_of]).any():
         pieces = Pieces(terms, Cutting.uncut(given))
@@ -43,8 +84,7 @@ def without_islets(given: JudgedMask, budget: Budget) -> JudgedMask:
         network = network.restricted((stays | erasable[pieces.object_of, None]).ravel())
         merged = sieve(pieces.context, network, pieces.before, budget.portion(_SIEVING_SHARE))
         false |= _false_and_alone(pieces.painted(merged))
-    false &= graph.paint(erasable, False)
-    return replace(given, mask=np.where(false, -1, given.mask)) if false.any() else given
+    return np.asarray(false & graph.paint(erasable, False))
 
 
 def _without_slivers(given: JudgedMask) -> JudgedMask:

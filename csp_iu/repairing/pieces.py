@@ -169,6 +169,14 @@ class Pieces:
             costs[~self._changed & (costs == np.inf).all(axis=1, keepdims=True)] = 0
         return np.asarray(costs)
 
+    @property
+    def changes_of_objects(self) -> Floats:
+        """(objects, labels): what it costs to give all of an object's pieces each label."""
+        count = len(self.given.labels)
+        return np.column_stack(
+            [np.bincount(self.object_of, each, count) for each in self._changes.T]
+        )
+
     @cached_property
     def _charged_borders(self) -> tuple[Ints, Floats]:
         """The borders that count if labels differ across them: new ones, and offenders' own."""

@@ -41,18 +41,21 @@ class Mended:
     timed_out: bool = False
 
 
-def proved(terms: Terms, mended: Mended, budget: Budget, *, needs_bound: bool) -> Mended:
-    """The repair with its bound, or a cheaper one."""
-    if not needs_bound and not _takes_optimum(terms.given):
-        return mended
+def proved(terms: Terms, mended: Mended, budget: Budget, *, had_islets: bool) -> Mended:
+    """The repair with its bound, or a cheaper one.
+
+    Where islets were settled beforehand, only the first bound holds, since the second takes rules
+    on the whole scene. The first knows only borders, and islets share none with the rest.
+    """
     pixels = terms.given.context.graph.total_area
     most_pixels = _SMALL if terms.given.kb.repair.border else _MOST_PIXELS
-    if pixels <= _TINY:
-        mended = _on_whole_mask(terms, mended, budget)
-    elif not budget.spent:
+    if not budget.spent:
         mended = _around_offenders(terms, mended, budget.with_effort(_EFFORT_AROUND))
-        if pixels <= most_pixels and not is_closed(mended.cost, mended.bound):
-            mended = _on_whole_mask(terms, mended, budget.with_effort(_EFFORT_WHOLE))
+    is_open = not (is_closed(mended.cost, mended.bound) or mended.interrupted)
+    if is_open and (pixels <= _TINY or (pixels <= most_pixels and not budget.spent)):
+        attempt = budget if pixels <= _TINY else budget.with_effort(_EFFORT_WHOLE)
+        whole = _on_whole_mask(terms, mended, attempt)
+        mended = replace(whole, bound=mended.bound) if had_islets else whole
     if is_closed(mended.cost, mended.bound):
         return replace(mended, status=Status.OPTIMAL, bound=mended.cost)
     return replace(mended, timed_out=mended.timed_out or budget.spent)

@@ -47,17 +47,14 @@ def relabelled(
     if relaxed.interrupted:
         return replace(relaxed, status=Status.UNKNOWN, labels=None)
     guide = pieces.before if relaxed.labels is None else relaxed.labels
-    sieved = cheapest_sieved(pieces.context, network, _drafts(pieces, guide), budget)
-    starts = [each for each in (sieved, known) if each is not None]
-    for start in starts:
-        offered[np.arange(len(start)), start] = True
-    network = network.restricted(offered.ravel())
-    costs = [network.cost(start) for start in starts]
-    if min(costs, default=math.inf) < math.inf:
-        bound = relaxed.bound if relaxed.labels is not None else 0.0
-        best = Solution(Status.FEASIBLE, min(costs), bound, starts[int(np.argmin(costs))])
-    else:
+    best = cheapest_sieved(pieces.context, network, _drafts(pieces, guide), known, budget)
+    if best.labels is None:
+        network = network.restricted(offered.ravel())
         best = _first_found(network, budget.portion(share))
+    else:
+        offered[np.arange(len(offered)), best.labels] = True
+        network = network.restricted(offered.ravel())
+        best = replace(best, bound=0.0 if relaxed.labels is None else relaxed.bound)
     if best.labels is None or best.interrupted:
         return best
     return _searched(best, network, pieces, guide, budget)
@@ -78,15 +75,17 @@ def _searched(
 ) -> Solution:
     """Alternate exact search of the whole with local search, until they gain little."""
     try:
-        effort, idle_tries = _FIRST_EFFORT, 0
+        effort, idle_tries, polished_cost = _FIRST_EFFORT, 0, math.inf
         while best.gap > _LEAST_GAIN * best.cost and not budget.spent:
             before = best.cost
             found = optimise(network, budget.with_effort(effort), known=best.labels)
             best = replace(found, bound=max(found.bound, best.bound))
             if best.status is Status.OPTIMAL or best.interrupted:
                 break
-            best = _trimmed(best, network, pieces, budget.portion(_TRIMMING_SHARE))
-            best = improved(pieces.context, network, best, guide, budget)
+            if best.cost < polished_cost:  # Else local search would only repeat itself.
+                best = _trimmed(best, network, pieces, budget.portion(_TRIMMING_SHARE))
+                best = improved(pieces.context, network, best, guide, budget)
+                polished_cost = best.cost
             effort *= 2
             idle_tries += before - best.cost < _LEAST_GAIN * best.cost
             if idle_tries >= (_MOST_IDLE_TRIES if best.cost > _SUSPECT * best.bound else 1):

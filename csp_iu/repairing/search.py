@@ -26,7 +26,7 @@ from csp_iu.grounding.sieve import cheapest_uniform
 from csp_iu.language import Rule
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import LARGE, Editor
-from csp_iu.repairing.islets import without_islets
+from csp_iu.repairing.islets import settle_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, proved
@@ -57,18 +57,19 @@ _SHARE_OF_CHANGE = 0.01
 
 def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -> Mended:
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
-    terms = Terms(without_islets(given, budget))
-    erased = int((terms.given.mask != given.mask).sum())
+    settled, islets_cost = settle_islets(given, budget)
+    terms, had_islets = Terms(settled), settled is not given
     attempt = budget.portion(_ATTEMPT) if best_effort else budget
-    mended = _search(terms, attempt, needs_bound=not erased)
+    mended = _search(terms, attempt, had_islets=had_islets)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
-    if not erased:
+    if not had_islets:
         return mended
-    # What holds without the islets is no proof about the mask that has them.
+    # Another fate for the islets might be cheaper, or might allow a repair.
     unproved = {Status.OPTIMAL: Status.FEASIBLE, Status.INFEASIBLE: Status.UNKNOWN}
     status = unproved.get(mended.status, mended.status)
-    return replace(mended, status=status, cost=mended.cost + erased, bound=0.0)
+    bound = 0.0 if mended.result is None else mended.bound
+    return replace(mended, status=status, cost=mended.cost + islets_cost, bound=bound)
 
 
 class _Stage(NamedTuple):
@@ -79,7 +80,7 @@ class _Stage(NamedTuple):
     strict: bool = True  # If not, pins may give way, and a candidate need not be lawful.
 
 
-def _search(terms: Terms, budget: Budget, *, needs_bound: bool) -> Mended:
+def _search(terms: Terms, budget: Budget, *, had_islets: bool) -> Mended:
     given = terms.given
     if not given.offences and not terms.repinned.any():
         return Mended(Status.OPTIMAL, given, 0.0)
@@ -92,7 +93,7 @@ def _search(terms: Terms, budget: Budget, *, needs_bound: bool) -> Mended:
         timed_out |= mended.timed_out
         mended = replace(mended, timed_out=timed_out)
         if mended.result is not None and not (stage.invents or mended.interrupted):
-            return proved(terms, mended, budget, needs_bound=needs_bound)
+            return proved(terms, mended, budget, had_islets=had_islets)
         if mended.result is not None or mended.interrupted:
             return mended
         if is_last and mended.status is Status.INFEASIBLE:

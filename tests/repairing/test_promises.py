@@ -174,6 +174,29 @@ def test_an_islet_in_nodata_becomes_unlabelled(labels, tmp_path):
     assert np.array_equal(Image.open(result.save(tmp_path / "out")[0]), expected)
 
 
+def test_an_islet_takes_a_lawful_label_of_its_group_and_the_rest_has_a_bound():
+    mask = street()
+    mask[10:20, 10:20], mask[15, 14:16], mask[40, 40] = VOID, CAR, CAR
+    groups = {"things": ["road", "car", "sky"]}
+    result = repaired(mask, knowledge("every object except sky has area >= 5", groups=groups))
+    assert changes(result) == [("car", "building", 1), ("car", "sky", 2)]
+    assert (result.status, result.cost, result.bound) == ("feasible", 3, 1)
+
+
+def test_a_dormer_is_trimmed():
+    mask = np.full((300, 300), BUILDING, np.uint8)
+    mask[:100], mask[92:122, 50:70] = SKY, CAR
+    assert changes(repaired(mask, knowledge("car never touches sky"))) == [("car", "building", 36)]
+
+
+def test_a_speck_between_two_joins_the_larger():
+    for small in (ROAD, CAR):
+        mask = np.full((20, 40), ROAD + CAR - small, np.uint8)
+        mask[:, :5], mask[10, 4:6] = small, SKY
+        after = repaired(mask, knowledge("every object has area >= 5")).label_map
+        assert (after[10, 4:6] == mask[0, -1]).all()
+
+
 def test_a_best_effort_mends_all_that_is_not_frozen():
     mask = street()
     mask[5:65:4, 5:115:4] = CAR

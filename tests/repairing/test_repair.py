@@ -1,5 +1,7 @@
 import math
 import time
+import tracemalloc
+from itertools import count
 
 import numpy as np
 import pytest
@@ -156,3 +158,31 @@ def test_a_search_that_is_not_proved_does_the_same_on_a_slower_machine(monkeypat
     assert (quick.status, quick.timed_out) == ("feasible", False)
     assert np.array_equal(quick.label_map, slow.label_map)
     assert quick.bound == slow.bound
+
+
+def noisy_map(side):
+    rng = np.random.default_rng(0)
+    clean = rng.integers(0, 3, (side // 20, side // 20)).repeat(20, 0).repeat(20, 1)
+    return clean, np.where(rng.random(clean.shape) < 0.2, rng.integers(0, 3, clean.shape), clean)
+
+
+def test_a_slow_machine_with_no_time_still_sieves(monkeypatch):
+    monkeypatch.setattr(Budget, "_now", staticmethod(count(step=100).__next__))
+    clean, mask = noisy_map(200)
+    result = repair(mask, knowledge("every object has area >= 30"), time_limit=0)
+    assert (result.status, result.timed_out) == ("feasible", True)
+    assert (result.label_map == clean).mean() > 0.97
+
+
+def test_a_short_limit_takes_no_more_memory_than_a_long_one():
+    def peak(time_limit):
+        tracemalloc.start()
+        try:
+            repair(mask, kb, time_limit=time_limit)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    (_, mask), kb = noisy_map(200), knowledge("every object has area >= 30")
+    repair(mask, kb, time_limit=None)  # Kernels are loaded once.
+    assert max(map(peak, (0, 0.01, 0.03))) <= 1.05 * peak(None)
