@@ -61,7 +61,7 @@ def invention_fragment(
     borders = context.default_border_price * context.graph.borders.length.sum()
     price = float(regrets[suspects].max(axis=1).sum() + borders + 1)
     reached = np.column_stack([_reached(context, own, suspects) for own in roots.T.copy()])
-    unary = Unary(np.arange(len(costs)), price * ~reached)
+    unary = Unary(np.arange(len(costs)), np.where(reached, 0.0, price))
     rooted = Rooted(context, roots | ~reached, price=price)  # No region pays twice.
     return Fragment(source, (unary,), lazy=(rooted,))
 

@@ -109,7 +109,7 @@ def _merge_smallest(
         enough = _SIZES_A_ROUND * sizes[condemned].min(initial=total)
         merger.accuse(condemned, clashing)
         merges = 0
-        for size in 2 ** np.arange(total.bit_length() + 1):
+        for size in (2**power for power in range(total.bit_length() + 1)):
             merges += merger.merge_up_to(size, least)
             if merges and size >= enough:
                 break
