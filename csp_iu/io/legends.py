@@ -37,6 +37,11 @@ class Legend:
     by_colour: bool = False
     rest: int | None = None
 
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether a pixel's code says no more than its label does."""
+        return self.rest is None and all(len(own) <= 1 for own in self.codes)
+
     def labels_of(self, codes: NDArray[Any]) -> NDArray[np.int16]:
         table = {code: label for label, own in enumerate(self.codes) for code in own}
         table |= dict.fromkeys(self.ignored, IGNORED)

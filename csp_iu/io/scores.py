@@ -2,7 +2,9 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +37,7 @@ from csp_iu.io.tables import (
     numbered_otherwise,
     read_cells,
 )
-from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.language.knowledge import KnowledgeBase, Label
 from csp_iu.scene.windows import strips
 
 if TYPE_CHECKING:
@@ -113,10 +115,8 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
     name = str(path or "scores")
     with reading(path):
         if path is not None and path.suffix.lower() in TABLE_SUFFIXES:
-            from csp_iu.io.scores import read_score_table
-
             values, ids = read_score_table(path, kb)
-            return Scores(as_probabilities(values, name), ids, path=path)
+            return Scores(values, ids, path=path)
         if isinstance(source, np.ma.MaskedArray):  # Its mask must not depend on the axes' order.
             source = np.ma.filled(source.astype(np.float32), np.nan)
         if isinstance(source, np.ndarray) and source.ndim > 3:
@@ -164,28 +164,50 @@ def _pixel_probabilities(
         values *= scales
         values += offsets
     if channels is not None:
-        return as_probabilities(_taken(values, channels), name)
+        return _summed(as_probabilities(_taken(values, [*chain(*channels)]), name), channels)
     if values.shape[2] == 1 and len(kb.labels) == 2:
         _log.info("%s: its one band is read as the score of %s.", name, kb.labels[1].name)
         return both_classes(values, values.dtype if stored.scaling else pixels.dtype)
     values = as_probabilities(values, name)
     if values.shape[2] == len(kb.labels):
         return values
-    _log.info("%s: the channels of the values under `ignore` are not used.", name)
-    return _taken(values, [label.value for label in kb.labels])
+    by_value = [list(label.values) for label in kb.labels]
+    if values.shape[2] > sum(map(len, by_value)):
+        _log.info("%s: the channels of the values under `ignore` are not used.", name)
+    return _summed(_taken(values, [*chain(*by_value)]), by_value)
+
+
+def _summed(values: NDArray[Any], channels: list[list[int]]) -> NDArray[Any]:
+    """A label with several values may have a channel for each. These come label by label."""
+    if values.shape[-1] == len(channels):
+        return values
+    return np.add.reduceat(values, np.cumsum([0, *map(len, channels[:-1])]), axis=-1)
+
+
+def _channels_by_label(names: Sequence[str], kb: KnowledgeBase) -> list[list[int]]:
+    labels = named_labels(names, kb)
+    return [
+        [at for at, own in enumerate(labels) if own == label] for label in range(len(kb.labels))
+    ]
+
+
+def _is_whole(channels: list[int], label: Label, names: Sequence[str]) -> bool:
+    """Whether a label has one channel, or one for each of its values."""
+    are_distinct = len({folded(names[at]) for at in channels}) == len(channels)
+    return len(channels) in (1, len(label.values)) and are_distinct
 
 
 def _named_channels(
     descriptions: tuple[str, ...], kb: KnowledgeBase, name: str
-) -> list[int] | None:
-    """Each label's band by its description, or None if descriptions do not speak of labels."""
-    labels = named_labels(descriptions, kb)
-    if sorted(label for label in labels if label is not None) == list(range(len(kb.labels))):
+) -> list[list[int]] | None:
+    """Each label's bands by their descriptions, or None if descriptions do not speak of labels."""
+    labels, channels = named_labels(descriptions, kb), _channels_by_label(descriptions, kb)
+    if all(_is_whole(*each, descriptions) for each in zip(channels, kb.labels, strict=True)):
         if unused := [
             each or "?" for each, label in zip(descriptions, labels, strict=True) if label is None
         ]:
             _log.info("%s: no label has the name of the band(s) %s.", name, ", ".join(unused))
-        return [labels.index(label) for label in range(len(kb.labels))]
+        return channels
     if len(descriptions) == 1 and len(kb.labels) == 2 and _may_be_second(descriptions[0], kb):
         return None
     if any(near_label(each, kb) is not None for each in descriptions) or numbered_otherwise(
@@ -261,9 +283,9 @@ def _labels_last(
 
 def _can_stand_for(channels: int, kb: KnowledgeBase) -> bool:
     """Whether this is a binary classifier's output, or a channel for each value, ignored or not."""
-    values = {label.value for label in kb.labels}
+    values = {value for label in kb.labels for value in label.values}
     is_by_value = values <= set(range(channels)) <= {*values, *kb.ignore}
-    return is_by_value or (channels == 1 and len(values) == 2)
+    return is_by_value or (channels == 1 and len(kb.labels) == 2)
 
 
 def _is_in_proportion(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
@@ -288,7 +310,7 @@ def _taken(values: NDArray[np.float32], channels: list[int]) -> NDArray[np.float
 
 
 def read_score_table(path: Path, kb: KnowledgeBase) -> tuple[Floats, "pd.Series[str] | None"]:
-    """Scores (rows, L) in the order of the labels, and each row's id if there is such a column."""
+    """Probabilities (rows, L), and each row's id if there is such a column."""
     cells, names = read_cells(path), kb.label_names
     header, body = [str(cell) for cell in cells.iloc[0]], cells.iloc[1:]
     if not _is_header(cells, kb):
@@ -304,9 +326,11 @@ def read_score_table(path: Path, kb: KnowledgeBase) -> tuple[Floats, "pd.Series[
     columns = _label_columns(header, kb, id_column is not None, int(cells.index[0]))
     scores = [
         number_column(body.iloc[:, column].str.rstrip("% "), f"a score for {name}")
-        for name, column in zip(names, columns, strict=True)
+        for name, own in zip(names, columns, strict=True)
+        for column in own
     ]
-    return np.column_stack(scores), None if id_column is None else body.iloc[:, id_column]
+    probabilities = _summed(as_probabilities(np.column_stack(scores), str(path)), columns)
+    return probabilities, None if id_column is None else body.iloc[:, id_column]
 
 
 def _is_header(cells: pd.DataFrame, kb: KnowledgeBase) -> bool:
@@ -335,19 +359,21 @@ def _id_column(header: list[str], body: pd.DataFrame, kb: KnowledgeBase, line: i
     return None
 
 
-def _label_columns(header: list[str], kb: KnowledgeBase, has_ids: bool, line: int) -> list[int]:
-    labels = named_labels(header, kb)
+def _label_columns(
+    header: list[str], kb: KnowledgeBase, has_ids: bool, line: int
+) -> list[list[int]]:
+    labels, columns = named_labels(header, kb), _channels_by_label(header, kb)
     # Beside ids and every label, a further column cannot be one of them misnamed.
     is_complete = has_ids and set(labels) >= set(range(len(kb.labels)))
     for name, label in zip(header, labels, strict=True):
         is_for_ids = folded(name) in ID_HEADERS or _INDEX_HEADER.fullmatch(name)
         if label is None and not is_for_ids and not is_complete:
             raise InputError(unknown("column", name, ["id", *kb.label_names]), line=line)
-        if label is not None and labels.count(label) > 1:
+        if label is not None and not _is_whole(columns[label], kb.labels[label], header):
             raise InputError(f"two columns hold {kb.labels[label].name}", line=line)
     if missing := [name for label, name in enumerate(kb.label_names) if label not in labels]:
         raise InputError(f"there is no column for {', '.join(missing)}", line=line)
-    return [labels.index(label) for label in range(len(kb.labels))]
+    return columns
 
 
 def as_ids(cells: "pd.Series[str]", are_text: bool) -> NDArray[Any]:

@@ -98,7 +98,7 @@ def named_labels(names: Sequence[str], kb: KnowledgeBase) -> list[int | None]:
     labels = [exact.get(name, by_name.get(folded(name))) for name in names]
     matches = (_VALUE_AS_NAME.fullmatch(folded(name)) for name in names)
     numbers = [int(match[1]) if match else None for match in matches]
-    by_value = {label.value: position for position, label in enumerate(kb.labels)}
+    by_value = {value: at for at, label in enumerate(kb.labels) for value in label.values}
     if set(labels) <= {None} and by_value.keys() <= set(numbers):
         return [None if number is None else by_value.get(number) for number in numbers]
     return labels

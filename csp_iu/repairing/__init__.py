@@ -5,8 +5,17 @@ ordinary network, and every candidate is judged as a finished mask.
 """
 
 from csp_iu.repairing.changes import Change, list_changes
+from csp_iu.repairing.instances import InstanceMask, mend_instances
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.proof import Mended
 from csp_iu.repairing.search import mend_mask
 
-__all__ = ["Change", "JudgedMask", "Mended", "list_changes", "mend_mask"]
+__all__ = [
+    "Change",
+    "InstanceMask",
+    "JudgedMask",
+    "Mended",
+    "list_changes",
+    "mend_instances",
+    "mend_mask",
+]

@@ -24,10 +24,11 @@ class Change:
     rules: tuple[Rule, ...]
 
 
-def list_changes(given: JudgedMask, repaired: Ints) -> list[Change]:
+def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
+    repaired = after.mask
     names = [*given.kb.label_names, UNLABELLED]  # The last is position -1 too.
     kinds = given.mask.astype(np.int32) * len(names) + repaired % len(names)
-    patches = RegionGraph.from_segments(kinds, valid=repaired != given.mask)
+    patches = RegionGraph.from_segments(kinds, valid=given.changed_in(after))
     if not len(patches):
         return []
     cells = np.ravel_multi_index(tuple(patches.anchor.T), repaired.shape)
@@ -36,8 +37,8 @@ def list_changes(given: JudgedMask, repaired: Ints) -> list[Change]:
     points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
     changes = []
     for at, area, kind, pin, rules in zip(points, areas, patches.ids, pinned, blamed, strict=True):
-        before, after = divmod(int(kind), len(names))
-        changes.append(Change(at, area, names[before], names[after], () if pin else rules))
+        old, new = divmod(int(kind), len(names))
+        changes.append(Change(at, area, names[old], names[new], () if pin else rules))
     return changes
 
 

@@ -65,6 +65,9 @@ class JudgedMask:
     def is_valid(self) -> bool:
         return not any(rule.is_hard for rule in self.offences)
 
+    def changed_in(self, other: "JudgedMask") -> Bools:
+        return np.not_equal(self.mask, other.mask)
+
     @cached_property
     def involved(self) -> dict[Rule, Bools]:
         """For each broken rule, the objects whose change could mend it."""

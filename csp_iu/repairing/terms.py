@@ -18,7 +18,7 @@ from csp_iu.language.expressions import fold
 from csp_iu.repairing.judged_mask import JudgedMask
 
 # With scores, a change that gains confidence still costs this, so that nothing changes idly.
-_LEAST_LOSS = 1e-3
+LEAST_LOSS = 1e-3
 # A patch lies against a structure along this share of its border. The background is then dearer.
 _AGAINST, _ABANDONING = 0.1, 2.0
 
@@ -108,7 +108,7 @@ class Terms:
             losses = losses[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
         own = np.take_along_axis(losses, mask[..., None], axis=2)
         np.subtract(own, losses, out=losses)
-        return np.asarray(np.maximum(losses, _LEAST_LOSS, out=losses))
+        return np.asarray(np.maximum(losses, LEAST_LOSS, out=losses))
 
     @cached_property
     def prices(self) -> Floats:

@@ -14,12 +14,14 @@ import numpy as np
 from csp_iu import limits
 from csp_iu.arrays import Bools, Ints
 from csp_iu.graphs import pack_pairs, starts_of, unpack_pairs
-from csp_iu.jit import kernel
+from csp_iu.jit import inlined, kernel
 from csp_iu.scene.runs import Runs, Spans
 
 # Steps to a pixel's neighbours, in rows and columns.
 SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 CORNERS = ((1, 1), (1, -1), (-1, -1), (-1, 1))
+
+_Intervals = tuple[Ints, Ints, Ints]  # Where each owner's begin; their starts; their stops.
 
 
 class Shared(NamedTuple):
@@ -63,14 +65,6 @@ class PixelSets:
     @cached_property
     def area(self) -> Ints:
         return np.bincount(self.owner, self.stop - self.start, self.count).astype(np.int64)
-
-    def middle_pixels(self) -> Ints:
-        """(count, 2): the row and column of a pixel half way through each set. None is empty."""
-        bounds = self._owner_starts
-        middle = (bounds[:-1] + bounds[1:]) // 2
-        pixel = (self.start[middle] + self.stop[middle]) // 2
-        row, column = np.divmod(pixel, self._stride)
-        return np.column_stack([row - 1, column - 1])
 
     # New sets
 
@@ -172,6 +166,14 @@ class PixelSets:
         totals = np.bincount(place, np.concatenate([pixels, more_pixels]), len(distinct))
         return Shared(np.column_stack(unpack_pairs(distinct)), totals.astype(np.int64))
 
+    def shared_pixels(self, other: Self, pairs: Ints) -> Ints:
+        """(k, 2): the row and column of a pixel amid what each pair shares, or -1 if nothing."""
+        own, theirs = ((each._owner_starts, each.start, each.stop) for each in (self, other))
+        pixels = np.zeros(len(pairs), np.int64)  # 0 is the corner of the margin.
+        _find_shared(own, theirs, np.ascontiguousarray(pairs, np.int64), pixels)
+        row, column = np.divmod(pixels, self._stride)
+        return np.column_stack([row - 1, column - 1])
+
     def covered_by(self, other: Self) -> Ints:
         """(k, 2): the pairs of a set here and a set of the other that holds all its pixels."""
         pairs, pixels = self.shared(other)
@@ -229,6 +231,33 @@ def _add_overlaps(
                 filled += 1
             found[2, row] += min(stop[interval], their_stop[other]) - their_start[other]
     return filled
+
+
+@kernel
+def _find_shared(own: _Intervals, theirs: _Intervals, pairs: Ints, pixels: Ints) -> None:
+    for pair in range(len(pairs)):
+        one, other = pairs[pair, 0], pairs[pair, 1]
+        count, _ = _walk_shared(own, theirs, one, other, -1)
+        if count:
+            _, pixels[pair] = _walk_shared(own, theirs, one, other, count // 2 + 1)
+
+
+@inlined
+def _walk_shared(
+    own: _Intervals, theirs: _Intervals, one: int, other: int, most: int
+) -> tuple[int, int]:
+    """Count the intervals that two sets share, up to `most`. Also give the middle of the last."""
+    (own_bounds, own_start, own_stop), (their_bounds, their_start, their_stop) = own, theirs
+    i, j, count, middle = own_bounds[one], their_bounds[other], 0, 0
+    while i < own_bounds[one + 1] and j < their_bounds[other + 1] and count != most:
+        start, stop = max(own_start[i], their_start[j]), min(own_stop[i], their_stop[j])
+        if start < stop:
+            count, middle = count + 1, (start + stop) // 2
+        if own_stop[i] == stop:
+            i += 1
+        else:
+            j += 1
+    return count, middle
 
 
 @kernel

@@ -141,11 +141,9 @@ class ShapeGraph(RegionGraph):
 
     def meeting_pixels(self, pairs: Ints) -> Ints:
         """A pixel of the first region that lies in the second, or else beside it."""
-        first, second = self.sets.taken(pairs[:, 0]), self.sets.taken(pairs[:, 1])
-        shared, beside = first & second, first & second.dilated(8)
-        pixels = beside.middle_pixels()
-        overlapping = np.flatnonzero(shared.area)
-        pixels[overlapping] = shared.taken(overlapping).middle_pixels()
+        pixels = self.sets.shared_pixels(self.sets, pairs)
+        if len(abutting := np.flatnonzero(pixels[:, 0] < 0)):
+            pixels[abutting] = self.sets.shared_pixels(self.sets.dilated(8), pairs[abutting])
         return pixels
 
     def edge_pixels(self, regions: Ints, side: str | None) -> Ints:

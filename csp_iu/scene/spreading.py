@@ -14,7 +14,7 @@ def nearest_old_pixels(labels: Ints, is_new: Bools, connectivity: int) -> Ints:
     """
     padded = np.pad(labels, 1, constant_values=-1)
     flat, is_open = padded.ravel(), np.pad(is_new, 1).ravel()
-    offsets = _offsets(padded.shape, connectivity)
+    offsets = neighbour_offsets(padded.shape, connectivity)
     new = np.flatnonzero(is_open)
     source = np.full(len(new), -1)
     asking = new
@@ -36,7 +36,7 @@ def nearest_old_pixels(labels: Ints, is_new: Bools, connectivity: int) -> Ints:
     return source
 
 
-def _offsets(shape: tuple[int, ...], connectivity: int) -> Ints:
+def neighbour_offsets(shape: tuple[int, ...], connectivity: int) -> Ints:
     """The steps in flat index to a pixel's neighbours, those across faces first."""
     steps = sorted(product((-1, 0, 1), repeat=len(shape)), key=np.count_nonzero)[1:]
     strides = np.cumprod([1, *shape[:0:-1]])[::-1]

@@ -1,9 +1,11 @@
 """The change that a careful person would make, so that a mask obeys the rules."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +20,23 @@ from csp_iu.io.masks import Mask, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
+from csp_iu.io.pixels.stored import Stored
 from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
+from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
 from csp_iu.problem import Pins, PinSources
 from csp_iu.problem.labelled import mask_with_image, require_features
 from csp_iu.problem.pins import pin_masks
-from csp_iu.repairing import Change, JudgedMask, list_changes, mend_mask
+from csp_iu.repairing import (
+    Change,
+    InstanceMask,
+    JudgedMask,
+    list_changes,
+    mend_instances,
+    mend_mask,
+)
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pictures import changes_picture, save_picture
 from csp_iu.solvers.solution import Status
@@ -35,6 +45,8 @@ from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result, search_record
 
 _CHANGE_COLUMNS = ("x", "y", "pixels", "from", "to", "rule")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,16 +80,16 @@ class Repair(Result):
         """The repaired mask in the form of the given one. Ignored pixels are as they were."""
         if self.after is None:
             return None
-        pixels = self.given.redrawn(self.after.mask, self.after.kb).pixels
+        pixels = self._redrawn(self.after).pixels
         return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
     @cached_property
     def changed_pixels(self) -> int:
-        return 0 if self.after is None else int((self.after.mask != self.before.mask).sum())
+        return 0 if self.after is None else int(self.before.changed_in(self.after).sum())
 
     @cached_property
     def changes(self) -> list[Change]:
-        return [] if self.after is None else list_changes(self.before, self.after.mask)
+        return [] if self.after is None else list_changes(self.before, self.after)
 
     @cached_property
     def violations(self) -> list[Violation]:
@@ -121,10 +133,17 @@ class Repair(Result):
             yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
         yield from write_objects(self, outputs)
 
+    def _redrawn(self, after: JudgedMask) -> Stored:
+        ids = after.ids if isinstance(after, InstanceMask) else None
+        return self.given.redrawn(after.mask, after.kb, ids)
+
     def _write_mask(self, after: JudgedMask, outputs: Outputs) -> Path:
-        """In the given mask's own form, if a file of labels can hold that."""
-        own_form, place = self.given.redrawn(after.mask, after.kb), self.given.georeference
-        suffix = ".tif" if self.given.stored.is_placed else labels_suffix(after.kb, place)
+        """In the given mask's own form, if a file of labels can hold that or it says more."""
+        own_form, place = self._redrawn(after), self.given.georeference
+        if self.given.stored.is_placed or not self.given.legend.is_one_to_one:
+            suffix = writable_suffixes(own_form)[0]
+        else:
+            suffix = labels_suffix(after.kb, place)
         path = outputs.files[f"labels{suffix}"]
         if suffix in writable_suffixes(own_form):
             write_stored(path, own_form)
@@ -133,7 +152,7 @@ class Repair(Result):
         return path
 
     def _picture(self, after: JudgedMask) -> Image:
-        return changes_picture(self.before.mask != after.mask, after.mask, after.labels, after.kb)
+        return changes_picture(self.before.changed_in(after), after.mask, after.labels, after.kb)
 
 
 def reason_for(change: Change) -> str:
@@ -163,8 +182,11 @@ def repair(
     knowledge = load_knowledge(kb)
     owner = owner_of("repair", "mask", [knowledge], mask, scores, image, *pin_masks(pins))
     given, raster = mask_with_image(mask, image, knowledge)
-    grid = grid_of(given, raster)
-    judged = JudgedMask(
+    if given.shapes is not None:
+        _allow_flattening(knowledge)
+    grid, label = grid_of(given, raster), knowledge.instance_label
+    kind = JudgedMask if label is None else partial(InstanceMask, ids=given.codes)
+    judged = kind(
         given.labels,
         knowledge,
         raster,
@@ -174,12 +196,28 @@ def repair(
     )
     require_features(knowledge, judged.context.graph)
     budget = Budget(time_limit)
-    mended = mend_mask(judged, budget, best_effort=best_effort)
+    if isinstance(judged, InstanceMask):
+        mended = mend_instances(judged, given.spare_ids(), budget, best_effort=best_effort)
+    else:
+        mended = mend_mask(judged, budget, best_effort=best_effort)
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
     figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
     ending = (budget.elapsed, mended.interrupted, mended.timed_out)
     return Repair(*figures, given, judged, mended.result, *ending, owner=owner)
+
+
+def _allow_flattening(kb: KnowledgeBase) -> None:
+    """Nothing overlaps in a mask, so a rule that asks for an overlap would erase sound shapes."""
+    for rule in chain.from_iterable(each.parts for each in kb.rules):
+        shape = rule.shape
+        asks = isinstance(shape, ObjectBound) and shape.threshold.at_least
+        if asks and any(relation.kind == "overlaps" for relation in shape.relations):
+            raise rule.source.error(
+                f"repair flattens shapes into a mask, where '{rule.source.text}' cannot hold; "
+                "leave the rule out, or write `touches`"
+            )
+    _log.info("Shapes are flattened into a mask, and the result speaks of that, not of the file.")
 
 
 def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:
