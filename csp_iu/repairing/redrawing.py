@@ -10,11 +10,13 @@ No relabelling of the pieces that are there already could give these shapes. An 
 from any of them is left as it is, and can only go whole. The draft only proposes.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
@@ -43,20 +45,33 @@ from csp_iu.repairing.widening import widened
 
 # An object is near a figure if they share this much of their joint area.
 _NEAR = 0.5
-# Redrawing for one rule may break another, so all are gone through again.
+# Redrawing for one rule may break another on the same objects, so those are gone through again.
 _PASSES = 3
+# The gain of a pixel that a figure may not take. No box is worth one.
+_BARRED = -1e9
 
 
 def redrawn(mask: JudgedMask, budget: Budget) -> Ints:
-    rules = [rule for rule in mask.rules if rule.shape.asks_for_a_figure]
-    for _ in range(_PASSES):
-        before = mask.mask
-        for rule in budget.until_spent(rules):
+    """Labels are drawn in turn, and none takes pixels from one that was drawn before it."""
+    by_labels = defaultdict[tuple[int, ...], list[Rule]](list)
+    for rule in mask.rules:
+        if rule.shape.asks_for_a_figure:
+            by_labels[tuple(rule.labels)].append(rule)
+    is_settled = np.zeros(len(mask.kb.labels) + 1, np.bool_)
+    is_settled[-1] = True  # for ignored pixels
+    for labels in sorted(by_labels, key=lambda labels: _turn(by_labels[labels])):
+        for rule in budget.until_spent(by_labels[labels] * _PASSES):
             if len(offences_against(mask.context, rule, mask.labels)):
-                mask = replace(mask, mask=_Draft(mask, rule).drawn(budget))
-        if np.array_equal(before, mask.mask):
-            break
+                mask = replace(mask, mask=_Draft(mask, rule, is_settled).drawn(budget))
+        is_settled[list(labels)] = True
     return mask.mask
+
+
+def _turn(rules: list[Rule]) -> tuple[bool, bool]:
+    """Boxes in a line have the least freedom, so they are first. A least width is last."""
+    measures = [measure for rule in rules for measure in rule.shape.measures]
+    is_regular = any(isinstance(each, Misalignment | Disparity) for each in measures)
+    return not is_regular, any(isinstance(each, ThinArea) for each in measures)
 
 
 class _Figure(NamedTuple):
@@ -70,13 +85,13 @@ class _Figure(NamedTuple):
 class _Draft:
     """The redrawing of one mask for one rule."""
 
-    def __init__(self, mask: JudgedMask, rule: Rule) -> None:
+    def __init__(self, mask: JudgedMask, rule: Rule, is_settled: Bools) -> None:
         assert isinstance(rule.shape, ObjectBound)
         self._mask, self._rule, self._bound = mask, rule, rule.shape
         self._objects = Objects(mask.context, mask.labels, rule.shape.subjects)
         regions = offences_against(mask.context, rule, mask.labels).regions
         self._offenders = np.unique(self._objects.of_region[regions])
-        self._prices = mask.kb.prices
+        self._prices, self._is_settled = mask.kb.prices, is_settled
         self._grid = mask.context.graph.geometry
 
     def drawn(self, budget: Budget) -> Ints:
@@ -132,7 +147,7 @@ class _Draft:
                 line, start = boxes[members], boxes[members, axis, 0].min()
                 line[:, axis] = start, line[:, axis, 1].max()
                 in_line = list(zip(numbers[members], line, strict=True))
-                gains = sum(profile(self._gains(*each), axis) for each in in_line)
+                gains = sum(profile(self._evidence(*each), axis) for each in in_line)
                 line[:, axis] = start + np.array(best_interval(np.asarray(gains)))
                 yield from (self._as_box(*each) for each in in_line if each[0] in self._offenders)
 
@@ -166,6 +181,24 @@ class _Draft:
         return np.asarray(self._objects.graph.region_map[slices(box)] == number)
 
     def _gains(self, number: int, box: Box) -> Floats:
+        return np.where(self._is_barred(number, box), _BARRED, self._evidence(number, box))
+
+    def _is_barred(self, number: int, box: Box) -> Bools:
+        """The pixels of settled labels, and those in or beside other objects of its subject."""
+        window = np.add(box, [-1, 1]).clip(0)
+        given, objects = (
+            self._mask.mask[slices(window)],
+            self._objects.graph.region_map[slices(window)],
+        )
+        is_rival = (self._objects.subject[objects] == self._objects.subject[number]) & (
+            objects >= 0
+        )
+        is_barred = self._is_settled[given] | ndimage.maximum_filter(
+            is_rival & (objects != number), 3
+        )
+        return np.asarray((is_barred & (objects != number))[slices(box - window[:, :1])])
+
+    def _evidence(self, number: int, box: Box) -> Floats:
         """From -1 to 1, how much better it is for each pixel to be in an object than not."""
         if (scores := self._mask.scores) is None:
             return np.where(self._pixels(number, box), 1.0, -1.0)
@@ -183,7 +216,9 @@ class _Draft:
         extent = self._extent(number)
         before = self._gains(number, extent)[self._pixels(number, extent)].sum()
         loss = before - self._gains(number, box)[pixels].sum()
-        return bool(loss < (self._rule.weight or np.inf) * self._objects.area[number])
+        return bool(
+            loss < min((self._rule.weight or np.inf) * self._objects.area[number], -_BARRED / 2)
+        )
 
     def _as_box(self, number: int, box: Box) -> _Figure:
         return _Figure(number, box, np.ones(box[:, 1] - box[:, 0], np.bool_))
@@ -199,7 +234,7 @@ class _Draft:
             before = self._pixels(number, window)
             after, given = np.zeros_like(before), self._mask.mask[at]
             after[slices(box - window[:, :1])] = pixels
-            is_foreign = (given >= 0) & ~np.isin(given, given[before])
+            is_foreign = ~self._is_settled[given] & ~np.isin(given, given[before])
             is_free = (given >= 0) & (self._mask.targets[at] < 0)
             for changed, source in ((before & ~after, is_foreign), (after & ~before, before)):
                 if (changed := changed & is_free).any() and source.any():

@@ -167,7 +167,7 @@ def _show_briefly(name: str, found: _Found) -> Lines:
     graph, emptied = result.problem.graph, result.emptied
     best = None if isinstance(found, csp_iu.Interpretation) else found.best
     chosen = [f"class {best.name}"] if best else []
-    yield headline(name, found, *chosen, counted(len(graph), "region"), timed_out=found.timed_out)
+    yield headline(name, found, *chosen, counted(len(graph), "region"), timed_out=result.timed_out)
     for region in emptied[:_MOST_EMPTIED]:
         yield f"  region {located(graph, region)} admits no label:"
         for label, tests in result.vetoes(region).items():
