@@ -138,18 +138,20 @@ class _Draft:
                 options[each.number].pop()
 
     def _aligned(self, axis: int) -> Iterator[_Figure]:
-        """The offenders of each line take the ends that suit all its members best."""
+        """In each line that has an offender, all take the ends that suit them best together."""
         for subject in np.unique(self._objects.subject[self._offenders]):
             numbers = np.flatnonzero(self._objects.subject == subject)
             boxes = np.array([self._box(number) for number in numbers.tolist()])
             weights = self._objects.area[numbers]
             for members in lines_of(boxes[:, axis], weights, takes_strays=self._rule.is_hard):
+                if not np.isin(numbers[members], self._offenders).any():
+                    continue
                 line, start = boxes[members], boxes[members, axis, 0].min()
                 line[:, axis] = start, line[:, axis, 1].max()
                 in_line = list(zip(numbers[members], line, strict=True))
                 gains = sum(profile(self._evidence(*each), axis) for each in in_line)
                 line[:, axis] = start + np.array(best_interval(np.asarray(gains)))
-                yield from (self._as_box(*each) for each in in_line if each[0] in self._offenders)
+                yield from (self._as_box(*each) for each in in_line)
 
     def _equalled(self, feature: str) -> Iterator[_Figure]:
         """Each offender takes the sides of the median object, about its own centre."""
@@ -175,6 +177,8 @@ class _Draft:
 
     def _box(self, number: int) -> Box:
         extent = self._extent(number)
+        if self._pixels(number, extent).all():
+            return extent
         return best_box(self._pixels(number, extent), self._gains(number, extent)) + extent[:, :1]
 
     def _pixels(self, number: int, box: Box) -> Bools:
