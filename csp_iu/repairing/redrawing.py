@@ -209,7 +209,8 @@ class _Draft:
         under = zip(nearest_pixels(scores.shape, self._grid.shape), slices(box), strict=True)
         scores = np.nan_to_num(scores[np.ix_(*(index[at] for index, at in under))])
         is_own = self._mask.context.holds(self._bound.subjects[self._objects.subject[number]])
-        own, other = (scores.max(axis=-1, where=each, initial=0) for each in (is_own, ~is_own))
+        is_open = ~is_own & ~self._is_settled[:-1]
+        own, other = (scores.max(axis=-1, where=each, initial=0) for each in (is_own, is_open))
         return np.asarray(
             (own - other) / np.maximum(own + other, np.finfo(np.float32).tiny), np.float64
         )
