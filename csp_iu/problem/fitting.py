@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from csp_iu.arrays import Ints
 from csp_iu.budget import Budget, progress
-from csp_iu.grounding.anytime import best_in_time
+from csp_iu.grounding.anytime import best_in_time, guide_of
 from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.scores import Scores, read_scores
 from csp_iu.language.knowledge import RepairCosts
-from csp_iu.network import LazyConstraint
+from csp_iu.network import LazyConstraint, Network
 from csp_iu.problem.pins import Pins, PinSources
 from csp_iu.problem.preparing import Problem, prepare_regions
 from csp_iu.problem.scene import regions_within
@@ -59,7 +60,17 @@ def fitted(
         given = given if given and given.of_pixels else Scores(problem.evidence.confidence[parents])
     pinned = Pins.read(pins, kb, problem.scene.footprint or given)
     cut = prepare_regions(problem.scene, problem.owner, finer, kb, given, pinned)
-    return replace(cut, draft=draft.ravel()[finer.first_pixels].astype(np.int64))
+    labels = draft.ravel()[finer.first_pixels].astype(np.int64)
+    drawn = [label for rule in rules for label in rule.labels]
+    return replace(cut, draft=_filled_in(cut.model.network, labels, drawn, budget))
+
+
+def _filled_in(network: Network, draft: Ints, drawn: list[int], budget: Budget) -> Ints:
+    """Label afresh all that lies round the figures, so that none is lost for what it touches."""
+    is_drawn = np.isin(np.arange(network.unary.size // len(draft)), drawn)
+    allowed = np.where(is_drawn[draft, None], draft[:, None] == np.arange(len(is_drawn)), ~is_drawn)
+    labels = guide_of(network.restricted(allowed.ravel()), budget).labels
+    return draft if labels is None else labels
 
 
 def _asks_for_a_figure(constraint: LazyConstraint) -> bool:
