@@ -49,7 +49,7 @@ def best_in_time(
     best = optimise(network, attempt, engine)
     try:
         if not _is_settled(best):
-            best = _better(best, sieved_and_improved(context, network, budget, best.labels, draft))
+            best = _better(best, _sieved_and_improved(context, network, budget, best.labels, draft))
         goes_on = until_proved or best.labels is None
         if goes_on and not _is_settled(best) and not budget.spent:
             best = _better(best, optimise(network, budget, engine, best.labels))
@@ -74,7 +74,7 @@ def _better(earlier: Solution, later: Solution) -> Solution:
     return replace(best, bound=bound, interrupted=later.interrupted, cpsat_calls=calls)
 
 
-def sieved_and_improved(
+def _sieved_and_improved(
     context: RuleContext,
     network: Network,
     budget: Budget,

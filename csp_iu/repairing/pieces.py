@@ -159,10 +159,11 @@ class Pieces:
     def _changes(self) -> Floats:
         """(pieces, labels): what it costs to give each piece each label."""
         losses = self.terms.losses
-        loss = np.ones(self._changed.shape) if losses is None else pool_scores(losses, self.graph)
+        loss = 1.0 if losses is None else pool_scores(losses, self.graph)
         is_pinned = self._pinned.any(axis=1, keepdims=True)
-        loss += self.terms.surcharge[self.object_of, None] * ~is_pinned
-        costs = loss * self.terms.prices[self.object_of] * self.graph.area[:, None]
+        surcharge = self.terms.surcharge[self.object_of, None] * ~is_pinned
+        costs = self.terms.prices[self.object_of]
+        costs *= (loss + surcharge) * self.graph.area[:, None]
         costs[~self._changed] = 0
         costs[is_pinned & ~self._pinned] = np.inf
         if not self.strict:

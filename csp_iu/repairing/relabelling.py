@@ -24,7 +24,7 @@ _LEAST_GAIN = 0.02
 _SUSPECT, _MOST_IDLE_TRIES = 1.5, 3
 _TRIMMING_SHARE = 0.3
 # The guide cannot be cut short, and may take this many times as long as all that came before it.
-_GUIDE_TIME = 3
+_GUIDE_TIME = 1
 
 
 def relabelled(
