@@ -21,8 +21,8 @@ from csp_iu.solvers.solution import Solution, Status
 # Merging the smallest offenders may mend larger ones. So those over this many times their size
 # wait for the next verdict.
 _SIZES_A_ROUND = 2
-# The first answer may overrun a limit by this many seconds, and by as long again as it took to
-# get this far. Else a large map would be wiped to one label, which saves little time.
+# The first answer may overrun a limit by this many seconds. It may also take as long as it took to
+# get this far, since wiping a large map to one label would save little of the whole time.
 _GRACE = 0.8
 
 
@@ -36,7 +36,7 @@ def cheapest_sieved(
     """The cheapest of a known labelling and the sieved drafts, heeding soft rules or not."""
     best, least = known, np.inf if known is None else network.cost(known)
     has_soft = not all(constraint.hard for constraint in network.lazy)
-    with_grace = budget.extended(_GRACE + budget.elapsed)
+    with_grace = Budget(max(budget.extended(_GRACE).remaining, budget.elapsed))
     for draft, heeds_soft in product(drafts, (False, True)[: 1 + has_soft]):
         if least < np.inf and budget.spent:
             break
@@ -65,8 +65,9 @@ def sieve(
 
     The merger itself sees to tables and minimum areas. Other rules are judged before each round.
     """
-    rules = [each for each in network.lazy if isinstance(each, LazyRule)]
-    sizes, least, judged = _minimum_areas(context, [r for r in rules if r.hard or heeds_soft])
+    heeded = [each for each in network.lazy if each.hard or heeds_soft]
+    rules = [each for each in heeded if isinstance(each, LazyRule)]
+    sizes, least, judged = _minimum_areas(context, rules)
     merger = Merger(context, network, start, sizes)
     while _merge_smallest(merger, network, least, judged, int(sizes.sum())) and not budget.spent:
         pass
