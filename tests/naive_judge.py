@@ -2,7 +2,8 @@
 
 Nothing here shares code with the product. Arrays are (height, width) or (depth, height, width).
 Each rule is a function of a `Picture` and of many labellings at once, (labellings, regions), and
-gives their `Offences`. Subjects and targets are sets of labels.
+gives their `Offences`. Subjects and targets are sets of labels or, where they have filters,
+functions that mark their regions. naive_objects.py has those, and the rules on whole objects.
 """
 
 import re
@@ -34,6 +35,7 @@ TIE_ORDER = (-2, -1, -3)  # `mostly` prefers the vertical axis, then the horizon
 IN_METRES = {"m": 1, "mm": 1e-3, "m2": 1, "ha": 1e4, "mm3": 1e-9, "ml": 1e-6}
 IN_METRES |= {"km": 1e3, "km2": 1e6, "ft": 0.3048, "acre": 43_560 * 0.3048**2}
 BORDER_DEPTH = 2
+LONGEST_STEP = 13  # No distance in a random sentence spans more cells.
 DIGITS = 9  # Amounts that agree to this many decimals of a cell are equal.
 
 
@@ -44,6 +46,7 @@ class Geometry:
     spacing: tuple[float, ...]  # metres from one cell to the next, for each axis
     reversed: tuple[bool, ...] = ()  # for each axis: a south-up map is (True, False)
     cell_sizes: np.ndarray | None = None  # broadcast to the array; by default the spacings' product
+    rotation: float = 0  # degrees clockwise, of a map that is otherwise as described
 
 
 class Relation(NamedTuple):
@@ -80,8 +83,14 @@ def _pairs(left, right):
     return left.astype(np.float32) @ right.astype(np.float32) > 0
 
 
-def _among(labels, label_set):
-    return np.isin(labels, list(label_set))
+def among(picture, labels, chosen):
+    """Marks the regions of a subject or a target."""
+    return chosen(picture, labels) if callable(chosen) else np.isin(labels, list(chosen))
+
+
+def heat(shape):
+    """A band for rules to measure, as it is stored."""
+    return np.arange(np.prod(shape)).reshape(shape) ** 2 % 7 % 5
 
 
 class Picture:
@@ -92,7 +101,8 @@ class Picture:
         sizes = np.prod(geometry.spacing) if geometry.cell_sizes is None else geometry.cell_sizes
         turned = tuple(np.flatnonzero(geometry.reversed))
         self.regions = np.flip(regions, turned)
-        self.spacing = np.array(geometry.spacing)
+        self.heat = np.flip(heat(regions.shape), turned)
+        self.spacing, self._rotation = np.array(geometry.spacing), geometry.rotation
         self.count = regions.max() + 1
 
         self._cells = np.argwhere(np.ones(regions.shape))
@@ -136,10 +146,7 @@ class Picture:
         if kind == "touches":
             return Relation(self.touching, self.border, is_mutual=True)
         if kind == "within":
-            reach, unit, _ = rest.split()
-            steps = self._steps if unit == "px" else self._steps * self.spacing / IN_METRES[unit]
-            near = np.round(np.linalg.norm(steps, axis=2), DIGITS) <= float(reach)
-            return Relation(self._count_pairs(near) > 0, None)
+            return Relation(self._count_pairs(self._are_within(self._steps, rest)) > 0, None)
         axis, sign = DIRECTIONS[rest]
         if kind == "directly":
             return Relation(self._contacts(axis, sign) > 0, self._contacts(axis, sign))
@@ -150,6 +157,34 @@ class Picture:
         normal = np.array([self._contacts(each, 1) - self._contacts(each, -1) for each in axes])
         is_longest = np.abs(normal).argmax(axis=0) == axes.index(axis)
         return Relation(is_longest & (normal[axes.index(axis)] * sign > 0), self.border)
+
+    def _are_within(self, steps, words):
+        """Marks the steps that fit such words as "30 m of" or "2 px of towards 90 degrees"."""
+        reach, unit, _, *towards = words.split()
+        scaled = steps if unit == "px" else steps * self.spacing / IN_METRES[unit]
+        near = np.round(np.linalg.norm(scaled, axis=-1), DIGITS) <= float(reach)
+        if not towards:
+            return near
+        south, east = np.moveaxis(steps * self.spacing, -1, 0)
+        turn = np.degrees(np.arctan2(east, -south)) + self._rotation - float(towards[1])
+        return near & (np.round(np.abs((turn + 180) % 360 - 180), DIGITS) <= 15)
+
+    def related_to_edge(self, words, edge):
+        """Marks the regions that stand in a relation to a cell beyond an edge."""
+        kind, _, rest = words.partition(" ")
+        if kind == "touches":
+            return self.edge_length(edge) > 0
+        if kind != "within":
+            axis, sign = DIRECTIONS[rest]
+            (ahead,) = (name for name, side in EDGES.items() if side == (axis, -(sign > 0)))
+            return (self.edge_length(ahead) > 0) & (edge in ("edge", ahead))
+        steps = np.argwhere(np.ones([2 * LONGEST_STEP + 1] * self.regions.ndim)) - LONGEST_STEP
+        reached = self._cells[:, None] + steps[self._are_within(steps, rest)]
+        before, after = reached < 0, reached >= self.regions.shape
+        if edge == "edge":
+            return self._owns @ (before | after).any(axis=(1, 2))
+        axis, end = EDGES[edge]
+        return self._owns @ (after if end else before)[..., axis].any(axis=1)
 
     def cells_missed(self, bound, members):
         """By how many cells of mean size each set of regions, (..., regions), misses a bound."""
@@ -169,7 +204,7 @@ class Objects:
 
     def __init__(self, picture, labels, *subjects):
         itself = np.eye(picture.count, dtype=bool)
-        held = [_among(labels, subject) for subject in subjects]
+        held = [among(picture, labels, subject) for subject in subjects]
         alike = np.any([each[:, :, None] & each[:, None, :] for each in held], axis=0)
         joined = alike & (picture.touching | itself)
         for _ in range(int(picture.count).bit_length()):  # Each squaring doubles the paths.
@@ -184,6 +219,12 @@ class Objects:
         """Whether each object has neighbours, all of them among these (labellings, regions)."""
         strangers = self.neighbours & ~regions[:, None, :]
         return self.neighbours.any(axis=2) & ~strangers.any(axis=2)
+
+    def border_percent(self, picture, regions):
+        """How much of each object's border lies against these (labellings, regions)."""
+        lengths = self.members @ picture.border.astype(float) * self.neighbours
+        against = (lengths * regions[:, None, :]).sum(axis=2)
+        return 100 * against / np.maximum(lengths.sum(axis=2), 1)
 
     def offences(self, severity):
         """Each object offends by its area, times its severity from 0 to 1."""
@@ -208,14 +249,14 @@ def banned_pairs(picture, labels, relation, severities, subjects):
 
 
 def never_at_edge(picture, labels, subject, edge):
-    lengths = _among(labels, subject) * picture.edge_length(edge)
+    lengths = among(picture, labels, subject) * picture.edge_length(edge)
     return Offences(lengths.any(axis=1), BORDER_DEPTH * lengths.sum(axis=1), lengths > 0)
 
 
 def always(picture, labels, subject, relation, target):
     objects = Objects(picture, labels, subject)
     partners = _pairs(objects.members, relation.holds) & ~objects.members
-    return objects.offences(~(partners & _among(labels, target)[:, None, :]).any(axis=2))
+    return objects.offences(~(partners & among(picture, labels, target)[:, None, :]).any(axis=2))
 
 
 def always_at_edge(picture, labels, subject, edge):
@@ -225,12 +266,12 @@ def always_at_edge(picture, labels, subject, edge):
 
 def always_inside(picture, labels, subject, target):
     objects = Objects(picture, labels, subject)
-    return objects.offences(~objects.inside(_among(labels, target)))
+    return objects.offences(~objects.inside(among(picture, labels, target)))
 
 
 def never_inside(picture, labels, subject, target):
     objects = Objects(picture, labels, subject)
-    return objects.offences(objects.inner & objects.inside(_among(labels, target)))
+    return objects.offences(objects.inner & objects.inside(among(picture, labels, target)))
 
 
 def contains(picture, labels, subject, target):
@@ -247,9 +288,7 @@ def area(picture, labels, subjects, bound, inner=False):
 
 def border_share(picture, labels, subjects, target, bound, inner=False):
     objects = Objects(picture, labels, *subjects)
-    lengths = objects.members @ picture.border.astype(float) * objects.neighbours
-    on_target = (lengths * _among(labels, target)[:, None, :]).sum(axis=2)
-    percent = 100 * on_target / np.maximum(lengths.sum(axis=2), 1)
+    percent = objects.border_percent(picture, among(picture, labels, target))
     judged = objects.inner if inner else objects.exists
     return objects.offences(judged & (bound.missed_by(percent, bound.value) > 0))
 
@@ -262,11 +301,11 @@ def count(picture, labels, subject, least, most):
     if most is not None:
         largest_first = -np.sort(-objects.area, axis=1)
         size += largest_first[:, most:].sum(axis=1)
-    return Offences(size > 0, size, _among(labels, subject) & (size > 0)[:, None])
+    return Offences(size > 0, size, among(picture, labels, subject) & (size > 0)[:, None])
 
 
 def cover(picture, labels, subject, bound):
-    members = _among(labels, subject)
+    members = among(picture, labels, subject)
     size = np.ceil(picture.cells_missed(bound, members))
     return Offences(size > 0, size, members & (size > 0)[:, None])
 

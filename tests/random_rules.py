@@ -13,11 +13,12 @@ LABELS = {0, 1, 2}
 SETS = {"a1": {0}, "b1": {1}, "c1": {2}, "ab": {0, 1}, "b1 or c1": {1, 2}}
 HEADER = f"""
 labels: [a1, b1, c1]
-groups: {{ab: [a1, b1]}}
+groups: {{ab: [a1, b1], cab: [c1, a1, b1]}}
 relations:
   beside: touches and a.area <= b.area
   overlooks: anywhere above and a.x < b.x
   nears: within 2 px of and a.area > b.area
+  tops: centred above and a.area <= b.area
 border_depth: {naive.BORDER_DEPTH}
 """
 NAMED_RELATIONS = {
@@ -147,34 +148,34 @@ def connected_regions(mask, connectivity):
     return numbers[pieces]
 
 
-def _pick(rng, choices):
+def pick(rng, choices):
     return list(choices)[rng.integers(len(choices))]
 
 
-def _relation(picture, words):
+def relation_in(picture, words):
     if words in NAMED_RELATIONS:
         base, condition = NAMED_RELATIONS[words]
         return picture.relation(base).where(condition(picture))
     return picture.relation(words)
 
 
-def _is_of_regions(relation):
+def is_of_regions(relation):
     return relation in NAMED_RELATIONS or relation.startswith("mostly")
 
 
 def _ban(text, relation, severities, subjects, unless_larger=False):
     def offences(picture, labels):
-        related = _relation(picture, relation)
+        related = relation_in(picture, relation)
         if unless_larger:
             related = related.where(picture.area[:, None] <= picture.area)
         return naive.banned_pairs(picture, labels, related, severities, subjects)
 
     bans_itself = relation.startswith(("within", "anywhere")) and severities.diagonal().any()
-    return Sentence(text, offences, _is_of_regions(relation) or unless_larger or bans_itself)
+    return Sentence(text, offences, is_of_regions(relation) or unless_larger or bans_itself)
 
 
 def _random_ban(rng, form, relations):
-    relation, a, b = _pick(rng, relations), _pick(rng, SETS), _pick(rng, SETS)
+    relation, a, b = pick(rng, relations), pick(rng, SETS), pick(rng, SETS)
     banned = LABELS - SETS[a] - SETS[b] if form == "only" else SETS[b]
     severities = np.array([[i in SETS[a] and j in banned for j in LABELS] for i in LABELS], float)
     if form == "only if":
@@ -184,7 +185,7 @@ def _random_ban(rng, form, relations):
 
 
 def random_matrix(rng, distant, hard, wording=IN_PIXELS):
-    relation = _pick(rng, wording.relations(distant))
+    relation = pick(rng, wording.relations(distant))
     entries = rng.choice([-1, 0, 0.5, 1, 1], (2, 2))
     severities = np.zeros((3, 3))
     severities[np.ix_([2, 0], [2, 0])] = entries == -1 if hard else (1 - entries) / 2
@@ -195,15 +196,15 @@ def random_matrix(rng, distant, hard, wording=IN_PIXELS):
 def _random_every(rng, a):
     """The start of a sentence on every object, and the judge's arguments for it."""
     choices = [(a, [SETS[a]]), ("object", [{0}, {1}, {2}]), ("object except b1", [{0}, {2}])]
-    text, subjects = _pick(rng, choices)
+    text, subjects = pick(rng, choices)
     inner = rng.random() < 0.3
     return f"every {'inner ' * inner}{text}", {"subjects": subjects, "inner": inner}
 
 
-def _random_bound(rng, units, wording):
-    sign, unit = _pick(rng, [">=", "<="]), _pick(rng, units)
+def random_bound(rng, units, wording):
+    sign, unit = pick(rng, [">=", "<="]), pick(rng, units)
     if unit == "%":
-        value = _pick(rng, [0, 10, 25, 40, 50, 75, 100])
+        value = pick(rng, [0, 10, 25, 40, 50, 75, 100])
     elif unit == "px":
         value = int(rng.integers(0, 9))
     else:  # A whole number of cells, or half way between two.
@@ -214,8 +215,15 @@ def _random_bound(rng, units, wording):
     return f"{sign} {text}", naive.Bound(sign, value, unit)
 
 
+def random_tally(rng):
+    """Its words, the least, and the most or None."""
+    number, how = int(rng.integers(0, 4)), pick(rng, ["at least", "at most", "exactly"])
+    least = 0 if how == "at most" else number
+    return f"{how} {number}", least, None if how == "at least" else number
+
+
 def random_sentence(rng, form, wording=IN_PIXELS):
-    a, b, edge = _pick(rng, SETS), _pick(rng, SETS), _pick(rng, wording.edges)
+    a, b, edge = pick(rng, SETS), pick(rng, SETS), pick(rng, wording.edges)
     subject, target = SETS[a], SETS[b]
     relations = wording.relations(distant=form.startswith("distant"))
     size_units = [*wording.size_units, "%"] if wording.spacing else ["px", "%"]
@@ -228,13 +236,13 @@ def random_sentence(rng, form, wording=IN_PIXELS):
         case "never" | "only" | "only if" as ban:
             return _random_ban(rng, ban, relations)
         case "always":
-            relation = _pick(rng, relations)
+            relation = pick(rng, relations)
 
             def offences(picture, labels):
-                return naive.always(picture, labels, subject, _relation(picture, relation), target)
+                return naive.always(picture, labels, subject, relation_in(picture, relation), target)
 
             text, is_slow = f"{a} always {relation} {b}", overlap and form.startswith("distant")
-            return Sentence(text, offences, _is_of_regions(relation), is_slow)
+            return Sentence(text, offences, is_of_regions(relation), is_slow)
         case "never at edge":
             text = f"{a} never touches {edge}"
             return sentence(text, naive.never_at_edge, subject=subject, edge=edge)
@@ -254,42 +262,39 @@ def random_sentence(rng, form, wording=IN_PIXELS):
             text = f"{a} always contains {b}"
             return sentence(text, naive.contains, is_slow=overlap, subject=subject, target=target)
         case "count":
-            number, how = int(rng.integers(0, 4)), _pick(rng, ["at least", "at most", "exactly"])
-            least = 0 if how == "at most" else number
-            most = None if how == "at least" else number
-            text = f"{how} {number} {a}"
-            return sentence(text, naive.count, subject=subject, least=least, most=most)
+            tally, least, most = random_tally(rng)
+            return sentence(f"{tally} {a}", naive.count, subject=subject, least=least, most=most)
         case "cover":
-            limit, bound = _random_bound(rng, size_units, wording)
+            limit, bound = random_bound(rng, size_units, wording)
             return sentence(f"{a} covers {limit}", naive.cover, subject=subject, bound=bound)
         case "area":
             every, judged = _random_every(rng, a)
-            limit, bound = _random_bound(rng, size_units, wording)
+            limit, bound = random_bound(rng, size_units, wording)
             return sentence(f"{every} has area {limit}", naive.area, bound=bound, **judged)
         case "border":
             every, judged = _random_every(rng, a)
-            limit, bound = _random_bound(rng, ["%"], wording)
+            limit, bound = random_bound(rng, ["%"], wording)
             text = f"{every} has border with {b} {limit}"
             return sentence(
                 text, naive.border_share, is_slow=True, target=target, bound=bound, **judged
             )
         case "pattern":
-            line, pattern = _pick(rng, naive.LINES), _pick(rng, PATTERNS)
+            line, pattern = pick(rng, naive.LINES), pick(rng, PATTERNS)
             text = f"every {line} matches {pattern}"
             return sentence(text, naive.matches, line=line, pattern=PATTERNS[pattern])
     raise ValueError(form)
 
 
 def random_knowledge(rng, forms, soft_share, connectivity, wording=IN_PIXELS):
-    """A knowledge base with a rule of each of these forms."""
+    """A knowledge base with a rule of each of these forms, or of functions that give one."""
     sections, weighted = {"rules": [], "compatibility": []}, []
     for form in forms:
-        weight = float(_pick(rng, [0.3, 1, 2.5])) if rng.random() < soft_share else None
-        if form.endswith("matrix"):
+        weight = float(pick(rng, [0.3, 1, 2.5])) if rng.random() < soft_share else None
+        if not callable(form) and form.endswith("matrix"):
             sentence = random_matrix(rng, form.startswith("distant"), not weight, wording)
             section, entry = "compatibility", sentence.text
         else:
-            sentence = random_sentence(rng, form, wording)
+            sentence = form(rng, wording) if callable(form) else random_sentence(rng, form, wording)
             section, entry = "rules", f"rule: '{sentence.text}'"
         sections[section].append(f"{{{entry}, weight: {weight}}}" if weight else f"{{{entry}}}")
         weighted.append((weight, sentence))

@@ -15,10 +15,11 @@ import numpy as np
 import pytest
 import rasterio
 
-from csp_iu import Scene, check, count, interpret, parse_knowledge
+from csp_iu import Scene, add_measures, check, count, interpret, parse_knowledge
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from tests import naive_judge as naive
+from tests.random_conditions import PYTHON_MEASURES
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
 from tests.random_rules import (
     Wording,
@@ -35,9 +36,10 @@ CHECKED_LABELLINGS = 4
 RANKED_LABELLINGS = 3
 CUT_LABELLINGS = 20
 IGNORED = 255
-# The image has a band for each label, which is 1 where the label is admitted.
+# The image has a band for each label, which is 1 where the label is admitted, and one more.
 LABELS_WITH_LOOKS = """\
-bands: [fits_a, fits_b, fits_c]
+bands: [fits_a, fits_b, fits_c, heat]
+features: {glow: heat - y, fill: area / (width * height)}
 ignore: [255]
 labels:
   a1: {looks: {where: fits_a > 0}}
@@ -51,10 +53,12 @@ class World(NamedTuple):
     wording: Wording
     reversed: tuple[bool, ...] = (False, False)
     in_pieces: bool = False
+    rotation: float = 0
 
     @property
     def geometry(self):
-        return self.wording.spacing and naive.Geometry(self.wording.spacing, self.reversed)
+        spacing = self.wording.spacing
+        return spacing and naive.Geometry(spacing, self.reversed, rotation=self.rotation)
 
     def as_array(self, pixels):
         """A narrow volume could pass for colours, unless it has an axis for its one band."""
@@ -67,7 +71,8 @@ class World(NamedTuple):
         bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
         down, across = np.where(self.reversed, -1, 1) * self.wording.spacing
         # At this easting UTM is true to scale.
-        transform = rasterio.Affine(across, 0, 680_000, 0, -down, 5_000_000)
+        transform = rasterio.Affine.translation(680_000, 5_000_000)
+        transform @= rasterio.Affine.rotation(-self.rotation) @ rasterio.Affine.scale(across, -down)
         layout = dict(zip(("count", "height", "width"), bands.shape, strict=True))
         with rasterio.open(
             path, "w", "GTiff", crs="EPSG:32632", transform=transform, dtype=bands.dtype, **layout
@@ -83,6 +88,7 @@ WORLDS = {
         Wording(spacing=(250, 100), length_unit="km", size_units=("km2", "acre")), (True, False)
     ),
     "map turned round": World(Wording(spacing=(30.48, 15.24), length_unit="ft"), (True, True)),
+    "rotated map": World(Wording(spacing=(20, 10)), (False, True), rotation=25),
     "volume": World(Wording(ndim=3)),
     "parcels": World(Wording(), in_pieces=True),
 }
@@ -176,13 +182,21 @@ class Case:
     def __str__(self):
         return f"\n{self.regions}\nadmitted: {self.admitted.astype(int).tolist()}{self.text}"
 
+    @property
+    def kb(self):
+        return add_measures(parse_knowledge(self.text), **PYTHON_MEASURES)
+
+    def image(self, folder):
+        heat = naive.heat(self.regions.shape)[..., None]
+        bands = np.concatenate([self.admitted[self.regions], heat], axis=-1).astype(np.float32)
+        bands[self.regions < 0] = np.nan
+        return self.world.stored(bands, folder / "image.tif")
+
     def scene(self, folder):
-        bands = np.where(self.regions[..., None] < 0, np.nan, self.admitted[self.regions])
-        image = self.world.stored(bands.astype(np.float32), folder / "image.tif")
-        return Scene.from_image(image, self.world.as_array(self.regions))
+        return Scene.from_image(self.image(folder), self.world.as_array(self.regions))
 
     def agrees(self, folder, engine="native"):
-        kb = parse_knowledge(self.text)
+        kb = self.kb
         self._check_agrees(kb, folder)
         scene = self.scene(folder)
         self._count_agrees(scene, kb)
@@ -191,11 +205,12 @@ class Case:
     def _check_agrees(self, kb, folder):
         """On labellings from the rules' cheapest to their dearest."""
         ranks = np.linspace(0, len(self.labellings) - 1, CHECKED_LABELLINGS).astype(int)
+        image, segments = self.image(folder), self.world.as_array(self.regions)
         for index in np.argsort(self.rule_costs, kind="stable")[ranks]:
             labels, expected = self.labellings[index], self.rule_costs[index]
             mask = np.where(self.regions < 0, IGNORED, labels[self.regions]).astype(np.uint8)
             stored = self.world.stored(mask, folder / "mask.tif")
-            verdict = check(stored, kb, segments=self.world.as_array(self.regions))
+            verdict = check(stored, kb, image=image, segments=segments)
             cost = sum(violation.cost for violation in verdict.violations)
             assert verdict.passed == (expected < math.inf), f"{labels}{self}"
             assert cost == pytest.approx(expected), f"{labels}{self}"
@@ -296,23 +311,23 @@ def refuted(cuts, labellings):
     return failed
 
 
+def sound_cuts(case, folder):
+    """Try the cuts of some offending labellings on all consistent ones. Return how many."""
+    network = prepare(case.scene(folder), case.kb, case.scores).model.network
+    consistent = np.isfinite(case.costs)
+    costs = np.where(case.admitted, -np.log(case.scores), np.inf)
+    offending = np.random.default_rng(0).permutation(case.labellings[~consistent])[:CUT_LABELLINGS]
+    found = (lazy.cuts(labels, (), costs) for lazy in network.lazy for labels in offending)
+    cuts = list(dict.fromkeys(itertools.chain.from_iterable(found)))
+    assert not refuted(cuts, case.labellings[consistent]).any(), str(case)
+    return len(cuts)
+
+
 @pytest.mark.parametrize("form", LAZY_FORMS)
 def test_no_cut_rules_out_a_consistent_labelling(form, limits, tmp_path):
     """An optimum shows a wrong cut only if it removes that very labelling. This tries them all."""
-    tried = 0
-    for seed in [*seeds(form, limits), *seeds(limits, form)]:
-        case, rng = random_case(seed, [form], 0, PHOTO), np.random.default_rng(seed)
-        network = prepare(
-            case.scene(tmp_path), parse_knowledge(case.text), case.scores
-        ).model.network
-        consistent = np.isfinite(case.costs)
-        costs = np.where(case.admitted, -np.log(case.scores), np.inf)
-        offending = rng.permutation(case.labellings[~consistent])[:CUT_LABELLINGS]
-        found = (lazy.cuts(labels, (), costs) for lazy in network.lazy for labels in offending)
-        cuts = list(dict.fromkeys(itertools.chain.from_iterable(found)))
-        assert not refuted(cuts, case.labellings[consistent]).any(), str(case)
-        tried += len(cuts)
-    assert tried
+    both = [*seeds(form, limits), *seeds(limits, form)]
+    assert sum(sound_cuts(random_case(seed, [form], 0, PHOTO), tmp_path) for seed in both)
 
 
 @pytest.mark.parametrize("weight", [None, 1.5])
