@@ -4,11 +4,12 @@
 
 The map is DATA/landsat/forest-map.tif, alone and as a mosaic of ten, and is compared with
 strata.tif there. The predictions are DATA/streets/predicted. The masks to check are
-DATA/outdoor/test/masks, read from their files.
+DATA/outdoor/test/masks and DATA/streets/truth, read from their files.
 """
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,18 @@ OUTDOOR_RULES = [
     "sky always touches top edge",
     "sky never mostly below road",
     "foreground never inside sky",
+]
+SHAPE_RULES = [
+    "every pole has length >= 20",
+    "every pole has thickness <= 12",
+    "every pole has elongation >= 3",
+    "every sign has rectangularity >= 0.6",
+    "every car has solidity >= 0.7",
+    "every road has holes == 0",
+    "every pedestrian has height > width",
+    "road is nowhere thinner than 3 px",
+    "car with area >= 200 always touches road",
+    "every sign touches at most 1 pole",
 ]
 TIME_LIMIT = 10
 
@@ -70,13 +83,15 @@ def streets_row(folder):
     }
 
 
-def check_row(paths):
-    kb = csp_iu.add_rules(csp_iu.load_knowledge("outdoor"), OUTDOOR_RULES)
-    csp_iu.check(paths[0], kb)
+def check_row(name, folder, kb, rules):
+    paths, kb = sorted(folder.iterdir()), csp_iu.add_rules(kb, rules)
+    for path in paths:  # Each kernel is loaded when some mask first needs it.
+        csp_iu.check(path, kb)
     start = time.perf_counter()
     found = sum(len(csp_iu.check(path, kb).violations) for path in paths)
     rate = len(paths) / (time.perf_counter() - start)
     return {
+        "case": name,
         "masks": len(paths),
         "rules": len(kb.rules),
         "violations": found,
@@ -101,7 +116,12 @@ def main(data):
     ]
     show("Repair of a map", rows)
     show("Repair of street scenes", [streets_row(data / "streets")])
-    show("Check", [check_row(sorted((data / "outdoor/test/masks").iterdir()))])
+    streets = replace(csp_iu.load_knowledge(data / "streets/rules.yaml"), rules=())
+    rows = [
+        check_row("outdoor", data / "outdoor/test/masks", "outdoor", OUTDOOR_RULES),
+        check_row("shapes in streets", data / "streets/truth", streets, SHAPE_RULES),
+    ]
+    show("Check", rows)
 
 
 if __name__ == "__main__":

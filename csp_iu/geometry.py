@@ -267,6 +267,15 @@ class Grid:
         return tuple(cells.astype(np.int64).tolist())
 
     @property
+    def cell_aspect(self) -> float:
+        """The distance between rows over that between columns, or 1 where cells have no size."""
+        try:
+            *_, down, across = np.median(self.spacings_in("m").by_zone, axis=0)
+        except UnitError:
+            return 1.0
+        return float(down / across)
+
+    @property
     def has_metres(self) -> bool:
         try:
             return self._varying is not None or bool(self._cell_size)

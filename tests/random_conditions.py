@@ -124,10 +124,14 @@ def _compared(sign, one, other):
 
 def _bounded(rng, wording):
     name, value, limits = pick(rng, [_plain, _plain, _length, _area, _area])(rng, wording)
-    if rng.random() < 0.2 and limits[0][1].lstrip("0123456789.") == limits[1][1].lstrip("0123456789."):
+    units = {text.lstrip("0123456789.") for _, text in limits}
+    if rng.random() < 0.2 and len(units) == 1:
         (low, low_text), (high, high_text) = sorted(limits)
-        return f"{name} between {low_text} and {high_text}", lambda *shape: (
-            _compared(">=", value(*shape), low) and _compared("<=", value(*shape), high)
+        return (
+            f"{name} between {low_text} and {high_text}",
+            lambda *shape: (
+                _compared(">=", value(*shape), low) and _compared("<=", value(*shape), high)
+            ),
         )
     sign, (limit, text) = pick(rng, SIGNS), limits[0]
     return f"{name} {sign} {text}", lambda *shape: _compared(sign, value(*shape), limit)

@@ -239,7 +239,9 @@ def random_sentence(rng, form, wording=IN_PIXELS):
             relation = pick(rng, relations)
 
             def offences(picture, labels):
-                return naive.always(picture, labels, subject, relation_in(picture, relation), target)
+                return naive.always(
+                    picture, labels, subject, relation_in(picture, relation), target
+                )
 
             text, is_slow = f"{a} always {relation} {b}", overlap and form.startswith("distant")
             return Sentence(text, offences, is_of_regions(relation), is_slow)

@@ -45,7 +45,7 @@ class Objects:
         self._subject_of_region = subject_of_label[labels]
         if subjects and (filters := filters_of(subjects[0])):
             every = Objects(context, labels, [LabelSet(each.indices) for each in subjects])
-            kept = np.logical_and.reduce([every.compare(each).passes for each in filters])
+            kept = passes(every, filters) > 0
             numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
             self.of_region, self._count = numbers[every.of_region], int(kept.sum())
         else:
@@ -216,6 +216,13 @@ def edge_contact(objects: Objects, side: str | None) -> Ints:
 @measures("exposure")
 def exposure(objects: Objects) -> Ints:
     return (~objects.inner).astype(np.int64)
+
+
+@measures("passes")
+def passes(objects: Objects, filters: tuple[Bound, ...]) -> Ints:
+    return np.logical_and.reduce([objects.compare(each).passes for each in filters]).astype(
+        np.int64
+    )
 
 
 @measures("holes")

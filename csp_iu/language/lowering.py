@@ -11,6 +11,7 @@ from csp_iu.language.measures import (
     BorderShare,
     Bound,
     EdgeContact,
+    Passes,
     Related,
     Succession,
     filters_of,
@@ -68,7 +69,7 @@ def only(
     others = [each for each in every_label if not (each <= subject or each <= target)]
     banned = [LabelSet.joining(others, "other labels")] if others else []
     banned += _rejected(target)
-    return all_of(never(subject, relation, Targets(each)) for each in banned)
+    return all_of(counted((subject,), relation, Targets(each), Tally(0, 0)) for each in banned)
 
 
 def _is_between_regions(subject: LabelSet, relation: Relation, targets: Targets) -> bool:
@@ -103,10 +104,10 @@ def only_at_edge(subject: LabelSet, side: str | None) -> Shape:
 
 
 def _rejected(labels: LabelSet) -> Iterator[LabelSet]:
-    """The objects that the filters turn down, as selections that share none."""
-    filters = filters_of(labels)
-    for position, failed in enumerate(filters):
-        yield selected(labels, (*filters[:position], failed.negation), f"other than {labels.text}")
+    """The objects that the filters turn down, if there are filters."""
+    if filters := filters_of(labels):
+        failed = filters[0].negation if len(filters) == 1 else Bound(Passes(filters=filters), NONE)
+        yield selected(labels, (failed,), f"something other than {labels.text}")
 
 
 def bounded(subjects: tuple[LabelSet, ...], bounds: Sequence[Bound]) -> Shape:

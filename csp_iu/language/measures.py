@@ -210,6 +210,17 @@ class Bound:
         return Bound(self.measure, self.threshold.negation)
 
 
+@dataclass(frozen=True)
+class Passes(Measure):
+    """1 for an object that passes all of some filters, and otherwise 0."""
+
+    name: str = "passes"
+    values: Literal["number"] = "number"
+    reads: Literal["neighbours"] = "neighbours"
+    _: KW_ONLY
+    filters: tuple[Bound, ...]
+
+
 INNER = Bound(Exposure(), NONE)
 
 

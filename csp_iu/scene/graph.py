@@ -24,7 +24,7 @@ from csp_iu.scene.borders import (
 from csp_iu.scene.instances import Instances
 from csp_iu.scene.outlines import Chain, LineSegments, Outlines
 from csp_iu.scene.photometry import band_means
-from csp_iu.scene.proximity import Proximity
+from csp_iu.scene.proximity import Proximity, Sector
 from csp_iu.scene.raster import Raster, as_mask, valid_in_all
 from csp_iu.scene.runs import Runs
 
@@ -464,8 +464,11 @@ class RegionGraph:
         """The relation between regions whose nearest pixel centres are no further apart."""
         if (key := (distance, unit, bearing)) not in self._within:
             spacings = self.geometry.spacings_in(unit)
-            heading = None if bearing is None else self.geometry.heading(bearing)
-            self._within[key] = Proximity(self.runs, distance, spacings, heading)
+            sector = None
+            if bearing is not None:
+                aspect = self.geometry.cell_aspect if unit == "px" else 1.0
+                sector = Sector(self.geometry.heading(bearing), aspect)
+            self._within[key] = Proximity(self.runs, distance, spacings, sector)
         return self._within[key]
 
 

@@ -6,7 +6,7 @@ axes, so an image is one.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -26,8 +26,16 @@ _STEPS_A_SLICE = 2_000_000
 _PAIRS_A_SLICE = 500_000
 _ROUNDING = 1 + 1e-12  # Keeps three pixels of 0.1 m within 0.3 m.
 _SECTOR = np.radians(15) + 1e-9  # to either side of a bearing
+_FURTHEST_OUTSIDE = 10_000  # pixels, for a small image
 # The columns of a table of spans.
 _PLANE, _ROW, _FIRST, _LAST, _BLOCK = range(5)
+
+
+class Sector(NamedTuple):
+    """The directions that lie near a bearing."""
+
+    heading: Floats  # a unit vector along the axes, on the ground
+    aspect: float  # the ground's length of a unit down the rows, over that of one along them
 
 
 class _Ball(NamedTuple):
@@ -54,14 +62,15 @@ class Proximity:
     """The relation `within` for one distance. No region stands in it to itself."""
 
     def __init__(
-        self, runs: Runs, distance: float, spacings: Spacings, heading: Floats | None = None
+        self, runs: Runs, distance: float, spacings: Spacings, sector: Sector | None = None
     ) -> None:
-        """With a `heading`, the second region of a pair lies that way from the first."""
+        """With a `sector`, the second region of a pair lies that way from the first."""
         if not distance >= 0 or not spacings.by_zone.min() > 0:
             raise InputError(f"cannot measure a distance of {distance} with pixels of no size")
         self.region_count = runs.region_count
         self._runs = runs
-        self._ball = _ball(runs.shape, distance, spacings, heading)
+        self._ball_in = partial(_ball, distance=distance, spacings=spacings, sector=sector)
+        self._ball, self._is_round = self._ball_in(runs.shape), sector is None
         spans = runs.spans.in_blocks(spacings.block_width)
         order = np.argsort(spans.region, kind="stable")
         place = (*np.divmod(spans.line, runs.shape[-2]), spans.first, spans.last)
@@ -107,10 +116,13 @@ class Proximity:
 
     def steps_towards(self, axis: int, end: int) -> int:
         """The most cells by which it reaches out towards one end of an axis."""
-        reach, sign = self._ball.reach, 2 * end - 1
+        # A sector may cross a side only far beyond the corner.
+        room = max(*self._runs.shape, _FURTHEST_OUTSIDE)
+        ball = self._ball if self._is_round else self._ball_in((room, room))
+        reach, sign = ball.reach, 2 * end - 1
         planes, _, rows = np.nonzero(is_reached := reach[..., 0] <= reach[..., 1])
         columns = reach[is_reached][:, end]
-        steps = [*self._ball.offsets[planes].T, rows - reach.shape[2] // 2, columns][axis]
+        steps = [*ball.offsets[planes].T, rows - reach.shape[2] // 2, columns][axis]
         return int((sign * steps).max(initial=0))
 
     @cached_property
@@ -133,7 +145,7 @@ class Proximity:
 
 
 def _ball(
-    shape: tuple[int, ...], distance: float, spacings: Spacings, heading: Floats | None
+    shape: tuple[int, ...], distance: float, spacings: Spacings, sector: Sector | None
 ) -> _Ball:
     by_zone = spacings.by_zone
     distance = min(distance, 2 * sum(shape) * by_zone.max())
@@ -144,7 +156,7 @@ def _ball(
     down: Floats = by_zone[:, -2, None] * np.arange(-rows, rows + 1)
     room = distance**2 * _ROUNDING - between_planes[..., None] - down**2
     right = np.where(room < 0, -1, np.sqrt(room.clip(0)))
-    left, right = (-right, right) if heading is None else _sector(-right, right, down, heading)
+    left, right = (-right, right) if sector is None else _narrowed(-right, right, down, sector)
     columns = np.stack([left, right], axis=-1) / by_zone[:, -1, None, None]
     columns = columns.clip(-shape[-1] - 1, shape[-1] + 1)
     reach = np.stack([np.ceil(columns[..., 0]), np.floor(columns[..., 1])], axis=-1).astype(
@@ -155,12 +167,12 @@ def _ball(
     return _Ball(reach, radius, _planes_at(shape[:-2], offsets), spacings.zone_of, offsets)
 
 
-def _sector(left: Floats, right: Floats, down: Floats, heading: Floats) -> tuple[Floats, Floats]:
+def _narrowed(left: Floats, right: Floats, down: Floats, sector: Sector) -> tuple[Floats, Floats]:
     """Narrow each row of a disc to the inner side of the sector's two straight edges."""
-    angle = np.arctan2(*heading)
+    angle = np.arctan2(*sector.heading)
     for turn in (-1, 1):
         edge = angle + turn * _SECTOR
-        crossing = down / np.tan(edge)
+        crossing = sector.aspect * down / np.tan(edge)
         if turn * np.sin(edge) > 0:
             left = np.maximum(left, crossing)
         else:

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import LinearConstraint, milp
 
-from csp_iu.network import ON, Auxiliary
+from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from tests.grounding import test_sentences as brute_force
 from tests.grounding.test_sentences import PHOTO, WORLDS, random_case, sound_cuts
@@ -69,16 +69,18 @@ def least_price(cuts, labels):
     gains, lacking = np.zeros((len(cuts), len(auxiliaries) + 1)), np.zeros(len(cuts))
     for row, (literals, coefficients, least) in enumerate(cuts):
         lacking[row] = least
-        for (variable, bits), gain in zip(literals, coefficients or itertools.repeat(1)):
+        for (variable, bits), gain in zip(
+            literals, coefficients or [1] * len(literals), strict=True
+        ):
             if isinstance(variable, Auxiliary):
-                when_off, when_on = bool(bits & ~ON & 3), bool(bits & ON)
+                when_off, when_on = bool(bits & OFF), bool(bits & ON)
                 gains[row, column[variable]] += gain * (when_on - when_off)
                 lacking[row] -= gain * when_off
             else:
                 lacking[row] -= gain * (bits >> int(labels[variable]) & 1)
     prices = [*(each.price for each in auxiliaries), 0]
-    constraint = LinearConstraint(gains[lacking > gains.clip(max=0).sum(axis=1)], lacking[lacking > gains.clip(max=0).sum(axis=1)])
-    found = milp(prices, constraints=constraint, integrality=1, bounds=Bounds(0, 1), options={"mip_rel_gap": 0})
+    constraints, exact = LinearConstraint(gains, lacking), {"mip_rel_gap": 0}
+    found = milp(prices, constraints=constraints, integrality=1, bounds=(0, 1), options=exact)
     if not found.success:
         return math.inf, set()
     return found.fun, set(itertools.compress(auxiliaries, found.x > 0.5))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import rasterio
+import rasterio.warp
 
 from csp_iu import Scene, add_measures, check, count, interpret, parse_knowledge
 from csp_iu.network import OFF, ON, Auxiliary
@@ -36,6 +37,7 @@ CHECKED_LABELLINGS = 4
 RANKED_LABELLINGS = 3
 CUT_LABELLINGS = 20
 IGNORED = 255
+UTM, CORNER = "EPSG:32632", (680_000, 5_000_000)  # At this easting UTM is true to scale.
 # The image has a band for each label, which is 1 where the label is admitted, and one more.
 LABELS_WITH_LOOKS = """\
 bands: [fits_a, fits_b, fits_c, heat]
@@ -45,6 +47,14 @@ labels:
   a1: {looks: {where: fits_a > 0}}
   b1: {looks: {where: fits_b > 0}}
   c1: {looks: {where: fits_c > 0}}"""
+
+
+def grid_north():
+    """The compass bearing of the map's y axis, in degrees."""
+    x, y = CORNER
+    longitudes, latitudes = rasterio.warp.transform(UTM, "EPSG:4326", [x, x], [y, y + 1])
+    east = np.diff(longitudes) * math.cos(math.radians(latitudes[0]))
+    return math.degrees(math.atan2(*east, *np.diff(latitudes)))
 
 
 class World(NamedTuple):
@@ -58,7 +68,9 @@ class World(NamedTuple):
     @property
     def geometry(self):
         spacing = self.wording.spacing
-        return spacing and naive.Geometry(spacing, self.reversed, rotation=self.rotation)
+        return spacing and naive.Geometry(
+            spacing, self.reversed, rotation=self.rotation + grid_north()
+        )
 
     def as_array(self, pixels):
         """A narrow volume could pass for colours, unless it has an axis for its one band."""
@@ -70,12 +82,12 @@ class World(NamedTuple):
             return self.as_array(pixels)
         bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
         down, across = np.where(self.reversed, -1, 1) * self.wording.spacing
-        # At this easting UTM is true to scale.
-        transform = rasterio.Affine.translation(680_000, 5_000_000)
-        transform @= rasterio.Affine.rotation(-self.rotation) @ rasterio.Affine.scale(across, -down)
+        sine, cosine = math.sin(turn := math.radians(self.rotation)), math.cos(turn)
+        east, north = (across * cosine, -down * sine), (-across * sine, -down * cosine)
+        transform = rasterio.Affine(*east, CORNER[0], *north, CORNER[1])
         layout = dict(zip(("count", "height", "width"), bands.shape, strict=True))
         with rasterio.open(
-            path, "w", "GTiff", crs="EPSG:32632", transform=transform, dtype=bands.dtype, **layout
+            path, "w", "GTiff", crs=UTM, transform=transform, dtype=bands.dtype, **layout
         ) as file:
             file.write(bands)
         return path
@@ -300,7 +312,12 @@ def refuted(cuts, labellings):
     while changed:
         changed = False
         for literals, coefficients, least in cuts:
-            terms = list(zip(literals, coefficients or [1] * len(literals), strict=True))
+            gains = coefficients or [1] * len(literals)
+            least -= sum(min(gain, 0) for gain in gains)  # A loss is a gain by the opposite.
+            terms = [
+                ((variable, bits if gain > 0 else ~bits), abs(gain))
+                for (variable, bits), gain in zip(literals, gains, strict=True)
+            ]
             most = sum(gain * (domains[variable] & bits != 0) for (variable, bits), gain in terms)
             failed |= most < least
             for (variable, bits), gain in terms:
