@@ -5,7 +5,7 @@ from typing import assert_never
 
 import numpy as np
 
-from csp_iu.arrays import Bools
+from csp_iu.arrays import Bools, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
@@ -20,11 +20,8 @@ class Contained(PerObjectRule):
         self._shape, self._target = shape, bits_of(shape.target)
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        if filters_of(target := self._shape.target):
-            # What it contains may lie anywhere, but only its neighbours can enclose it.
-            is_wide = self._shape.kind == "contains"
-            read = range(len(offender.labels)) if is_wide else self.search.rim(offender.regions)
-            return [self.for_this_shape(offender, self.flips(target, offender.labels, read))]
+        if filters_of(self._shape.target) and (reasons := self._turned_down(offender)):
+            return reasons
         match self._shape.kind:
             case "inside":
                 return self._must_be_enclosed(offender)
@@ -34,6 +31,28 @@ class Contained(PerObjectRule):
                 return [self._must_be_filled(offender), *self.must_meet(offender, self._target)]
             case _:
                 assert_never(self._shape.kind)
+
+    def _turned_down(self, offender: Offender) -> list[Reason]:
+        """Reasons that rest on the target's filters. With none, those for its labels will do."""
+        regions, subject, labels, _ = offender
+        target, rim = self._shape.target, self.search.rim(regions)
+        has_label = self.context.holds(target)[labels]
+        match self._shape.kind:
+            case "inside" if has_label[rim].all():
+                is_member, members = self.membership(target, labels).is_member, set(regions)
+                return [
+                    Reason([region], [((each, subject), *self.flips(target, labels, [each]))])
+                    for each in rim
+                    if not is_member[each]
+                    for region in members.intersection(self.search.neighbours(each))
+                ]
+            case "not inside":
+                return [self.for_this_shape(offender, self.flips(target, labels, rim))]
+            case "contains":
+                within = [*regions, *np.flatnonzero(self._hole_of(regions) >= 0).tolist()]
+                if has_label[within].any():
+                    return [self.for_this_shape(offender, self.flips(target, labels, within))]
+        return []
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         if self._shape.kind != "contains":
@@ -64,9 +83,13 @@ class Contained(PerObjectRule):
         return Reason(regions, [any_of(self.search.rim(regions), subject) + fills])
 
     def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
-        keys = np.zeros(len(wanted), np.int64)
+        hole_of = self._hole_of(regions)
+        candidates = np.flatnonzero(wanted & (hole_of >= 0))
+        return list(candidates[np.unique(hole_of[candidates], return_index=True)[1]].tolist())
+
+    def _hole_of(self, regions: list[int]) -> Ints:
+        """A number for each part of the scene that these regions shut in, and elsewhere -1."""
+        keys = np.zeros(len(self.context.graph), np.int64)
         keys[regions] = -1
         part_of, _ = connected_sets(self.context.graph, keys, self.context.kb.connectivity)
-        open_parts = np.append(part_of[self.context.exposed], -1)
-        candidates = np.flatnonzero(wanted & ~np.isin(part_of, open_parts))
-        return list(candidates[np.unique(part_of[candidates], return_index=True)[1]].tolist())
+        return np.where(np.isin(part_of, part_of[self.context.exposed]), -1, part_of)

@@ -37,6 +37,7 @@ from csp_iu.language import (
     Source,
     ThinArea,
     Total,
+    filters_of,
 )
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 
@@ -61,7 +62,9 @@ def ground_rule(context: RuleContext, rule: Rule, source: _Source) -> Fragment[_
                 return Fragment(source, lazy=(total(context, rule, shape),))
             case Containment():
                 # All of a hard `inside` but "has a neighbour" is pairwise.
-                has_tables = shape.kind == "inside" and rule.is_hard and not shape.is_filtered
+                has_tables = (
+                    shape.kind == "inside" and rule.is_hard and not filters_of(shape.subject)
+                )
                 tables = _adjacent_pairs(context, rule, shape.enclosure) if has_tables else ()
                 return Fragment(source, binary=tables, lazy=(Contained(context, rule, shape),))
             case Pattern():

@@ -10,7 +10,7 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.moves import LARGEST_MOVED, Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
-from csp_iu.judge import RuleContext
+from csp_iu.judge import Objects, RuleContext
 from csp_iu.language import LabelSet, ObjectBound, Rule
 from csp_iu.network import OFF, ON, Auxiliary, Cut
 
@@ -24,6 +24,14 @@ class Bounded(PerObjectRule):
     def __init__(self, context: RuleContext, rule: Rule, bound: ObjectBound) -> None:
         super().__init__(context, rule, bound.subjects)
         self._bound = bound
+
+    def objects(self, labels: Ints) -> Objects:
+        subjects = self._bound.subjects
+        return self.once(labels, "objects", lambda own: Objects(self.context, own, subjects))
+
+    def number(self, offender: Offender) -> int:
+        """Its number among the `objects` of its labelling."""
+        return int(self.objects(offender.labels).of_region[offender.regions[0]])
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         match self._bound.measure.reads:

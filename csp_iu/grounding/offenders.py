@@ -1,9 +1,9 @@
 """Rules that each object obeys or breaks on its own: from reasons to cuts, and mending."""
 
 from abc import abstractmethod
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from csp_iu.network import NO_HINT, Auxiliary, Cut, Literal
 _MOST_REPEATED = 200
 # A ring's clause holds all the regions within it, so far ones cost more than they prune.
 _MOST_RINGS = 2
+
+_Result = TypeVar("_Result")
 
 
 class Offender(NamedTuple):
@@ -37,6 +39,13 @@ class Reason(NamedTuple):
     escapes: Sequence[tuple[Literal, ...]]
 
 
+class _Labelling(NamedTuple):
+    """What has been worked out for one labelling, by name."""
+
+    labels: Ints
+    results: dict[Hashable, Any]
+
+
 class PerObjectRule(LazyRule):
     """A subclass says why an object offends and, if it can, how to rescue it."""
 
@@ -46,6 +55,7 @@ class PerObjectRule(LazyRule):
         self._subject_of = {
             label: bits for bits, each in self._subjects.items() for label in each.indices
         }
+        self._last = _Labelling(np.zeros(0, np.int64), {})
 
     @abstractmethod
     def reasons(self, offender: Offender) -> Iterable[Reason]:
@@ -103,7 +113,20 @@ class PerObjectRule(LazyRule):
 
     def flips(self, chosen: LabelSet, labels: Ints, regions: Iterable[int]) -> tuple[Literal, ...]:
         """Literals that say that one of some regions comes into a label set, or leaves it."""
-        return Membership(self.search, chosen, labels).flips(regions)
+        return self.membership(chosen, labels).flips(regions)
+
+    def membership(self, chosen: LabelSet, labels: Ints) -> Membership:
+        return self.once(labels, chosen, lambda own: Membership(self.search, chosen, own))
+
+    def once(self, labels: Ints, key: Hashable, work: Callable[[Ints], _Result]) -> _Result:
+        """The result of some work on a labelling, which all its offenders share."""
+        if not np.array_equal(labels, self._last.labels):
+            self._last = _Labelling(labels.copy(), {})
+        own, results = self._last
+        if key not in results:
+            results[key] = work(own)
+        result: _Result = results[key]
+        return result
 
     def must_meet(
         self, offender: Offender, wanted: int, *, or_edge: bool = False

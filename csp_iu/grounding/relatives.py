@@ -5,14 +5,13 @@ from itertools import chain
 
 import numpy as np
 
-from csp_iu.arrays import Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.membership import Membership
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.object_bounds import Bounded
 from csp_iu.grounding.offenders import Offender, Reason
-from csp_iu.judge import Objects, RuleContext
-from csp_iu.judge.object_relations import reaches_edge, related_pairs
+from csp_iu.judge import RuleContext
+from csp_iu.judge.object_relations import Relatives, reaches_edge
 from csp_iu.language import ObjectBound, Related, Rule, filters_of
 from csp_iu.network import Literal
 
@@ -37,7 +36,6 @@ class Relating(Bounded):
         related, labels = self._related, offender.labels
         relatives = self._relatives(offender)
         if not self._bound.threshold.at_least:
-            relatives = relatives[: related.most]
             grows = (any_of(self.search.rim(each), self._target) for each in relatives)
             flips = self.flips(related.target, labels, chain(*relatives))
             return [self.for_this_shape(offender, flips + tuple(chain(*grows)))]
@@ -51,12 +49,15 @@ class Relating(Bounded):
         return list(index.partners(np.array(regions)).tolist())
 
     def _relatives(self, offender: Offender) -> list[list[int]]:
-        """The regions of each target that the object is related to."""
-        objects = Objects(self.context, offender.labels, self._bound.subjects)
-        targets = Objects(self.context, offender.labels, [self._related.target])
-        own, others = related_pairs(objects, self._related.relation, targets)
-        numbers: Ints = others[own == objects.of_region[offender.regions[0]]]
-        return [np.flatnonzero(targets.of_region == number).tolist() for number in numbers]
+        """The regions of each target that the object is related to, as far as they are counted."""
+        objects, related = self.objects(offender.labels), self._related
+        relatives = self.once(
+            offender.labels,
+            "relatives",
+            lambda _: Relatives(objects, related.relation, related.target),
+        )
+        numbers = relatives.of(np.array([self.number(offender)]))[: related.most]
+        return [relatives.targets.regions_in(each).tolist() for each in numbers[:, None]]
 
 
 class Supported(Relating):
@@ -64,7 +65,7 @@ class Supported(Relating):
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
         regions, subject, labels, _ = offender
-        targets = Membership(self.search, self._related.target, labels)
+        targets = self.membership(self._related.target, labels)
         within = list(regions)
         for layer in self.search.layers(regions, offender.label_costs):
             partners = self._partners(within)
@@ -91,7 +92,7 @@ class Shunning(Relating):
     """`never`, by a relation of regions, where the subject and the target share no label."""
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
-        targets = Membership(self.search, self._related.target, offender.labels)
+        targets = self.membership(self._related.target, offender.labels)
         for region, met in self._meetings(offender, targets):
             some = met[:: len(met) // _MOST_PARTNERS + 1]
             escapes = (
@@ -100,7 +101,7 @@ class Shunning(Relating):
             yield Reason([region], escapes)
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        targets = Membership(self.search, self._related.target, offender.labels)
+        targets = self.membership(self._related.target, offender.labels)
         if not (meetings := dict(self._meetings(offender, targets))):
             return NO_MOVE
         return moves.relabel(list(meetings), ~(offender.subject | self._target))

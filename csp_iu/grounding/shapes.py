@@ -4,40 +4,24 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
 from csp_iu.graphs import grouped
 from csp_iu.grounding.lazy_rule import any_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.object_bounds import Bounded
 from csp_iu.grounding.offenders import Offender, Reason
-from csp_iu.judge import Objects, Offences, RuleContext
-from csp_iu.judge.object_relations import misaligned_pairs
+from csp_iu.judge import RuleContext
+from csp_iu.judge.object_layout import misaligned
 from csp_iu.language import Misalignment, ObjectBound, Quantity, Rule
 from csp_iu.scene import connected_sets
 
 _MOST_PLACES_A_REGION = 4
 
 
-class _Shaped(Bounded):
-    """Reasons that look at all the objects of a labelling, which are found once for it."""
-
-    _objects: Objects
-
-    def _offenders_in(
-        self, offences: Offences, labels: Ints, costs: Floats | None = None
-    ) -> Iterator[Offender]:
-        self._objects = Objects(self.context, labels, self._bound.subjects)
-        return super()._offenders_in(offences, labels, costs)
-
-    def _number(self, offender: Offender) -> int:
-        return int(self._objects.of_region[offender.regions[0]])
-
-
-class Unholed(_Shaped):
+class Unholed(Bounded):
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         """Each hole must be filled, or the ring round it must break."""
         graph, members = self.context.graph, set(offender.regions)
-        is_in_hole = self._objects.hole_of == self._number(offender)
+        is_in_hole = self.objects(offender.labels).hole_of == self.number(offender)
         if not is_in_hole.any():  # The hole holds nodata, or another object of the subject.
             return super().reasons(offender)
         hole_of, _ = connected_sets(graph, np.where(is_in_hole, 0, -1), 8)
@@ -54,11 +38,11 @@ class Unholed(_Shaped):
         return reasons
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        holes = np.flatnonzero(self._objects.hole_of == self._number(offender))
+        holes = np.flatnonzero(self.objects(offender.labels).hole_of == self.number(offender))
         return moves.relabel(holes.tolist(), offender.subject) if len(holes) else NO_MOVE
 
 
-class Thick(_Shaped):
+class Thick(Bounded):
     def __init__(
         self, context: RuleContext, rule: Rule, bound: ObjectBound, side: Quantity
     ) -> None:
@@ -69,8 +53,9 @@ class Thick(_Shaped):
     def reasons(self, offender: Offender) -> Iterator[Reason]:
         """A thin pixel stays thin unless a region joins that some square round it would cover."""
         _, subject, labels, _ = offender
-        region_map, thin = self.context.graph.region_map, self._objects.thin_parts(self._side)
-        cells = thin.cells[thin.region == self._number(offender)]
+        region_map = self.context.graph.region_map
+        thin = self.objects(labels).thin_parts(self._side)
+        cells = thin.cells[thin.region == self.number(offender)]
         for own in grouped(cells, region_map[tuple(cells.T)]):
             for cell in own[:: len(own) // _MOST_PLACES_A_REGION + 1]:
                 window = tuple(map(slice, (cell - self._reach).clip(0), cell + self._reach + 1))
@@ -85,7 +70,7 @@ class Thick(_Shaped):
         return moves.relabel(sorted(thin), ~offender.subject)
 
 
-class Aligned(_Shaped):
+class Aligned(Bounded):
     def __init__(
         self, context: RuleContext, rule: Rule, bound: ObjectBound, measure: Misalignment
     ) -> None:
@@ -94,10 +79,11 @@ class Aligned(_Shaped):
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         """It must change, or else one object that it is out of line with must."""
-        objects, labels = self._objects, offender.labels
-        own, others = misaligned_pairs(objects, self._measure.line, self._measure.tolerance)
-        other = others[np.searchsorted(own, self._number(offender))]
-        regions = np.flatnonzero(objects.of_region == other).tolist()
+        labels, line, tolerance = offender.labels, self._measure.line, self._measure.tolerance
+        objects = self.objects(labels)
+        found = self.once(labels, "misaligned", lambda _: misaligned(objects, line, tolerance))
+        other = found.example[self.number(offender)]
+        regions = objects.regions_in(other[None]).tolist()
         flips = self.flips(self._bound.subjects[objects.subject[other]], labels, regions)
         grows = any_of(self.search.rim(regions), offender.subject)
         return [self.for_this_shape(offender, flips + grows)]

@@ -59,19 +59,6 @@ def outlined(objects: Objects, label: int) -> Ints:
     return suits_outlines(features, own, objects.graph, objects.of_region).astype(np.int64)
 
 
-@measures("disparity")
-def disparity(objects: Objects, feature: str) -> Floats:
-    if feature == "area":
-        sizes = objects.area
-    else:
-        first, last = objects.graph.extent(SHARES[feature])
-        sizes = last - first + 1
-    ranked = sizes[np.lexsort((sizes, objects.subject))]
-    counts = np.bincount(objects.subject)
-    medians = ranked[(np.cumsum(counts) - counts + (counts - 1) // 2)[objects.subject]]
-    return np.asarray(np.abs(sizes - medians) / medians)
-
-
 def readings(objects: Objects, condition: Expression) -> dict[str, tuple[Floats, str]]:
     """Each name in a condition, with its values and unit where it is first compared."""
     found: dict[str, tuple[Floats, str]] = {}

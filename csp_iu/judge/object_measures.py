@@ -112,6 +112,12 @@ class Objects:
         return self.context.graph.merged(self.of_region, len(self))
 
     @cached_property
+    def first_region(self) -> Ints:
+        first = np.empty(len(self), np.int64)
+        first[self.of_region[self.regions[::-1]]] = self.regions[::-1]
+        return first
+
+    @cached_property
     def subject(self) -> Ints:
         """The position of each object's label set among those given."""
         subject = np.zeros(len(self), np.int64)

@@ -1,20 +1,18 @@
-"""Measures that set an object beside others: what it is related to, its order and its line."""
+"""Which objects of a target each object stands in a relation to."""
 
-from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.geometry import LINES, opposite
-from csp_iu.graphs import pack_pairs, unpack_pairs
+from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import opposite
+from csp_iu.graphs import pack_pairs
 from csp_iu.judge.object_measures import Objects, measures
-from csp_iu.judge.relation_index import centres
+from csp_iu.judge.relation_index import GROWTH, OrderedPairs, RelationIndex, centres
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import LabelSet, Quantity, Relation
+from csp_iu.language import LabelSet, Relation
 from csp_iu.scene.region_features import Features
-from csp_iu.scene.sizes import spacing_at
-
-_PAIRS_AT_ONCE = 1_000_000
 
 
 @measures("related")
@@ -27,39 +25,93 @@ def related(
         found = index.witnesses(of_region >= 0, objects.regions_of(target), of_region)
         counts = objects.total(found >= 0)
     else:
-        targets = Objects(context, objects.labels, [target])
-        counts = np.bincount(related_pairs(objects, relation, targets)[0], minlength=len(objects))
+        counts = Relatives(objects, relation, target).counts(most)
     if edge is not None:
         counts += objects.total(reaches_edge(context, relation, edge)) > 0
     return np.minimum(counts, most)
 
 
-def related_pairs(objects: Objects, relation: Relation, targets: Objects) -> tuple[Ints, Ints]:
-    """The numbers of each object and each target that stand in a relation, sorted."""
-    slices: list[Ints] = [np.zeros(0, np.int64)]
-    if relation.kind == "centred":
-        slices += _centred(objects, relation, targets)
-    else:
-        own, index = objects.of_region, objects.context.index(relation)
-        for pairs in index.pairs_between(own >= 0, targets.of_region >= 0):
-            first, second = pairs[own[pairs[:, 0]] != own[pairs[:, 1]]].T
-            slices.append(np.unique(pack_pairs(own[first], targets.of_region[second])))
-    return unpack_pairs(np.unique(np.concatenate(slices)))
+class _Nodes(NamedTuple):
+    """What a relation holds between: regions, or under `centred` the objects and the targets."""
+
+    relation: RelationIndex
+    object_of: Ints  # or -1
+    target_of: Ints
 
 
-def _centred(objects: Objects, relation: Relation, targets: Objects) -> Iterator[Ints]:
-    own, others = (centres(each.graph, str(relation.direction)) for each in (objects, targets))
-    features = [Features(each.graph, objects.context.kb.features) for each in (objects, targets)]
-    for chunk in _chunks(len(own), len(others)):
-        rows, columns = np.nonzero(own[chunk, None] < others)
-        pairs = np.column_stack([chunk[rows], columns])
-        if relation.condition is not None:
-            pairs = pairs[features[0].holds_between(relation.condition, pairs, features[1])]
-        yield pack_pairs(*pairs.T)
+class Relatives:
+    """The targets of some objects. Each may have thousands, so they are never all listed."""
 
+    def __init__(self, objects: Objects, relation: Relation, target: LabelSet) -> None:
+        self.objects, self._relation = objects, relation
+        self.targets = Objects(objects.context, objects.labels, [target])
 
-def _chunks(rows: int, columns: int) -> list[Ints]:
-    return np.array_split(np.arange(rows), rows * columns // _PAIRS_AT_ONCE + 1)
+    def counts(self, most: int) -> Ints:
+        """How many targets each object has. A count above `most` may be too low."""
+        numbers = self._nodes.object_of[self._links(most)[:, 0]]
+        return np.bincount(numbers, minlength=len(self.objects))
+
+    def of(self, numbers: Ints) -> Ints:
+        """The targets of any of these objects. Those of one object are exact."""
+        index, object_of, target_of = self._nodes
+        if not len(numbers):
+            return numbers
+        partners = index.partners(np.flatnonzero(np.isin(object_of, numbers)))
+        if len(numbers) == 1:
+            partners = partners[object_of[partners] != numbers[0]]
+        return np.setdiff1d(target_of[partners], -1)
+
+    @cached_property
+    def meetings(self) -> Ints:
+        """(objects, 2): a region of each object and a related one of a target, or else -1."""
+        links, meetings = self._links(1), np.full((len(self.objects), 2), -1)
+        numbers = self._nodes.object_of[links[:, 0]]
+        if self._relation.kind == "centred":
+            links = np.append(self.objects.first_region, self.targets.first_region)[links]
+        meetings[numbers] = links
+        return meetings
+
+    def _links(self, most: int) -> Ints:
+        """(k, 2): a pair of nodes for each target of each object, or for `most` of them at least."""
+        index, object_of, target_of = self._nodes
+        links, asking, tries = np.zeros((0, 2), np.int64), object_of >= 0, most
+        while asking.any():
+            found, has_more = [links], np.zeros_like(asking)
+            for pairs, cut_short in index.pairs_between(asking, target_of >= 0, tries):
+                found.append(self._distinct(pairs))
+                has_more[cut_short] = True
+            links = self._distinct(np.concatenate(found))
+            counts = np.bincount(object_of[links[:, 0]], minlength=len(self.objects))
+            asking, tries = has_more & (counts[object_of] < most), tries * GROWTH
+        return links
+
+    def _distinct(self, pairs: Ints) -> Ints:
+        """One pair for each object and target. A partner must lie outside the object."""
+        _, object_of, target_of = self._nodes
+        pairs = pairs[object_of[pairs[:, 0]] != object_of[pairs[:, 1]]]
+        keys = pack_pairs(object_of[pairs[:, 0]], target_of[pairs[:, 1]])
+        return np.asarray(pairs[np.unique(keys, return_index=True)[1]])
+
+    @cached_property
+    def _nodes(self) -> _Nodes:
+        objects, targets, relation = self.objects, self.targets, self._relation
+        if relation.kind != "centred":
+            return _Nodes(objects.context.index(relation), objects.of_region, targets.of_region)
+        graphs, condition = (objects.graph, targets.graph), relation.condition
+        own, others = (Features(graph, objects.context.kb.features) for graph in graphs)
+        nodes = np.arange(len(objects) + len(targets))
+        object_of = np.where(nodes < len(objects), nodes, -1)
+        target_of = np.where(nodes < len(objects), -1, nodes - len(objects))
+
+        def keep(pairs: Ints) -> Bools:
+            assert condition is not None
+            numbers = np.column_stack([pairs[:, 0], target_of[pairs[:, 1]]])
+            return own.holds_between(condition, numbers, others)
+
+        places = np.concatenate([centres(graph, str(relation.direction)) for graph in graphs])
+        _, ranks = np.unique(places, return_inverse=True)
+        backs = np.where(target_of < 0, -1, ranks)
+        return _Nodes(OrderedPairs(ranks, backs, keep if condition else None), object_of, target_of)
 
 
 def reaches_edge(context: RuleContext, relation: Relation, edge: str) -> Bools:
@@ -75,43 +127,3 @@ def reaches_edge(context: RuleContext, relation: Relation, edge: str) -> Bools:
         gaps, _ = graph.extent(graph.geometry.axes[axis].ends[end])
         reached |= gaps < proximity.steps_towards(axis, end)
     return reached
-
-
-@measures("succession")
-def succession(objects: Objects, order: tuple[LabelSet, ...], side: str) -> Ints:
-    """The objects are those of `order`, so each one's subject is its rank."""
-    rank, centre = objects.subject, centres(objects.graph, side)
-    furthest = np.full(len(order) + 1, -np.inf)
-    np.maximum.at(furthest, rank, centre)
-    return np.asarray((rank == rank.max(initial=0)) | (centre < furthest[rank + 1]), np.int64)
-
-
-@measures("misalignment")
-def misalignment(objects: Objects, line: str, tolerance: Quantity) -> Ints:
-    return np.bincount(misaligned_pairs(objects, line, tolerance)[0], minlength=len(objects))
-
-
-def misaligned_pairs(objects: Objects, line: str, tolerance: Quantity) -> tuple[Ints, Ints]:
-    """The numbers of each two objects that are out of line, in both orders, sorted."""
-    (side,) = set(LINES.values()) - {LINES[line]}
-    first, last = objects.graph.extent(side)
-    slices: list[Ints] = [np.zeros(0, np.int64)]
-    for chunk in _chunks(len(objects), len(objects)):
-        share_lines = (first[chunk, None] <= last) & (first <= last[chunk, None])
-        rows, other = np.nonzero(share_lines & (objects.subject[chunk, None] == objects.subject))
-        one = chunk[rows]
-        offset = np.maximum(np.abs(first[one] - first[other]), np.abs(last[one] - last[other]))
-        slack = _slack(objects, side, tolerance)
-        is_off = offset > np.maximum(slack[one], slack[other])
-        slices.append(pack_pairs(one[is_off], other[is_off]))
-    return unpack_pairs(np.concatenate(slices))
-
-
-def _slack(objects: Objects, side: str, tolerance: Quantity) -> Floats:
-    """For each object, the pixels by which its ends may differ from another's."""
-    graph = objects.graph
-    if tolerance.unit == "%":
-        first, last = graph.extent(side)
-        return np.round((last - first + 1) * tolerance.value / 100, 9)
-    spacing = spacing_at(graph, tolerance.unit)[:, graph.geometry.end(side).axis]
-    return np.round(tolerance.value / spacing, 9)

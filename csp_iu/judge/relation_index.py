@@ -15,9 +15,10 @@ from csp_iu.scene.proximity import Proximity
 from csp_iu.scene.region_features import Features
 
 _Filter = Callable[[Ints], Bools]
+_Found = tuple[Ints, Ints]
 _PAIRS_AT_ONCE = 1_000_000
 # Each round of a search is this many times the last, so that repeated work is a small share.
-_GROWTH = 8
+GROWTH = 8
 
 
 class RelationIndex(ABC):
@@ -32,8 +33,11 @@ class RelationIndex(ABC):
         """For each source, a target of another group that it stands in the relation to, or -1."""
 
     @abstractmethod
-    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
-        """Slices (k, 2) of all the pairs of a source and a target."""
+    def pairs_between(self, sources: Bools, targets: Bools, tries: int) -> Iterator[_Found]:
+        """Slices (k, 2) of the pairs of a source and a target, and the sources that may have more.
+
+        The search from a source may stop once it has looked at `tries` targets.
+        """
 
 
 class ListedPairs(RelationIndex):
@@ -81,8 +85,8 @@ class ListedPairs(RelationIndex):
         )
         return found
 
-    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
-        yield self.pairs[sources[self.pairs[:, 0]] & targets[self._seconds]]
+    def pairs_between(self, sources: Bools, targets: Bools, tries: int) -> Iterator[_Found]:
+        yield self.pairs[sources[self.pairs[:, 0]] & targets[self._seconds]], self._seconds[:0]
 
 
 class OrderedPairs(RelationIndex):
@@ -116,11 +120,14 @@ class OrderedPairs(RelationIndex):
             found[chunk] = np.where(table.any(axis=1), candidates[table.argmax(axis=1)], -1)
         return found
 
-    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
+    def pairs_between(self, sources: Bools, targets: Bools, tries: int) -> Iterator[_Found]:
         asking, candidates = np.flatnonzero(sources), np.flatnonzero(targets)
+        candidates = candidates[np.argsort(-self.back[candidates], kind="stable")]
+        candidates, furthest_left = candidates[:tries], self.back[candidates[tries:]].max(initial=0)
         for chunk in np.array_split(asking, len(asking) * len(candidates) // _PAIRS_AT_ONCE + 1):
             rows, columns = np.nonzero(self._table(chunk, candidates, np.arange(len(sources))))
-            yield np.column_stack([chunk[rows], candidates[columns]])
+            pairs = np.column_stack([chunk[rows], candidates[columns]])
+            yield pairs, chunk[self.front[chunk] < furthest_left]
 
     def _table(self, rows: Ints, columns: Ints, groups: Ints) -> Bools:
         table: Bools = self.front[rows, None] < self.back[columns]
@@ -140,14 +147,14 @@ class NearbyPairs(RelationIndex):
     def partners(self, regions: Ints) -> Ints:
         """A thin sample of the regions reaches most partners, and the rest seek only the others."""
         reached = np.zeros(self._proximity.region_count, np.bool_)
-        stride = max(len(regions) // _GROWTH, 1)
+        stride = max(len(regions) // GROWTH, 1)
         while True:
             among = ~reached if reached.any() else None
             for pairs in self._proximity.pairs(regions[::stride], among):
                 reached[pairs[self._keep(pairs), 1]] = True
             if stride == 1:
                 return np.flatnonzero(reached)
-            stride = max(stride // _GROWTH, 1)
+            stride = max(stride // GROWTH, 1)
 
     def witnesses(self, sources: Bools, targets: Bools, groups: Ints) -> Ints:
         """The first target found will do. Where a condition turns it down, more are sought."""
@@ -161,12 +168,13 @@ class NearbyPairs(RelationIndex):
                 first = np.flatnonzero(np.diff(source, prepend=-1))
                 found[source[first]] = target[first]
             asking = np.flatnonzero((found < 0) & (tried == most))
-            most *= _GROWTH
+            most *= GROWTH
         return found
 
-    def pairs_between(self, sources: Bools, targets: Bools) -> Iterator[Ints]:
-        for pairs in self._proximity.pairs(np.flatnonzero(sources), targets):
-            yield pairs[self._keep(pairs)]
+    def pairs_between(self, sources: Bools, targets: Bools, tries: int) -> Iterator[_Found]:
+        for pairs in self._proximity.pairs(np.flatnonzero(sources), targets, most=tries):
+            asked, tried = np.unique(pairs[:, 0], return_counts=True)
+            yield pairs[self._keep(pairs)], asked[tried == tries]
 
 
 def index_relation(

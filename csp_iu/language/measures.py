@@ -24,7 +24,8 @@ class Measure:
     values: Literal["area", "share", "number"]
     reads: Literal["object", "neighbours", "scene"] = "object"
 
-    # The words for an offending object, and whether a violation gives its value or its area.
+    # The words for an offending object, unless judge/object_findings.py has its own, and whether
+    # a violation gives its value or its area.
     finding: ClassVar[str] = "an object of {area:,} px has {value}"
     is_reported: ClassVar[bool] = True
     # Whether it can only rise as an object grows, whatever else changes.
@@ -69,7 +70,6 @@ class Meets(Measure):
 class Holes(Measure):
     name: str = "holes"
     values: Literal["number"] = "number"
-    finding = "an object of {area:,} px has {value} hole(s)"
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,6 @@ class ThinArea(Measure):
     values: Literal["number"] = "number"
     _: KW_ONLY
     side: Quantity
-    finding = "{value} px of an object of {area:,} px lie in parts that are thinner"
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,6 @@ class Misalignment(Measure):
     _: KW_ONLY
     line: str  # one of `geometry.LINES`
     tolerance: Quantity
-    finding = "an object of {area:,} px is out of line with {value} more in its {line}"
 
     @property
     def side(self) -> str:
@@ -167,7 +165,6 @@ class Disparity(Measure):
     reads: Literal["scene"] = "scene"
     _: KW_ONLY
     feature: str
-    finding = "an object of {area:,} px is {value} off the median {feature}"
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ LAZY_FORMS = [form for form in FORMS if form not in (*TABLE_FORMS, "always insid
 # A constant that a kernel reads has no place here: Numba would cache the low value.
 LOW_LIMITS = {
     "csp_iu.scene": {"_MOST_LISTED": 0, "_PAIRS_A_SLICE": 2},
-    "csp_iu.judge": {"_PAIRS_AT_ONCE": 4, "_GROWTH": 2},
+    "csp_iu.judge": {"_PAIRS_AT_ONCE": 4, "GROWTH": 2},
     "csp_iu.grounding": {
         "_MANY_REGIONS": 1,
         "_MOST_COUNTED": 3,
