@@ -72,7 +72,7 @@ class Relatives:
         return meetings
 
     def _links(self, most: int) -> Ints:
-        """(k, 2): a pair of nodes for each target of each object, or for `most` of them at least."""
+        """(k, 2): a pair of nodes for each target of each object, or at least for `most`."""
         index, object_of, target_of = self._nodes
         links, asking, tries = np.zeros((0, 2), np.int64), object_of >= 0, most
         while asking.any():

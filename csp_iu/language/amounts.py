@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 from csp_iu.geometry import UNITS
 from csp_iu.language.expressions import (
@@ -70,10 +71,14 @@ def bounds_of(text: str, source: Source) -> tuple[Bound, ...]:
     if tree in _NO_HOLES:
         return (Bound(Holes(), NONE),)
     limits = [_area_limit(link, source) for link in _conjuncts(tree)]
-    # An object fails one end of a range at most, so that no soft rule charges it twice.
-    if all(limits) and len({each.at_least for each in limits if each}) == len(limits):
+    if all(limits) and _fail_apart([each for each in limits if each]):
         return tuple(Bound(Area(), each) for each in limits if each)
     return (Bound(Meets(condition=replace(condition, tree=tree)), AT_LEAST_ONE),)
+
+
+def _fail_apart(limits: list[Threshold]) -> bool:
+    """Whether an object can fail only one, so that no soft rule charges it twice."""
+    return all(one.negation.entails(other) for one, other in combinations(limits, 2))
 
 
 def _is_over_the_whole(number: Number) -> bool:

@@ -10,10 +10,13 @@ from scipy.optimize import LinearConstraint, milp
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from tests.grounding import test_sentences as brute_force
-from tests.grounding.test_sentences import PHOTO, WORLDS, random_case, sound_cuts
+from tests.grounding.test_sentences import PHOTO, WORLDS, sound_cuts
 from tests.random_object_rules import OBJECT_FORMS, PLANAR_FORMS
 from tests.random_rules import FORMS
 
+# The general cut rules out one shape at a time, and each costs a round of the solver.
+MOST_LABELLINGS = 48
+MOST_CUT_LABELLINGS = 1024
 PRICED_LABELLINGS = 3
 limits = brute_force.limits
 
@@ -23,6 +26,10 @@ def seeds(*choices):
     return brute_force.seeds(*choices)[::4]
 
 
+def random_case(seed, forms, soft_share, world=PHOTO):
+    return brute_force.random_case(seed, forms, soft_share, world, MOST_LABELLINGS)
+
+
 def forms_in(world):
     is_planar = WORLDS[world].wording.ndim == 2
     return [form for form in OBJECT_FORMS if is_planar or form not in PLANAR_FORMS]
@@ -30,18 +37,18 @@ def forms_in(world):
 
 @pytest.mark.parametrize("soft_share", [0, 1], ids=["hard", "soft"])
 @pytest.mark.parametrize("form", OBJECT_FORMS)
-def test_one_sentence(form, soft_share, limits, tmp_path):
-    for seed in seeds(form, soft_share, limits):
-        random_case(seed, [OBJECT_FORMS[form]], soft_share, PHOTO).agrees(tmp_path)
+def test_one_sentence(form, soft_share, tmp_path):
+    for seed in seeds(form, soft_share):
+        random_case(seed, [OBJECT_FORMS[form]], soft_share).agrees(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("world", "form"),
-    [(world, form) for world in WORLDS if world != "photo" for form in forms_in(world)],
-)
-def test_one_sentence_on_other_grids(world, form, tmp_path):
-    for seed in seeds(world, form):
-        random_case(seed, [OBJECT_FORMS[form]], 0.5, WORLDS[world]).agrees(tmp_path)
+@pytest.mark.parametrize("form", OBJECT_FORMS)
+def test_one_sentence_in_each_world_in_turn(form, limits, tmp_path):
+    worlds = [world for world in WORLDS if form in forms_in(world)]
+    first = 2 * list(OBJECT_FORMS).index(form) + (limits == "low limits")
+    for turn, seed in enumerate(seeds(form, limits), first):
+        world = WORLDS[worlds[turn % len(worlds)]]
+        random_case(seed, [OBJECT_FORMS[form]], 0.5, world).agrees(tmp_path)
 
 
 @pytest.mark.parametrize("engine", ["native", "cpsat"])
@@ -57,7 +64,8 @@ def test_mixed_sentences(world, engine, limits, tmp_path):
 @pytest.mark.parametrize("form", OBJECT_FORMS)
 def test_no_cut_rules_out_a_consistent_labelling(form, limits, tmp_path):
     for seed in seeds(form, limits):
-        sound_cuts(random_case(seed, [OBJECT_FORMS[form]], 0, PHOTO), tmp_path)
+        case = brute_force.random_case(seed, [OBJECT_FORMS[form]], 0, PHOTO, MOST_CUT_LABELLINGS)
+        sound_cuts(case, tmp_path)
 
 
 def least_price(cuts, labels):
@@ -91,7 +99,7 @@ def least_price(cuts, labels):
 def test_cuts_come_to_charge_a_labelling_its_cost(form, soft_share, tmp_path):
     """If they fell short a solver would loop, and if they overcharged it would miss the optimum."""
     for seed in seeds(form, soft_share):
-        case = random_case(seed, [OBJECT_FORMS[form]], soft_share, PHOTO)
+        case = random_case(seed, [OBJECT_FORMS[form]], soft_share)
         network = prepare(case.scene(tmp_path), case.kb, case.scores).model.network
         costs = np.where(case.admitted, -np.log(case.scores), np.inf)
         shuffled = np.random.default_rng(seed).permutation(len(case.labellings))

@@ -244,7 +244,7 @@ class Case:
             assert each.cost == pytest.approx(cost), str(self)
 
 
-def random_case(seed, forms, soft_share, world):
+def random_case(seed, forms, soft_share, world, most_if_slow=MOST_SLOW_LABELLINGS):
     """A case whose evidence favours a labelling that breaks a rule. Few have no labelling."""
     rng = np.random.default_rng(seed)
     least, most = (1, 8) if rng.random() < 0.25 else (9, 12)
@@ -261,7 +261,7 @@ def random_case(seed, forms, soft_share, world):
         connectivity = int(rng.choice([4, 8]))
         picture = naive.Picture(regions, connectivity, world.geometry)
         knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
-        most_labellings = MOST_SLOW_LABELLINGS if knowledge.is_slow else MOST_LABELLINGS
+        most_labellings = most_if_slow if knowledge.is_slow else MOST_LABELLINGS
         admitted = random_domains(rng, picture.count, most_labellings)
         scores = 0.01 + 0.97 * rng.dirichlet(np.ones(3), picture.count)
         favourite = (scores * admitted).argmax(axis=1)
