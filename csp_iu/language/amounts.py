@@ -77,8 +77,11 @@ def bounds_of(text: str, source: Source) -> tuple[Bound, ...]:
 
 
 def _fail_apart(limits: list[Threshold]) -> bool:
-    """Whether an object can fail only one, so that no soft rule charges it twice."""
-    return all(one.negation.entails(other) for one, other in combinations(limits, 2))
+    """Whether they are ends of a range, so that no soft rule charges an object for two."""
+    return all(
+        one.at_least != other.at_least and not one.entails(other.negation)
+        for one, other in combinations(limits, 2)
+    )
 
 
 def _is_over_the_whole(number: Number) -> bool:
