@@ -37,7 +37,9 @@ def drawn():
 
 folder, azimuth, reach = sys.argv[1:] or (None, 135, 0.6)
 mask, place = thresholded(Path(folder)) if folder else drawn()
-with rasterio.open("clouds.tif", "w", "GTiff", *mask.shape[::-1], 1, dtype="uint8", **place) as file:
+with rasterio.open(
+    "clouds.tif", "w", "GTiff", *mask.shape[::-1], 1, dtype="uint8", **place
+) as file:
     file.write(mask, 1)
 
 sun = f"shadow always within {reach} km of cloud or edge towards {azimuth} degrees"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
@@ -88,23 +89,19 @@ def _false_islets(terms: Terms, budget: Budget) -> Bools:
 
 
 def _without_slivers(given: JudgedMask) -> JudgedMask:
-    """Erase the parts of a ragged coast that are too thin for any label, if they are few."""
-    grid, is_valid = given.context.graph.geometry, given.mask >= 0
-    least = np.ones((len(given.kb.labels), grid.ndim), np.int64)
+    """Erase thin parts that nodata leaves no room to widen, and that no neighbour could take."""
     for rule in given.rules:
         match rule.shape:
             case ObjectBound(measure=ThinArea(side=side), is_filtered=False) if rule.is_hard:
-                sides = grid.cells_across(side.value, side.unit)
-                least[rule.labels] = np.maximum(least[rule.labels], sides)
-    if least.min(axis=0).max() == 1:
-        return given
-    slivers = thin_pixels(np.where(is_valid, 0, -1), tuple(least.min(axis=0).tolist()))
-    slivers = slivers[~Terms(given).held_pixels.ravel()[slivers]]
-    if not 0 < len(slivers) < _ISLET * is_valid.sum():
-        return given
-    mask = given.mask.copy()
-    mask.ravel()[slivers] = -1
-    return replace(given, mask=mask)
+                sides = given.context.graph.geometry.cells_across(side.value, side.unit)
+                is_valid, is_subject = given.mask >= 0, np.isin(given.mask, rule.labels)
+                slivers = np.zeros_like(is_valid)
+                slivers.ravel()[thin_pixels(np.where(is_valid, 0, -1), sides)] = True
+                slivers &= is_subject & ~Terms(given).held_pixels
+                slivers &= ~ndimage.binary_propagation(is_valid & ~is_subject, mask=slivers)
+                if 0 < slivers.sum() < _ISLET * is_valid.sum():
+                    given = replace(given, mask=np.where(slivers, -1, given.mask))
+    return given
 
 
 def _false_and_alone(mask: JudgedMask) -> Bools:

@@ -56,6 +56,9 @@ class Terms:
         innocent = np.ones(len(self.given.labels), np.bool_)
         for rule in self.given.offences:
             innocent &= ~self.given.involved[rule]
+            if rule.shape.asks_for_a_figure:  # A badly drawn outline is its neighbours' too.
+                pairs, _ = self.given.context.touching
+                innocent[pairs[self.given.involved[rule][pairs[:, 0]], 1]] = False
         return innocent & ~self.given.doomed
 
     @cached_property

@@ -35,6 +35,7 @@ class _Canvas(NamedTuple):
     weight: Singles
     square: Ints  # the offsets of a square's pixels from its first
     placings: Ints  # those of them at which a thin pixel is tried
+    faces: Ints  # the offsets of a pixel's neighbours
     subject_of: Ints  # for each label, or -1 for one that may be thin; the last is for nodata
     prices: Floats  # (from, to)
 
@@ -59,6 +60,7 @@ def widened(
         np.where(np.pad(pinned, margins), np.float32(np.inf), np.float32(1)).ravel(),
         np.indices(sides).reshape(len(sides), -1).T @ strides,
         np.array(list(product(*steps))) @ strides,
+        np.append(strides, -strides),
         np.append(subject_of, -1).astype(np.int16),
         prices,
     )
@@ -72,7 +74,7 @@ def widened(
         canvas.is_thin[thin] = True
         work = len(thin) * len(canvas.square) * len(canvas.placings)
         for pixels in budget.until_spent(np.array_split(thin, work // _STEPS_A_SLICE + 1)):
-            _paint_over(canvas, pixels, is_there)
+            _paint_over(canvas, pixels, is_there, np.empty_like(canvas.square))
     return padded[tuple(slice(side, -side) for side in sides)].astype(mask.dtype)
 
 
@@ -85,38 +87,74 @@ def thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
 
 
 @kernel
-def _paint_over(canvas: _Canvas, pixels: Ints, is_there: Bools) -> None:
+def _paint_over(canvas: _Canvas, pixels: Ints, is_there: Bools, queue: Ints) -> None:
     for pixel in pixels:
         if not canvas.is_thin[pixel]:
             continue
-        least, best_first, best_label = np.inf, -1, -1
+        (taker, least), best_first, best_label = _best_taker(canvas, pixel), -1, -1
         for offset in canvas.placings:
             label, cost = _best_label(canvas, pixel - offset, is_there)
             if cost < least:
                 least, best_first, best_label = cost, pixel - offset, label
         if best_label >= 0:
             _paint(canvas, best_first, best_label)
+        elif taker >= 0:
+            _flood(canvas, pixel, taker, queue)
+
+
+@inlined
+def _price(canvas: _Canvas, pixel: int, label: int) -> float:
+    return float(canvas.prices[canvas.given[pixel], label] * canvas.weight[pixel])
+
+
+@inlined
+def _best_taker(canvas: _Canvas, pixel: int) -> tuple[int, float]:
+    """Of the labels beside a pixel that may be thin, and so need no square, the cheapest."""
+    best, least = -1, np.inf
+    for step in canvas.faces:
+        label = canvas.labels[pixel + step]
+        if label >= 0 and canvas.subject_of[label] < 0 and _price(canvas, pixel, label) < least:
+            best, least = label, _price(canvas, pixel, label)
+    return best, least
+
+
+@inlined
+def _flood(canvas: _Canvas, start: int, label: int, queue: Ints) -> None:
+    """Give a label the thin pixels that lie nearest to one, as many as the queue holds."""
+    queue[0], canvas.is_thin[start], done, size = start, False, 0, 1
+    while done < size:
+        canvas.labels[queue[done]] = label
+        canvas.weight[queue[done]] += 1
+        for step in canvas.faces:
+            pixel = queue[done] + step
+            if (
+                size < len(queue)
+                and canvas.is_thin[pixel]
+                and _price(canvas, pixel, label) < np.inf
+            ):
+                queue[size], canvas.is_thin[pixel] = pixel, False
+                size += 1
+        done += 1
 
 
 @inlined
 def _best_label(canvas: _Canvas, first: int, is_there: Bools) -> tuple[int, float]:
-    """Of the labels in a square, the one that costs least for each thin pixel, and that cost."""
-    labels = canvas.labels
-    is_there[:], thin, has_nodata = False, 0, False
+    """Of the subjects' labels in a square, the cheapest for each thin pixel, and that cost."""
+    labels, subject_of = canvas.labels, canvas.subject_of
+    is_there[:], thin = False, 0
     for step in canvas.square:
         if labels[first + step] < 0:
-            has_nodata = True
-        else:
-            is_there[labels[first + step]] = True
-            thin += canvas.is_thin[first + step]
+            return -1, np.inf
+        is_there[labels[first + step]] = True
+        thin += canvas.is_thin[first + step]
     best, least = -1, np.inf
     for label in range(len(is_there)):
-        if is_there[label] and not (has_nodata and canvas.subject_of[label] >= 0):
+        if is_there[label] and subject_of[label] >= 0:
             cost = 0.0
             for step in canvas.square:
                 pixel = first + step
-                if _changes(canvas, pixel, label):
-                    price = canvas.prices[canvas.given[pixel], label] * canvas.weight[pixel]
+                if subject_of[labels[pixel]] != subject_of[label]:
+                    price = _price(canvas, pixel, label)
                     cost += price if canvas.is_thin[pixel] else price * _SOUND_PIXEL
             if cost < least:
                 best, least = label, cost
@@ -124,17 +162,9 @@ def _best_label(canvas: _Canvas, first: int, is_there: Bools) -> tuple[int, floa
 
 
 @inlined
-def _changes(canvas: _Canvas, pixel: int, label: int) -> bool:
-    """A label that may be thin needs no whole square, and takes only the thin pixels."""
-    if canvas.subject_of[label] < 0:
-        return bool(canvas.is_thin[pixel])
-    return bool(canvas.subject_of[canvas.labels[pixel]] != canvas.subject_of[label])
-
-
-@inlined
 def _paint(canvas: _Canvas, first: int, label: int) -> None:
     for step in canvas.square:
-        if _changes(canvas, first + step, label):
+        if canvas.subject_of[canvas.labels[first + step]] != canvas.subject_of[label]:
             canvas.labels[first + step] = label
             canvas.weight[first + step] += 1
         canvas.is_thin[first + step] = False

@@ -13,9 +13,17 @@ FILES = sorted([*EXAMPLES.glob("*.py"), *EXAMPLES.glob("scenes/*")])
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("agrarian.py", "10 of 6,561 labellings"), ("learn_from_examples.py", "at most 1 boat")],
+    [
+        ("agrarian.py", "10 of 6,561 labellings"),
+        ("learn_from_examples.py", "at most 1 boat"),
+        ("corine.py", "after: 0,"),
+        ("cloud_shadows.py", "2 dark patches of 156 px"),
+        ("facade_windows.py", "facade-regular: 0 windows are not"),
+    ],
 )
-def test_example(capsys, name, expected):
+def test_example(capsys, monkeypatch, tmp_path, name, expected):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [name])
     runpy.run_path(str(EXAMPLES / name))
     assert expected in capsys.readouterr().out
 
