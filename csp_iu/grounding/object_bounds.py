@@ -179,12 +179,15 @@ class Bordering(Bounded):
     ) -> None:
         super().__init__(context, rule, bound)
         self._target = bits_of(target)
+        # An object that meets others only at corners has no share, which passes any upper bound.
+        is_plain = context.touching[1].all() and not bound.is_filtered
+        self._needs_help = bound.threshold.at_least or is_plain
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         regions, subject, labels, _ = offender
         rim, helpful = self.search.rim(regions), self._helpful(subject)
         unhelpful = [each for each in rim if not helpful >> int(labels[each]) & 1]
-        if self._bound.threshold.at_least and len(unhelpful) == len(rim):
+        if self._needs_help and len(unhelpful) == len(rim):
             return self.must_meet(offender, helpful, or_edge=self._bound.inner)
         return [self.for_this_shape(offender, any_of(unhelpful, helpful))]
 

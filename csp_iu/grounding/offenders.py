@@ -135,6 +135,8 @@ class PerObjectRule(LazyRule):
         regions, subject, _, _ = offender
         within = list(regions)
         for ring in islice(self.search.layers(regions), _MOST_RINGS):
+            if not ring and within != regions:  # It could fill its island, and have no neighbour.
+                return
             yield Reason(regions, [any_of(ring, subject | wanted) + any_of(within, wanted)])
             if or_edge and self.context.exposed[ring].any():
                 return

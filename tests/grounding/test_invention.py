@@ -35,6 +35,7 @@ def interpreted(mask, *rules, pins=None, time_limit=None, **settings):
         (CAR, "car always touches edge"),
         (CAR, "car never inside wall"),
         (CAR, "every car has border with road >= 1%"),
+        (CAR, "every car has border with wall <= 99%"),
         (CAR, "car always contains road"),
         (CAR, "car always inside road"),
         (ROAD, "at most 1 road"),
