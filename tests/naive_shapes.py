@@ -97,9 +97,10 @@ class NaiveScene:
         return [other for other in self.things if self.related(thing, "touches", other)]
 
     def is_enclosed(self, thing, containers):
-        """As in a mask, which never holds between two shapes."""
+        """As in a mask. It never holds between two shapes, and with one only if it is inner."""
         around = self.neighbours(thing)
-        if self.are_drawn and thing.id is not None and any(each.id is not None for each in around):
+        drawn = (thing.id is not None) + any(each.id is not None for each in around)
+        if self.are_drawn and (drawn == 2 or (drawn == 1 and not self.is_inner(thing))):
             return False
         return bool(around) and all(each in containers for each in around)
 

@@ -48,11 +48,16 @@ def containment(context: RuleContext, shape: Containment, labels: Ints) -> Offen
 
 
 def _enclosed(objects: Objects, targets: Objects) -> Bools:
-    """Whether all the neighbours of each object are targets, and none is a shape beside a shape."""
+    """Whether all the neighbours of each object are targets.
+
+    That is not enough between two shapes. Where one side is a shape, the object must be inner too,
+    or it could stick out into what nobody drew.
+    """
     is_target, is_shape = targets.of_region >= 0, _shapes(objects.context.graph)
     enclosed = objects.enclosed_by(is_target)
     if is_shape.any():
-        enclosed &= (objects.total(is_shape) == 0) | ~objects.touch(is_shape)
+        is_drawn, meets_drawn = objects.total(is_shape) > 0, objects.touch(is_shape)
+        enclosed &= ~(is_drawn & meets_drawn) & (objects.inner | ~(is_drawn | meets_drawn))
     return enclosed
 
 

@@ -55,6 +55,9 @@ def save_objects(
         "value": np.array([label.value for label in kb.labels])[label_of],
         "area": np.bincount(object_of, graph.area, count).astype(np.int64),
     }
+    if (instances := graph.instances) is not None:  # An instance's value is its id.
+        regions = np.flatnonzero(instances.of_region >= 0)
+        columns["value"][object_of[regions]] = np.array(instances.ids)[instances.of_region[regions]]
     if graph.geometry.has_metres:
         steps = np.bincount(object_of, graph.size_steps, count)
         columns["area_m2"] = steps * float(graph.geometry.step_in("m2"))

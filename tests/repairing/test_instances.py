@@ -113,6 +113,14 @@ def test_a_file_keeps_its_form_and_its_ids(cells, tmp_path):
     assert_array_equal(Image.open(tmp_path / "out" / "a.labels.png"), cells)
 
 
+def test_outlines_have_the_ids_as_their_values(cells, tmp_path):
+    pyogrio = pytest.importorskip("pyogrio")
+    cells[15, 3] = 700
+    csp_iu.save_objects(repaired(cells), tmp_path / "a.gpkg")
+    *_, (values, areas) = pyogrio.raw.read(tmp_path / "a.gpkg", columns=["value", "area"])
+    assert sorted(zip(values, areas, strict=True)) == [(0, 435), (9, 64), (40, 36), (700, 65)]
+
+
 @pytest.mark.parametrize("by_colour", [False, True])
 def test_a_changed_pixel_takes_the_value_of_what_it_joins(by_colour):
     mask = np.zeros((12, 24), np.uint8)
