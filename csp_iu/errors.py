@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from os import PathLike
 from types import UnionType
 
-_MOST_CHOICES_SHOWN = 12
+MOST_CHOICES_SHOWN = 12
 
 
 class CspIuError(Exception):
@@ -67,6 +67,6 @@ def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
         problem = f"the {kind} must be given by name, not as {word!r}"
     if not by_folded:
         return problem
-    shown = list(by_folded.values())[:_MOST_CHOICES_SHOWN]
+    shown = list(by_folded.values())[:MOST_CHOICES_SHOWN]
     more = ", ..." if len(by_folded) > len(shown) else ""
     return f"{problem}; choose from {', '.join(shown)}{more}"

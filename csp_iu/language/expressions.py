@@ -12,9 +12,10 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from numpy.typing import NDArray
 
 from csp_iu import limits
-from csp_iu.errors import unknown
+from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import UNITS
 from csp_iu.language.source import Source
+from csp_iu.language.spelling import misspelt
 
 Lookup = Callable[[str], NDArray[Any]]
 
@@ -52,6 +53,7 @@ PERCENT: "%"
 UNIT_WORDS = {unit: unit for unit in ("px", "%", *UNITS)}
 UNIT_WORDS |= {"pixel": "px", "pixels": "px", "percent": "%", "acres": "acre", "feet": "ft"}
 UNIT_WORDS |= dict.fromkeys(("metre", "metres", "meter", "meters"), "m")
+UNIT_WORDS |= dict.fromkeys(("kilometre", "kilometres", "kilometer", "kilometers"), "km")
 UNIT_WORDS |= {"hectare": "ha", "hectares": "ha"}
 # `deviation(nir)` is the feature `nir_deviation`.
 DEVIATION = "_deviation"
@@ -257,6 +259,10 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold()
 
 
+class MalformedError(InputError):
+    """Text that is no expression at all."""
+
+
 class _MistakeError(Exception):
     """A mistake found by code that does not know the expression's source."""
 
@@ -268,7 +274,7 @@ def _parse(
         tree: Any = _parser(of_objects).parse(text)
         _require((tree,), condition=condition, user="this")
     except (UnexpectedCharacters, UnexpectedToken) as error:
-        raise source.error(_describe(error)) from None
+        raise MalformedError(*source.error(_describe(error)).args) from None
     except _MistakeError as error:
         raise source.error(str(error)) from None
     for node, depth in walk(tree):
@@ -288,7 +294,9 @@ def _describe(error: UnexpectedCharacters | UnexpectedToken) -> str:
         missing = "a number or a feature" if "NUMBER" in error.expected else "a ')'"
         return f"the expression ends too soon: {missing} is missing"
     if error.token.type == "NAME":
-        return unknown("operator", error.token, ["and", "or", "+", "-", "*", "/", "<", ">"])
+        if meant := misspelt(error.token, ["and", "or"]):
+            return unknown("operator", error.token, meant)
+        return f"expected an operator, such as '>', '*' or 'and', before '{error.token}'"
     hint = "; write numbers without commas, and decimals with a point" if error.token == "," else ""
     return f"unexpected '{error.token}'{hint}"
 
@@ -343,7 +351,7 @@ class _TreeBuilder(Transformer[Token, Node]):
         if sign == "+":
             return operand
         if isinstance(operand, Number):
-            return Number(-operand.value)
+            return replace(operand, value=-operand.value)
         return Call("negative", (operand,))
 
     def power(self, *operands: Node) -> Node:
@@ -354,7 +362,7 @@ class _TreeBuilder(Transformer[Token, Node]):
 
     def amount(self, digits: Token, unit: Token) -> Node:
         if fold(unit) not in UNIT_WORDS:
-            raise _MistakeError(unknown("unit", unit, ["px", "%", *UNITS]))
+            raise _MistakeError(f"unknown unit '{unit}'; choose from px, %, {', '.join(UNITS)}")
         return Number(float(digits), UNIT_WORDS[fold(unit)])
 
     def feature(self, name: Token) -> Node:

@@ -1,5 +1,6 @@
 """The grammar of sentences. sentence_reader.py feeds it, and sentences.py lowers what it finds."""
 
+import re
 from functools import cache
 
 from lark import Lark, Token
@@ -10,6 +11,7 @@ from csp_iu.language.expressions import fold
 FREQUENCIES = ("never", "seldom", "rarely", "always", "often")
 MANNERS = ("directly", "mostly", "anywhere", "centred")
 WAYS = (*DIRECTIONS, *(f"{point} of" for point in COMPASS))
+QUOTED = re.compile(r""""([^"]*)"|'([^']*)'|\u201c([^\u201d]*)\u201d|\u2018([^\u2019]*)\u2019""")
 
 _SIDES = " | ".join(side.upper() for side in SIDES)
 _WAYS = " | ".join(" ".join(f'"{word}"' for word in way.split()) for way in WAYS)

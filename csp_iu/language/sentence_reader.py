@@ -6,6 +6,7 @@ step the reader asks the parser what may come next, and looks for just that.
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 from typing import Any
 
 from lark import Token, Tree, UnexpectedToken
@@ -13,13 +14,20 @@ from lark import Token, Tree, UnexpectedToken
 from csp_iu.errors import unknown
 from csp_iu.geometry import LINES, SIDES, UNITS
 from csp_iu.language.expressions import UNIT_WORDS, fold
-from csp_iu.language.sentence_grammar import FREQUENCIES, MANNERS, WAYS, keywords, sentence_parser
-from csp_iu.language.source import Source
+from csp_iu.language.sentence_grammar import (
+    FREQUENCIES,
+    MANNERS,
+    QUOTED,
+    WAYS,
+    keywords,
+    sentence_parser,
+)
+from csp_iu.language.spelling import misspelt, unknown_label
 from csp_iu.language.terms import Vocabulary
 
 _RELATIONAL = {"touches", "overlaps", "within", *MANNERS, *(way.split()[0] for way in WAYS)}
 # A filter's condition runs up to one of these words, a named relation, or the edge as a target.
-_AFTER_A_FILTER = {*FREQUENCIES, *_RELATIONAL} - {"left", "right"}
+_AFTER_A_FILTER = {*FREQUENCIES, *_RELATIONAL}
 _AFTER_A_FILTER |= {"only", "inside", "becomes", "covers", "then", "has", "is", "in", "lines"}
 _AFTER_A_FILTER |= {"towards"}
 _COMPARATORS = {">=": ">=", "≥": ">=", "<=": "<=", "≤": "<=", ">": ">", "<": "<"}
@@ -46,29 +54,26 @@ _LINE_MATCHES = re.compile(rf"({'|'.join(LINES)})\s+matches\b", re.IGNORECASE)
 _FULL_STOP = re.compile(r"(?<=[^\s|])\.\Z")
 _BORDER_WITH = re.compile(r"border\s+with\b", re.IGNORECASE)
 _OR_EDGE = re.compile(rf"(or)\s+((?:{'|'.join(SIDES)})\s+)?(edge)\b(?![^\s.])", re.IGNORECASE)
+_WANTS_OPERAND = re.compile(r"[-+*/^<>=≤≥≠×−(,]\Z|\A(and|or|not|between|least|most)\Z", re.I)
 _NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'|\u201c([^\u201d]*)\u201d|\u2018([^\u2019]*)\u2019""")
 # The readings of an unquoted word: up to a space, a final full stop or a sign; or a sign itself.
 _WORDS = [
     re.compile(pattern) for pattern in (r"\S+", r"\S+(?=\.\s*\Z)", r"[^\s<>=≥≤(]+", r"[<>=]=?|[≥≤]")
 ]
 
 
-def read_sentence(source: Source, vocabulary: Vocabulary, start: str) -> Tree[Token]:
-    """Parse a `sentence`, a `definition` or `between_parts`. Names in the tree are all known."""
-    return _Reader(source, vocabulary, start).read()
+class Reader:
+    """Parses a `sentence`, a `definition` or `between_parts`, as `start` says."""
 
-
-class _Reader:
-    def __init__(self, source: Source, vocabulary: Vocabulary, start: str) -> None:
-        self._source = source
-        self._text = source.text
+    def __init__(self, text: str, vocabulary: Vocabulary, start: str = "sentence") -> None:
+        self._text = text
         self._vocabulary = vocabulary
         self._start = start
         self._tokens: list[Token] = []
         self._position = 0
 
-    def read(self) -> Tree[Token]:
+    def read(self) -> Tree[Token] | None:
+        """The tree, in which all names are known. If there is none, `problem` says why."""
         parser = self._replay()
         while found := self._next_token(parser.choices()):
             token, end = found
@@ -80,8 +85,15 @@ class _Reader:
                 return tree
             self._tokens.append(token)
             self._position = _GAP.match(self._text, end).end()  # type: ignore[union-attr]
-        # `choices` is quick but may offer too much; `accepts` is exact.
-        raise self._source.error(self._describe(self._replay().accepts()))
+        return None
+
+    @property
+    def rest(self) -> str:
+        """The text from where reading stopped."""
+        return self._text[self._position :].strip().removesuffix(".")
+
+    def problem(self) -> str:
+        return self._describe(self._replay().accepts())
 
     def _replay(self) -> Any:
         parser = sentence_parser().parse_interactive("", start=self._start)
@@ -106,7 +118,7 @@ class _Reader:
             return Token("_OR_BEFORE_EDGE", "or"), ending.end(1)
         if "NUMBER" in expected and (number := _NUMBER.match(text, position)):
             return Token("NUMBER", number[0]), number.end()
-        if quoted := _QUOTED.match(text, position):
+        if quoted := QUOTED.match(text, position):
             token = self._name(quoted[quoted.lastindex or 0], expected)
             return None if token is None else (token, quoted.end())
         for pattern in _WORDS:
@@ -116,11 +128,18 @@ class _Reader:
         return None
 
     def _end_of_filter(self) -> int:
-        for word in _WORDS[0].finditer(self._text, self._position + 1):
-            is_verb = fold(word[0]) in _AFTER_A_FILTER or self._vocabulary.relations.get(word[0])
-            if is_verb or self._or_edge_at(word.start()):
+        """A word where an operand is due names a feature, even if it is spelt like a verb."""
+        for before, word in pairwise(_WORDS[0].finditer(self._text, self._position)):
+            is_operand = _WANTS_OPERAND.search(before[0]) and fold(word[0]) not in FREQUENCIES
+            if not is_operand and self._follows_filter(word):
                 return word.start()
         return len(self._text)
+
+    def _follows_filter(self, word: re.Match[str]) -> bool:
+        is_relation = word[0][0] in "\"'\u201c\u2018" or self._vocabulary.relations.get(word[0])
+        return bool(
+            fold(word[0]) in _AFTER_A_FILTER or is_relation or self._or_edge_at(word.start())
+        )
 
     def _or_edge_at(self, position: int) -> re.Match[str] | None:
         """The words `or edge` or `or top edge`, unless a label is called `edge`."""
@@ -143,11 +162,16 @@ class _Reader:
 
     def _outranks_keyword(self, name: Token) -> bool:
         if name.type == "RELATION":
-            return fold(name) not in WAYS
+            follows_number = bool(self._tokens) and self._tokens[-1].type == "NUMBER"
+            return fold(name) not in WAYS and not (follows_number and fold(name) in UNIT_WORDS)
         if name != fold(name) and name in self._vocabulary.sets:
             return True  # A label called `Edge`, spelt so, is not the keyword.
         follows_every = bool(self._tokens) and self._tokens[-1].type == "EVERY"
-        return fold(name) in ("if", "inner") and not follows_every
+        if fold(name) in ("if", "inner") and not follows_every:
+            return True
+        # The parser offers a count after any relation, though only `every` takes one.
+        takes_count = not self._tokens or self._tokens[0].type in ("EVERY", "IF")
+        return fold(name) in ("at", "exactly") and not takes_count
 
     def _name(self, word: str, expected: Collection[str]) -> Token | None:
         if "LABEL" in expected and self._vocabulary.sets.get(word):
@@ -157,7 +181,7 @@ class _Reader:
         return None
 
     def _describe(self, expected: Collection[str]) -> str:
-        rest = self._text[self._position :].strip().removesuffix(".")
+        rest = self.rest
         words = [word for word, name in keywords().items() if name in expected]
         options = [text for name, text in _DESCRIPTIONS.items() if name in expected]
         shown = [word for word in words if "RELATION" not in expected or word not in _RELATIONAL]
@@ -165,27 +189,24 @@ class _Reader:
         if advice := self._quoting_advice(rest):
             return advice
         if not rest:
-            if {"ONLY", "TOWARDS"} <= set(expected):
-                return "put 'never', 'always', 'only', 'often' or 'seldom' before the relation"
             return f"the sentence ends too soon; expected {wanted}"
-        quoted = _QUOTED.match(rest)
+        quoted = QUOTED.match(rest)
         word = (quoted[quoted.lastindex or 0] if quoted else rest.split()[0])[:100]
         if re.match(r",[0-9]", word):
             return "write numbers without commas, and decimals with a point"
         if word.endswith(",") or (fold(word) == "and" and "OR" in expected):
             return "join labels with 'or', or write one rule for each"
         if "LINE_MATCHES" in expected and fold(word).removesuffix("s") in LINES:
-            return "a pattern is written `every column matches sky* wall+`, or `every row matches`"
+            return "a pattern follows 'every column matches' or 'every row matches'"
         noun = "part" if self._start == "between_parts" else "label"
         labels = [*self._vocabulary.sets] if "LABEL" in expected else []
         relations = [*self._vocabulary.relations] if "RELATION" in expected else []
         choices = [*words, *relations, *labels, *(UNIT_WORDS if "UNIT" in expected else ())]
-        problem = unknown(noun if labels else "word", word, choices)
-        is_misplaced = fold(word) in keywords()
-        if problem.endswith("?") and not (is_misplaced and not quoted):
-            return problem
-        if labels and not is_misplaced:
-            return unknown(noun, word, labels)
+        if quoted or fold(word) not in keywords():
+            if meant := misspelt(word, choices):
+                return unknown(noun if labels else "word", word, meant[:1])
+            if labels:
+                return unknown_label(word, labels, noun)
         return f"expected {wanted}, not '{word}'"
 
     def _quoting_advice(self, rest: str) -> str | None:

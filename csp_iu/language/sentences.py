@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from lark import Token, Tree
 
+from csp_iu.errors import InputError, LimitError
 from csp_iu.geometry import COMPASS, opposite, towards
 from csp_iu.language import lowering
 from csp_iu.language.amounts import as_area, as_length, as_share, bounds_of, threshold_of
-from csp_iu.language.expressions import fold, parse_condition
+from csp_iu.language.expressions import MalformedError, fold, parse_condition
 from csp_iu.language.lowering import Targets
 from csp_iu.language.measures import (
     INNER,
@@ -22,6 +23,7 @@ from csp_iu.language.measures import (
     filters_of,
     selected,
 )
+from csp_iu.language.plain_wording import Draft, drafts
 from csp_iu.language.rules import (
     Containment,
     Implication,
@@ -34,8 +36,9 @@ from csp_iu.language.rules import (
     Total,
 )
 from csp_iu.language.sentence_grammar import is_frequency
-from csp_iu.language.sentence_reader import read_sentence
+from csp_iu.language.sentence_reader import Reader
 from csp_iu.language.source import Source
+from csp_iu.language.suggestions import Adviser
 from csp_iu.language.terms import NONE, TOUCHES, LabelSet, Quantity, Relation, Threshold, Vocabulary
 
 _Subjects = tuple[LabelSet, ...]
@@ -49,25 +52,79 @@ _SOFT_WORDS = ("often", "seldom", "rarely")
 def parse_rule(
     source: Source, vocabulary: Vocabulary, weight: float | None = None, name: str | None = None
 ) -> Rule:
-    """The rule that the sentence in `source` states."""
-    tree = read_sentence(source, vocabulary, "sentence")
-    shape: Shape = _Meaning(source, vocabulary).of(tree)
-    is_soft = any(is_frequency(word) and word in _SOFT_WORDS for word in tree.children)
-    return Rule(source, shape, weight or (1.0 if is_soft else None), name)
+    """The rule that the sentence in `source` states, in canonical or in plain words."""
+    statement = _Interpreter(source, vocabulary).statement()
+    return Rule(source, statement.shape, weight or (1.0 if statement.is_soft else None), name)
 
 
 def parse_relation(source: Source, vocabulary: Vocabulary) -> Relation:
     """The relation that `source` gives as `RELATION` or `RELATION and CONDITION`."""
-    tree = read_sentence(source, vocabulary, "definition")
-    relation: Relation = _Meaning(source, vocabulary).of(tree)
+    relation: Relation = _meaning_of(source, vocabulary, "definition")
     return relation
 
 
 def parse_part_relation(source: Source, parts: Vocabulary) -> PartRelation:
     """`PART RELATION PART`, where `parts` has a model's parts for its labels."""
-    tree = read_sentence(source, parts, "between_parts")
-    relation: PartRelation = _Meaning(source, parts).of(tree)
+    relation: PartRelation = _meaning_of(source, parts, "between_parts")
     return relation
+
+
+def _meaning_of(source: Source, vocabulary: Vocabulary, start: str) -> Any:
+    reader = Reader(source.text, vocabulary, start)
+    if (tree := reader.read()) is None:
+        raise source.error(reader.problem())
+    return _Meaning(source, vocabulary).of(tree)
+
+
+class _Statement(NamedTuple):
+    shape: Shape
+    is_soft: bool
+
+
+class _Interpreter:
+    """Tries a sentence as it stands, and only then as plain wording."""
+
+    def __init__(self, source: Source, vocabulary: Vocabulary) -> None:
+        self._source = source
+        self._vocabulary = vocabulary
+        # The latest mistake in a sentence that was well formed, such as a wrong unit.
+        self._mistake: str | None = None
+
+    def statement(self) -> _Statement:
+        if statement := self._understood(self._source.text):
+            return statement
+        adviser = Adviser(self._vocabulary, self._understood, self._paraphrased)
+        raise self._source.error(adviser.advice(self._source.text, self._mistake))
+
+    def _understood(self, text: str) -> _Statement | None:
+        """What the text states, unless that is nothing or more than one thing."""
+        if statement := self._canonical(text):
+            return statement
+        found = [each for each in map(self._paraphrased, drafts(text, self._vocabulary)) if each]
+        return found[0] if found and found.count(found[0]) == len(found) else None
+
+    def _paraphrased(self, draft: Draft) -> _Statement | None:
+        shapes = []
+        for sentence in draft.sentences():
+            if (statement := self._canonical(sentence.spelt_out())) is None:
+                return None
+            shapes.append(statement.shape)
+        return _Statement(lowering.all_of(shapes), draft.is_soft)
+
+    def _canonical(self, text: str) -> _Statement | None:
+        if (tree := Reader(text, self._vocabulary).read()) is None:
+            return None
+        try:
+            shape = _Meaning(self._source, self._vocabulary).of(tree)
+        except LimitError:
+            raise
+        except InputError as error:
+            # A malformed paraphrase is no mistake of the author's.
+            if text == self._source.text or not isinstance(error, MalformedError):
+                self._mistake = error.problem.removeprefix(self._source.error("").problem)
+            return None
+        is_soft = any(is_frequency(word) and word in _SOFT_WORDS for word in tree.children)
+        return _Statement(shape, is_soft)
 
 
 class _Condition(NamedTuple):

@@ -114,10 +114,6 @@ def test_meaning(sentence, shape):
     ("soft", "hard"), [("often", "always"), ("seldom", "never"), ("rarely", "never")]
 )
 def test_soft_words_are_hard_words_at_weight_one(soft, hard, predicate):
-    if (hard, predicate) == ("never", "contains b"):
-        with pytest.raises(InputError, match="not 'contains'"):
-            rule(f"a {soft} {predicate}")
-        return
     parsed = rule(f"a {soft} {predicate}")
     assert (parsed.shape, parsed.weight) == (rule(f"a {hard} {predicate}").shape, 1)
 
@@ -142,7 +138,7 @@ def test_quotes_case_and_accents():
     ).shape.table.target.indices == (2,)
     assert rule("road never touches FORE\u0302T", knowledge).shape.table.target.indices == (4,)
     assert isinstance(rule("road never touches edge", knowledge).shape, EdgeBan)
-    with pytest.raises(InputError, match="did you mean"):
+    with pytest.raises(InputError, match="more than one way"):
         rule("ROAD never touches edge", knowledge)
 
 
@@ -155,15 +151,13 @@ def test_quotes_case_and_accents():
         ("roof never touches zzz", "unknown label 'zzz'; choose from roof, wall"),
         ("roof never touches edg", "did you mean 'edge'"),
         ("evry roof has area >= 4", "did you mean 'every'"),
-        ("roof never above wall", "'directly above'.*'mostly above'.*'anywhere above'"),
-        ("roof touches wall", "put 'never', 'always'"),
+        ("roof never above wall", "`roof never mostly above wall`.*anywhere above.*centred above"),
         ("roof never touches", "ends too soon; expected .* a label"),
-        ("bare soil never touches roof", 'in quotes: "bare soil"'),
-        ("roof never touches top", 'write "top" in quotes'),
-        ("roof never touches wall, top", "join labels with 'or'"),
+        ('roof never touches "bare sol"', "did you mean 'bare soil'"),
+        ("roof never touches wall, top", "`roof never touches wall or top`"),
         ("{roof never touches wall, weight: 2}", "written {rule: roof never touches wall,"),
         ("every roof has area >= 40 m", "m is a length"),
-        ("every roof has area >= 40 cm2", "did you mean 'm2'"),
+        ("every roof has area >= 40 cm2", "unknown unit 'cm2'; choose from px"),
         ("every roof has area >= 1,000", "without commas"),
         ("every roof has border with wall >= 40", "written with %"),
         ("roof covers <= 0.3", "write 30%"),
