@@ -19,6 +19,12 @@ is in ?(top | left) SIDE NUMBER % $
 is in SIDE NUMBER % $
     -> has opposite(SIDE) >= rest(NUMBER) % -- all of it
     -> has axis(SIDE) >= rest(NUMBER) % -- its centre
+^ (SIDE edge | SIDE2 row) (is | only touches) LABELS $
+    -> only LABELS touches SIDE SIDE2 edge -- nothing else does
+    -> LABELS touches SIDE SIDE2 edge -- each one does
+^ SUBJECT touches [the] SIDE and [the] SIDE2 (edge | edges) $
+    -> SUBJECT touches SIDE edge ; SUBJECT touches SIDE2 edge
+^ SUBJECT touches LABELS and [SIDE] edge $ -> SUBJECT touches LABELS ; SUBJECT touches SIDE edge
 is [only] (at | on | in | near | along) ([the] SIDE [edge] | edge) $
     -> touches SIDE edge -- reaching the edge
     -> is in SIDE 50 % -- in that half of the image
@@ -42,6 +48,14 @@ never [is] WAY
     -> SUBJECT never mostly opposite(WAY) -- only where they touch
     -> SUBJECT centred WAY -- each has one there, by their centres
     -> SUBJECT never anywhere opposite(WAY) -- all of it, touching or not
+is [to the] (northwest | north [-] west) of LABELS $
+    -> within 100 px of LABELS towards 135 degrees -- choose the distance
+is [to the] (northeast | north [-] east) of LABELS $
+    -> within 100 px of LABELS towards 225 degrees -- choose the distance
+is [to the] (southeast | south [-] east) of LABELS $
+    -> within 100 px of LABELS towards 315 degrees -- choose the distance
+is [to the] (southwest | south [-] west) of LABELS $
+    -> within 100 px of LABELS towards 45 degrees -- choose the distance
 only WAY
     -> only mostly WAY -- along most of a border
     -> only directly WAY -- pixel against pixel
@@ -85,6 +99,9 @@ may is ?(RELATION) -> may
 is ?(is | has | contains | covers) ->
 ^ not (every | all) -> usually every -- as a soft rule, which allows exceptions
 ^ few OBJECTS -> usually OBJECTS never -- as a soft rule
+^ never there is LABEL and LABEL2 $
+    -> if there is LABEL then there is no LABEL2 -- not both
+    -> there is no LABEL or LABEL2 -- neither of them
 never TEXT LIST $ -> never TEXT either(LIST) -- neither of them
 LABEL , ?(LABEL2) -> LABEL or
 ^ [EACH] LABEL never [is] touches (each other | 1 another | (another | other) LABEL2) $
@@ -92,7 +109,8 @@ LABEL , ?(LABEL2) -> LABEL or
 ^ SUBJECT [NEVER] (has | contains | wear | wears | hold | holds) COUNT LABELS $
     -> SUBJECT NEVER touches COUNT LABELS -- on any side, or within it
 ^ SUBJECT has no LABELS $ -> SUBJECT never has LABELS
-^ SUBJECT contains no LABELS $ -> SUBJECT never contains LABELS
+^ LABELS may contains LABELS2 $ -> LABELS2 inside LABELS -- if they lie nowhere else
+^ SUBJECT never (extend | extends) (beyond | outside) -> SUBJECT inside -- surrounded by it
 ^ SUBJECT [NEVER] (has | wear | wears | hold | holds | carry | carries) LABELS $
     -> SUBJECT NEVER touches LABELS -- on any side
     -> SUBJECT NEVER contains LABELS -- surrounding it
@@ -154,6 +172,9 @@ aspect ratio
     -> width / height
 than NUMBER $ -> than NUMBER px -- in pixels
 NUMBER ?(wide | tall | high | long) -> NUMBER px -- in pixels
+is DISTANCE ?(wide | tall | high | long | thick)
+    -> is >= DISTANCE -- or more
+    -> is <= DISTANCE -- or less
 wider than DISTANCE -> > DISTANCE wide
 (narrower | thinner) than DISTANCE -> < DISTANCE wide
 (taller | higher) than DISTANCE -> > DISTANCE tall

@@ -23,6 +23,8 @@ fifteen sixteen seventeen eighteen nineteen twenty"""
 _SOFTENING = Table("""
 often | generally | normally | typically | commonly | frequently | ideally | preferably
     | (almost | nearly) always | (tend | tends) to | in (general | most cases) -> usually
+(is | are) likely to -> usually
+(is | are) unlikely to -> usually never
 seldom | rarely | hardly ever | (almost | nearly) never -> usually never
 ^ (most | (almost | nearly) (all | every)) ?(LABEL | image | images | scenes) -> usually every
 (and | or | but) [is | are | has | have] usually -> and sometimes
@@ -72,7 +74,8 @@ have -> has
 isn't | aren't -> is not
 cannot | can't | mustn't | shouldn't | don't | doesn't | won't -> must not
 [must | do | does] (not | never) (has to | need to | always | necessarily) | need not -> needn't
-can | could | might | is allowed to -> may
+can | is allowed to -> may
+could | might -> needn't
 (has | need | needs | ought | is required) to | should | shall | will | do | does -> must
 may ?(not | never | only) -> must
 ^ no TEXT (may | ever) -> no TEXT
@@ -82,9 +85,11 @@ is (not | never) [ever] -> never is
 must ->
 is always -> always is
 only is -> is only
-is only (found | located | situated) | (appear | appears | occur | occurs | lie | lies) only
+is only (found | located | allowed) | (appear | appears | occur | occurs | lie | lies) only
     | only (appear | appears | occur | occurs | lie | lies) -> is only
 is (found | located | situated | placed | positioned) | lie | lies -> is
+never is allowed ?(PLACE | inside) -> never is
+^ no TEXT is allowed ?(PLACE | inside) -> no TEXT is
 (appear | appears | occur | occurs) !(at (least | most))
     ?(PLACE | inside | within | next | [MANNER] WAY) -> is
 is mostly ?(WAY) -> is largely
@@ -123,21 +128,27 @@ has [a | an] LABELS within DISTANCE [of it] $ -> is within DISTANCE of LABELS
 ^ nothing -> no object
 ^ everything -> every object
 ^ all of -> all
+never is a single -> is no
+if (a | an | any) ?(LABELS [never] covers) -> if some
 (a | an | the) (single | 1) -> only 1
 ^ [the] WORD of (a | an | each | any) -> WORD of every
 RELATION some -> RELATION
+there is some -> there is
+^ no 2 LABEL RELATION $ -> LABEL never RELATION each other
 ANY (ARTICLE | either | both) ?([inner] LABEL) -> ANY
 ^ (the | both) ->
 ANY ARTICLE ?([inner] LABEL) -> ANY
-objects | patch | patches | region | regions | piece | pieces | instance | instances | body | bodies
-    | parcel | parcels | polygon | polygons | zone | zones -> object
+objects | patch | patches | region | regions | piece | pieces | instance | instances | parcel
+    | parcels | polygon | polygons -> object
 ^ LABEL object ?([never] covers) -> all LABEL
 LABEL area ?([never] [is] (RELATION | inside | contains) !(AMOUNT)) -> LABEL
-LABEL [connected] (object | areas | segment | segments | component | components | blob | blobs)
-    -> LABEL
-[ARTICLE] (object | areas) of LABEL -> LABEL
+LABEL [connected] (object | areas | segment | segments | component | components | blob | blobs
+    | body | bodies | zone | zones) -> LABEL
+[ARTICLE] (object | areas | body | bodies) of LABEL -> LABEL
 object (other than | except for | but | apart from) -> object except
 RELATION (neither | no) ?(LABEL | [SIDE] edge) -> never RELATION
+LABEL contains no ?(LABEL2) -> LABEL never contains
+RELATION LABELS only $ -> RELATION only LABELS
 is never RELATION -> never is RELATION
 RELATION (only | nothing (but | except)) ?(LABEL) -> only RELATION
 never touches anything (but | except | other than) -> only touches
@@ -169,7 +180,8 @@ between NUMBER and NUMBER2 UNIT -> between NUMBER UNIT and NUMBER2 UNIT
 
 # Measures. Each becomes `with CONDITION`, and after `is` that becomes `has CONDITION`.
 [the] (percentage | fraction | proportion | share | coverage) of LABELS -> LABELS coverage
-LABEL (percentage | fraction | proportion | share) !(BOUND NUMBER % of (its | their)) -> LABEL coverage
+LABEL (percentage | fraction | proportion | share) !(BOUND NUMBER % of (its | their))
+    -> LABEL coverage
 [the] count of -> number of
 (a | an | the | its | their) ?(MEASURE | mean | average | minimum | maximum | total | number) ->
 (a | an) ?(WORD [of] (BOUND | between)) ->
@@ -190,6 +202,7 @@ WORD of ?(BOUND | between) -> WORD
 without [any] holes -> with holes <= 0
 never (has | contains) [any] (holes | a hole) -> has holes <= 0
 ^ no OBJECTS (has | contains) [any] (holes | a hole) -> every OBJECTS has holes <= 0
+has (holes | a hole) $ -> has holes >= 1
 contains ?(holes BOUND) -> has
 exactly NUMBER (hole | holes) -> holes == NUMBER
 BOUND NUMBER (hole | holes) -> holes BOUND NUMBER
@@ -201,6 +214,8 @@ BOUND NUMBER times (as (tall | high) (as | than) | taller than) wide
     -> with height BOUND NUMBER * width
 BOUND NUMBER times (as wide (as | than) | wider than) (tall | high)
     -> with width BOUND NUMBER * height
+>= as (tall | high) (as | than) wide -> with height >= width
+>= as wide (as | than) (tall | high) -> with width >= height
 (taller | higher) than wide -> with height > width
 wider than (tall | high) -> with width > height
 MEASURE [NEVER] [IS] (larger | bigger) than -> MEASURE NEVER IS >
@@ -222,8 +237,8 @@ RANGE EXTENT (wide | in width) -> with width RANGE EXTENT
 RANGE DISTANCE (long | in length) -> with length RANGE DISTANCE
 ?(< | <=) BOUND DISTANCE thick -> with thickness BOUND DISTANCE
 RANGE AMOUNT (in (area | size) | large | big) -> with area RANGE AMOUNT
-height BOUND NUMBER % height -> height BOUND NUMBER %
-width BOUND NUMBER % width -> width BOUND NUMBER %
+height [IS] BOUND NUMBER % height -> height IS BOUND NUMBER %
+width [IS] BOUND NUMBER % width -> width IS BOUND NUMBER %
 (share | shares) BOUND NUMBER % of (its | their) (border | boundary) with LABELS
     -> has border with LABELS BOUND NUMBER %
 ^ BOUND NUMBER % of [the] (border | boundary | perimeter) of [EACH | each] LABELS
@@ -234,7 +249,8 @@ is with -> has
 TEST (and | but) with -> TEST and
 TEST or with -> TEST or
 has CONDITION (and | but) has -> has CONDITION and
-may ?((is | has | covers | touches | contains | exists) [WORD] (< | <= | no)) ->
+may ?((is | has | covers | touches | contains | exists) [WORD] <= !(0)) ->
+there may is no -> there is no
 
 # Regular structure
 is (arranged | stacked) in order -> in order
@@ -262,7 +278,7 @@ is (absent | missing) [from image] -> never exists
 ^ LABELS count [NEVER] [is] COUNT -> NEVER there is COUNT LABELS
 ^ [a] LABELS [NEVER] exists COUNT times $ -> NEVER there is COUNT LABELS
 ^ (no OBJECTS is | OBJECTS2 never is) (allowed | permitted) $ -> no OBJECTS OBJECTS2
-^ there TEXT only if there TEXT2 -> if there TEXT then there TEXT2
+^ TEXT only if ?(there | OBJECTS exists) TEXT2 -> if TEXT then TEXT2
 ^ (when | whenever) -> if
 ^ TEXT (whenever | when | if) ?(there | [no] OBJECTS [never] exists) TEXT2 -> if TEXT2 then TEXT
 ^ if TEXT , -> if TEXT then
@@ -284,6 +300,8 @@ _CLAUSES = Table("""
 ^ no OBJECTS $ -> there is no OBJECTS
 (^ | IF) [a] [QUANTIFIER] OBJECTS [NEVER] exists ?(then | $) -> IF NEVER there is QUANTIFIER OBJECTS
 IF no ?(OBJECTS) -> IF there is no
+^ (image is | there is) RANGE NUMBER % LABELS $ -> LABELS covers RANGE NUMBER %
+^ !(between) COUNT LABELS has CONDITION $ -> COUNT LABELS with CONDITION
 ^ there is LIST $ -> there is each(LIST)
 there is no -> there is <= 0
 there is ?(OBJECTS) -> there is >= 1
@@ -333,6 +351,7 @@ never has TERM BOUND TERM2 or TERM3 BOUND2 TERM4 $
 ^ [EACH] OBJECTS never (contains | surrounds) OBJECTS2 $ -> OBJECTS2 never inside OBJECTS
 ^ SUBJECT never touches [the] SIDE or [the] SIDE2 edge $
     -> SUBJECT never touches SIDE edge ; SUBJECT never touches SIDE2 edge
+^ LABELS (contains | surrounds) (every | all) OBJECTS $ -> OBJECTS inside LABELS
 only RELATION LIST $ -> only RELATION either(LIST)
 ^ SUBJECT RELATION LIST $ -> SUBJECT RELATION each(LIST)
 contains LIST $ -> contains each(LIST)

@@ -5,6 +5,7 @@ Every sentence is parsed before it is shown. One that may say something else is 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _MOST_SHOWN = 3
 _MOST_DRAFTS = 4
 _MOST_TRIED = 30
 _MOST_STEPS = 8
+# This lets a long label have two slips, and a short one a slip and a plural.
+_LIKENESS_OF_A_LABEL = 0.75
 
 # When nothing says the same, the form that shares most words is shown. The first wins a tie.
 _FORMS = (
@@ -148,16 +151,14 @@ class Adviser:
         labels = [*self._vocabulary.sets]
         choices = [*labels, *self._vocabulary.relations, *keywords(), *sorted(english())]
         for word in strangers[:_MOST_SHOWN]:
-            plurals = misspelt(word.removesuffix("s"), labels)
-            for meant in [*misspelt(word, choices), *plurals][:_MOST_SHOWN]:
+            alike = get_close_matches(word, labels, cutoff=_LIKENESS_OF_A_LABEL)
+            for meant in [*misspelt(word, choices), *alike][:_MOST_SHOWN]:
                 if meant in UNIT_WORDS and len(meant) <= len("km2"):
                     continue  # Another unit is no slip.
                 mended = self._drafts(_replaced(sentence, word, meant))
                 if found := self._valid(mended) or self._resolved(mended, DOUBTS):
                     noun = "label" if meant in labels else "word"
-                    return (
-                        f"unknown {noun} '{word}'; did you mean '{meant}', as in {_either(found)}?"
-                    )
+                    return f"unknown {noun} '{word}'; did you mean '{meant}'? Try {_either(found)}"
         return None
 
     def _relabelled(self, sentence: str, strangers: list[str]) -> _Suggestion | None:

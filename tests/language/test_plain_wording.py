@@ -70,6 +70,9 @@ the number of buses is more than 2 = at least 3 bus
 there can be no more than 3 poles per image = at most 3 pole
 every image contains road = at least 1 road
 no buses = at most 0 bus
+there is not a single bus = at most 0 bus
+at most 2 cars are larger than 50 px = at most 2 car with area > 50
+cars exist only if road exists = if at least 1 car then at least 1 road
 if there is a car then there is a road = if at least 1 car then at least 1 road
 if there is no road, there are no cars = if at most 0 road then at most 0 car
 there is a road whenever a car is present = if at least 1 car then at least 1 road
@@ -187,6 +190,11 @@ def test_doubtful_wording_is_refused_with_its_readings(sentence, reading):
         "at least one car touches road",
         "cars can touch road",
         "cars need not touch road",
+        "cars might not touch road",
+        "cars may be smaller than 50 px",
+        "cars are allowed inside the road",
+        "the image may contain no cars",
+        "if a car covers more than 50% then there is no road",
         "cars sometimes touch road",
         "cars touch every road",
         "cars never touch each other",
@@ -224,7 +232,7 @@ def test_a_label_that_could_be_english_is_not_guessed_at():
     knowledge = load_knowledge({"labels": ["car", "edge", "hole", "frame"]})
     readings = shown(refusal("cars do not touch the edge", knowledge))
     assert readings == ['"car" never touches "edge"', "car never touches edge"]
-    assert "car never contains hole" not in shown(refusal("frames have a hole", knowledge))
+    assert "frame always contains car" in shown(refusal("every frame has a car", knowledge))
     assert "hole never inside car" in shown(refusal("cars have no holes", knowledge))
 
 
