@@ -1,7 +1,8 @@
 """Paraphrases plain English as canonical sentences. rewriting.py explains the tables.
 
 A row belongs here only if it keeps the meaning beyond doubt. Words that no row takes are left in
-place, so that the grammar refuses the sentence. suggestions.py then says what it might mean.
+place, so that the grammar refuses the sentence. Some rows put in such a word on purpose, to keep
+later rows off a doubtful wording. suggestions.py then says what the sentence might mean.
 """
 
 import re
@@ -44,6 +45,8 @@ _PHRASES = Table(
 square px | px2 | voxel | voxels -> px
 per cent -> %
 ° | degree | deg -> degrees
+half (a | an) UNIT -> 0.5 UNIT
+(a | an) ?(ha | acre | km2 | px) -> 1
 [a | 1] half [of] -> 50 % of
 (a | 1) quarter [of] -> 25 % of
 twice -> 2 times
@@ -92,6 +95,7 @@ never is allowed ?(PLACE | inside) -> never is
 ^ no TEXT is allowed ?(PLACE | inside) -> no TEXT is
 (appear | appears | occur | occurs) !(at (least | most))
     ?(PLACE | inside | within | next | [MANNER] WAY) -> is
+# `is mostly above` names the relation only after `always` or `never`.
 is mostly ?(WAY) -> is largely
 (NEVER | always) is largely -> NEVER is mostly
 ^ no TEXT largely -> no TEXT mostly
@@ -129,6 +133,7 @@ has [a | an] LABELS within DISTANCE [of it] $ -> is within DISTANCE of LABELS
 ^ everything -> every object
 ^ all of -> all
 never is a single -> is no
+# `if a car covers` speaks of one car, and `covers` of all.
 if (a | an | any) ?(LABELS [never] covers) -> if some
 (a | an | the) (single | 1) -> only 1
 ^ [the] WORD of (a | an | each | any) -> WORD of every
@@ -166,6 +171,7 @@ except LIST -> except either(LIST)
 (less | fewer) than or equal to -> <=
 AMOUNT or more -> >= AMOUNT
 AMOUNT or (less | fewer) -> <= AMOUNT
+# A car that is `above 50 px` need not have that area.
 ^ no OBJECTS is ?((higher | lower) than | above | below) -> every OBJECTS never is
 ^ SUBJECT [NEVER] is ?(((higher | lower) than | above | below) AMOUNT) -> SUBJECT NEVER is standing
 ((more | greater | higher) than | above | over) ?(AMOUNT | [its | their] MEASURE) -> >
@@ -249,6 +255,7 @@ is with -> has
 TEST (and | but) with -> TEST and
 TEST or with -> TEST or
 has CONDITION (and | but) has -> has CONDITION and
+# `can be at most` is a demand, though `can be less than` is not.
 may ?((is | has | covers | touches | contains | exists) [WORD] <= !(0)) ->
 there may is no -> there is no
 
@@ -297,7 +304,7 @@ is beyond ?(AMOUNT of LABELS $) -> never is within
 _CLAUSES = Table("""
 # Counts
 ^ [there is] no OBJECTS2 with TEST $ -> every OBJECTS2 never has TEST
-^ no OBJECTS $ -> there is no OBJECTS
+^ (no OBJECTS | every OBJECTS2 never exists) $ -> there is no OBJECTS OBJECTS2
 (^ | IF) [a] [QUANTIFIER] OBJECTS [NEVER] exists ?(then | $) -> IF NEVER there is QUANTIFIER OBJECTS
 IF no ?(OBJECTS) -> IF there is no
 ^ (image is | there is) RANGE NUMBER % LABELS $ -> LABELS covers RANGE NUMBER %

@@ -70,6 +70,8 @@ the number of buses is more than 2 = at least 3 bus
 there can be no more than 3 poles per image = at most 3 pole
 every image contains road = at least 1 road
 no buses = at most 0 bus
+no bus is visible = at most 0 bus
+roads are at least half a hectare = every road has area >= 0.5 ha
 there is not a single bus = at most 0 bus
 at most 2 cars are larger than 50 px = at most 2 car with area > 50
 cars exist only if road exists = if at least 1 car then at least 1 road
