@@ -5,8 +5,9 @@ number of dimensions, but for what says that it is planar. This package reads no
 """
 
 from csp_iu.scene.borders import Borders, Neighbours
-from csp_iu.scene.graph import RegionGraph, connected_sets, instance_objects, mask_objects
+from csp_iu.scene.graph import RegionGraph
 from csp_iu.scene.instances import Id, Instances
+from csp_iu.scene.objects import connected_sets, instance_objects, mask_objects
 from csp_iu.scene.outlines import Chain, LineSegments
 from csp_iu.scene.pixel_sets import PixelSets
 from csp_iu.scene.raster import COLOURS, Raster
