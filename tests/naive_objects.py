@@ -156,7 +156,9 @@ def lines_up(picture, labels, subject, line, tolerance, unit):
     else:
         slack = tolerance * (1 if unit == "px" else IN_METRES[unit] / picture.spacing[axis])
     offset = np.maximum(np.abs(first - other_first), np.abs(last - other_last))
-    return objects.offences((share_a_line & (offset > np.round(slack, DIGITS))).any(axis=2))
+    is_off = share_a_line & (offset > np.round(slack, DIGITS))
+    faults = is_off.sum(axis=2)
+    return objects.offences((is_off & (faults[:, :, None] >= faults[:, None, :])).any(axis=2))
 
 
 def is_equal(picture, labels, subject, size_of, percent):

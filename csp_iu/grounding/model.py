@@ -100,7 +100,7 @@ def _bounded(context: RuleContext, rule: Rule, bound: ObjectBound) -> Bounded:
             return Unholed(context, rule, bound)
         case ThinArea():
             return Thick(context, rule, bound, measure.side)
-        case Misalignment():
+        case Misalignment() if rule.is_hard:  # Which of two pays depends on all the others.
             return Aligned(context, rule, bound, measure)
         case _:
             return Bounded(context, rule, bound)

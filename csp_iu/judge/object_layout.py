@@ -46,7 +46,10 @@ def misalignment(objects: Objects, line: str, tolerance: Quantity) -> Ints:
 
 
 class Misaligned(NamedTuple):
-    """For each object, how many it is out of line with, and one of them if there are any."""
+    """For each object, how many it is out of line with and to blame for, and one of those.
+
+    Of two that are out of line, the blame lies with the one that is so with more, or with both.
+    """
 
     number: Ints
     example: Ints
@@ -63,8 +66,10 @@ def misaligned(objects: Objects, line: str, tolerance: Quantity) -> Misaligned:
     kind_of = np.empty(len(objects), np.int64)
     kind_of[order] = np.cumsum(is_new) - 1
     leaders = order[is_new]
-    counts, examples = np.zeros((2, len(leaders)), np.int64)
-    _sweep(np.ascontiguousarray(table[:, leaders]), np.bincount(kind_of), counts, examples)
+    table, copies = np.ascontiguousarray(table[:, leaders]), np.bincount(kind_of)
+    none, faults, counts, examples = np.zeros((4, len(leaders)), np.int64)
+    _sweep(table, copies, none, faults, examples)
+    _sweep(table, copies, faults, counts, examples)
     return Misaligned(counts[kind_of], leaders[examples[kind_of]])
 
 
@@ -82,7 +87,7 @@ def _slack(objects: Objects, side: str, tolerance: Quantity) -> Ints:
 
 
 @kernel
-def _sweep(table: Ints, copies: Ints, counts: Ints, examples: Ints) -> None:
+def _sweep(table: Ints, copies: Ints, faults: Ints, counts: Ints, examples: Ints) -> None:
     """Compare each interval with the later ones that begin within it. They come in order."""
     first, last, slack = table[0], table[1], table[2]
     for one in range(len(first)):
@@ -91,6 +96,7 @@ def _sweep(table: Ints, copies: Ints, counts: Ints, examples: Ints) -> None:
                 break
             offset = max(first[other] - first[one], abs(last[other] - last[one]))
             if offset > max(slack[one], slack[other]):
-                counts[one] += copies[other]
-                counts[other] += copies[one]
-                examples[one], examples[other] = other, one
+                if faults[one] >= faults[other]:
+                    counts[one], examples[one] = counts[one] + copies[other], other
+                if faults[other] >= faults[one]:
+                    counts[other], examples[other] = counts[other] + copies[one], one

@@ -11,6 +11,7 @@ import pytest
 from csp_iu import Scene, check, interpret, parse_knowledge, repair
 from csp_iu.repairing.terms import Terms
 from tests.naive_judge import Objects, Picture
+from tests.random_object_rules import OBJECT_FORMS
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
 from tests.random_rules import connected_regions, random_knowledge, random_regions
 
@@ -180,6 +181,23 @@ def mendable_case(rng, form, connectivity):
             for mask in [blotted(rng, valid) for _ in range(BLOTS_TRIED)]:
                 if JudgedMask(mask, connectivity).breaks_first(knowledge):
                     return knowledge, valid, mask
+
+
+@pytest.mark.parametrize("form", [form for form in OBJECT_FORMS if form != "becomes"])
+def test_repairs_keep_their_promises_under_rules_on_whole_objects(form):
+    """A tiny mask gets the least repair, and a larger one a lawful repair that invents nothing."""
+    for seed in range(SEEDS // 6):
+        rng, connectivity = np.random.default_rng([seed, *form.encode()]), (4, 8)[seed % 2]
+        if "inside" not in form and "contains" not in form and form != "no holes":
+            agrees_with_brute_force(
+                *tiny_case(rng, OBJECT_FORMS[form], connectivity), connectivity, 1
+            )
+        knowledge, valid, mask = mendable_case(rng, OBJECT_FORMS[form], connectivity)
+        kb, case = parse_knowledge(knowledge.text), f"\n{mask}{knowledge.text}"
+        result = repair(mask, kb, time_limit=None)
+        assert JudgedMask(result.label_map, connectivity).obeys(knowledge), case
+        if not knowledge.speaks_of_regions and not Promises(result, 1).invents(valid):
+            assert not Promises(result, 1).invents(result.label_map), case
 
 
 @pytest.mark.parametrize("form", FORMS)
