@@ -45,7 +45,7 @@ from csp_iu.scene.sizes import LENGTHS, SHARES, area_in, length_in, proportions,
 _ROUNDING = 1e-10
 _FRACTIONS = ("rectangularity", "solidity", "compactness")
 _PLAIN = (*_FRACTIONS, "elongation", "holes", "segments")
-_ONE_SIDE = "side"
+ONE_SIDE = "side"
 
 
 @measures("meets")
@@ -79,6 +79,19 @@ def _holds(objects: Objects, node: Node) -> Bools:
     return reduce(np.logical_and, (_Scale(objects, link).verdicts() for link in node.links))
 
 
+def scale_of(link: Comparison, built_in: set[str]) -> str:
+    """`px`, `m`, `%`, `ONE_SIDE`, or empty for each of the built-in features' own scales."""
+    written = {node.unit for node, _ in walk(link) if isinstance(node, Number)} - {""}
+    if "px" in written and written & UNITS.keys():
+        raise UnfitSceneError("compares pixels with metres")
+    sides = built_in & {"width", "height"}
+    if written & UNITS.keys():
+        return "m"
+    if "px" in written or (sides and built_in & {"area", *LENGTHS}):
+        return "px"
+    return ONE_SIDE if len(sides) == 2 else "%" * bool(written)
+
+
 class _Scale(Features):
     """The features of some objects, on the scale of one comparison."""
 
@@ -88,20 +101,8 @@ class _Scale(Features):
         self._kb, self._link, self._scene_area = kb, link, objects.context.graph.total_area
         names = underived(kb, names_in(link)) - kb.measures.keys()
         self._names = {name for name in names if is_built_in(graph, name)}
-        numbers = [node for node, _ in walk(link) if isinstance(node, Number)]
-        self._unit = self._chosen_unit({each.unit for each in numbers} - {""})
+        self._unit = scale_of(link, self._names)
         self._refuse_wrong_unit()
-
-    def _chosen_unit(self, written: set[str]) -> str:
-        """`px`, `m`, `%`, `_ONE_SIDE`, or empty for each feature's own scale."""
-        if "px" in written and written & UNITS.keys():
-            raise UnfitSceneError("compares pixels with metres")
-        sides = self._names & {"width", "height"}
-        if written & UNITS.keys():
-            return "m"
-        if "px" in written or (sides and self._names & {"area", *LENGTHS}):
-            return "px"
-        return _ONE_SIDE if len(sides) == 2 else "%" * bool(written)
 
     def _refuse_wrong_unit(self) -> None:
         """Where a built-in feature is compared with a bare amount, it is plain what was meant."""
@@ -139,7 +140,7 @@ class _Scale(Features):
             return graph.area / self._scene_area if unit == "%" else area_in(graph, unit)
         if name in self._names and name in (*SHARES, *LENGTHS) and unit in ("px", "m"):
             return length_in(graph, name, spacing_at(graph, unit))
-        if name in self._names and name in SHARES and unit == _ONE_SIDE and graph.shape:
+        if name in self._names and name in SHARES and unit == ONE_SIDE and graph.shape:
             spacing = proportions(graph)
             side = (spacing * graph.shape).prod(axis=1) ** (1 / len(graph.shape))
             return length_in(graph, name, spacing / side[:, None])
@@ -149,7 +150,7 @@ class _Scale(Features):
         """A feature's values for people to read, and their unit."""
         if name not in self._names or name not in ("area", *SHARES, *LENGTHS):
             return self(name), ""
-        if self._unit == _ONE_SIDE and self.graph.shape:
+        if self._unit == ONE_SIDE and self.graph.shape:
             return length_in(self.graph, name, spacing_at(self.graph, "px")), " px"
         if self._unit == "%":
             return 100 * self(name), "%"

@@ -70,7 +70,7 @@ def bounds_of(text: str, source: Source) -> tuple[Bound, ...]:
             raise source.error(f"{node.value:g}{node.unit} is too large")
     if tree in _NO_HOLES:
         return (Bound(Holes(), NONE),)
-    limits = [_area_limit(link, source) for link in _conjuncts(tree)]
+    limits = [_area_limit(link, source) for link in conjuncts(tree)]
     if all(limits) and _fail_apart([each for each in limits if each]):
         return tuple(Bound(Area(), each) for each in limits if each)
     return (Bound(Meets(condition=replace(condition, tree=tree)), AT_LEAST_ONE),)
@@ -92,10 +92,10 @@ def _with_area_for_volume(leaf: Number | Feature) -> Node:
     return _AREA if isinstance(leaf, Feature) and fold(leaf.name) in ("area", "volume") else leaf
 
 
-def _conjuncts(tree: Node) -> Iterator[Node]:
+def conjuncts(tree: Node) -> Iterator[Node]:
     if isinstance(tree, Logic) and tree.operator == "and":
         for operand in tree.operands:
-            yield from _conjuncts(operand)
+            yield from conjuncts(operand)
     elif isinstance(tree, Comparison):
         yield from tree.links
     else:

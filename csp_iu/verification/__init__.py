@@ -7,6 +7,6 @@ has neither is undecided. Scenes are planar, and a finding that is not proved fo
 from csp_iu.verification.examination import Verification, examine
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.subsets import Conflict, minimal_conflict
-from csp_iu.verification.witnesses.witness_search import Witness
+from csp_iu.verification.witnesses.witness import Witness
 
 __all__ = ["Conflict", "Finding", "Verification", "Witness", "examine", "minimal_conflict"]

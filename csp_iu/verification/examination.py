@@ -2,32 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Literal
+from itertools import chain
+from typing import Literal
 
-import numpy as np
-
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Floats
 from csp_iu.budget import Budget, progress
-from csp_iu.language import KnowledgeBase, Rule
-from csp_iu.verification import lint
+from csp_iu.language import KnowledgeBase, Rule, Source
+from csp_iu.verification import degeneracy, lint
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.looks.admission import appearance
 from csp_iu.verification.looks.feature_space import FeatureSpace
-from csp_iu.verification.proofs import consequences
 from csp_iu.verification.proofs.implication import implied_rules
-from csp_iu.verification.subsets import minimal_conflict
-from csp_iu.verification.witnesses.layouts import Layouts
-from csp_iu.verification.witnesses.witness_search import Witness, WitnessSearch
+from csp_iu.verification.proofs.topology import is_flat
+from csp_iu.verification.refutation import Goal, Refutation, Refuter
+from csp_iu.verification.witnesses.strategy import Strategy
+from csp_iu.verification.witnesses.witness import Witness
+from csp_iu.verification.witnesses.witness_search import WitnessSearch
 
-if TYPE_CHECKING:
-    from csp_iu.verification.proofs.prover import Prover
-
-# The prover's model grows with the square of the number of labels.
-MOST_LABELS_IN_A_PROOF = 100
-_GRIDS_TO_CONFIRM = 40
-_SECONDS_FOR_A_GLANCE, _SECONDS_FOR_A_GRID, _SECONDS_TO_CONFIRM = 0.3, 2.0, 10.0
+_GRIDS_TO_CONFIRM, _SECONDS_TO_CONFIRM = 32, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,136 +72,155 @@ def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
     return Verification(kb, tuple(findings), witnesses, budget.elapsed)
 
 
+def _qualified(finding: Finding, proof: Refutation) -> Finding:
+    """A finding with the statements that prove it, and the dimensions in which they do."""
+    finding = replace(finding, rules=proof.sources)
+    return finding if proof.holds_in_a_volume else finding.in_the_plane()
+
+
 def _labels_in(rules: Iterable[Rule]) -> list[int]:
     return sorted({label for rule in rules for label in rule.labels})
 
 
 class _Inquiry:
-    """Gives each label a witness, an error, or else a warning that it is undecided."""
+    """Gives each label a witness, an error, or else a warning that it is undecided.
+
+    A label that its author has banned needs none of these.
+    """
 
     def __init__(self, space: FeatureSpace, colours: Sequence[Floats], budget: Budget) -> None:
         self._space, self._colours, self._budget = space, colours, budget
         self._kb, self._names = space.kb, space.kb.label_names
-        # A label that no region can look like has its own error, and would imply anything.
-        self._lookable = [label for label, examples in enumerate(colours) if len(examples)]
-        self._of_looks = consequences.of_looks(space, self._lookable, budget.portion(0.25))
-        self._rules = [*(rule for rule in space.kb.rules if rule.is_hard), *self._of_looks]
-        self._may_ignore = bool(space.kb.ignore)
+        lookable = [label for label, examples in enumerate(colours) if len(examples)]
+        self._refuter = Refuter(space, lookable, budget)
+        self._rules, self._may_ignore = self._refuter.rules, bool(space.kb.ignore)
+        banned = degeneracy.banned_labels(self._rules)
+        self._labels = [label for label in range(len(self._names)) if label not in banned]
 
     def run(self) -> tuple[list[Finding], list[Witness]]:
-        layouts = Layouts(self._rules, self._may_ignore)
-        search = WitnessSearch(
-            self._space, self._rules, self._colours, set(range(len(self._names)))
-        )
-        search.run(layouts.quick(), self._budget, _SECONDS_FOR_A_GLANCE)
-        findings = []
-        if not search.found:
-            if error := self._refutation(None, self._may_ignore):
-                return [error], []
-            if self._may_ignore and (warning := self._refutation(None, may_ignore=False)):
-                findings.append(warning)
-        for label in sorted(search.wanted):
-            if error := self._refutation(label, self._may_ignore):
-                findings.append(error)
-                search.wanted.remove(label)
-        many = _labels_in(rule for rule in self._rules if rule.tally and rule.tally.least > 1)
-        if search.wanted and many:
-            search.tile(self._motifs(layouts, many), layouts, self._budget.portion(0.5))
-        search.run(layouts.thorough(), self._budget, _SECONDS_FOR_A_GRID)
+        strategy = Strategy(self._space, self._rules, self._colours, self._labels, self._budget)
+        search = strategy.search
+        search.refuse_unfit_rules(strategy.layouts)
+        strategy.glance()
+        # A proof for each label is slow, so one for all of them together comes first.
+        together = Goal(self._may_ignore, room=degeneracy.Room(tuple(search.wanted)))
+        is_suspect = bool(search.wanted) and self._refuter.of_masks.refutes(together)
+        findings = self._obstacles(search) if is_suspect else []
+        strategy.search_locally()
+        if is_suspect is None and search.wanted:
+            findings += self._obstacles(search)
+        strategy.search_grids()
         if search.wanted:
             findings.append(self._undecided(search))
-        return findings, search.found
+        is_hopeless = any(finding.kind == "contradiction" for finding in findings)
+        has_gaps = all((each.cells < 0).any() for each in search.found)
+        if self._may_ignore and has_gaps and not is_hopeless:
+            findings[:0] = filter(None, [self._refutation(Goal(may_ignore=False))])
+        return findings + self._degeneracies(search.found), search.found
 
-    def _motifs(self, layouts: Layouts, many: Sequence[int]) -> list[Ints]:
-        """Each label alone, or round a speck of `many`, and scenes that obey all but counts."""
-        labels = range(len(self._names))
-        rules = [rule for rule in self._rules if rule.tally is None]
-        search = WitnessSearch(self._space, rules, self._colours, set(labels))
-        search.run(layouts.quick(), self._budget, _SECONDS_FOR_A_GLANCE)
-        plain = [np.array([[label]]) for label in labels]
-        specks = [np.pad([[a]], 1, constant_values=b) for a in many for b in labels if a != b]
-        return [*plain, *specks, *(each.cells for each in search.found)]
+    def _obstacles(self, search: WitnessSearch) -> list[Finding]:
+        """Take from a search the labels that it is proved never to find."""
+        if not search.found and (finding := self._obstacle(None)):
+            search.wanted.clear()
+            return [finding]
+        found = {label: self._obstacle(label) for label in sorted(search.wanted)}
+        search.wanted -= {label for label, finding in found.items() if finding}
+        return list(filter(None, found.values()))
 
-    @cached_property
-    def _derived(self) -> consequences.Consequences:
-        budget = self._budget.portion(0.25)
-        return self._of_looks | consequences.of_conditions(self._space, self._lookable, budget)
-
-    @cached_property
-    def _premises(self) -> tuple[Rule, ...]:
-        return tuple(dict.fromkeys([*self._rules, *self._derived]))
-
-    @cached_property
-    def _prover(self) -> "Prover":
-        from csp_iu.verification.proofs.prover import Prover
-
-        return Prover(replace(self._kb, rules=self._premises), self._space.ndim)
-
-    @cached_property
-    def _in_a_volume(self) -> "_Inquiry":
-        """For its proofs only, since witnesses are planar."""
-        return _Inquiry(self._space.in_a_volume, self._colours, self._budget)
-
-    def _refutation(self, label: int | None, may_ignore: bool) -> Finding | None:
-        if len(self._names) > MOST_LABELS_IN_A_PROOF or self._budget.spent:
+    def _obstacle(self, label: int | None) -> Finding | None:
+        """Why no witness will be found: there is no such scene, or none that is a plain mask."""
+        goal = Goal(self._may_ignore, label)
+        if (error := self._refutation(goal)) or is_flat(self._kb):
+            return error
+        if (proof := self._refuter.of_masks.refutation(goal)) is None:
             return None
+        shown = "" if label is None else f" and shows {self._names[label]}"
+        message = (
+            f"no plain mask obeys {self._these(proof)}{shown}; shapes that overlap, or instances "
+            "that touch, may do so, but witnesses are not drawn with those"
+        )
+        return _qualified(Finding("warning", "undecided", message, self._named(goal, proof)), proof)
+
+    def _refutation(self, goal: Goal) -> Finding | None:
         progress.info("looking for a contradiction")
-
-        def is_refuted(rules: Sequence[Rule]) -> bool:
-            return self._prover.refutes(rules, label, may_ignore, self._budget)
-
-        if (conflict := minimal_conflict(self._premises, is_refuted, self._budget)) is None:
+        if (proof := self._refuter.refutation(goal)) is None:
             return None
-        # This comes first, since describing seeks witnesses and may use up the time.
-        is_general = self._holds_in_a_volume(conflict.items, label, may_ignore)
-        finding = self._described(conflict.items, label, may_ignore)
-        return finding if is_general else finding.in_the_plane()
-
-    def _holds_in_a_volume(
-        self, rules: Sequence[Rule], label: int | None, may_ignore: bool
-    ) -> bool:
-        """Whether the rules are refuted there too, and follow from the same statements."""
-        if self._budget.spent:
-            return False
-        volume = self._in_a_volume
-        if any(volume._derived.get(rule) != self._derived.get(rule) for rule in rules):
-            return False
-        return volume._prover.refutes(rules, label, may_ignore, self._budget)
-
-    def _described(self, rules: Sequence[Rule], label: int | None, may_ignore: bool) -> Finding:
-        stated = (self._derived.get(rule, (rule.source,)) for rule in rules)
-        sources = tuple(dict.fromkeys(chain.from_iterable(stated)))
-        is_derived = any(rule in self._derived for rule in rules)
-        these = "these rules together" if len(sources) > 1 else "this rule"
-        if not set(sources) <= {rule.source for rule in self._kb.rules}:
-            these = "these rules and looks together"
-        names = tuple(self._names[a] for a in (_labels_in(rules) if label is None else [label]))
-        if may_ignore != self._may_ignore:
+        these, names = self._these(proof), self._named(goal, proof)
+        if goal.may_ignore != self._may_ignore:
             message = f"only a scene with ignored pixels can obey {these}"
-            return Finding("warning", "needs ignored pixels", message, names, sources)
-        if label is None:
+            return _qualified(Finding("warning", "needs ignored pixels", message, names), proof)
+        if goal.label is None:
             kind, message = "contradiction", f"no scene can obey {these}"
         else:
             kind, message = "absent label", f"{names[0]} can appear in no scene that obeys {these}"
-        if not may_ignore and not self._prover.refutes(rules, label, True, self._budget):
+        if not goal.may_ignore and not self._refuter.refutes(Goal(True, goal.label), proof.rules):
             message += " (if your scenes have unlabelled pixels, declare `ignore`)"
-        if len(sources) > 1:
-            is_minimal = not is_derived and all(
-                self._has_witness(rules, rule, label) for rule in rules
+        if len(proof.sources) > 1:
+            is_minimal = not proof.is_derived and all(
+                self._has_witness(proof.rules, rule, goal.label) for rule in proof.rules
             )
             message += "; without any one, a scene exists" if is_minimal else "; fewer may suffice"
-        return Finding("error", kind, message, names, sources)
+        return _qualified(Finding("error", kind, message, names), proof)
+
+    def _these(self, proof: Refutation) -> str:
+        if not set(proof.sources) <= {rule.source for rule in self._kb.rules}:
+            return "these rules and looks together"
+        return "these rules together" if len(proof.sources) > 1 else "this rule"
+
+    def _named(self, goal: Goal, proof: Refutation) -> tuple[str, ...]:
+        labels = goal.room.shown or _labels_in(proof.rules)
+        return tuple(self._names[a] for a in (labels if goal.label is None else [goal.label]))
+
+    def _degeneracies(self, found: Sequence[Witness]) -> list[Finding]:
+        """Flaws that every scene has or, failing that, every scene with some label or pair."""
+        shown = sorted({label for witness in found for label in witness.labels})
+        if not (shown and self._rules) or self._has_room(shown, shown):
+            return []
+        if warning := self._degeneracy((), shown):
+            return [warning]
+        of_labels = {label: self._degeneracy((label,), shown) for label in shown}
+        sound = {label for label, warning in of_labels.items() if warning is None}
+        pairs = (pair for pair in degeneracy.companions(self._rules) if set(pair) <= sound)
+        of_pairs = (self._degeneracy(pair, shown) for pair in dict.fromkeys(pairs))
+        # Many labels may have one fault, as all those of an order do.
+        warnings: dict[tuple[Source, ...], Finding] = {}
+        for warning in filter(None, chain(of_labels.values(), of_pairs)):
+            warnings.setdefault(warning.rules, warning)
+        return list(warnings.values())
+
+    def _has_room(self, labels: Sequence[int], shown: Sequence[int]) -> bool:
+        """Whether a scene with these labels may have no flaw, for all that can be proved."""
+        room = degeneracy.ample(labels, len(shown))
+        return not self._refuter.refutes(Goal(self._may_ignore, room=room))
+
+    def _degeneracy(self, labels: tuple[int, ...], shown: Sequence[int]) -> Finding | None:
+        if self._has_room(labels, shown):
+            return None
+        together = " and ".join(self._names[label] for label in labels)
+        for flaw, room in degeneracy.flaws(labels, len(shown)).items():
+            goal = Goal(self._may_ignore, room=room)
+            if (proof := self._refuter.refutation(goal)) is None:
+                continue
+            if any(map(degeneracy.keeps_labels_apart, proof.rules)) and room.is_about_labels:
+                return None
+            lead = f"only scenes {flaw} obey" if flaw else "no scenes obey"
+            message = f"{lead} {self._these(proof)}" + f" and show {together}" * bool(labels)
+            finding = Finding("warning", "degenerate", message, self._named(goal, proof))
+            return _qualified(finding, proof)
+        return None
 
     def _has_witness(self, rules: Sequence[Rule], dropped: Rule, label: int | None) -> bool:
         """A failed proof does not show that a rule is needed for the conflict. A scene does."""
         rest = [rule for rule in rules if rule is not dropped]
-        wanted = set(range(len(self._names))) if label is None else {label}
-        search = WitnessSearch(self._space, rest, self._colours, wanted)
-        layouts = Layouts(rest, self._may_ignore)
-        grids = islice(chain(layouts.quick(), layouts.thorough()), _GRIDS_TO_CONFIRM)
+        if not is_flat(self._kb) and self._refuter.of_masks.refutes(Goal(True, label), rest):
+            return False
+        wanted = range(len(self._names)) if label is None else [label]
         budget = Budget(min(self._budget.remaining, _SECONDS_TO_CONFIRM))
-        search.run(grids, budget, _SECONDS_FOR_A_GRID, just_one=True)
-        return bool(search.found)
+        strategy = Strategy(self._space, rest, self._colours, wanted, budget, just_one=True)
+        strategy.glance()
+        strategy.search_locally()
+        strategy.search_grids(_GRIDS_TO_CONFIRM)
+        return bool(strategy.search.found)
 
     def _undecided(self, search: WitnessSearch) -> Finding:
         names = tuple(self._names[label] for label in sorted(search.wanted))

@@ -14,6 +14,7 @@ from csp_iu.evidence.gathering import EVIDENCE
 from csp_iu.judge.line_rules import automaton_of
 from csp_iu.language import (
     Area,
+    Bound,
     Exclusion,
     KnowledgeBase,
     Label,
@@ -25,13 +26,14 @@ from csp_iu.language import (
     Pattern,
     Rule,
     Shape,
+    Succession,
+    Tally,
     check_features,
+    filters_of,
 )
 from csp_iu.scene import COLOURS, FEATURES, SEGMENTERS
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.looks.feature_space import FeatureSpace
-
-_COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
+from csp_iu.verification.looks.feature_space import COLOUR_FEATURES, FeatureSpace
 
 
 def check_names(space: FeatureSpace) -> list[Finding]:
@@ -51,8 +53,8 @@ def check_names(space: FeatureSpace) -> list[Finding]:
     if kb.bands:
         colours = COLOURS if kb.bands in (("grey",), ("gray",)) else ()
         has_colour = set(COLOURS) <= {*kb.bands, *colours}
-        measured = [name for name in FEATURES if has_colour or name not in _COLOUR_FEATURES]
-        check_features(kb, [*space.bands, *colours, *measured])
+        measured = [name for name in FEATURES if has_colour or name not in COLOUR_FEATURES]
+        check_features(kb, [*space.bands, *space.deviations, *colours, *measured])
     features = [*(kb.bands or COLOURS), *FEATURES, *kb.features]
     return [
         Finding(
@@ -92,9 +94,11 @@ def clashing_matrices(kb: KnowledgeBase) -> Iterator[Finding]:
 
 def single_region_objects(kb: KnowledgeBase) -> Iterator[Finding]:
     for rule, ban in _hard_bans(kb):
-        if ban.table.opposes_itself and not ban.conditions:
-            pairs = ban.table.banned_pairs(len(kb.labels))
-            names = tuple(kb.labels[a].name for a, b in pairs if a == b)
+        # No region overlaps another, and an instance is one region.
+        if not ban.table.opposes_itself or ban.conditions or ban.relation.kind == "overlaps":
+            continue
+        pairs = ban.table.banned_pairs(len(kb.labels))
+        if names := tuple(kb.labels[a].name for a, b in pairs if a == b != kb.instance_label):
             how = "" if ban.relation.direction is None else " that lie this way"
             message = (
                 f"this forbids an object of {' or '.join(names)} made of two regions{how}, "
@@ -104,14 +108,16 @@ def single_region_objects(kb: KnowledgeBase) -> Iterator[Finding]:
 
 
 def _hard_bans(kb: KnowledgeBase) -> list[tuple[Rule, PairBan]]:
-    hard = (rule for rule in kb.rules if rule.is_hard)
+    hard = (part for rule in kb.rules if rule.is_hard for part in rule.parts)
     return [(rule, rule.shape) for rule in hard if isinstance(rule.shape, PairBan)]
 
 
 def areas_of_groups(kb: KnowledgeBase) -> Iterator[Finding]:
     for rule in kb.rules:
-        bound = rule.shape
+        bound = rule.parts[0].shape
         if not (isinstance(bound, ObjectBound) and isinstance(bound.measure, Area)):
+            continue
+        if not bound.threshold.quantity.value:  # No grouping changes whether there is any area.
             continue
         for group in (each.indices for each in bound.subjects if len(each.indices) > 1):
             names = tuple(kb.labels[label].name for label in group)
@@ -129,9 +135,9 @@ def twin_labels(kb: KnowledgeBase, budget: Budget) -> Iterator[Finding]:
     alike: dict[Hashable, list[list[int]]] = defaultdict(list)
     rules = {_wording(rule, {}) for rule in kb.rules}
     patterns = _patterns(kb)
-    naming: list[list[Rule]] = [[] for _ in kb.labels]
+    naming: dict[int | None, list[Rule]] = defaultdict(list)
     for rule in kb.rules:
-        for a in rule.labels:
+        for a in {*rule.labels, rule.becomes}:
             naming[a].append(rule)
     for b, label in enumerate(kb.labels):
         if budget.spent:
@@ -177,17 +183,21 @@ def _wording(rule: Rule, swap: dict[int, int]) -> Hashable:
     def renamed(part: object) -> Any:
         match part:
             case LabelSet():
-                return frozenset(swap.get(label, label) for label in part.indices)
+                labels = frozenset(swap.get(label, label) for label in part.indices)
+                return labels, frozenset(map(renamed, filters_of(part)))
+            case Succession(order=order, side=side):
+                return side, *map(renamed, order)
             case Matrix():
                 said = ((a, b, entry) for (a, b), entry in part.cells.items() if entry != 1)
                 return frozenset((swap.get(a, a), swap.get(b, b), entry) for a, b, entry in said)
             case PairBan(relation, Exclusion(a, b, only=False), None) if relation.is_symmetric:
                 return relation, frozenset((renamed(a), renamed(b)))
-            case (LabelSet(), *_):
+            case tuple() if not isinstance(part, Tally):
                 return frozenset(map(renamed, part))
-        if not isinstance(part, Shape | Exclusion | Measure):
+        if not isinstance(part, Shape | Exclusion | Measure | Bound):
             return part
-        values = (getattr(part, field.name) for field in fields(part) if field.compare)
-        return type(part), *map(renamed, values)
+        names = [field.name for field in fields(part) if field.compare and field.name != "becomes"]
+        return type(part), *(renamed(getattr(part, name)) for name in names)
 
-    return rule.weight, renamed(rule.shape)
+    outcome = None if rule.becomes is None else swap.get(rule.becomes, rule.becomes)
+    return rule.weight, outcome, renamed(rule.shape)

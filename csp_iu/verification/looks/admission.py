@@ -52,7 +52,7 @@ def appearance(space: FeatureSpace, label: Label, budget: Budget) -> Appearance:
         if found is None:
             dead.append(tests)
         elif found:
-            colours.append(np.column_stack([found[band] for band in space.bands]))
+            colours.append(_colours(space, found))
     is_dead = len(dead) == max(len(label.looks), 1)
     findings = [_dead_look(space, label, tests, is_dead, budget) for tests in dead]
     if not is_dead and len(colours) == 1:
@@ -60,6 +60,20 @@ def appearance(space: FeatureSpace, label: Label, budget: Budget) -> Appearance:
         sources = tuple(look.source for look in label.looks)
         findings.append(Finding("warning", "undecided", message, (label.name,), sources))
     return Appearance(tuple(findings), np.concatenate(colours))
+
+
+def colours_meeting(
+    space: FeatureSpace, label: Label, further: Sequence[Test], budget: Budget
+) -> Floats:
+    """(k, bands): the colours of examples that meet a look and pass some further tests."""
+    looks = [vetoes(look) for look in label.looks] or [[]]
+    found = (_Search(space, [*tests, *further], budget).run() for tests in looks)
+    colours = [_colours(space, points) for points in found if points]
+    return np.concatenate([np.zeros((0, len(space.bands))), *colours])
+
+
+def _colours(space: FeatureSpace, points: Points) -> Floats:
+    return np.column_stack([points[band] for band in space.bands])
 
 
 def vetoes(look: Look) -> list[Test]:

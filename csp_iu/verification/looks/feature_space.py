@@ -14,6 +14,7 @@ from csp_iu import limits
 from csp_iu.geometry import PLANE, SIDES
 from csp_iu.language import Expression, KnowledgeBase, Range, Source, parse_condition, used_features
 from csp_iu.language.expressions import (
+    DEVIATION,
     Arithmetic,
     Call,
     Comparison,
@@ -27,6 +28,7 @@ from csp_iu.scene import COLOURS, FEATURES
 
 Test = Range | Expression
 
+COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
 POSITIONS = ("x", "y", *SIDES)
 # Each feature that is the distance between two others.
 EXTENTS = {name: axis.ends for name, axis in zip(("height", "width"), PLANE.axes, strict=True)}
@@ -41,6 +43,9 @@ _BOUNDS = {
     "perimeter": (4.0, math.inf),
     "compactness": (0.0, math.nextafter(math.pi / 4, 1)),
     "linearity": (0.0, 100.0),
+    "orientation": (0.0, 180.0),
+    **dict.fromkeys(("length", "thickness", "elongation"), (1.0, math.inf)),
+    **dict.fromkeys(("rectangularity", "solidity"), (0.0, 1.0)),
 }
 
 _RGB = tuple(Feature(name) for name in COLOURS)
@@ -66,8 +71,9 @@ class FeatureSpace:
         self.kb, self.ndim = kb, ndim
         others = sorted(name for name in used_features(kb) if name not in FEATURES)
         known = kb.bands or COLOURS
+        self.deviations = [f"{band}{DEVIATION}" for band in known]
         # A further band, or an attribute of polygons, may have any value.
-        self.unknown = [name for name in others if name not in (*known, *COLOURS)]
+        self.unknown = [name for name in others if name not in (*known, *COLOURS, *self.deviations)]
         self.bands = (*known, *self.unknown)
         self.is_photo = kb.bands is None and self.bands == COLOURS
         self._formulas = {name: tree for name, tree in _FORMULAS.items() if name not in self.bands}
@@ -79,6 +85,8 @@ class FeatureSpace:
         return FeatureSpace(self.kb, ndim=3)
 
     def bounds(self, name: str) -> tuple[float, float]:
+        if name in self.deviations and name not in self.bands:
+            return _BOUNDS["deviation"]
         if name in self.bands or name not in _BOUNDS:
             return (0.0, 255.0) if self.is_photo and name in COLOURS else (-math.inf, math.inf)
         return _BOUNDS[name]

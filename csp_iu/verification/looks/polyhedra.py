@@ -19,7 +19,7 @@ from csp_iu.scene import COLOURS
 
 _MOST_PIECES, _MOST_PAIRS = 200, 2_000  # Both can grow exponentially.
 _HUE_SLACK = 1e-11  # Degrees: far more than the rounding error of a sine.
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -81,6 +81,8 @@ _Pieces = list[tuple[_Polyhedron, _Value]]
 
 def candidates(conditions: Sequence[Node], budget: Budget) -> Iterator[dict[str, Fraction]]:
     """A point of each polyhedron. Raises `TooHardError` when it cannot finish."""
+    solved: _Polyhedron = ()
+    point: dict[str, Fraction] | None = {}
     stack: list[tuple[_Polyhedron, list[tuple[Node, bool]]]] = [
         ((), [(condition, True) for condition in conditions])
     ]
@@ -88,7 +90,9 @@ def candidates(conditions: Sequence[Node], budget: Budget) -> Iterator[dict[str,
         if budget.spent:
             raise TooHardError
         within, goals = stack.pop()
-        if (point := _point_in(within)) is None:
+        if within is not solved:  # Taking a goal apart leaves the polyhedron as it was.
+            solved, point = within, _point_in(within)
+        if point is None:
             continue
         if not goals:
             yield point
@@ -158,7 +162,7 @@ def _tightest(halves: Iterable[HalfSpace]) -> list[HalfSpace] | None:
 
 
 def _cases(node: Comparison, truth: bool) -> Iterator[_Polyhedron]:
-    operator = node.operators[0] if truth else _OPPOSITE[node.operators[0]]
+    operator = node.operators[0] if truth else OPPOSITE[node.operators[0]]
     for (one, left), (other, right) in product(*map(_pieces, node.operands)):
         if "nan" in (left, right):
             cases: list[_Polyhedron] = [] if truth else [()]

@@ -3,6 +3,9 @@
 Each constraint here must be true of the abstraction of every labelled box of pixels, in the given
 number of dimensions: then a model with no solution proves that there is no such scene. The reverse
 does not hold. Ignored pixels count as one more label, the last.
+
+A scene is *flat* if each pixel has one label, and touching pixels of a label are in one object.
+Drawn shapes and instance ids are not, so much less is known of them.
 """
 
 import math
@@ -29,14 +32,15 @@ MOST_AMOUNT = 2**36
 class Abstraction:
     """Which labels are present, meet each other and the edges, and how far each extends."""
 
-    def __init__(self, labels: int, connectivity: int, ndim: int) -> None:
+    def __init__(self, labels: int, connectivity: int, ndim: int, is_flat: bool) -> None:
+        self.is_flat = is_flat
         self.model: Any = cp_model.CpModel()
         self.labels, self.ignored = tuple(range(labels)), labels
         self._all = range(labels + 1)
-        self._grid = Grid.of((0,) * ndim)
+        self.grid = Grid.of((0,) * ndim)
         self._entails = partial(Relation.entails, connectivity=connectivity, ndim=ndim)
         self._counts_corners = connectivity == 8
-        self.sides = [side for axis in self._grid.axes for side in axis.ends]
+        self.sides = [side for axis in self.grid.axes for side in axis.ends]
         self.present = [self.flag() for _ in self._all]
         self.at_edge = {side: [self.flag(each) for each in self.present] for side in self.sides}
         self._related: dict[tuple[int, int], dict[Relation, Variable]] = {}
@@ -44,9 +48,15 @@ class Abstraction:
         self.objects, self.least_height = cache(self._objects), cache(self._least_height)
         self.all_inner, self.beside = cache(self._all_inner), cache(self._beside)
         self.model.add_bool_or(self.present[:-1])
-        for axis in self._grid.axes:
+        # For each axis, a flag that can be true only if the scene is over one pixel long.
+        self.is_long = [self.flag() for _ in self.grid.axes]
+        for axis in self.grid.axes:
             self._extents(*axis.ends)
-        self._corners_and_connection()
+        if is_flat:
+            self._corners_and_connection()
+            self._labels_apart()
+
+    def _labels_apart(self) -> None:
         for a, b in combinations(self._all, 2):  # Two pixels differ along some axis.
             apart = self._along_any_axis(a, "anywhere", b)
             self.model.add_bool_or([~self.present[a], ~self.present[b], *apart])
@@ -71,10 +81,17 @@ class Abstraction:
         self.model.add(constraint).only_enforce_if(flag)
         return flag
 
+    def others(self, labels: Labels) -> Labels:
+        return tuple(a for a in self.labels if a not in labels)
+
+    def on_edge(self, labels: Labels, side: str | None) -> list[Variable]:
+        sides = [side] if side else self.sides
+        return [self.at_edge[each][a] for each in sides for a in labels]
+
     def related(self, a: int, relation: Relation, b: int) -> Variable:
         """Whether some region of a stands in the relation to some region of b."""
         # A relation and its converse share a variable.
-        is_backward = self._grid.end(relation.direction).end if relation.direction else a > b
+        is_backward = self.grid.end(relation.direction).end if relation.direction else a > b
         if is_backward and (converse := relation.converse):
             a, relation, b = b, converse, a
         known = self._related.setdefault((a, b), {})
@@ -85,6 +102,8 @@ class Abstraction:
             elif relation.kind == "mostly":
                 directly = Relation("directly", relation.direction)
                 self.model.add_implication(flag, self.related(a, directly, b))
+            elif relation.kind == "overlaps":
+                self.model.add_implication(flag, not self.is_flat and self.related(a, TOUCHES, b))
             elif relation.kind in ("touches", "within"):
                 self._nearness(a, relation, b, flag)
         return known[relation]
@@ -92,7 +111,7 @@ class Abstraction:
     def _nearness(self, a: int, relation: Relation, b: int, flag: Variable) -> None:
         if relation.kind == "touches":
             self.model.add_implication(self.beside(a, b), flag)
-            if not self._counts_corners:
+            if self.is_flat and not self._counts_corners:
                 self.model.add_implication(flag, self.beside(a, b))
             return
         self.related(a, TOUCHES, b)
@@ -112,7 +131,7 @@ class Abstraction:
         return self.either(self._along_any_axis(a, "directly", b))
 
     def _along_any_axis(self, a: int, kind: Any, b: int) -> list[Variable]:
-        ways = (Relation(kind, towards(axis.ends[0])) for axis in self._grid.axes)
+        ways = (Relation(kind, towards(axis.ends[0])) for axis in self.grid.axes)
         return [self.related(x, way, y) for way in ways for x, y in ((a, b), (b, a))]
 
     def _extents(self, start: str, end: str) -> None:
@@ -120,6 +139,7 @@ class Abstraction:
         model, most = self.model, 2 * len(self._all)
         first, last = ([self.number(most) for _ in self._all] for _ in range(2))
         final = self.number(most)
+        model.add(final > 0).only_enforce_if(self.is_long[self.grid.end(start).axis])
         directly, anywhere = (
             Relation("directly", towards(start)),
             Relation("anywhere", towards(start)),
@@ -137,6 +157,8 @@ class Abstraction:
             at_start, at_end = self.at_edge[start][a], self.at_edge[end][a]
             model.add(first[a] == 0).only_enforce_if(at_start)
             model.add(last[a] == final).only_enforce_if(at_end)
+            if not self.is_flat:
+                continue
             # Beyond a label's first pixel lies the edge, or else a label that starts earlier.
             others = [b for b in self._all if b != a]
             before = [self.holds(first[b] < first[a], self.related(b, directly, a)) for b in others]
@@ -145,7 +167,7 @@ class Abstraction:
             model.add_bool_or([~self.present[a], at_end, *after])
 
     def _corners_and_connection(self) -> None:
-        for sides in product(*(axis.ends for axis in self._grid.axes)):
+        for sides in product(*(axis.ends for axis in self.grid.axes)):
             corner = [self.flag(*(self.at_edge[side][a] for side in sides)) for a in self._all]
             self.model.add_exactly_one(corner)
         # Every label is some steps, from label to label, away from that of the last corner.
@@ -160,8 +182,9 @@ class Abstraction:
         model, count = self.model, self.number(MOST_OBJECTS)
         model.add(count >= 1).only_enforce_if(self.any_present(labels))
         model.add(count == 0).only_enforce_if(~self.any_present(labels))
-        strangers = [~self.present[a] for a in self._all if a not in labels]
-        model.add(count == 1).only_enforce_if(strangers)
+        if self.is_flat:
+            strangers = [~self.present[a] for a in self._all if a not in labels]
+            model.add(count == 1).only_enforce_if(strangers)
         if len(labels) > 1:
             parts = sum(self.objects((a,)) for a in labels)
             model.add(count <= parts)
@@ -177,9 +200,8 @@ class Abstraction:
         return self.number(limits.RULES.most)
 
     def _all_inner(self, labels: Labels) -> Variable:
-        edges = [self.at_edge[side][a] for side in self.sides for a in labels]
         gaps = [self.related(a, TOUCHES, self.ignored) for a in labels]
-        return ~self.either([*edges, *gaps])
+        return ~self.either([*self.on_edge(labels, None), *gaps])
 
 
 class Amounts:
@@ -206,6 +228,14 @@ class Amounts:
             self.at_least(labels, min(math.floor(limit), MOST_AMOUNT), *when)
         elif limit < MOST_AMOUNT - 1:
             self.at_most(labels, math.ceil(limit), *when)
+
+    def exclude(self, labels: Labels, at_least: bool, limit: Fraction, *when: Variable) -> None:
+        """What a strict bound adds to `bound`."""
+        if at_least:
+            least = min(math.floor(limit) + 1, MOST_AMOUNT)
+            self._model.add(self.ceiling(labels) >= least).only_enforce_if(when)
+        elif limit < MOST_AMOUNT:
+            self._model.add(self.floor(labels) < math.ceil(limit)).only_enforce_if(when)
 
     def at_least(self, labels: Labels, whole: Any, *when: Variable) -> None:
         """A sum with anything left over is less than the sum of the ceilings."""

@@ -97,7 +97,7 @@ def of_conditions(space: FeatureSpace, labels: Sequence[int], budget: Budget) ->
     kb, found = space.kb, Consequences()
     conditional = [
         (ban.relation, ban.table.banned_pairs(len(kb.labels)), ban.unless)
-        for ban in (rule.shape for rule in kb.rules if rule.is_hard)
+        for ban in (part.shape for rule in kb.rules if rule.is_hard for part in rule.parts)
         if isinstance(ban, PairBan) and ban.unless and space.condition(ban.unless)
     ]
     cases = dict.fromkeys((relation, *pair) for relation, pairs, _ in conditional for pair in pairs)

@@ -15,8 +15,10 @@ from csp_iu.language import (
     Containment,
     EdgeBan,
     EdgeContact,
+    Exclusion,
     Implication,
     KnowledgeBase,
+    LabelSet,
     ObjectBound,
     PairBan,
     Pattern,
@@ -30,9 +32,9 @@ from csp_iu.language import (
 )
 from csp_iu.language.expressions import Arithmetic, Call, Comparison, Feature, Logic, Node, Number
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.looks.feature_space import with_features
+from csp_iu.verification.looks.feature_space import FeatureSpace, with_features
 from csp_iu.verification.looks.polyhedra import MIRRORED
-from csp_iu.verification.proofs.topology import has_lemmas
+from csp_iu.verification.proofs.object_tests import AMONG_PEERS, ObjectTests, offender
 
 _Entails = Callable[[Relation, Relation], bool]
 
@@ -47,9 +49,11 @@ class _Ban(NamedTuple):
 
 def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
     """All that are reported can be dropped together. Of two equal rules, the later is."""
-    hard = [rule for rule in kb.rules if rule.is_hard and has_lemmas(rule.shape)]
-    kept, findings = _Premises(kb, hard, ndim=2), []
-    for rule in hard[::-1]:
+    hard = [rule for rule in kb.rules if rule.is_hard]
+    plane, volume = (ObjectTests(FeatureSpace(kb, ndim)) for ndim in (2, 3))
+    kept, findings = _Premises(kb, hard, plane), []
+    # A rule with `becomes` tells `repair` something, whatever else implies it.
+    for rule in (each for each in hard[::-1] if each.becomes is None):
         if not budget.spent and (reasons := kept.stronger_than(rule)):
             kept.drop(rule)
             rest = "the others imply" if len(reasons) > 1 else "the second implies"
@@ -57,22 +61,22 @@ def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
             sources = tuple(each.source for each in (rule, *reasons))
             message = f"the first of these rules adds nothing: {rest} it"
             finding = Finding("warning", "implied", message, names, sources)
-            is_general = _Premises(kb, reasons, ndim=3).stronger_than(rule)
+            is_general = _Premises(kb, reasons, volume).stronger_than(rule)
             findings.append(finding if is_general else finding.in_the_plane())
     return findings[::-1]
 
 
 class _Premises:
-    """Rules from which others may follow, in scenes of `ndim` axes."""
+    """Rules from which others may follow."""
 
-    def __init__(self, kb: KnowledgeBase, rules: Sequence[Rule], ndim: int) -> None:
+    def __init__(self, kb: KnowledgeBase, rules: Sequence[Rule], tests: ObjectTests) -> None:
         self._kept = {id(rule): rule for rule in rules}
-        self._entails = partial(Relation.entails, connectivity=kb.connectivity, ndim=ndim)
-        sides = [side for axis in Grid.of((0,) * ndim).axes for side in axis.ends]
-        self._bans = partial(_bans, labels=len(kb.labels), sides=sides)
+        self._tests, self._entails = tests, tests.entails
+        sides = [side for axis in Grid.of((0,) * tests.space.ndim).axes for side in axis.ends]
+        self._bans = partial(_bans, labels=len(kb.labels), sides=sides, is_flat=tests.is_flat)
         self._banned_by: dict[tuple[int, int | str], list[tuple[Rule, _Ban]]] = defaultdict(list)
         for rule in rules:
-            for ban in self._bans(rule.shape):
+            for ban in (ban for part in rule.parts for ban in self._bans(part.shape)):
                 for each in (ban, *_mirrored(ban)):
                     self._banned_by[each.between].append((rule, each))
 
@@ -81,13 +85,25 @@ class _Premises:
 
     def stronger_than(self, rule: Rule) -> list[Rule]:
         """Other rules that together imply this one, or else none."""
-        if not isinstance(rule.shape, PairBan | EdgeBan):
-            for other in self._kept.values():
-                if other is not rule and _implies(other.shape, rule.shape, self._entails):
-                    return [other]
-            return []
+        reasons: list[Rule] = []
+        for part in rule.parts:
+            if not (found := self._reasons(rule, part.shape)):
+                return []
+            reasons += found
+        return list(dict.fromkeys(reasons))
+
+    def _reasons(self, rule: Rule, shape: Shape) -> list[Rule]:
+        """For one part of a rule."""
+        if isinstance(shape, PairBan | EdgeBan):
+            return self._banning(rule, shape)
+        for other in (each for each in self._kept.values() if each is not rule):
+            if any(_implies(part.shape, shape, self._tests) for part in other.parts):
+                return [other]
+        return self._banning(rule, plain) if (plain := _without_filters(shape)) else []
+
+    def _banning(self, rule: Rule, shape: PairBan | EdgeBan) -> list[Rule]:
         reasons = []
-        for ban in self._bans(rule.shape):
+        for ban in self._bans(shape):
             covering = (
                 other
                 for other, wider in self._banned_by[ban.between]
@@ -97,10 +113,23 @@ class _Premises:
             if (reason := next(covering, None)) is None:
                 return []
             reasons.append(reason)
-        return list(dict.fromkeys(reasons))
+        return reasons
 
 
-def _bans(shape: Shape, labels: int, sides: Sequence[str]) -> Iterator[_Ban]:
+def _without_filters(shape: Shape) -> PairBan | EdgeBan | None:
+    """For a `never` on some objects, the same on all of them, which implies it."""
+    if not (isinstance(shape, ObjectBound) and shape.is_never):
+        return None
+    subject = LabelSet.joining(shape.subjects, "")
+    match shape.measure:
+        case Related(relation=relation, target=target, edge=None) if relation.kind != "centred":
+            return PairBan(relation, Exclusion(subject, LabelSet(target.indices)))
+        case EdgeContact(side=side):
+            return EdgeBan(subject, side)
+    return None
+
+
+def _bans(shape: Shape, labels: int, sides: Sequence[str], is_flat: bool) -> Iterator[_Ban]:
     """What a shape forbids between two regions, or between a region and the edge."""
     match shape:
         case PairBan(relation, table, unless):
@@ -109,8 +138,8 @@ def _bans(shape: Shape, labels: int, sides: Sequence[str]) -> Iterator[_Ban]:
         case EdgeBan():
             barred_sides = [shape.side] if shape.side else sides
             yield from map(_Ban, product(shape.barred(labels).indices, barred_sides))
-        case Containment(kind="inside"):
-            yield from _bans(shape.enclosure, labels, sides)
+        case Containment(kind="inside") if is_flat and not shape.is_filtered:
+            yield from _bans(shape.enclosure, labels, sides, is_flat)
         case Containment() | ObjectBound() | Total() | Pattern() | Implication() | Conjunction():
             return
         case _:
@@ -169,38 +198,63 @@ def _canonical(node: Node) -> object:
     return node
 
 
-def _implies(one: Shape, other: Shape, entails: _Entails) -> bool:
+def _implies(one: Shape, other: Shape, tests: ObjectTests) -> bool:
     """Between rules on objects or totals. For a pair not listed here, nothing is known."""
     match one, other:
         case ObjectBound(), ObjectBound():
-            return _bound_implies(one, other, entails)
+            return _bound_implies(one, other, tests)
         case Containment(subject, "inside" | "contains", target), ObjectBound():
             # Where the two overlap, what an object contains may be part of it.
             touches = ObjectBound((subject,), Related(relation=TOUCHES, target=target))
-            return not subject.overlaps(target) and _bound_implies(touches, other, entails)
-        case Containment(), Containment() if (one.subject, one.kind) == (other.subject, other.kind):
-            if one.kind == "not inside":
-                return other.becomes is None and other.target <= one.target
-            if one.kind == "inside":
-                return one.target <= other.target
-            return one.target == other.target
-        case Total(limit=Tally() as tally), Total(limit=Tally(least, most)):
-            is_capped = most is None or (tally.most is not None and tally.most <= most)
-            return one.subject == other.subject and is_capped and tally.least >= least
-        case Total(limit=Threshold() as area), Total(limit=Threshold() as other_area):
-            smaller, larger = (one, other) if area.at_least else (other, one)
-            return area.entails(other_area) and smaller.subject <= larger.subject
+            return not subject.overlaps(target) and _bound_implies(touches, other, tests)
+        case Containment(), Containment() if one.kind == other.kind:
+            return tests.is_among(other.subject, one.subject) and _has_target(one, other, tests)
+        case Total(), Total():
+            return _total_implies(one, other, tests)
+        case Total(), Implication():
+            return _total_implies(one, other.conclusion, tests)
+        case Implication(), Implication() if _total_implies(other.premise, one.premise, tests):
+            return _total_implies(one.conclusion, other.conclusion, tests)
     return False
 
 
-def _bound_implies(one: ObjectBound, other: ObjectBound, entails: _Entails) -> bool:
-    judges_more = one.inner <= other.inner and set(other.subjects) <= set(one.subjects)
-    if not (judges_more and one.threshold.entails(other.threshold)):
+def _has_target(one: Containment, other: Containment, tests: ObjectTests) -> bool:
+    """Whether the first has the target that is harder to obey."""
+    if one.kind == "not inside":
+        return tests.is_within(other.target, one.target)
+    is_part = tests.is_within if one.kind == "inside" else tests.is_among
+    return is_part(one.target, other.target)
+
+
+def _total_implies(one: Total, other: Total, tests: ObjectTests) -> bool:
+    match one.limit, other.limit:
+        case Tally() as tally, Tally(least, most):
+            is_capped = most is None or (tally.most is not None and tally.most <= most)
+            return (
+                is_capped
+                and tally.least >= least
+                and one.subject.indices == other.subject.indices
+                and (most is None or tests.is_among(other.subject, one.subject))
+                and (least == 0 or tests.is_among(one.subject, other.subject))
+            )
+        case Threshold() as area, Threshold() as other_area:
+            smaller, larger = (one, other) if area.at_least else (other, one)
+            return area.entails(other_area) and tests.is_within(smaller.subject, larger.subject)
+    return False
+
+
+def _bound_implies(one: ObjectBound, other: ObjectBound, tests: ObjectTests) -> bool:
+    """Whether an object that breaks the second would break the first."""
+    if isinstance(one.measure, AMONG_PEERS) or isinstance(other.measure, AMONG_PEERS):
+        is_same = one.measure == other.measure and set(other.subjects) <= set(one.subjects)
+        return is_same and one.threshold.entails(other.threshold)
+    judged = {subject.indices: subject for subject in one.subjects}
+    if not all(subject.indices in judged for subject in other.subjects):
         return False
-    match one.measure, other.measure:  # Whether the first is never more than the second.
-        case Related() as narrow, Related() as wide if one.threshold.at_least:
-            is_narrower = entails(narrow.relation, wide.relation)
-            return is_narrower and narrow.target <= wide.target
-        case EdgeContact(), EdgeContact(side=None) if one.threshold.at_least:
-            return True
-    return one.measure == other.measure
+    for subject in other.subjects:
+        broken = offender(other, subject)
+        if not tests.imply(broken, offender(one, judged[subject.indices])):
+            return False
+        if tests.are_exclusive(broken):  # Nothing can break it, and that is not the first's doing.
+            return False
+    return bool(other.subjects)

@@ -4,11 +4,8 @@ Each rule becomes constraints on an `Abstraction` that follow from it in any num
 A rule, or part of one, that implies nothing there is left out, which can only make a proof fail.
 """
 
-import math
 from collections.abc import Sequence
-from fractions import Fraction
-from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, assert_never
 
 from ortools.sat.python import cp_model
@@ -20,12 +17,13 @@ from csp_iu.language import (
     TOUCHES,
     Area,
     BorderShare,
+    Bound,
     Conjunction,
     Containment,
     EdgeBan,
-    EdgeContact,
     Implication,
     KnowledgeBase,
+    LabelSet,
     ObjectBound,
     PairBan,
     Pattern,
@@ -33,52 +31,85 @@ from csp_iu.language import (
     Relation,
     Rule,
     Shape,
+    Succession,
     Tally,
     Threshold,
     Total,
+    filters_of,
 )
-from csp_iu.verification.proofs.abstraction import (
-    MOST_AMOUNT,
-    MOST_OBJECTS,
-    Abstraction,
-    Amounts,
-    Labels,
-    Variable,
-)
-from csp_iu.verification.proofs.topology import clashes, has_lemmas
+from csp_iu.language.terms import AT_LEAST_ONE
+from csp_iu.verification.degeneracy import NO_ROOM, Room
+from csp_iu.verification.looks.feature_space import FeatureSpace
+from csp_iu.verification.proofs.abstraction import MOST_OBJECTS, Abstraction, Labels, Variable
+from csp_iu.verification.proofs.areas import Areas
+from csp_iu.verification.proofs.object_tests import AMONG_PEERS, ObjectTests, as_atom, offender
+from csp_iu.verification.proofs.selections import Selections
+from csp_iu.verification.proofs.topology import clashes, is_flat
 
 _SECONDS_FOR_A_PROOF = 5.0
-# The whole steps in which each base unit is counted.
-_STEPS = {"px": 1, "%": 1_000, "m2": 100}
-_WHOLE = Fraction(100 * _STEPS["%"])
 
 
 class Prover:
-    """Answers for any subset of a knowledge base's hard rules, on scenes of `ndim` axes."""
+    """Answers for any subset of a knowledge base's hard rules, on scenes of `ndim` axes.
 
-    def __init__(self, kb: KnowledgeBase, ndim: int = 2) -> None:
-        self._kb = kb
-        self._scene = Abstraction(len(kb.labels), kb.connectivity, ndim)
+    With `only_masks`, it takes scenes to be flat whatever the knowledge base says.
+    """
+
+    def __init__(self, kb: KnowledgeBase, ndim: int = 2, *, only_masks: bool = False) -> None:
+        self._kb, self._is_flat = kb, only_masks or is_flat(kb)
+        self._scene = Abstraction(len(kb.labels), kb.connectivity, ndim, self._is_flat)
         self._model = self._scene.model
-        self._areas, self._borders = cache(self._new_areas), cache(self._new_borders)
-        self._largest: dict[tuple[str, Labels], Variable] = {}
+        self._objects = Selections(self._scene, ObjectTests(FeatureSpace(kb, ndim)))
+        self._specimens = self._objects.specimens
+        self._areas = Areas(self._scene, self._objects)
         self._guards = {rule: self._scene.flag() for rule in kb.rules if rule.is_hard}
-        understood = [rule for rule in self._guards if has_lemmas(rule.shape)]
-        for rule in understood:
-            self._encode(rule.shape, self._guards[rule])
-        for rules, shown in clashes(understood, kb.connectivity, ndim):
-            facts = [self._guards[rule] for rule in rules]
+        parts = {part: guard for rule, guard in self._guards.items() for part in rule.parts}
+        for rule, guard in self._guards.items():
+            self._encode(rule.shape, guard)
+        for rules, shown in clashes(list(parts), kb.connectivity, ndim) if self._is_flat else ():
+            facts = [parts[rule] for rule in rules]
             facts += [self._scene.any_present(labels.indices) for labels in shown]
             self._model.add_bool_or([~fact for fact in facts])
+        self._objects.close()
 
     def refutes(
-        self, rules: Sequence[Rule], label: int | None, may_ignore: bool, budget: Budget
-    ) -> bool:
-        """Whether it is proved that no scene obeys the rules and shows the label, if any."""
-        model, chosen, present = self._model.clone(), set(rules), self._scene.present
+        self,
+        rules: Sequence[Rule],
+        label: int | None,
+        may_ignore: bool,
+        budget: Budget,
+        room: Room = NO_ROOM,
+    ) -> bool | None:
+        """Whether it is proved that no scene with this room obeys the rules and shows the label.
+
+        None says that the time ran out.
+        """
+        chosen, present = set(rules), self._scene.present
         facts = [guard if rule in chosen else ~guard for rule, guard in self._guards.items()]
         facts += [] if label is None else [present[label]]
-        model.add_bool_and(facts if may_ignore else [*facts, ~present[-1]])
+        facts += [] if may_ignore else [~present[-1]]
+        facts += self._demands(room)
+        budget = Budget(min(budget.remaining, _SECONDS_FOR_A_PROOF))
+        while True:
+            status, solver = self._solve(facts, budget)
+            if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+                return True if status == cp_model.INFEASIBLE else None
+            if not self._specimens.refine(solver.boolean_value, budget):
+                return None if budget.spent else False
+
+    def _demands(self, room: Room) -> list[Variable]:
+        scene = self._scene
+        facts = [scene.present[label] for label in room.shown]
+        facts += [scene.is_long[scene.grid.end(side).axis] for side in room.long_from]
+        if room.labels > 1:
+            facts.append(scene.holds(sum(scene.present[:-1]) >= room.labels))
+        if room.pixels > 1:
+            facts.append(self._areas.has_pixels(room.pixels))
+        return facts
+
+    def _solve(self, facts: list[Variable], budget: Budget) -> tuple[Any, cp_model.CpSolver]:
+        model = self._model.clone()
+        model.add_bool_and(facts)
         solver = cp_model.CpSolver()
         solver.parameters.num_workers = 1
         # Presolve has been reported to lose solutions where coefficients are large.
@@ -86,11 +117,11 @@ class Prover:
         solver.parameters.cp_model_probing_level = 0
         solver.parameters.symmetry_level = 0
         solver.parameters.catch_sigint_signal = False
-        solver.parameters.max_time_in_seconds = min(budget.remaining, _SECONDS_FOR_A_PROOF)
+        solver.parameters.max_time_in_seconds = budget.remaining
         status: Any = solver.solve(model)
         if status == cp_model.MODEL_INVALID:
             raise RuntimeError(f"invalid model of a scene: {model.validate()}")
-        return bool(status == cp_model.INFEASIBLE)
+        return status, solver
 
     def _encode(self, shape: Shape, guard: Variable) -> None:
         scene = self._scene
@@ -100,71 +131,104 @@ class Prover:
                 self._none([scene.related(a, relation, b) for a, b in pairs], guard)
             case EdgeBan():
                 barred = shape.barred(len(scene.labels)).indices
-                self._none(self._at_edge(barred, shape.side), guard)
+                self._none(scene.on_edge(barred, shape.side), guard)
+            case ObjectBound(measure=Succession(order=order, side=side)):
+                self._order(order, side, guard)
             case ObjectBound():
                 for subject in shape.subjects:
-                    self._bound(subject.indices, shape, guard)
+                    self._bound(subject, shape, guard)
             case Total():
-                self._total(shape.subject.indices, shape.limit, guard)
+                self._total(shape.subject, shape.limit, guard)
             case Containment():
                 self._containment(shape, guard)
             case Pattern():
-                self._none(self._against_pattern(shape), guard)
-            case Implication() | Conjunction():
-                pass
+                self._none(self._against_pattern(shape) if self._is_flat else [], guard)
+            case Implication(premise, conclusion):
+                cases = [*_negations(premise), conclusion]
+                self._some(flags := [scene.flag() for _ in cases], guard)
+                for case, flag in zip(cases, flags, strict=True):
+                    self._encode(case, flag)
+            case Conjunction(parts):
+                for part in parts:
+                    self._encode(part, guard)
             case _:
                 assert_never(shape)
 
-    def _bound(self, subject: Labels, bound: ObjectBound, guard: Variable) -> None:
-        when = [guard, self._scene.any_present(subject)]
-        when += [self._scene.all_inner(subject)] if bound.inner else []
-        match bound.measure:
-            case Area():
-                self._area(subject, bound.threshold, when)
-            case BorderShare(target=target):
-                self._border_share(subject, target.indices, bound.threshold, when)
-            case EdgeContact(side=side) if bound.is_always:
-                self._some(self._at_edge(subject, side), *when)
-            case Related(relation=relation, target=target) if bound.is_always:
-                self._some(self._supports(subject, relation, target.indices), *when)
-            case _:
-                pass  # No lemma is known, so the rule proves nothing.
+    def _total(self, subject: LabelSet, limit: Tally | Threshold, guard: Variable) -> None:
+        if isinstance(limit, Threshold):
+            self._areas.cover(subject, limit, guard)
+            return
+        most = MOST_OBJECTS if limit.most is None else min(limit.most, MOST_OBJECTS)
+        count, least = self._objects.count(subject), min(limit.least, MOST_OBJECTS)
+        self._model.add_linear_constraint(count, least, most).only_enforce_if(guard)
+        for test in filters_of(subject) if self._is_flat else ():
+            if isinstance(test.measure, Area):
+                self._areas.of_each(subject, test.threshold, [self._objects.exists(subject)])
 
-    def _total(self, subject: Labels, limit: Tally | Threshold, guard: Variable) -> None:
-        if isinstance(limit, Tally):
-            most = MOST_OBJECTS if limit.most is None else min(limit.most, MOST_OBJECTS)
-            count, least = self._scene.objects(subject), min(limit.least, MOST_OBJECTS)
-            self._model.add_linear_constraint(count, least, most).only_enforce_if(guard)
-        else:
-            unit, at_least, steps = _in_steps(limit)
-            self._areas(unit).bound(subject, at_least, steps, guard)
+    def _bound(self, subject: LabelSet, bound: ObjectBound, guard: Variable) -> None:
+        if isinstance(bound.measure, AMONG_PEERS):
+            return
+        self._specimens.forbid(subject.indices, offender(bound, subject), guard)
+        # Some lemmas speak of all the objects of the subject at once.
+        when = [guard, self._objects.exists(subject)]
+        when += [self._scene.all_inner(subject.indices)] if bound.inner else []
+        match bound.measure:
+            case Area() if self._is_flat:
+                self._areas.of_each(subject, bound.threshold, when)
+            case BorderShare(target=target) if self._is_flat and not bound.is_filtered:
+                self._areas.border_share(subject.indices, target.indices, bound.threshold, when)
+            case Related(relation=Relation(kind="centred")) if not bound.inner:
+                self._centred(subject, bound, when)
+
+    def _centred(self, subject: LabelSet, bound: ObjectBound, when: list[Variable]) -> None:
+        atom, is_demanded = as_atom(Bound(bound.measure, bound.threshold))
+        related = atom.measure
+        assert isinstance(related, Related)
+        side = self._scene.grid.side(str(related.relation.direction))
+        own, others = (self._objects.centres(each, side) for each in (subject, related.target))
+        if is_demanded and related.most >= 1:
+            self._model.add(own.furthest < others.furthest).only_enforce_if(when)
+        elif related.most == 1 and related.relation.condition is None:
+            both = [*when, self._objects.exists(related.target)]
+            self._model.add(own.nearest >= others.furthest).only_enforce_if(both)
+
+    def _order(self, order: Sequence[LabelSet], side: str, guard: Variable) -> None:
+        objects, anywhere = self._objects, Relation("anywhere", towards(side))
+        later = self._scene.either([])  # whether any label after the one at hand is present
+        for one, following in reversed(list(pairwise(order))):
+            later = self._scene.either([later, objects.exists(following)])
+            when = guard, objects.exists(one), later
+            self._some([objects.exists(following)], *when)
+            self._some(objects.supports(one.indices, anywhere, following.indices), *when)
+            first, second = (objects.centres(each, side).furthest for each in (one, following))
+            self._model.add(first < second).only_enforce_if(when)
 
     def _containment(self, shape: Containment, guard: Variable) -> None:
         subject, target = shape.subject.indices, shape.target.indices
-        when = guard, self._scene.any_present(subject)
+        when = guard, self._objects.exists(shape.subject)
+        if shape.kind != "not inside":
+            self._some([self._objects.exists(shape.target)], *when)
+        if shape.kind == "inside" or (shape.kind == "contains" and not self._is_flat):
+            self._some(self._objects.supports(subject, TOUCHES, target), *when)
+        if not self._is_flat:  # A shape is also inside one that covers it.
+            return
         match shape.kind:
+            case "inside" if filters_of(shape.subject):
+                strangers = LabelSet(self._scene.others(subject + target))
+                touches = Bound(Related(relation=TOUCHES, target=strangers), AT_LEAST_ONE)
+                self._specimens.forbid(subject, [*filters_of(shape.subject), touches], guard)
             case "inside":
-                self._some(self._supports(subject, TOUCHES, target), *when)
                 self._none(self._strangers(subject, target), guard)
-            case "not inside":
+            case "not inside" if not filters_of(shape.target):
                 self._some(self._strangers(subject, target), *when, self._scene.all_inner(subject))
             case "contains":
-                self._contains(subject, target, *when)
-            case _:
-                assert_never(shape.kind)
+                self._contains(shape, *when)
 
     def _none(self, flags: list[Variable], *when: Variable) -> None:
         self._model.add_bool_and([~flag for flag in flags]).only_enforce_if(when)
 
     def _some(self, flags: list[Variable], *when: Variable) -> None:
         self._model.add_bool_or(flags).only_enforce_if(when)
-
-    def _others(self, labels: Labels) -> Labels:
-        return tuple(a for a in self._scene.labels if a not in labels)
-
-    def _at_edge(self, labels: Labels, side: str | None) -> list[Variable]:
-        sides = [side] if side else self._scene.sides
-        return [self._scene.at_edge[each][a] for each in sides for a in labels]
 
     def _against_pattern(self, pattern: Pattern) -> list[Variable]:
         """What no line that matches can show: some labels at its ends, and some side by side."""
@@ -181,83 +245,27 @@ class Prover:
         ]
 
     def _strangers(self, subject: Labels, target: Labels) -> list[Variable]:
-        pairs = product(subject, self._others(subject + target))
+        pairs = product(subject, self._scene.others(subject + target))
         return [self._scene.related(a, TOUCHES, b) for a, b in pairs]
 
-    def _supports(self, subject: Labels, relation: Relation, target: Labels) -> list[Variable]:
-        # A region that touches an object and has one of its labels is part of it.
-        outside = [b for b in target if relation.is_distant or b not in subject]
-        return [self._scene.related(a, relation, b) for a, b in product(subject, outside)]
-
-    def _contains(self, subject: Labels, target: Labels, *when: Variable) -> None:
-        scene = self._scene
+    def _contains(self, shape: Containment, *when: Variable) -> None:
+        scene, subject, target = self._scene, shape.subject.indices, shape.target.indices
         pairs = [(a, b) for a, b in product(subject, target) if a not in target]
         for way in (Relation("directly", towards(side)) for side in scene.sides):
             self._some([scene.related(a, way, b) for a, b in pairs], *when)
         # An inner object has one container, which reaches above it and below it.
-        self._model.add(scene.objects(target) >= scene.objects(subject)).only_enforce_if(when)
-        shorter = scene.least_height(target) < scene.least_height(subject)
-        self._model.add(shorter).only_enforce_if(when)
-
-    def _new_areas(self, unit: str) -> Amounts:
-        scene = self._scene
-        present = {a: scene.present[a] for a in scene.labels}
-        areas = Amounts(scene, present, is_whole=unit == "px")
-        if unit == "%":
-            for at_least in (True, False):
-                areas.bound(scene.labels, at_least, _WHOLE)
-        return areas
-
-    def _area(self, subject: Labels, threshold: Threshold, when: list[Variable]) -> None:
-        unit, at_least, limit = _in_steps(threshold)
-        scene, model, areas = self._scene, self._model, self._areas(unit)
-        count, largest = scene.objects(subject), self._largest_object(unit, subject)
-        if at_least:
-            areas.bound(subject, True, limit, *when)
-            model.add(largest >= min(math.ceil(limit), MOST_AMOUNT)).only_enforce_if(when)
-            each = min(math.floor(limit), MOST_AMOUNT // MOST_OBJECTS)
-            areas.at_least(subject, each * count, *when)
-        elif (most := math.ceil(limit)) < MOST_AMOUNT:
-            model.add(largest <= most).only_enforce_if(when)
-            areas.at_most(subject, most * count, fits := scene.flag())
-            self._some([fits, scene.saturated(count)], *when)
-
-    def _largest_object(self, unit: str, labels: Labels) -> Variable:
-        """The area of the largest object, rounded up. More labels make no object smaller."""
-        if (unit, labels) not in self._largest:
-            largest = self._scene.number(MOST_AMOUNT)
-            self._model.add(largest >= self._scene.any_present(labels))
-            for (other_unit, others), other in self._largest.items():
-                if other_unit == unit and set(others) <= set(labels):
-                    self._model.add(other <= largest)
-                elif other_unit == unit and set(labels) <= set(others):
-                    self._model.add(largest <= other)
-            self._largest[unit, labels] = largest
-        return self._largest[unit, labels]
-
-    def _new_borders(self, subject: Labels) -> Amounts:
-        """The shares of one object's border: an object that has a border, if any has."""
-        scene, others = self._scene, self._others(subject)
-        meets = {b: scene.either(scene.beside(a, b) for a in subject) for b in others}
-        shares = Amounts(scene, {b: scene.flag(meets[b]) for b in others}, is_whole=False)
-        shares.bound(others, False, _WHOLE)
-        shares.bound(others, True, _WHOLE, scene.either(meets.values()))
-        return shares
-
-    def _border_share(
-        self, subject: Labels, target: Labels, threshold: Threshold, when: list[Variable]
-    ) -> None:
-        _, at_least, limit = _in_steps(threshold)
-        outside = tuple(b for b in target if b not in subject)
-        self._borders(subject).bound(outside, at_least, limit, *when)
-        if limit == (_WHOLE if at_least else 0):
-            barred = self._others(subject + target) if at_least else outside
-            self._none([self._scene.beside(a, b) for a, b in product(subject, barred)], *when)
+        containers, contents = map(self._objects.count, (shape.subject, shape.target))
+        self._model.add(contents >= containers).only_enforce_if(when)
+        if not filters_of(shape.subject):
+            shorter = scene.least_height(target) < scene.least_height(subject)
+            self._model.add(shorter).only_enforce_if(when)
 
 
-def _in_steps(threshold: Threshold) -> tuple[str, bool, Fraction]:
-    amount, unit = threshold.quantity.in_base_unit
-    limit = amount * _STEPS[unit]
-    if unit == "px":
-        limit = Fraction(math.ceil(limit) if threshold.at_least else math.floor(limit))
-    return unit, threshold.at_least, limit
+def _negations(total: Total) -> list[Total]:
+    """Limits of which one holds just when this one fails."""
+    if isinstance(total.limit, Threshold):
+        return [Total(total.subject, total.limit.negation)]
+    least, most = total.limit
+    fewer = [Tally(0, least - 1)] if least else []
+    more = [] if most is None else [Tally(most + 1, None)]
+    return [Total(total.subject, tally) for tally in fewer + more]

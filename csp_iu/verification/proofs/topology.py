@@ -10,6 +10,7 @@ from csp_iu.language import (
     BorderShare,
     Containment,
     EdgeContact,
+    KnowledgeBase,
     LabelSet,
     ObjectBound,
     Related,
@@ -35,18 +36,15 @@ class _Lemma(NamedTuple):
     connectivities: tuple[int, ...] = (4, 8)
 
 
-def has_lemmas(shape: Shape) -> bool:
-    """Whether proofs can use a shape. Leaving one out can only make a proof fail."""
-    if any(
-        each.kind in ("overlaps", "centred") or each.bearing is not None for each in shape.relations
-    ):
-        return False
-    if any(isinstance(each, Related) and (each.edge or each.most > 1) for each in shape.measures):
-        return False
-    return not shape.is_filtered
+def is_flat(kb: KnowledgeBase) -> bool:
+    """Whether it is about plain masks, and not shapes that overlap or instances that touch."""
+    has_overlaps = any(each.kind == "overlaps" for r in kb.rules for each in r.shape.relations)
+    return not has_overlaps and all(label.instances is None for label in kb.labels)
 
 
 def clashes(rules: Sequence[Rule], connectivity: int, ndim: int) -> Iterator[Clash]:
+    """In flat scenes, among rules of one part each. No lemma here allows for filters."""
+    rules = [rule for rule in rules if not rule.shape.is_filtered]
     lemmas = (
         _Lemma(_containers, dimensions=None),
         # Objects can pass each other in a volume, and can cross at a corner.

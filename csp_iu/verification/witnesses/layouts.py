@@ -20,6 +20,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.language import ObjectBound, Quantity, Rule
+from csp_iu.verification.witnesses.demands import sizes_in
 
 MOST_PIXELS = 20_000_000  # A witness is drawn and judged pixel by pixel.
 # Rows and columns: enough for a label alone, for a border each way, and for an enclosure.
@@ -32,6 +33,7 @@ _SHORTEST_STRIP, _LONGEST_STRIP, _LONGEST_TAILORED = 5, 201, 25
 _WHOLE = 1_000  # the pixels of a strip that is tailored to shares, so each is right to 0.1%
 # Factors that put a cell's side clear of a size in metres, even after rounding.
 _BELOW, _ABOVE = 0.5, 1.01
+_PIXELS_A_SIDE = (1, 2, 4, 10)
 # Random grids start at up to 3 cells a side, and gain one after every 40 grids.
 _RANDOM_GRIDS, _FIRST_SIZE, _GRIDS_A_SIZE = 120, 3, 40
 # The sides of their cells, in pixels. Shares need very unequal ones.
@@ -98,9 +100,10 @@ class Layouts:
     """
 
     def __init__(self, rules: Sequence[Rule], may_ignore: bool) -> None:
+        rules = [part for rule in rules for part in rule.parts]
         self._rules, self._may_ignore = rules, may_ignore
         self._objects = sum(rule.tally.least for rule in rules if rule.tally)  # that rules demand
-        sizes = [size for rule in rules for size in _sizes_in(rule)]
+        sizes = [size for rule in rules for size in sizes_in(rule)]
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
         in_pixels = [(size, is_area) for size, is_area in sizes if size.unit == "px"]
         in_metres = [(size, is_area) for size, is_area in sizes if size.unit not in ("px", "%")]
@@ -116,6 +119,17 @@ class Layouts:
 
     def of_shape(self, rows: int, columns: int) -> Layout:
         return next(self._even([(rows, columns)]))
+
+    def sides(self, metres: float | None) -> list[int]:
+        """The sides that the rules suggest, in pixels of this size."""
+        in_metres = (min(side / metres, MOST_PIXELS) for side in self._metre_sides if metres)
+        return [*self._pixel_sides, *map(math.ceil, in_metres)]
+
+    def random_scale(self, random: np.random.Generator) -> float | None:
+        """A pixel's side in metres, which goes a few times into one that the rules suggest."""
+        if not self._metre_sides:
+            return None
+        return _rounded(random.choice(self._metre_sides) / random.choice(_PIXELS_A_SIDE))
 
     def thorough(self) -> Iterator[Layout]:
         if self._has_shares:
@@ -207,13 +221,6 @@ def _with_ignored(layout: Layout, random: np.random.Generator, *, all_round: boo
 def _rounded(metres: float) -> float:
     """To three figures, since a witness shows its scale."""
     return float(f"{metres:.3g}")
-
-
-def _sizes_in(rule: Rule) -> Iterator[tuple[Quantity, bool]]:
-    """A rule's areas and distances, and whether each is an area."""
-    if area := rule.shape.area_threshold:
-        yield area.quantity, True
-    yield from ((distance, False) for distance in rule.shape.distances)
 
 
 def _side(size: Quantity, is_area: bool) -> float:
