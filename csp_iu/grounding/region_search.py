@@ -51,6 +51,15 @@ class RegionSearch:
             start, lambda region: [each for each in self.neighbours(region) if each in members]
         )
 
+    def joining(self, ends: list[int], regions: list[int]) -> list[int]:
+        """Some regions of an object, and those on shortest paths from the first to the others."""
+        parents, joined = dict(self.walk(ends[0], set(regions))), dict.fromkeys(ends[:1])
+        for region in ends[1:]:
+            while region not in joined:
+                joined[region] = None
+                region = parents[region]
+        return list(joined)
+
     def layers_within(self, regions: list[int], start: int) -> list[list[int]]:
         """An object's regions, by their distance from one of them."""
         left, layers = set(regions) - {start}, [[start]]

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from csp_iu.arrays import Bools, Ints
+from csp_iu.graphs import grouped
 from csp_iu.grounding.lazy_rule import any_of, bits_of
-from csp_iu.grounding.membership import Membership
+from csp_iu.grounding.membership import merged
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.object_bounds import Bounded
 from csp_iu.grounding.offenders import Offender, Reason
@@ -17,6 +20,14 @@ from csp_iu.network import Literal
 
 # A region may be near thousands of targets, and a clause for each would swamp the solver.
 _MOST_PARTNERS = 24
+
+
+class _Linked(NamedTuple):
+    """A target of an object, and the regions on each side that are related. The first two are."""
+
+    regions: list[int]
+    near: list[int]
+    far: list[int]
 
 
 class Relating(Bounded):
@@ -50,14 +61,13 @@ class Relating(Bounded):
 
     def _relatives(self, offender: Offender) -> list[list[int]]:
         """The regions of each target that the object is related to, as far as they are counted."""
-        objects, related = self.objects(offender.labels), self._related
-        relatives = self.once(
-            offender.labels,
-            "relatives",
-            lambda _: Relatives(objects, related.relation, related.target),
-        )
-        numbers = relatives.of(np.array([self.number(offender)]))[: related.most]
+        relatives = self._all_relatives(offender.labels)
+        numbers = relatives.of(np.array([self.number(offender)]))[: self._related.most]
         return [relatives.targets.regions_in(each).tolist() for each in numbers[:, None]]
+
+    def _all_relatives(self, labels: Ints) -> Relatives:
+        terms = self.objects(labels), self._related.relation, self._related.target
+        return self.once(labels, "relatives", lambda _: Relatives(*terms))
 
 
 class Supported(Relating):
@@ -88,30 +98,82 @@ class Supported(Relating):
         return moves.support(offender.regions, offender.subject, partners, target)
 
 
+class Crowded(Relating):
+    """`at most`, between neighbours, where the subject and the target share no label."""
+
+    def reasons(self, offender: Offender) -> Iterable[Reason]:
+        """A few links are to blame: one must break, or the object split, or two targets join."""
+        (regions, subject, labels, _), most = offender, self._related.most
+        on_edge = [each for each in regions if self._reaches_edge[each]][:1]
+        crowd = sorted(self._crowd(offender), key=lambda each: len(each.regions))
+        crowd = crowd[: most - len(on_edge)]
+        first, *path = self.search.joining(on_edge + [each.near[0] for each in crowd], regions)
+        breaks = self.flips(self._related.target, labels, [each.far[0] for each in crowd])
+        joins = (any_of(self.search.rim(each.regions), self._target) for each in crowd[:-1])
+        return [Reason([first], [merged(chain(any_of(path, ~subject), breaks, *joins))])]
+
+    def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
+        """Part it from the targets that are cheapest to part from, by either side giving way."""
+        neither = ~(offender.subject | self._target)
+        partings = [
+            min(moves.relabel(each.near, neither), moves.relabel(each.far, neither))
+            for each in self._crowd(offender)
+        ]
+        if on_edge := [each for each in offender.regions if self._reaches_edge[each]]:
+            partings.append(moves.relabel(on_edge, neither))
+        surplus = sorted(partings, reverse=True)[self._related.most - 1 :]
+        hints = [hint for each in surplus for hint in each.hints]
+        return Move(sum(each.price for each in surplus), hints) if hints else NO_MOVE
+
+    def _crowd(self, offender: Offender) -> list[_Linked]:
+        targets = self._all_relatives(offender.labels).targets
+        pairs = self.context.adjacent(self._related.relation).pairs
+        is_own = self.objects(offender.labels).of_region[pairs[:, 0]] == self.number(offender)
+        links = pairs[is_own & (targets.of_region[pairs[:, 1]] >= 0)]
+        crowd = []
+        for own in grouped(links, targets.of_region[links[:, 1]]):
+            near, far = (list(dict.fromkeys(side)) for side in own.T.tolist())
+            whole = targets.regions_in(targets.of_region[far[:1]])
+            crowd.append(_Linked(whole.tolist(), near, far))
+        return crowd
+
+
 class Shunning(Relating):
     """`never`, by a relation of regions, where the subject and the target share no label."""
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
         targets = self.membership(self._related.target, offender.labels)
-        for region, met in self._meetings(offender, targets):
-            some = met[:: len(met) // _MOST_PARTNERS + 1]
-            escapes = (
-                [()] if self._reaches_edge[region] else [targets.flips([each]) for each in some]
-            )
-            yield Reason([region], escapes)
+        for region in self._culprits(offender):
+            if self._reaches_edge[region]:
+                yield Reason([region], [()])
+            else:
+                met = self._met([region], offender)
+                some = met[:: len(met) // _MOST_PARTNERS + 1]
+                yield Reason([region], [targets.flips([each]) for each in some])
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        targets = self.membership(self._related.target, offender.labels)
-        if not (meetings := dict(self._meetings(offender, targets))):
-            return NO_MOVE
-        return moves.relabel(list(meetings), ~(offender.subject | self._target))
+        """Either side may give way, unless one is the edge."""
+        neither, culprits = ~(offender.subject | self._target), self._culprits(offender)
+        retreat = moves.relabel(culprits, neither)
+        if self._reaches_edge[culprits].any():
+            return retreat
+        return min(retreat, moves.relabel(self._met(culprits, offender), neither))
 
-    def _meetings(self, offender: Offender, targets: Membership) -> Iterator[tuple[int, list[int]]]:
-        """Each region that offends, with the targets that it is related to."""
-        for region in offender.regions:
-            met = [each for each in self._partners([region]) if targets.is_member[each]]
-            if met or self._reaches_edge[region]:
-                yield region, met
+    def _culprits(self, offender: Offender) -> list[int]:
+        """Its regions that are related to a target."""
+
+        def reaching(labels: Ints) -> Bools:
+            of_region = self.objects(labels).of_region
+            targets = self.membership(self._related.target, labels).is_member
+            index = self.context.index(self._related.relation)
+            return (index.witnesses(of_region >= 0, targets, of_region) >= 0) | self._reaches_edge
+
+        reaches = self.once(offender.labels, "reaching", reaching)
+        return [region for region in offender.regions if reaches[region]]
+
+    def _met(self, regions: list[int], offender: Offender) -> list[int]:
+        is_target = self.membership(self._related.target, offender.labels).is_member
+        return [each for each in self._partners(regions) if is_target[each]]
 
 
 def relating(context: RuleContext, rule: Rule, bound: ObjectBound, related: Related) -> Relating:
@@ -123,4 +185,6 @@ def relating(context: RuleContext, rule: Rule, bound: ObjectBound, related: Rela
             return Supported(context, rule, bound, related)
         if bound.is_never and is_disjoint:
             return Shunning(context, rule, bound, related)
+        if not bound.threshold.at_least and is_disjoint and not related.relation.is_distant:
+            return Crowded(context, rule, bound, related)
     return Relating(context, rule, bound, related)

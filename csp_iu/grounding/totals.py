@@ -181,11 +181,9 @@ class ObjectCount(LazyRule):
         return paths[region]
 
     def mend(self, labels: Ints, costs: Floats) -> Iterable[Hint]:
-        if not self.hard:
-            return []
         objects = self._objects(labels)
         if len(objects) < self._least:
-            return self._start_an_object(labels, costs, objects)
+            return self._start_an_object(labels, costs, objects) if self.hard else []
         if self._most is None or len(objects) <= self._most:
             return []
         return self._join_or_remove(labels, costs, objects, self._most)
@@ -198,11 +196,13 @@ class ObjectCount(LazyRule):
         regrets = regret(costs, labels, np.fromiter(chain(*objects), np.int64), ~subject)
         prices = np.add.reduceat(regrets, np.cumsum([0, *map(len, objects[:-1])]))
         objects = [objects[each] for each in np.argsort(-prices, kind="stable").tolist()]
-        kept = set(chain(*objects[:most]))
+        kept, area = set(chain(*objects[:most])), self.context.graph.area
         for regions in objects[most:]:
             abandoned = moves.relabel(regions, ~subject)
             joined = moves.connect(regions, subject, kept, abandoned.price)
-            yield from min(abandoned, joined).hints or [NO_HINT]
+            best = min(abandoned, joined)
+            is_worth_it = self.hard or best.price < self.weight * area[regions].sum()
+            yield from best.hints if is_worth_it and best.hints else [NO_HINT]
 
     def _start_an_object(self, labels: Ints, costs: Floats, objects: list[list[int]]) -> list[Hint]:
         """Turn the cheapest region that is clear of all objects, or else cut one off."""

@@ -114,10 +114,12 @@ class _Offenders:
             regions[objects.hole_of[in_holes[::-1]]] = in_holes[::-1]
             return self._graph.anchor[regions[self._offending]]
 
+        def fault(number: int) -> str:
+            count = self._values[number]
+            return "has a hole" if count == 1 else f"has {count:,.0f} holes"
+
         return self._offences(
-            lambda number: (
-                f"has {self._values[number]:,.0f} hole{'s' * int(self._values[number] != 1)}"
-            ),
+            fault,
             self._values,
             locate=locate,
             accomplices=lambda: np.flatnonzero(objects.hole_of >= 0),

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar, assert_never
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.errors import NoPixelsError
 from csp_iu.graphs import grouped
-from csp_iu.judge.rule_context import RuleContext, UnfitSceneError
+from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
 from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
+from csp_iu.scene.region_features import FEATURES
 from csp_iu.scene.widths import ThinSpans, thin_spans
 
 _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
@@ -59,10 +59,7 @@ class Objects:
         return self._count
 
     def measure(self, measure: Measure) -> Ints | Floats:
-        try:
-            return FUNCTIONS[measure.name](self, **measure.arguments)
-        except NoPixelsError:
-            raise UnfitSceneError("needs pixels, and this scene has only tables") from None
+        return FUNCTIONS[measure.name](self, **measure.arguments)
 
     def compare(self, bound: Bound) -> Comparison:
         values, threshold = self.measure(bound.measure), bound.threshold
@@ -233,7 +230,7 @@ def passes(objects: Objects, filters: tuple[Bound, ...]) -> Ints:
 
 @measures("holes")
 def holes(objects: Objects) -> Floats:
-    return objects.graph.feature("holes")
+    return FEATURES["holes"](objects.graph)
 
 
 @measures("thin area")

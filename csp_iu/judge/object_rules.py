@@ -31,13 +31,14 @@ def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offe
 
 
 def implication(context: RuleContext, shape: Implication, labels: Ints) -> Offences:
-    if len(total(context, shape.premise, labels)):
+    if len(premise := total(context, shape.premise, labels)):
         return Offences.joined([])
-    offences = total(context, shape.conclusion, labels)
+    found = total(context, shape.conclusion, labels)
+    text = f"{premise.describe(0)}, but {found.describe(0)}"
+    offences = replace(found, describe=lambda _: text)
     causes = Objects(context, labels, [shape.premise.subject]).regions
     if offences.is_shortfall and len(offences) and len(causes):  # They ask for what is lacking.
         size, measured = offences.sizes[0], offences.measured[0]
-        text = f"there is {shape.premise.subject.text}, and {offences.describe(0)}"
         offences = Offences.of_scene(causes, size, measured, text)
     involved = np.flatnonzero(offences.involved(len(labels)))
     return replace(offences, accomplices=lambda: np.append(involved, causes))

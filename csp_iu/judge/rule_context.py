@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import UnitError
 from csp_iu.judge.relation_index import ListedPairs, RelationIndex, index_relation
 from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Source, Threshold
@@ -157,4 +157,7 @@ def naming(source: Source) -> Iterator[None]:
         yield
     except (UnitError, UnfitSceneError) as error:
         problem = f"the rule '{source.text}' {error.problem}"
+        raise InputError(problem, source.file, source.line) from None
+    except NoPixelsError:
+        problem = f"the rule '{source.text}' needs pixels, and this scene has only tables"
         raise InputError(problem, source.file, source.line) from None
