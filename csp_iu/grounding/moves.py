@@ -19,6 +19,8 @@ Hint = tuple[int, int]  # a region, and the labels that it should take, as bits
 
 # In regions. Every offender is priced in every round, so a move gives up rather than search far.
 _MOST_TRIED, _MOST_GROWTH, _MOST_EXPLORED = 200, 500, 5000
+# An object that swells is tested again once it has grown by this share of its growth so far.
+_TEST_SPACING = 0.3
 # A move cannot be interrupted, and one that walks over this many regions takes half a second.
 LARGEST_MOVED = 50_000
 
@@ -145,6 +147,33 @@ class Moves:
             if joined or enough(region):
                 return Move(total, taken)
         return NO_MOVE
+
+    def swell(
+        self, regions: list[int], subject: int, is_lawful: Callable[[Ints], bool], cutoff: float
+    ) -> Move:
+        """Grow by the cheapest neighbours, or else all round, until a whole labelling passes.
+
+        This needs nothing but the test, which is dear, and so is made at ever wider intervals.
+        """
+        regrets, best = self._regret(subject), Move(cutoff, [])
+        label = (subject & -subject).bit_length() - 1
+        cheapest = BestFirst(self._search, regions, lambda _, each: regrets[each], -math.inf)
+        nearest = BestFirst(self._search, regions, lambda steps, each: steps + 1)
+        for growth in (cheapest, nearest):
+            taken, total, next_test = list[int](), 0.0, len(regions) + 1.0
+            for _, region in growth:
+                taken.append(region)
+                total += regrets[region]
+                if total >= best.price or len(taken) >= len(regions) + _MOST_GROWTH:
+                    break
+                if len(taken) >= next_test:
+                    next_test = len(taken) + _TEST_SPACING * (len(taken) - len(regions))
+                    trial = self._labels.copy()
+                    trial[taken] = label
+                    if is_lawful(trial):
+                        best = Move(total, [(each, subject) for each in taken])
+                        break
+        return best if best.hints else NO_MOVE
 
     def connect(
         self, regions: list[int], subject: int, goals: Container[int], cutoff: float

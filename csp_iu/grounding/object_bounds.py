@@ -8,7 +8,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
-from csp_iu.grounding.moves import LARGEST_MOVED, Hint, Move, Moves
+from csp_iu.grounding.moves import LARGEST_MOVED, NO_MOVE, Hint, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, RuleContext
 from csp_iu.language import LabelSet, ObjectBound, Rule
@@ -16,6 +16,8 @@ from csp_iu.network import OFF, ON, Auxiliary, Cut
 
 _MANY_REGIONS = 8
 _MOST_COUNTED = 150
+# Each object that swells has the whole scene judged many times, so that is for a few objects.
+_MOST_SWELLED = 8
 
 
 class Bounded(PerObjectRule):
@@ -46,6 +48,18 @@ class Bounded(PerObjectRule):
         named = dict.fromkeys(self._bound.label_sets)
         flips = chain.from_iterable(self.flips(each, offender.labels, read) for each in named)
         return [self.for_this_shape(offender, tuple(flips))]
+
+    def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
+        if (
+            self._bound.measure.reads == "scene"
+            or len(self.objects(offender.labels)) > _MOST_SWELLED
+        ):
+            return NO_MOVE
+
+        def is_lawful(labels: Ints) -> bool:
+            return offender.regions[0] not in self.offences(labels).regions
+
+        return moves.swell(offender.regions, offender.subject, is_lawful, most)
 
 
 class Sized(Bounded):

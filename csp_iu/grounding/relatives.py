@@ -53,6 +53,24 @@ class Relating(Bounded):
         read = chain(self._partners(offender.regions), *relatives)
         return [self.for_this_shape(offender, self.flips(related.target, labels, read))]
 
+    def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
+        """Start one more target, clear of those that it has."""
+        if not self._bound.threshold.at_least or self._related.relation.kind == "centred":
+            return NO_MOVE
+        index, held = (
+            self.context.index(self._related.relation),
+            [*chain(*self._relatives(offender))],
+        )
+        is_free = np.ones(len(offender.labels), np.bool_)
+        is_free[held + self.search.rim(held)] = False
+
+        def partners_of(regions: Ints) -> Ints:
+            partners = index.partners(regions)
+            return partners[is_free[partners]]
+
+        target = self._target & ~offender.subject
+        return moves.support(offender.regions, offender.subject, partners_of, target)
+
     def _partners(self, regions: list[int]) -> list[int]:
         if self._related.relation.kind == "centred":
             return list(range(len(self.context.graph)))

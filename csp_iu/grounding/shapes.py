@@ -67,7 +67,8 @@ class Thick(Bounded):
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         thin = {seed for reason in self.reasons(offender) for seed in reason.seeds}
-        return moves.relabel(sorted(thin), ~offender.subject)
+        trimmed = moves.relabel(sorted(thin), ~offender.subject)
+        return min(trimmed, super().rescue(moves, offender, min(most, trimmed.price)))
 
 
 class Aligned(Bounded):

@@ -9,13 +9,15 @@ import numpy as np
 from csp_iu.arrays import Floats, Ints
 from csp_iu.grounding.lazy_rule import LazyRule, any_of, bits_of, label_costs_of
 from csp_iu.grounding.membership import Membership
-from csp_iu.grounding.moves import Hint, Moves, regret
+from csp_iu.grounding.moves import NO_MOVE, Hint, Moves, regret
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.judge.object_rules import MISSING_OBJECT
 from csp_iu.language import Implication, LabelSet, Rule, Tally, Threshold, Total, filters_of
 from csp_iu.network import NO_HINT, OFF, ON, Auxiliary, Cut, Literal
 
 _MOST_COMPARED = 1000
+# A new object that must pass filters is tried from this many places.
+_MOST_SEEDS = 4
 
 
 def _at_least(owner: LazyRule, terms: dict[Literal, int], least: int, price: float) -> Cut:
@@ -108,6 +110,10 @@ class ObjectCount(LazyRule):
     ) -> Iterator[Cut]:
         if self.hard:
             yield Cut(((self._numbers(most + 1), OFF),))
+        if not most and not filters_of(self._labels):  # No region may have the labels, or come to.
+            for region in range(len(self.context.graph)):
+                yield Cut(((region, ~self._subject), *self.or_penalised(region, self._subject)))
+            return
         subject, unpenalised = self._subject, []
         for regions in objects:
             if self.hard:
@@ -212,7 +218,7 @@ class ObjectCount(LazyRule):
         prices[taken + self.search.rim(taken)] = np.inf
         anchors = [(regions[0], subject) for regions in objects]
         if prices.min(initial=np.inf) < np.inf:
-            return [(int(prices.argmin()), subject), *anchors]
+            return [*self._grown_to_pass(labels, costs, prices, len(objects)), *anchors]
         if not objects:
             return []
         rims = {region: self.search.neighbours(region) for region in objects[0]}
@@ -220,6 +226,22 @@ class ObjectCount(LazyRule):
             rims, key=lambda each: regret(costs, labels, np.array(rims[each], int), ~subject).sum()
         )
         return [(cut, subject), *((region, ~subject) for region in rims[cut])]
+
+    def _grown_to_pass(
+        self, labels: Ints, costs: Floats, prices: Floats, number: int
+    ) -> list[Hint]:
+        """A new object, from one of the cheapest regions. Under filters it may have to grow."""
+        if filters_of(self._labels):
+            moves, best = Moves(self.search, labels, costs, set()), NO_MOVE
+
+            def adds_one(trial: Ints) -> bool:
+                return len(Objects(self.context, trial, [self._labels])) > number
+
+            for seed in np.argsort(prices, kind="stable")[:_MOST_SEEDS].tolist():
+                best = min(best, moves.swell([seed], self._subject, adds_one, best.price))
+            if best.hints:
+                return best.hints
+        return [(int(prices.argmin()), self._subject)]
 
 
 def total(context: RuleContext, rule: Rule, shape: Total) -> Coverage | ObjectCount:

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar, assert_never
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.errors import NoPixelsError
 from csp_iu.graphs import grouped
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
 from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
-from csp_iu.scene.region_features import FEATURES
 from csp_iu.scene.widths import ThinSpans, thin_spans
 
 _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
@@ -230,7 +230,9 @@ def passes(objects: Objects, filters: tuple[Bound, ...]) -> Ints:
 
 @measures("holes")
 def holes(objects: Objects) -> Floats:
-    return FEATURES["holes"](objects.graph)
+    if objects.graph.shape is None:
+        raise NoPixelsError("holes are counted in pixels")
+    return objects.graph.feature("holes")
 
 
 @measures("thin area")
