@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,10 +10,12 @@ from scipy.optimize import LinearConstraint, milp
 
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
+from tests import naive_judge as naive
+from tests import naive_objects as objects
 from tests.grounding import test_sentences as brute_force
-from tests.grounding.test_sentences import PHOTO, WORLDS, sound_cuts
+from tests.grounding.test_sentences import PHOTO, WORLDS, Case, sound_cuts
 from tests.random_object_rules import OBJECT_FORMS, PLANAR_FORMS
-from tests.random_rules import FORMS
+from tests.random_rules import FORMS, HEADER, Knowledge, Sentence
 
 # The general cut rules out one shape at a time, and each costs a round of the solver.
 MOST_LABELLINGS = 48
@@ -115,3 +118,18 @@ def test_cuts_come_to_charge_a_labelling_its_cost(form, soft_share, tmp_path):
                     price, on = least_price(list(cuts), labels)
             for labels in case.labellings[[*offending, *shuffled[:PRICED_LABELLINGS]]]:
                 assert least_price(list(cuts), labels)[0] <= lazy.cost(labels) + 1e-6, str(case)
+
+
+def test_a_proof_counts_the_gains_of_parts_that_were_solved_earlier(tmp_path):
+    """In the search for a runner-up here, the last cuts leave no part of the core to solve."""
+    regions = np.pad([[1], [2], [3]], 1)
+    half = naive.Bound("<=", 50, "%")
+    large = objects.selection({0, 1}, [objects.meets(lambda _, mask: 2 * mask.sum() >= mask.size)])
+    rule = Sentence(
+        "ab with area >= 50% covers <= 50%", partial(naive.cover, subject=large, bound=half)
+    )
+    text = f"{HEADER}connectivity: 8\nrules: [{{rule: {rule.text}, weight: 2.5}}]"
+    admitted = np.array([[1, 1, 1], [1, 1, 0], [0, 1, 1], [1, 1, 1]], bool)
+    scores = np.array([[424, 513, 62], [577, 316, 106], [211, 622, 167], [15, 430, 555]]) / 1000
+    knowledge = Knowledge(text, [(2.5, rule)])
+    Case(PHOTO, regions, naive.Picture(regions, 8), knowledge, admitted, scores).agrees(tmp_path)

@@ -128,6 +128,7 @@ LOW_LIMITS = {
         "_MOST_PAIRED_REGIONS": 0,
         "_MOST_TRIED": 1,
         "_MOST_GROWTH": 1,
+        "_MOST_SEEDS": 1,
         "_FEWEST_FOR_A_PASS": 2,
         "LARGEST_MOVED": 2,
     },

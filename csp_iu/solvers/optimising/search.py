@@ -287,6 +287,7 @@ class Search:
         enforced = [each for each in self._pool.inequalities if each.enforced]
         unsolved = self._core.unsolved(self._dual, enforced)
         bound = self._dual_bound + self._core.gain
+        incumbent.prove(bound)  # The dual may have risen since the last component was solved.
         try:
             for members, inequalities in self._budget.until_spent(unsolved):
                 subproblem, gap = Subproblem(self._dual, members), incumbent.cutoff - bound
