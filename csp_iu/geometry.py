@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError, unknown
 from csp_iu.geodesy import DISTANCE_SLACK, CellSizes, Georeference, cell_sizes
+from csp_iu.placement import PATIENT_ENDS, Placement
 
 
 class UnitError(InputError):
@@ -96,10 +97,14 @@ class Spacings(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """Axes in the order of an array's. A point is an index reversed: (x, y), or (x, y, z)."""
+    """Axes in the order of an array's. A point is an index reversed: (x, y), or (x, y, z).
+
+    In a volume with a `placement`, a point is the file's own indices.
+    """
 
     axes: tuple[Axis, ...]
     georeference: Georeference | None = None
+    placement: Placement | None = None
 
     @classmethod
     def of(
@@ -107,6 +112,7 @@ class Grid:
         shape: Sequence[int],
         georeference: Georeference | None = None,
         spacing: Sequence[float] | None = None,
+        placement: Placement | None = None,
     ) -> Self:
         """The grid of an array. On a map, the top is north however the rows run."""
         count = len(shape)
@@ -116,11 +122,14 @@ class Grid:
             spacing = georeference.spacing
             # With no CRS, a transform is as likely to count down an image as up a map.
             ends = _compass_ends(georeference) if georeference.crs else ends
+        if placement is not None:
+            spacing = placement.spacing
+            ends = list(PATIENT_ENDS) if placement.is_oriented else ends
         axes = (
             Axis(int(size), ends[axis], spacing[axis] if spacing else None)
             for axis, size in enumerate(shape)
         )
-        return cls(tuple(axes), georeference)
+        return cls(tuple(axes), georeference, placement)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -202,23 +211,33 @@ class Grid:
         """The flat index of a point, which counts from 0 at the first cell of each axis."""
         names = ", ".join("xyzt"[: self.ndim])
         try:
-            index = tuple(map(operator.index, point))[::-1]
+            given = tuple(map(operator.index, point))
         except TypeError:
-            index = ()
-        if len(index) != self.ndim:
+            given = ()
+        if len(given) != self.ndim:
             raise InputError(f"a point is {self.ndim} whole numbers, ({names}), not {point!r}")
-        if not all(0 <= at < size for at, size in zip(index, self.shape, strict=True)):
+        if not all(0 <= at < size for at, size in zip(given, self.sizes, strict=True)):
             raise InputError(
-                f"the point {point_text(index[::-1])} lies outside the image, which is {self}"
+                f"the point {point_text(given)} lies outside the image, which is {self}"
             )
+        index = given[::-1]
+        if self.placement is not None:
+            index = tuple(self.placement.cells(np.array([given]), self.shape)[0])
         return int(np.ravel_multi_index(index, self.shape))
 
     def points(self, cells: Ints) -> list[tuple[int, ...]]:
         """The points of cells given as indices (k, ndim)."""
-        return list(map(tuple, cells[:, ::-1].tolist()))
+        place = self.placement
+        points = cells[:, ::-1] if place is None else place.points(cells, self.shape)
+        return list(map(tuple, points.tolist()))
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of cells along x, y and so on."""
+        return self.shape[::-1] if self.placement is None else self.placement.sizes_of(self.shape)
 
     def __str__(self) -> str:
-        return "x".join(map(str, self.shape[::-1]))
+        return "x".join(map(str, self.sizes))
 
     # Sizes
 

@@ -22,6 +22,8 @@ class Limit:
 
 
 PIXELS = Limit(1_000_000_000, "pixels")
+VOXELS = Limit(1_000_000_000, "voxels")
+HEADER_BYTES = Limit(20_000_000, "bytes in the header of a volume")
 REGIONS = Limit(20_000_000, "regions")
 LABELS = Limit(1_000, "labels")
 RULES = Limit(10_000, "rules")

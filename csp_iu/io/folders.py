@@ -22,6 +22,8 @@ from csp_iu.io.paths import (
     is_yolo,
     member_name,
     reading,
+    stem_of,
+    suffix_of,
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 from csp_iu.io.pixels.sidecars import sidecars
@@ -33,10 +35,12 @@ _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
 _ENVI_SUFFIXES = (".bsq", ".bil", ".bip", ".dat", ".envi")
 _MAP_SUFFIXES = (*TIFF_SUFFIXES, ".jp2", ".j2k", ".vrt", ".img", ".asc", *_ENVI_SUFFIXES)
-IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_MAP_SUFFIXES, *ARRAY_SUFFIXES)
+_VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".seg.nrrd", ".seg.nhdr")
+_NUMBER_SUFFIXES = (*_MAP_SUFFIXES, *ARRAY_SUFFIXES, *_VOLUME_SUFFIXES)
+IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_NUMBER_SUFFIXES)
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
 SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES, ".json")
-SCORE_SUFFIXES = (*ARRAY_SUFFIXES, *_MAP_SUFFIXES, *TABLE_SUFFIXES)
+SCORE_SUFFIXES = (*_NUMBER_SUFFIXES, *TABLE_SUFFIXES)
 # By the argument of a task that takes such files.
 SUFFIXES = {
     **dict.fromkeys(("mask", "pins", "truth"), MASK_SUFFIXES),
@@ -127,14 +131,14 @@ def output_stems(inputs: Sequence[Path]) -> list[str]:
 
     Stems that differ only in case count as the same, as they do on Windows and macOS.
     """
-    taken = {path.stem.casefold() for path in inputs}
+    taken = {stem_of(path).casefold() for path in inputs}
     uses: Counter[str] = Counter()
     stems = []
     for path in inputs:
-        stem = path.stem
+        stem = stem_of(path)
         uses[stem.casefold()] += 1
         if (use := uses[stem.casefold()]) > 1:
-            numbered = (f"{path.stem}-{number}" for number in count(use))
+            numbered = (f"{stem_of(path)}-{number}" for number in count(use))
             stem = next(each for each in numbered if each.casefold() not in taken)
             taken.add(stem.casefold())
         stems.append(stem)
@@ -161,7 +165,7 @@ def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     files = [
         entry
         for entry in entries
-        if (entry.suffix.lower() in suffixes or entry.name in with_header) and not entry.is_dir()
+        if (suffix_of(entry) in suffixes or entry.name in with_header) and not entry.is_dir()
     ]
     if suffixes == MASK_SUFFIXES:
         files = _masks_among(files)
@@ -203,8 +207,10 @@ def _masks_among(files: list[Path]) -> list[Path]:
         elif suffix not in TABLE_SUFFIXES or is_matrix(file):
             pictures.append(file)
     images = {_identity(image) for image in annotated.values() if image is not None}
-    stems = {mask.stem for mask, image in annotated.items() if image is None}
-    kept = [each for each in pictures if each.stem not in stems and _identity(each) not in images]
+    stems = {stem_of(mask) for mask, image in annotated.items() if image is None}
+    kept = [
+        each for each in pictures if stem_of(each) not in stems and _identity(each) not in images
+    ]
     return sorted([*annotated, *kept])
 
 
@@ -225,14 +231,14 @@ def _is_geojson(file: Path) -> bool:
 
 def _unused_in(folder: Path, used: set[Path]) -> list[str]:
     """The names in a folder, but for those of the files in use and of what belongs to them."""
-    names, stems = {file.name for file in used}, {file.stem for file in used}
+    names, stems = {file.name for file in used}, {stem_of(file) for file in used}
     others = [entry for entry in _entries(folder) if entry.name not in names]
     starts = {entry.name.partition(".")[0] for entry in others}
     for file in used:
         if file.name.partition(".")[0] in starts:
             names.update(each.name for each in sidecars(file))
         if file.suffix.lower() == ".shp":
-            names.update(file.stem + suffix for suffix in _SHAPEFILE_PARTS)
+            names.update(stem_of(file) + suffix for suffix in _SHAPEFILE_PARTS)
         elif file.suffix.lower() == ".txt":
             names.update(CLASS_LISTS)
     return [

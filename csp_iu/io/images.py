@@ -152,6 +152,8 @@ def _as_bands(stored: Stored) -> Raster:
         raster = Raster.from_array(_scaled(stored.channels, stored), stored.valid())
     if stored.pixels.shape[-1] == 4 and stored.pixels.dtype == np.uint8 and not stored.has_alpha:
         raster = replace(raster, bands=None if stored.is_stack else (*COLOURS, "band4"))
+    if stored.placement is not None:  # A scan's intensities are measurements, and not colours.
+        raster = replace(raster, bands=raster.band_names)
     return _placed(raster, stored)
 
 
@@ -161,6 +163,7 @@ def _placed(raster: Raster, stored: Stored) -> Raster:
         georeference=stored.georeference,
         orientation=stored.orientation,
         is_stack=stored.is_stack,
+        placement=stored.placement,
         descriptions=tuple(map(folded, stored.descriptions[: raster.pixels.shape[-1]])),
     )
 

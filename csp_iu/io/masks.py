@@ -20,6 +20,7 @@ from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
 from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, note_left_out
 from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.placement import Placement
 from csp_iu.scene import mask_objects
 from csp_iu.scene.spreading import nearest_old_pixels
 
@@ -47,6 +48,10 @@ class Mask:
     @property
     def georeference(self) -> Georeference | None:
         return self.stored.georeference
+
+    @property
+    def placement(self) -> Placement | None:
+        return self.stored.placement
 
     @cached_property
     def codes(self) -> Ints:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from csp_iu.errors import InputError
+from csp_iu.io.paths import stem_of
 
 # A core starts after a separator, or where a word meets a number. It ends before a separator.
 _CORE_START = re.compile(r"^|(?<=[\W_])(?=[^\W_])|(?<=[^\W\d_])(?=\d)")
@@ -66,13 +67,13 @@ def no_partner(path: Path, place: Path) -> InputError:
 def _by_stem(inputs: Sequence[Path], files: Sequence[Path]) -> list[list[Path]]:
     by_stem, by_plain_stem, by_name = defaultdict(list), defaultdict(list), defaultdict(list)
     for file in files:
-        by_stem[file.stem].append(file)
+        by_stem[stem_of(file)].append(file)
         by_plain_stem[_plain_stem(file)].append(file)
         by_name[file.name].append(file)
     return [
-        _others(by_stem[path.stem], [path])
+        _others(by_stem[stem_of(path)], [path])
         or _others(by_plain_stem[_plain_stem(path)], [path])
-        or [*by_stem[path.name], *by_name[path.stem]]  # a.jpg and a.jpg.png
+        or [*by_stem[path.name], *by_name[stem_of(path)]]  # a.jpg and a.jpg.png
         for path in inputs
     ]
 
@@ -130,7 +131,7 @@ def _splits(path: Path) -> Iterator[tuple[str, _Affixes]]:
 
 
 def _plain_stem(path: Path) -> str:
-    return path.stem.casefold().removesuffix(".labels")
+    return stem_of(path).casefold().removesuffix(".labels")
 
 
 def _others(files: Sequence[Path], inputs: Sequence[Path]) -> list[Path]:

@@ -12,6 +12,7 @@ POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
 # The files in which YOLO data sets name their classes.
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "data.yaml", "data.yml")
 
+_DOUBLE_SUFFIXES = (".nii.gz", ".seg.nrrd", ".seg.nhdr")
 _HOLDER_SUFFIXES = (".json", ".gpkg")
 _MAY_BE_HELD = re.compile(r"\.(json|gpkg).", re.IGNORECASE)
 _QGIS_LAYER = "|layername="
@@ -21,6 +22,16 @@ _BYTES_LOOKED_AT = 65_536
 
 def source_path(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | PathLike) else None
+
+
+def suffix_of(path: Path) -> str:
+    """A file's suffix in lower case, with both parts of one such as `.nii.gz`."""
+    name = path.name.lower()
+    return next((each for each in _DOUBLE_SUFFIXES if name.endswith(each)), path.suffix.lower())
+
+
+def stem_of(path: Path) -> str:
+    return path.name[: len(path.name) - len(suffix_of(path))]
 
 
 def checked_path(name: str, value: str | PathLike[str]) -> Path:

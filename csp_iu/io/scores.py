@@ -38,6 +38,7 @@ from csp_iu.io.tables import (
     read_cells,
 )
 from csp_iu.language.knowledge import KnowledgeBase, Label
+from csp_iu.placement import Placement
 from csp_iu.scene.windows import strips
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Scores:
     georeference: Georeference | None = None
     path: Path | None = None
     orientation: int = UPRIGHT
+    placement: Placement | None = None
 
     @property
     def of_pixels(self) -> bool:

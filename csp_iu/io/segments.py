@@ -17,6 +17,7 @@ from csp_iu.io.pixels.formats import PixelSource, read_stored
 from csp_iu.io.pixels.plain_arrays import as_volume
 from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
 from csp_iu.io.vectors.attributes import PolygonTable
+from csp_iu.placement import Placement
 
 _LARGEST_EXACT_FLOAT = 2.0**53
 
@@ -36,6 +37,7 @@ class Segments:
     orientation: int = UPRIGHT
     name: str = "the segments"
     are: str | None = field(default_factory=lambda: assumed().segments_are)
+    placement: Placement | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -66,7 +68,9 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
     note_left_out(stored.path, valid)
     ids = np.ascontiguousarray(ids, dtype)
     name = str(stored.path or Segments.name)
-    return Segments(ids, valid, stored.georeference, orientation=stored.orientation, name=name)
+    return Segments(
+        ids, valid, stored.georeference, None, stored.orientation, name, placement=stored.placement
+    )
 
 
 def _is_picture(array: NDArray[Any]) -> bool:

@@ -21,6 +21,7 @@ from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.io.scene_files import read_scene_file
 from csp_iu.io.segments import Segments, read_segments
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge, used_features
+from csp_iu.placement import Placement
 from csp_iu.problem.segment_regions import segment_regions
 from csp_iu.scene import Raster, RegionGraph, intersect, segment
 
@@ -118,12 +119,18 @@ class Scene:
         return next(filter(None, places), None)
 
     @property
+    def placement(self) -> Placement | None:
+        places = (part.placement for part in (self.raster, self.segments) if part is not None)
+        return next(filter(None, places), None)
+
+    @property
     def footprint(self) -> Footprint | None:
         """The grid that the scene's other files must fit, or None without pixels."""
         if self.shape is None:
             return None
         pixels = self.raster or self.segments
-        return Footprint(self.shape, self.georeference, pixels.orientation if pixels else UPRIGHT)
+        orientation = pixels.orientation if pixels else UPRIGHT
+        return Footprint(self.shape, self.georeference, orientation, self.placement)
 
     @property
     def has_regions(self) -> bool:

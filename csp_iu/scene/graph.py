@@ -75,7 +75,9 @@ class RegionGraph:
                 f"the segments are {Grid.of(ids.shape)} pixels, but the image is "
                 f"{Grid.of(raster.shape)}; they must be the same size"
             )
-        geometry = geometry or Grid.of(ids.shape, raster.georeference if raster else None)
+        if geometry is None and raster is not None:
+            geometry = Grid.of(ids.shape, raster.georeference, placement=raster.placement)
+        geometry = geometry or Grid.of(ids.shape)
         mask = None if valid is None else as_mask(valid, ids.shape)
         runs = Runs.from_ids(ids, valid_in_all(mask, None if raster is None else raster.valid))
         # Ignored runs write to the spare entry at the end.

@@ -13,6 +13,7 @@ from csp_iu import limits
 from csp_iu.arrays import Bools
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
+from csp_iu.placement import Placement
 
 COLOURS = ("red", "green", "blue")
 
@@ -38,6 +39,7 @@ class Raster:
     orientation: int = 1
     is_stack: bool = False
     descriptions: tuple[str, ...] = ()  # What its file calls each band, in lower case.
+    placement: Placement | None = None
     as_bands: "Raster | None" = field(default=None, repr=False)
     # Naming an image's bands changes their scale, so an image and its layers are also kept apart.
     _parts: "tuple[Raster, Raster] | None" = field(default=None, repr=False)

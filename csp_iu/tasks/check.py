@@ -75,7 +75,11 @@ class Check(Result):
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
-        if VIOLATIONS in outputs.files and self.violations:
+        if (
+            VIOLATIONS in outputs.files
+            and self.violations
+            and self.context.graph.geometry.ndim == 2
+        ):
             yield save_picture(outputs.files[VIOLATIONS], self._picture())
 
     def _picture(self) -> Image:

@@ -44,7 +44,7 @@ from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result, search_record
 
-_CHANGE_COLUMNS = ("x", "y", "pixels", "from", "to", "rule")
+_CHANGE_COLUMNS = ("pixels", "from", "to", "rule")
 
 _log = logging.getLogger(__name__)
 
@@ -125,12 +125,14 @@ class Repair(Result):
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         if (after := self.after) is not None:
-            after.context.graph.geometry.require_plane("saving a repair")
+            is_planar = after.mask.ndim == 2
             rows = list(map(_change_record, self.changes))
-            columns = {name: [row[name] for row in rows] for name in _CHANGE_COLUMNS}
+            names = (*"xyz"[: after.mask.ndim], *_CHANGE_COLUMNS)
+            columns = {name: [row[name] for row in rows] for name in names}
             yield self._write_mask(after, outputs)
             yield write_table(outputs.files[CHANGES_TABLE], columns)
-            yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
+            if is_planar:
+                yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
         yield from write_objects(self, outputs)
 
     def _redrawn(self, after: JudgedMask) -> Stored:
@@ -140,7 +142,11 @@ class Repair(Result):
     def _write_mask(self, after: JudgedMask, outputs: Outputs) -> Path:
         """In the given mask's own form, if a file of labels can hold that or it says more."""
         own_form, place = self._redrawn(after), self.given.georeference
-        if self.given.stored.is_placed or not self.given.legend.is_one_to_one:
+        if (
+            self.given.stored.is_placed
+            or self.given.placement
+            or not self.given.legend.is_one_to_one
+        ):
             suffix = writable_suffixes(own_form)[0]
         else:
             suffix = labels_suffix(after.kb, place)

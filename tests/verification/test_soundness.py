@@ -21,7 +21,6 @@ from tests.random_rules import HEADER, random_regions
 from tests.verification.random_objects import object_sentence
 from tests.verification.test_rules import random_scene
 
-
 METRES = ("m", "m2")
 PLANAR = ("length", "elongation", "rectangularity", "solidity", "holes", "towards")
 

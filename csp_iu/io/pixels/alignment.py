@@ -11,6 +11,7 @@ from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference, reproject
 from csp_iu.geometry import Grid
 from csp_iu.io.pixels.stored import UPRIGHT
+from csp_iu.placement import Placement
 
 _MOST_PIXELS_APART = 0.1
 _ORIENTATIONS = {
@@ -34,6 +35,9 @@ class OnGrid(Protocol):
     def georeference(self) -> Georeference | None: ...
 
     @property
+    def placement(self) -> Placement | None: ...
+
+    @property
     def orientation(self) -> int | None:
         """None for what is known to fit an upright image, such as LabelMe's shapes."""
 
@@ -44,12 +48,15 @@ class Footprint(NamedTuple):
     shape: tuple[int, ...]
     georeference: Georeference | None = None
     orientation: int | None = UPRIGHT
+    placement: Placement | None = None
 
 
 def grid_of(first: OnGrid, *others: OnGrid | None) -> Grid:
-    """The grid of some files that go together, placed by the first that has a georeference."""
-    places = (each.georeference for each in (first, *others) if each is not None)
-    return Grid.of(first.shape, next(filter(None, places), None))
+    """The grid of some files that go together, placed by the first that says where it lies."""
+    files = [each for each in (first, *others) if each is not None]
+    georeference = next(filter(None, (each.georeference for each in files)), None)
+    placement = next(filter(None, (each.placement for each in files)), None)
+    return Grid.of(first.shape, georeference, placement=placement)
 
 
 def require_same_grid(

@@ -28,6 +28,7 @@ from csp_iu.io.pixels.plain_arrays import (
 )
 from csp_iu.io.pixels.sidecars import TIFF_START, header_of, sidecars
 from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.volumes.nifti import read_nifti
 
 PixelSource: TypeAlias = str | PathLike[str] | NDArray[Any] | Image.Image
 
@@ -56,6 +57,7 @@ _READERS: dict[bytes, Callable[[Path], Stored]] = {
     TIFF_START: _read_tiff,
     rb"\x93NUMPY": read_npy,
     rb"PK\x03\x04": read_npz,
+    rb"\x1f\x8b|[\x5c\x1c][\x01\x02]\0\0|\0\0[\x01\x02][\x5c\x1c]": read_nifti,
 }
 
 
@@ -77,12 +79,14 @@ def read_as_stored(source: PixelSource) -> Stored:
 
 
 def write_stored(path: str | PathLike[str], stored: Stored) -> None:
-    """Write a PNG, a TIFF (a GeoTIFF where there is a georeference) or a `.npy` file."""
+    """Write a PNG, a TIFF (a GeoTIFF where there is a georeference), a `.npy` file or a volume."""
     suffix = Path(path).suffix.lower()
-    if suffix not in (allowed := writable_suffixes(stored)):
+    if not Path(path).name.lower().endswith(allowed := writable_suffixes(stored)):
         raise InputError(f"these labels need a file that ends in {' or '.join(allowed)}", path)
     with atomic_write(path) as temporary:
-        if suffix == ".png":
+        if (volume := stored.placement) is not None:
+            volume.form.write(temporary, volume.to_file(stored.pixels[..., 0]))
+        elif suffix == ".png":
             write_png(temporary, stored)
         elif suffix == ".npy":
             with temporary.open("wb") as file:
@@ -95,6 +99,8 @@ def write_stored(path: str | PathLike[str], stored: Stored) -> None:
 def writable_suffixes(stored: Stored) -> tuple[str, ...]:
     """The suffixes of the formats that lose nothing of `stored`, the usual one first."""
     pixels, nodata = stored.pixels, stored.nodata
+    if stored.placement is not None:
+        return (stored.placement.form.suffix,)
     if stored.is_placed:
         return TIFF_SUFFIXES
     if isinstance(nodata, tuple):

@@ -123,6 +123,8 @@ def read_matrix(path: Path) -> Stored:
 
 
 def _has_bands_first(stored: Stored) -> bool:
+    if not stored.bare:
+        return False
     first, middle, last = stored.pixels.shape
     is_single = first == 1 and middle > 1 and last not in (1, 3, 4)
-    return stored.bare and (is_single or first <= _MOST_BANDS_FIRST < min(middle, last))
+    return is_single or first <= _MOST_BANDS_FIRST < min(middle, last)

@@ -14,6 +14,7 @@ from csp_iu import limits
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
+from csp_iu.placement import Placement
 from csp_iu.scene.raster import valid_in_all
 
 UPRIGHT = 1  # The EXIF orientation of pixels that are stored as they are shown.
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """Pixels (H, W, C), or (D, H, W, 1), with the values that their file stores, and its remarks.
+    """Pixels (H, W, C), or (D, H, W, C), with the values that their file stores, and its remarks.
 
     | field | meaning |
     | --- | --- |
@@ -37,6 +38,7 @@ class Stored:
     | orientation | the EXIF orientation that turned these pixels upright |
     | bare | a plain array, whose axes nothing names |
     | is_stack | the channels are pages, which may be bands, slices or dates |
+    | placement | how a volume lies in its file, and that file's form |
     """
 
     pixels: NDArray[Any]
@@ -53,6 +55,7 @@ class Stored:
     orientation: int = UPRIGHT
     bare: bool = False
     is_stack: bool = False
+    placement: Placement | None = None
 
     @property
     def is_placed(self) -> bool:

@@ -13,7 +13,8 @@ from csp_iu.io.runs.earlier import EARLIER_FOLDER
 DEFAULT_FOLDER = "csp-iu-out"
 INDEX = "index.html"
 
-LABELS = ("labels.png", "labels.tif")
+_VOLUME_LABELS = ("labels.nii.gz", "labels.nii", "labels.nrrd", "labels.seg.nrrd", "labels.npy")
+LABELS = ("labels.png", "labels.tif", *_VOLUME_LABELS)
 REGIONS, OVERLAY, CONFLICT = "regions.csv", "overlay.png", "conflict.png"
 REPORT, THUMBNAIL = "report.html", "thumbnail.jpg"
 LINKED = (REPORT, THUMBNAIL)  # from the index

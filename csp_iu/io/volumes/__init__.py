@@ -1,0 +1,1 @@
+"""Files of volumes. A reader gives voxels in the layout of their `Placement`, with its `form`."""
