@@ -22,7 +22,7 @@ from csp_iu.placement import PATIENT_ENDS, Placement
 
 
 class UnitError(InputError):
-    """A grid cannot measure in a unit. The problem is worded to follow the name of a rule."""
+    """A grid lacks a unit or a direction. The problem is worded to follow the name of a rule."""
 
 
 class PlanarError(InputError):
@@ -30,7 +30,7 @@ class PlanarError(InputError):
 
 
 class Unit(NamedTuple):
-    """A physical unit: 1 for a length or 2 for an area, and its size in metres to that power."""
+    """A physical unit: its power, from 1 (length) to 3 (volume), and its size in metres to that."""
 
     power: int
     size: Fraction
@@ -40,16 +40,30 @@ UNITS = {
     "m": Unit(1, Fraction(1)),
     "km": Unit(1, Fraction(1000)),
     "ft": Unit(1, Fraction("0.3048")),
+    "cm": Unit(1, Fraction(1, 10**2)),
+    "mm": Unit(1, Fraction(1, 10**3)),
+    "um": Unit(1, Fraction(1, 10**6)),
     "m2": Unit(2, Fraction(1)),
     "ha": Unit(2, Fraction(10_000)),
     "km2": Unit(2, Fraction(1_000_000)),
     "acre": Unit(2, Fraction("4046.8564224")),
+    "cm2": Unit(2, Fraction(1, 10**4)),
+    "mm2": Unit(2, Fraction(1, 10**6)),
+    "um2": Unit(2, Fraction(1, 10**12)),
+    "m3": Unit(3, Fraction(1)),
+    "ml": Unit(3, Fraction(1, 10**6)),
+    "cm3": Unit(3, Fraction(1, 10**6)),
+    "mm3": Unit(3, Fraction(1, 10**9)),
+    "um3": Unit(3, Fraction(1, 10**18)),
 }
+# What a unit of each power measures.
+MAGNITUDES = {1: "a length", 2: "an area", 3: "a volume"}
 
 # The sides at the two ends of each axis, from the last axis backwards.
 _ENDS = (("left", "right"), ("top", "bottom"), ("front", "back"))
-# Each direction of the plane, and the side that it points to.
+# Each direction, and the side that it points to.
 DIRECTIONS = {"above": "top", "below": "bottom", "left of": "left", "right of": "right"}
+DIRECTIONS |= {"in front of": "front", "behind": "back"}
 SIDES = tuple(DIRECTIONS.values())
 # The side at which each point of the compass lies.
 COMPASS = {"north": "top", "south": "bottom", "west": "left", "east": "right"}
@@ -151,6 +165,8 @@ class Grid:
         for number, axis in enumerate(self.axes):
             if side in axis.ends:
                 return End(number, axis.ends.index(side))
+        if side in SIDES:
+            raise UnitError(f"says '{word}', which needs a volume, and this image is flat")
         raise InputError(unknown("side or direction", word, [*SIDES, *DIRECTIONS]))
 
     def side(self, word: str) -> str:
@@ -160,12 +176,16 @@ class Grid:
 
     def ends(self, side: str | None) -> list[End]:
         """One side, or with None all of them: the top, the bottom, the left and so on."""
-        return [self.end(side)] if side else [self.end(each) for each in self._sides]
+        return [self.end(side)] if side else [self.end(each) for each in self.sides]
 
     @cached_property
-    def _sides(self) -> list[str]:
+    def sides(self) -> list[str]:
         own = [side for axis in self.axes for side in axis.ends]
         return sorted(own, key=lambda side: SIDES.index(side) if side in SIDES else len(SIDES))
+
+    @property
+    def directions(self) -> list[str]:
+        return [towards(side) for side in self.sides]
 
     @cached_property
     def precedence(self) -> list[int]:
@@ -241,10 +261,33 @@ class Grid:
 
     # Sizes
 
+    def unit_name(self, unit: str = "px") -> str:
+        """A unit as messages give it: in a volume, `px` are voxels."""
+        return "voxels" if unit == "px" and self.ndim > 2 else unit
+
+    def cells_text(self, count: float) -> str:
+        """Such as `1,200 px` or `1 voxel`."""
+        name = self.unit_name()
+        return f"{count:,.0f} {name.removesuffix('s') if count == 1 else name}"
+
+    def faces_text(self, count: float) -> str:
+        """The size of a border, such as `12 px` or `12 voxel faces`."""
+        if self.ndim == 2:
+            return self.cells_text(count)
+        return f"{count:,.0f} voxel face{'' if round(count) == 1 else 's'}"
+
+    def require_size(self, unit: str) -> None:
+        """Refuse a physical unit unless regions are measured in it: an area, or else a volume."""
+        if (power := UNITS[unit].power) == self.ndim:
+            return
+        own = "a flat image have areas, such as mm2 or px"
+        if self.ndim > 2:
+            own = "a volume have volumes, such as ml, mm3 or voxels"
+        raise UnitError(f"is in {unit}, which is {MAGNITUDES[power]}, and the objects of {own}")
+
     def step_in(self, unit: str) -> Fraction:
         """How much of a physical unit one step of `size_steps` is."""
-        if UNITS[unit].power != self.ndim:
-            raise UnitError(f"is in {unit}, which is no size in {self.ndim} dimensions")
+        self.require_size(unit)
         if (sizes := self._varying) is not None:
             size = float(sizes.areas.max()) / _STEPS_A_CELL
         else:

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from csp_iu.errors import InputError, unknown
-from csp_iu.geometry import DIRECTIONS, PLANE, SIDES
+from csp_iu.geometry import PLANE
 from csp_iu.io.paths import reading
 from csp_iu.io.tables import ID_HEADERS, MAYBE_THOUSANDS, NUMBER, folded
 from csp_iu.language.documents import Entry, read_document
@@ -24,7 +24,7 @@ from csp_iu.scene.region_features import RESERVED
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_LISTS = ("touches", *DIRECTIONS, "edges")
+_LISTS = ("touches", *PLANE.directions, "edges")
 _NOTES = ("note", "notes", "comment", "comments", "remarks", "description")
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,15})([.,]0{1,2})?")
 
@@ -222,7 +222,7 @@ def _borders(regions: Sequence[_Region], positions: dict[str, int]) -> Borders:
             if other == one:
                 raise InputError(f"'{item.name}' cannot be its own neighbour", line=item.line)
             way = None
-            if item.key in DIRECTIONS:
+            if item.key in PLANE.directions:
                 axis, end = PLANE.end(item.key)
                 way = axis, end ^ (other < one)
             facts[min(one, other), max(one, other)].setdefault(way, []).append(item)
@@ -240,12 +240,12 @@ def _borders(regions: Sequence[_Region], positions: dict[str, int]) -> Borders:
 
 
 def _edges(regions: Sequence[_Region]) -> dict[str, list[int]]:
-    lengths = {side: [0] * len(regions) for side in SIDES}
+    lengths = {side: [0] * len(regions) for side in PLANE.sides}
     for position, region in enumerate(regions):
         by_side = defaultdict(list)
         for item in (each for each in region.items if each.key == "edges"):
-            if (side := item.name.casefold()) not in SIDES:
-                raise InputError(unknown("edge", item.name, SIDES), line=item.line)
+            if (side := item.name.casefold()) not in PLANE.sides:
+                raise InputError(unknown("edge", item.name, PLANE.sides), line=item.line)
             by_side[side].append(item)
         for side, items in by_side.items():
             lengths[side][position] = _length(items) or 1

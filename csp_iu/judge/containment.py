@@ -38,7 +38,7 @@ def containment(context: RuleContext, shape: Containment, labels: Ints) -> Offen
     offenders = np.flatnonzero(offending)
 
     def describe(number: int) -> str:
-        return f"an object of {objects.area[number]:,} px {fault} {shape.target.text}"
+        return f"an object of {objects.size_text(number)} {fault} {shape.target.text}"
 
     def against(offence: int) -> Ints:
         outer = container[offenders[[offence]]]

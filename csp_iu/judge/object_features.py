@@ -21,7 +21,7 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
 from csp_iu.evidence.appearance import suits_outlines
-from csp_iu.geometry import UNITS
+from csp_iu.geometry import MAGNITUDES, UNITS
 from csp_iu.judge.object_measures import Objects, measures
 from csp_iu.judge.rule_context import UnfitSceneError
 from csp_iu.language import Expression, KnowledgeBase
@@ -106,6 +106,9 @@ class _Scale(Features):
 
     def _refuse_wrong_unit(self) -> None:
         """Where a built-in feature is compared with a bare amount, it is plain what was meant."""
+        for unit in self._physical_units:
+            if UNITS[unit].power > self.graph.geometry.ndim:
+                self.graph.geometry.require_size(unit)
         match self._link.operands:
             case (Feature(name), Number(value, unit)) | (Number(value, unit), Feature(name)):
                 power = UNITS[unit].power if unit in UNITS else 0
@@ -118,8 +121,22 @@ class _Scale(Features):
             raise UnfitSceneError(f"uses {name}, which is a share from 0 to 1; write {hint}")
         if name in _PLAIN and unit not in ("", "%"):
             raise UnfitSceneError(f"uses {name}, which is a plain number, with no unit")
-        if (name in (*SHARES, *LENGTHS) and power > 1) or (name in LENGTHS and unit == "%"):
-            raise UnfitSceneError(f"uses {name}, which is a length, and {unit} is not")
+        if name == "area" and power:
+            self.graph.geometry.require_size(unit)
+        if name in (*SHARES, *LENGTHS):
+            own = self._power(name)
+            if power not in (0, own) or (name in LENGTHS and unit == "%"):
+                raise UnfitSceneError(f"uses {name}, which is {MAGNITUDES[own]}, and {unit} is not")
+
+    @property
+    def _physical_units(self) -> list[str]:
+        numbers = (node for node, _ in walk(self._link) if isinstance(node, Number))
+        return [number.unit for number in numbers if number.unit in UNITS]
+
+    def _power(self, name: str) -> int:
+        """That of the unit of a size. In a volume, the perimeter is a surface."""
+        ndim = self.graph.geometry.ndim
+        return {"area": ndim, "perimeter": ndim - 1}.get(name, 1)
 
     def verdicts(self) -> Bools:
         a, b = (evaluate(with_leaves(each, self._plain), self) for each in self._link.operands)
@@ -150,13 +167,17 @@ class _Scale(Features):
         """A feature's values for people to read, and their unit."""
         if name not in self._names or name not in ("area", *SHARES, *LENGTHS):
             return self(name), ""
+        cells = f" {self.graph.geometry.unit_name()}"
         if self._unit == ONE_SIDE and self.graph.shape:
-            return length_in(self.graph, name, spacing_at(self.graph, "px")), " px"
+            return length_in(self.graph, name, spacing_at(self.graph, "px")), cells
         if self._unit == "%":
             return 100 * self(name), "%"
         if self._unit == "m":
-            return self(name), f" m{self.graph.geometry.ndim}" if name == "area" else " m"
-        return self(name), " px" * (self._unit == "px" or name not in SHARES)
+            power = self._power(name)
+            written = (unit for unit in self._physical_units if UNITS[unit].power == power)
+            unit = next(written, "m" if power == 1 else f"m{power}")
+            return self(name) / float(UNITS[unit].size), f" {unit}"
+        return self(name), cells * (self._unit == "px" or name not in SHARES)
 
 
 def _measured_in_python(graph: RegionGraph, kb: KnowledgeBase, name: str) -> Floats:

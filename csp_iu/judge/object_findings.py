@@ -50,8 +50,9 @@ def findings(objects: Objects, bound: ObjectBound, found: Comparison, offending:
             return offenders.unequal(feature)
 
     def describe(number: int) -> str:
-        area, value = objects.area[number], found.text(number)
-        return measure.finding.format(area=area, value=value, **measure.arguments)
+        size, value = objects.size_text(number), found.text(number)
+        cells = objects.context.graph.geometry.unit_name()
+        return measure.finding.format(size=size, value=value, cells=cells, **measure.arguments)
 
     measured = 100 * found.values if measure.values == "share" else found.values
     return Offences.of_objects(
@@ -65,12 +66,23 @@ class _Offenders:
     def __init__(self, objects: Objects, found: Comparison, offending: Ints) -> None:
         self._objects, self._values, self._offending = objects, found.values, offending
         self._graph = objects.context.graph
+        self._cells = self._graph.geometry.cells_text
+
+    def _claim(self, relation: Relation, target: str) -> str:
+        """That something stands in a relation to a target, such as `is directly above road`."""
+        if relation.distance is not None:
+            bearing = "" if relation.bearing is None else f" towards {relation.bearing:g} degrees"
+            unit = self._graph.geometry.unit_name(relation.distance.unit)
+            return f"is within {relation.distance.value:g} {unit} of {target}{bearing}"
+        if relation.direction is not None:
+            return f"is {relation.kind} {relation.direction} {target}"
+        return f"{relation.kind} {target}"
 
     def _offences(self, fault: Callable[[int], str], measured: Any = None, **more: Any) -> Offences:
         """`fault` ends a sentence on the object with that number."""
 
         def describe(number: int) -> str:
-            return f"an object of {self._objects.area[number]:,} px {fault(number)}"
+            return f"an object of {self._objects.size_text(number)} {fault(number)}"
 
         return replace(
             Offences.of_objects(self._objects, self._offending, describe, measured), **more
@@ -99,9 +111,9 @@ class _Offenders:
             if related.most == 1 and related.edge is None:
                 return f"lacks the {target} that it needs"
             if count := self._values[number]:
-                return _claim(related.relation, f"only {count:,} {target}")
+                return self._claim(related.relation, f"only {count:,} {target}")
             edge = _or_edge(related.edge).replace(" or ", ", nor ")
-            return _claim(related.relation, f"no {related.target.text}{edge}")
+            return self._claim(related.relation, f"no {related.target.text}{edge}")
 
         return self._offences(fault)
 
@@ -129,7 +141,7 @@ class _Offenders:
         def fault(number: int) -> str:
             if self._values[number] == self._objects.area[number]:
                 return "is too thin throughout"
-            return f"has {self._values[number]:,} px in parts that are too thin"
+            return f"has {self._cells(self._values[number])} in parts that are too thin"
 
         def locate() -> Ints:
             thin = self._objects.thin_parts(side)
@@ -165,9 +177,9 @@ class _Offenders:
 
         def fault(number: int) -> str:
             size, median = (each[number] for each in found())
-            own = "" if feature == "area" else f"has {feature} {size:,} px, which "
+            own = "" if feature == "area" else f"has {feature} {self._cells(size)}, which "
             how = f"{abs(size - median) / median:.0%} {'above' if size > median else 'below'}"
-            return f"{own}is {how} the median of {median:,} px"
+            return f"{own}is {how} the median of {self._cells(median)}"
 
         return self._offences(fault, 100 * self._values, accomplices=lambda: self._objects.regions)
 
@@ -198,13 +210,13 @@ class _TooMany(_Offenders):
         related, objects = self._related, self._objects
         if related.most > 1:
             target = related.target.text + _or_edge(related.edge)
-            return _claim(related.relation, f"more than {related.most - 1:,} {target}")
+            return self._claim(related.relation, f"more than {related.most - 1:,} {target}")
         if (region := self._relatives.meetings[number, 1]) < 0:
-            return _claim(related.relation, _or_edge(related.edge).removeprefix(" or "))
+            return self._claim(related.relation, _or_edge(related.edge).removeprefix(" or "))
         name = objects.context.kb.labels[objects.labels[region]].name
         area = self._relatives.targets.area[self._relatives.targets.of_region[region]]
         place = f", at {self._place(region)}" if related.relation.is_distant else ""
-        return f"{_claim(related.relation, name)} (one of {area:,} px{place})"
+        return f"{self._claim(related.relation, name)} (one of {self._cells(area)}{place})"
 
     def _borders(self) -> Ints:
         cells = self._graph.anchor[self._objects.first_region[self._offending]]
@@ -216,17 +228,6 @@ class _TooMany(_Offenders):
 
     def _targets_of(self, numbers: Ints) -> Ints:
         return self._relatives.targets.regions_in(self._relatives.of(numbers))
-
-
-def _claim(relation: Relation, target: str) -> str:
-    """That something stands in a relation to a target, such as `is directly above road`."""
-    if relation.distance is not None:
-        bearing = "" if relation.bearing is None else f" towards {relation.bearing:g} degrees"
-        distance = f"{relation.distance.value:g} {relation.distance.unit}"
-        return f"is within {distance} of {target}{bearing}"
-    if relation.direction is not None:
-        return f"is {relation.kind} {relation.direction} {target}"
-    return f"{relation.kind} {target}"
 
 
 def _or_edge(side: str | None) -> str:

@@ -148,6 +148,10 @@ class Objects:
     def area(self) -> Ints:
         return self.total(self.context.graph.area)
 
+    def size_text(self, number: int) -> str:
+        """An object's pixels or voxels, in words."""
+        return self.context.graph.geometry.cells_text(self.area[number])
+
     @cached_property
     def inner(self) -> Bools:
         return np.equal(self.total(self.context.exposed), 0)

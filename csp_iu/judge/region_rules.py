@@ -60,12 +60,13 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
         broken = broken[np.unique(borders, return_index=True)[1]]
     pairs, lengths = index.pairs[broken], index.lengths[broken]
     is_overlap = ban.relation.kind == "overlaps"  # Its lengths are areas.
+    grid = context.graph.geometry
 
     def describe(offence: int) -> str:
         first, second = (context.kb.labels[label].name for label in labels[pairs[offence]])
         if is_overlap:
-            return f"{first} overlaps {second} by {lengths[offence]:,.0f} px"
-        place = f"along {lengths[offence]:,.0f} px" if lengths[offence] else "at a corner"
+            return f"{first} overlaps {second} by {grid.cells_text(lengths[offence])}"
+        place = f"along {grid.faces_text(lengths[offence])}" if lengths[offence] else "at a corner"
         return f"{first} meets {second} {place}"
 
     sizes = severity[broken] * lengths * (1 if is_overlap else context.depth)
@@ -86,7 +87,7 @@ def distant_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
     def describe(number: int) -> str:
         place = point_text(context.graph.anchor[witness[number], ::-1].tolist())
         name = context.kb.labels[labels[witness[number]]].name
-        return f"an object of {objects.area[number]:,} px, against {name} at {place}"
+        return f"an object of {objects.size_text(number)}, against {name} at {place}"
 
     def all_reached() -> Ints:
         reached = (tier.sides(context, labels)[1] for tier in parts)
@@ -104,7 +105,7 @@ def at_edge(context: RuleContext, ban: EdgeBan, labels: Ints) -> Offences:
 
     def describe(offence: int) -> str:
         name = context.kb.labels[labels[regions[offence]]].name
-        return f"{name} meets the edge along {lengths[offence]:,.0f} px"
+        return f"{name} meets the edge along {context.graph.geometry.faces_text(lengths[offence])}"
 
     locate = partial(context.graph.edge_pixels, regions, ban.side)
     sizes = lengths * context.depth

@@ -41,8 +41,9 @@ class AreaLimit(NamedTuple):
         if self.unit == "%":
             return f"{value:.3g}%"
         # Few digits mean anything once pixels differ in size, or the unit is not decimal.
-        is_exact = self.steps_a_pixel == 1 and self.unit != "acre"
-        return f"{value if is_exact else float(f'{value:.4g}'):,.10g} {self.unit}"
+        is_exact = self.steps_a_pixel == 1 and self.unit not in ("acre", "ml", "cm3", "mm3", "um3")
+        unit = "voxel" if (value, self.unit) == (1, "voxels") else self.unit
+        return f"{value if is_exact else float(f'{value:.4g}'):,.10g} {unit}"
 
 
 class RuleContext:
@@ -146,7 +147,8 @@ class RuleContext:
                 steps += 1 if threshold.at_least else -1
             limit = math.ceil(steps) if threshold.at_least else min(math.floor(steps), total + 1)
             steps_a_pixel = total / int(graph.area.sum()) if total else 1.0
-            self._area_limits[threshold] = AreaLimit(sizes, limit, steps_a_pixel, step, unit)
+            name = graph.geometry.unit_name(unit)
+            self._area_limits[threshold] = AreaLimit(sizes, limit, steps_a_pixel, step, name)
         return self._area_limits[threshold]
 
 

@@ -26,6 +26,7 @@ _NO_HOLES = [
     Comparison((Feature("holes"), Number(number)), (operator,))
     for operator, number in (("==", 0), ("<=", 0), ("<", 1))
 ]
+_SIZES = "an area is in px, %, m2, ha, km2, acre or mm2, and a volume in voxels, ml, mm3 or um3"
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -36,7 +37,7 @@ def threshold_of(comparator: str, limit: Quantity) -> Threshold:
 def as_area(size: Quantity, source: Source) -> Quantity:
     size = replace(size, unit=size.unit or "px")
     if size.in_base_unit[1] == "m":
-        raise source.error(f"{size.unit} is a length; an area is in px, %, {_units(2)}")
+        raise source.error(f"{size.unit} is a length; {_SIZES}")
     if size.unit == "px" and 0 < size.value < 1:
         percent = f"{100 * size.value:g}%"
         raise source.error(f"this is less than a pixel; for a share, write {percent}")

@@ -93,7 +93,8 @@ class _Builder:
                 name: self._model(name, entry, relations) for name, entry in written.models.items()
             },
             bands=self._bands(),
-            connectivity=written.connectivity,
+            connectivity=4 if written.connectivity in (4, 6) else 8,
+            states_volume=written.connectivity in (6, 26),
             smoothing=written.smoothing or 0.0,
             states_smoothing=written.smoothing is not None,
             border_depth=self._border_depth(),

@@ -54,7 +54,12 @@ UNIT_WORDS = {unit: unit for unit in ("px", "%", *UNITS)}
 UNIT_WORDS |= {"pixel": "px", "pixels": "px", "percent": "%", "acres": "acre", "feet": "ft"}
 UNIT_WORDS |= dict.fromkeys(("metre", "metres", "meter", "meters"), "m")
 UNIT_WORDS |= dict.fromkeys(("kilometre", "kilometres", "kilometer", "kilometers"), "km")
-UNIT_WORDS |= {"hectare": "ha", "hectares": "ha"}
+UNIT_WORDS |= dict.fromkeys(("centimetre", "centimetres", "centimeter", "centimeters"), "cm")
+UNIT_WORDS |= dict.fromkeys(("millimetre", "millimetres", "millimeter", "millimeters"), "mm")
+UNIT_WORDS |= dict.fromkeys(("micrometre", "micrometres", "micrometer", "micrometers"), "um")
+UNIT_WORDS |= dict.fromkeys(("millilitre", "millilitres", "milliliter", "milliliters"), "ml")
+UNIT_WORDS |= {"hectare": "ha", "hectares": "ha", "voxel": "px", "voxels": "px", "cc": "ml"}
+UNIT_WORDS |= {"micron": "um", "microns": "um", "μm": "um", "μm2": "um2", "μm3": "um3"}
 # `deviation(nir)` is the feature `nir_deviation`.
 DEVIATION = "_deviation"
 

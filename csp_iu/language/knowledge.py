@@ -147,7 +147,8 @@ class KnowledgeBase:
     measures: Mapping[str, Callable[..., float]] = field(default_factory=dict)  # from Python
     bands: tuple[str, ...] | None = None
     ignore: tuple[int | Color, ...] = ()
-    connectivity: Literal[4, 8] = 4
+    connectivity: Literal[4, 8] = 4  # In a volume, these stand for 6 and 26.
+    states_volume: bool = False  # Whether it was written as 6 or 26.
     smoothing: float = 0.0
     states_smoothing: bool = False  # Scores for each pixel are smoothed, unless a 0 is stated.
     border_depth: Quantity | None = None

@@ -26,7 +26,7 @@ class Measure:
 
     # The words for an offending object, unless judge/object_findings.py has its own, and whether
     # a violation gives its value or its area.
-    finding: ClassVar[str] = "an object of {area:,} px has {value}"
+    finding: ClassVar[str] = "an object of {size} has {value}"
     is_reported: ClassVar[bool] = True
     # Whether it can only rise as an object grows, whatever else changes.
     is_monotone: ClassVar[bool] = False
@@ -92,7 +92,7 @@ class EdgeContact(Measure):
     values: Literal["number"] = "number"
     _: KW_ONLY
     side: str | None
-    finding = "an object of {area:,} px has {value} px on that edge"
+    finding = "an object of {size} has {value} {cells} on that edge"
     is_reported = False
     is_monotone = True
 
@@ -103,7 +103,7 @@ class Exposure(Measure):
 
     name: str = "exposure"
     values: Literal["number"] = "number"
-    finding = "an inner object of {area:,} px"
+    finding = "an inner object of {size}"
     is_reported = False
     is_monotone = True
 
@@ -191,7 +191,7 @@ class Outlined(Measure):
     values: Literal["number"] = "number"
     _: KW_ONLY
     label: int
-    finding = "an object of {area:,} px has another outline"
+    finding = "an object of {size} has another outline"
     is_reported = False
 
 

@@ -42,15 +42,32 @@ _PHRASES = Table(
 (a | 1) hundred -> 100
 (square | sq [.]) m -> m2
 (square | sq [.]) km -> km2
-square px | px2 | voxel | voxels -> px
+(square | sq [.]) cm -> cm2
+(square | sq [.]) mm -> mm2
+(square | sq [.]) um -> um2
+cubic m -> m3
+cubic cm -> cm3
+cubic mm -> mm3
+cubic um -> um3
+square px | px2 -> px
 per cent -> %
 ° | degree | deg -> degrees
 half (a | an) UNIT -> 0.5 UNIT
-(a | an) ?(ha | acre | km2 | px) -> 1
+(a | an) ?(ha | acre | km2 | ml | px) -> 1
 [a | 1] half [of] -> 50 % of
 (a | 1) quarter [of] -> 25 % of
 twice -> 2 times
 once -> 1 times
+
+# Anatomy. Cranial, dorsal and the like are left out, since they turn with the animal.
+superior to !(inferior) -> above
+inferior to !(superior) -> below
+anterior to !(posterior) -> in front of
+posterior to !(anterior) -> behind
+superior -> top
+inferior -> bottom
+anterior -> front
+posterior | rear -> back
 
 # The image and its edges
 [ARTICLE] [whole | entire | total] (image | images | scene | scenes | picture | photo | map | scan
@@ -230,8 +247,8 @@ MEASURE [NEVER] [IS] smaller than -> MEASURE NEVER IS <
 ^ MEASURE of TEXT smaller than -> MEASURE of TEXT <
 nowhere narrower -> nowhere thinner
 >= AMOUNT (wide | thick) everywhere -> nowhere thinner than AMOUNT
-(larger | bigger) than AMOUNT [in (area | size)] -> with area > AMOUNT
-smaller than AMOUNT [in (area | size)] -> with area < AMOUNT
+(larger | bigger) than AMOUNT [in (area | size | volume)] -> with area > AMOUNT
+smaller than AMOUNT [in (area | size | volume)] -> with area < AMOUNT
 taller than EXTENT -> with height > EXTENT
 wider than EXTENT -> with width > EXTENT
 narrower than EXTENT -> with width < EXTENT
@@ -242,7 +259,7 @@ RANGE EXTENT (tall | high | in height) -> with height RANGE EXTENT
 RANGE EXTENT (wide | in width) -> with width RANGE EXTENT
 RANGE DISTANCE (long | in length) -> with length RANGE DISTANCE
 ?(< | <=) BOUND DISTANCE thick -> with thickness BOUND DISTANCE
-RANGE AMOUNT (in (area | size) | large | big) -> with area RANGE AMOUNT
+RANGE AMOUNT (in (area | size | volume) | large | big) -> with area RANGE AMOUNT
 height [IS] BOUND NUMBER % height -> height IS BOUND NUMBER %
 width [IS] BOUND NUMBER % width -> width IS BOUND NUMBER %
 (share | shares) BOUND NUMBER % of (its | their) (border | boundary) with LABELS
@@ -322,7 +339,7 @@ never there is BOUND -> there is not(BOUND)
 ^ RANGE NUMBER % is [covered by] LABELS $ -> LABELS covers RANGE NUMBER %
 ^ LABELS [NEVER] is ?(RANGE NUMBER % $) -> LABELS NEVER covers
 ^ (every | a) OBJECTS [NEVER] covers -> every OBJECTS NEVER has area
-^ SUBJECT [NEVER] is ?(RANGE NUMBER (px | % | m2 | km2 | ha | acre) $)
+^ SUBJECT [NEVER] is ?(RANGE NUMBER (SPACE | %) $)
     -> SUBJECT NEVER has area
 never covers BOUND -> covers not(BOUND)
 covers TEXT in total $ -> covers TEXT

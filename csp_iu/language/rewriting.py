@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from decimal import Decimal
 from functools import cache, cached_property
 
-from csp_iu.geometry import COMPASS, opposite
+from csp_iu.geometry import COMPASS, SIDES, UNITS, opposite
 from csp_iu.language.expressions import UNIT_WORDS
 from csp_iu.language.sentence_grammar import MANNERS, WAYS
 
@@ -30,6 +30,7 @@ _WORD_SLOTS = {
 _SLOTS = {
     "TEXT": "ANY {ANY}",
     "UNIT": " | ".join(dict.fromkeys(UNIT_WORDS.values())),
+    "SPACE": " | ".join(["px", *(name for name, unit in UNITS.items() if unit.power > 1)]),
     "AMOUNT": "[-] NUMBER [UNIT]",
     "EXTENT": "NUMBER (px | %)",
     "DISTANCE": "NUMBER UNIT",
@@ -55,7 +56,7 @@ _SLOTS = {
     "SUBJECT": "[EACH] OBJECTS",
     "NEVER": "never",
     "IS": "is",
-    "SIDE": "top | bottom | left | right",
+    "SIDE": " | ".join(SIDES),
     "WAY": " | ".join(WAYS),
     "MANNER": " | ".join(MANNERS),
     "RELATION": "touches | overlaps | [MANNER] (WAY | NAMED) | within AMOUNT of",
@@ -87,7 +88,7 @@ def _arithmetic(function: Callable[[Decimal], Decimal]) -> Callable[[str], str]:
 _FUNCTIONS: dict[str, Callable[[str], str]] = {
     "not": _NEGATIONS.__getitem__,
     "opposite": _opposite,
-    "axis": lambda side: "y" if side in ("top", "bottom") else "x",
+    "axis": lambda side: "yxz"[SIDES.index(side) // 2],
     "each": lambda labels: labels.replace(" and ", " & "),
     "either": lambda labels: labels.replace(" and ", " or "),
     "thousands": lambda digits: digits.replace(" , ", "") if _GROUPED.fullmatch(digits) else digits,

@@ -192,7 +192,9 @@ class KnowledgeFile(Section):
     )
     labels: _Labels = Field([], description="A list of names, or a mapping from name to details.")
     ignore: _Ignore = Field([], description="Mask values or colours that mean 'not labelled'.")
-    connectivity: Literal[4, 8] = Field(4, description="With 8, regions also touch at corners.")
+    connectivity: Literal[4, 8, 6, 26] = Field(
+        4, description="With 8, regions also touch at corners. In volumes, write 6 or 26."
+    )
     bands: list[_Text] | None = Field(None, description="The names of the image's bands.")
     groups: dict[_Text, _Names] = Field({}, description="Names for sets of labels.")
     features: dict[_Text, _Text] = Field({}, description="Formulas over other features.")

@@ -5,7 +5,7 @@ from functools import cache
 
 from lark import Lark, Token
 
-from csp_iu.geometry import COMPASS, DIRECTIONS, SIDES
+from csp_iu.geometry import COMPASS, DIRECTIONS, PLANE, SIDES
 from csp_iu.language.expressions import fold
 
 FREQUENCIES = ("never", "seldom", "rarely", "always", "often")
@@ -84,10 +84,10 @@ _always: ALWAYS | OFTEN
 _KEPT_KEYWORDS = (*FREQUENCIES, "inner", *SIDES, *MANNERS)
 # No named relation may be one of these. Any other keyword gives way to a relation of its name, so
 # that a new one breaks no saved knowledge base.
-_RESERVED = {*FREQUENCIES, *SIDES, "directly", "mostly", "anywhere", "touches", "within", "of"}
+_RESERVED = {*FREQUENCIES, *PLANE.sides, "directly", "mostly", "anywhere", "touches", "within"}
 _RESERVED |= {"only", "if", "inside", "becomes", "contains", "covers", "every", "inner", "has"}
 _RESERVED |= {"object", "except", "border", "with", "edge", "at", "least", "most", "exactly"}
-_RESERVED |= {"and", "or"}
+_RESERVED |= {"and", "or", "of"}
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import Any
 from lark import Token, Tree, UnexpectedToken
 
 from csp_iu.errors import unknown
-from csp_iu.geometry import LINES, SIDES, UNITS
+from csp_iu.geometry import LINES, PLANE, SIDES
 from csp_iu.language.expressions import UNIT_WORDS, fold
 from csp_iu.language.sentence_grammar import (
     FREQUENCIES,
@@ -36,7 +36,7 @@ _DESCRIPTIONS = {
     "LABEL": "a label",
     "RELATION": "a relation (such as 'touches' or 'mostly above')",
     "NUMBER": "a number",
-    "UNIT": f"a unit (px, %, {', '.join(UNITS)})",
+    "UNIT": "a unit (such as px, %, m, mm, ha or ml)",
     "COMPARATOR": "a bound ('>=' or '<=')",
     "CONDITION": "a condition",
     "FILTER": "a condition",
@@ -53,6 +53,7 @@ _LINE_MATCHES = re.compile(rf"({'|'.join(LINES)})\s+matches\b", re.IGNORECASE)
 # A dot that stands alone is part of a pattern.
 _FULL_STOP = re.compile(r"(?<=[^\s|])\.\Z")
 _BORDER_WITH = re.compile(r"border\s+with\b", re.IGNORECASE)
+_SIDE_EDGE = re.compile(r"\S+\s+edge\b(?![^\s.])", re.IGNORECASE)
 _OR_EDGE = re.compile(rf"(or)\s+((?:{'|'.join(SIDES)})\s+)?(edge)\b(?![^\s.])", re.IGNORECASE)
 _WANTS_OPERAND = re.compile(r"[-+*/^<>=≤≥≠×−(,]\Z|\A(and|or|not|between|least|most)\Z", re.I)
 _NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -166,6 +167,9 @@ class Reader:
             return fold(name) not in WAYS and not (follows_number and fold(name) in UNIT_WORDS)
         if name != fold(name) and name in self._vocabulary.sets:
             return True  # A label called `Edge`, spelt so, is not the keyword.
+        if fold(name) in SIDES and fold(name) not in PLANE.sides:
+            # A label called `back` needs no quotes.
+            return not _SIDE_EDGE.match(self._text, self._position)
         follows_every = bool(self._tokens) and self._tokens[-1].type == "EVERY"
         if fold(name) in ("if", "inner") and not follows_every:
             return True

@@ -52,7 +52,7 @@ class Quantity:
 
     @property
     def in_base_unit(self) -> tuple[Fraction, str]:
-        """The same amount in `px`, `%`, `m` or `m2`."""
+        """The same amount in `px`, `%`, `m`, `m2` or `m3`."""
         if self.unit not in UNITS:
             return self.exact, self.unit
         power, size = UNITS[self.unit]

@@ -52,7 +52,7 @@ def _vetoed(context: RuleContext, labels: Ints, position: int) -> Offences:
     def describe(offence: int) -> str:
         by_look = failed_tests(context.features, label, regions[offence])
         reasons = "; ".join(dict.fromkeys(_reason(tests[0]) for tests in by_look))
-        return f"an object of {areas[offence]:,.0f} px fails {reasons}"
+        return f"an object of {context.graph.geometry.cells_text(areas[offence])} fails {reasons}"
 
     return Offences(regions, np.arange(len(regions)), areas, areas, describe)
 

@@ -95,7 +95,7 @@ def test_default_colours_are_distinct():
         ("rules: a never touches a", "should be a list"),
         ("rules: [{rule: a never touches a, weight: 0}]", "greater than 0"),
         ("format: 2\nnovelty: 1", "upgrade"),
-        ("connectivity: 6", "4 or 8"),
+        ("connectivity: 18", "4, 8, 6 or 26"),
         ("smoothing: 0,3", "should be a number"),
         ("groups: {g: [aa]}", "did you mean 'a'"),
         ("groups: {a: [a]}", "already a label"),

@@ -92,7 +92,8 @@ def _show_region(result: "Interpretation", region: int) -> Lines:
         result.label_names,
     )
     verdict = f" is {labels[region]}" if labels else ""
-    yield _heading(f"Region {located(graph, region)} ({graph.area[region]:,} px){verdict}")
+    size = graph.geometry.cells_text(graph.area[region])
+    yield _heading(f"Region {located(graph, region)} ({size}){verdict}")
     yield from (f"  fixed by: {pin}" for pin in profile.pins)
     if evidence := profile.evidence:
         rows = ([label, f"{share:.1%}", _rounded(cost)] for label, share, cost in evidence)
@@ -101,7 +102,11 @@ def _show_region(result: "Interpretation", region: int) -> Lines:
     if neighbours := profile.neighbours:
         yield _heading("Its neighbours")
         rows = (
-            [located(graph, other), labels[other] if labels else "", f"{border:,} px"]
+            [
+                located(graph, other),
+                labels[other] if labels else "",
+                graph.geometry.faces_text(border),
+            ]
             for other, border in neighbours[:_MOST_ROWS]
         )
         yield from table(["region", "label", "shared border"], rows, left=2)
@@ -217,7 +222,8 @@ def _show_changes(
     for kind in shown:
         largest, *others = kinds[kind]
         rest = f" and {len(others):,} more" if others else ""
-        yield f"    {kind}: region {located(graph, largest)}{rest}, {areas[kind]:,} px"
+        size = graph.geometry.cells_text(areas[kind])
+        yield f"    {kind}: region {located(graph, largest)}{rest}, {size}"
     yield from more(len(changes) - sum(len(kinds[kind]) for kind in shown))
 
 

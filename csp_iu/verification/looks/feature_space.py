@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from csp_iu import limits
-from csp_iu.geometry import PLANE, SIDES
+from csp_iu.geometry import PLANE
 from csp_iu.language import Expression, KnowledgeBase, Range, Source, parse_condition, used_features
 from csp_iu.language.expressions import (
     DEVIATION,
@@ -29,7 +29,7 @@ from csp_iu.scene import COLOURS, FEATURES
 Test = Range | Expression
 
 COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
-POSITIONS = ("x", "y", *SIDES)
+POSITIONS = ("x", "y", *PLANE.sides)
 # Each feature that is the distance between two others.
 EXTENTS = {name: axis.ends for name, axis in zip(("height", "width"), PLANE.axes, strict=True)}
 _WHOLE_NUMBERS = ("area", "perimeter", "holes", "segments")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain
 
 from csp_iu.budget import Budget
-from csp_iu.geometry import PLANE, SIDES
+from csp_iu.geometry import PLANE
 from csp_iu.language import (
     Area,
     EdgeBan,
@@ -66,7 +66,7 @@ def _at_edges(
         return tree is not None and not measured_in([tree]).isdisjoint(POSITIONS)
 
     looks = [list(filter(is_on_position, vetoes(look))) for look in label.looks]
-    for side in filter(space.is_built_in, SIDES) if all(looks) else ():
+    for side in filter(space.is_built_in, PLANE.sides) if all(looks) else ():
         edge = PLANE.end(side).end
         # As a range, the demand to lie on the edge is met by samples, which spares a proof.
         on_it = Range(side, edge, edge, weight=1, veto=True, source=_DERIVED)

@@ -12,7 +12,7 @@ from functools import cache
 from itertools import product
 
 from csp_iu.budget import Budget
-from csp_iu.geometry import PLANE, SIDES
+from csp_iu.geometry import PLANE
 from csp_iu.language import (
     Area,
     Bound,
@@ -137,10 +137,10 @@ class ObjectTests:
                 return _compared(atom.measure.name, ">" if threshold.is_strict else ">=", size)
             case ThinArea(side=side) if is_some and SQUARE not in self._hidden:
                 return _compared(SQUARE, "<", side)
-            case EdgeContact(side=side) if is_some and self._hidden.isdisjoint(SIDES):
+            case EdgeContact(side=side) if is_some and self._hidden.isdisjoint(PLANE.sides):
                 if side is None and self.space.ndim != 2:
                     return None
-                sides = [each for each in SIDES if side in (None, each)]
+                sides = [each for each in PLANE.sides if side in (None, each)]
                 ends = (_compared(each, "==", Quantity(PLANE.end(each).end, "")) for each in sides)
                 return Logic("or", tuple(ends)) if sides else None
         return None
