@@ -187,9 +187,10 @@ def write_labels(
     labels: Ints,
     kb: KnowledgeBase,
     georeference: Georeference | None = None,
+    instances: Ints | None = None,
 ) -> None:
     """Write label positions (H, W) as their values, with their colours. -1 becomes nodata."""
-    write_stored(path, _label_picture(labels, kb, georeference))
+    write_stored(path, _label_picture(labels, kb, georeference, instances))
 
 
 def labels_suffix(kb: KnowledgeBase, georeference: Georeference | None = None) -> str:

@@ -56,7 +56,7 @@ class Verification(verification.Verification, Result):
         for number, witness in enumerate(self.scenes, 1):
             place = witness.layout.georeference
             path = outputs.files[f"witness-{number}.labels{labels_suffix(self.kb, place)}"]
-            write_labels(path, witness.mask, self.kb, place)
+            write_labels(path, witness.mask, self.kb, place, witness.instances(self.kb))
             yield path
             if witness.needs_image:
                 with atomic_write(path := outputs.files[f"witness-{number}.{_IMAGE}"]) as partial:

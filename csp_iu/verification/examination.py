@@ -102,11 +102,15 @@ class _Inquiry:
         search = strategy.search
         search.refuse_unfit_rules(strategy.layouts)
         strategy.glance()
+        has_instances = self._kb.instance_label is not None
+        if has_instances:  # Only this search draws instances that touch, so it goes before proofs.
+            strategy.search_locally()
         # A proof for each label is slow, so one for all of them together comes first.
         together = Goal(self._may_ignore, room=degeneracy.Room(tuple(search.wanted)))
         is_suspect = bool(search.wanted) and self._refuter.of_masks.refutes(together)
         findings = self._obstacles(search) if is_suspect else []
-        strategy.search_locally()
+        if not has_instances:
+            strategy.search_locally()
         if is_suspect is None and search.wanted:
             findings += self._obstacles(search)
         strategy.search_grids()
@@ -137,7 +141,7 @@ class _Inquiry:
         shown = "" if label is None else f" and shows {self._names[label]}"
         message = (
             f"no plain mask obeys {self._these(proof)}{shown}; shapes that overlap, or instances "
-            "that touch, may do so, but witnesses are not drawn with those"
+            "that touch, may do so, but no such witness was found"
         )
         return _qualified(Finding("warning", "undecided", message, self._named(goal, proof)), proof)
 

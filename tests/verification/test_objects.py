@@ -178,6 +178,10 @@ ORDINARY = {
             "every object except background has area >= 50 and width > height",
         ],
     },
+    "touching instances": {
+        "labels": CELLS,
+        "rules": ["every cell touches at least 2 cell", "every cell has area >= 4"],
+    },
     "bands": {
         "labels": ["water", "forest", "grass"],
         "bands": ["red", "nir"],
@@ -241,6 +245,11 @@ def spanning(start, end, way):
         ([*spanning("top", "bottom", "below"), *BOTH], "only scenes one pixel high", "together"),
         ([*spanning("left", "right", "right of"), *BOTH], "only scenes one pixel wide", "together"),
         (spanning("top", "bottom", "below"), "only scenes one pixel high", "show a1 and b1"),
+        (
+            [*(f"a1 always touches {end} edge" for end in ("top", "bottom")), "a1 covers <= 1"],
+            "only scenes one pixel high",
+            "show a1",
+        ),
         (["a1 or b1 or c1 covers <= 1"], "only scenes of one pixel", "this rule"),
         (["ab covers <= 50", "c1 covers <= 50"], "only scenes of fewer than 784", "together"),
         (["a1 never touches b1 or c1", "b1 never touches c1"], "only scenes of one label", "ther"),
@@ -273,17 +282,18 @@ def test_what_was_meant_is_not_degenerate(rules):
     assert "degenerate" not in [each.kind for each in verify(knowledge(rules)).findings]
 
 
-@pytest.mark.parametrize(
-    "given",
-    [
-        {"labels": ["price", "logo"], "rules": ["logo always overlaps price"]},
-        {"labels": CELLS, "rules": ["cell always touches cell"]},
-        {"labels": CELLS, "rules": ["at least 2 cell", "at most 0 background"]},
-    ],
-)
-def test_what_needs_shapes_or_instances_is_no_error(given):
-    [finding] = (each for each in verify(given).findings if each.kind != "twins")
-    assert (finding.kind, finding.message[:13]) == ("undecided", "no plain mask")
+def test_what_needs_shapes_that_overlap_is_undecided():
+    [finding] = verify(
+        {"labels": ["price", "logo"], "rules": ["logo always overlaps price"]}
+    ).findings
+    assert (finding.kind, finding.labels) == ("undecided", ("logo",))
+    assert finding.message.startswith("no plain mask obeys this rule")
+
+
+def test_a_group_does_not_join_instances():
+    rules = ["every background or cell has area >= 2", "every cell has area <= 1"]
+    result = verify({"labels": CELLS, "rules": rules}, time_limit=1)
+    assert "cell" not in result.witnesses
 
 
 def test_instances_may_be_held_against_themselves():

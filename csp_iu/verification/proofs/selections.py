@@ -14,9 +14,13 @@ from csp_iu.language import (
     LabelSet,
     Related,
     Relation,
+    Source,
     filters_of,
 )
+from csp_iu.language.amounts import bounds_of
 from csp_iu.language.measures import Exposure, Passes
+from csp_iu.language.terms import AT_LEAST_ONE
+from csp_iu.verification.looks.feature_space import EXTENTS
 from csp_iu.verification.proofs.abstraction import MOST_OBJECTS, Abstraction, Labels, Variable
 from csp_iu.verification.proofs.object_tests import ObjectTests
 from csp_iu.verification.proofs.specimens import Specimens
@@ -76,6 +80,7 @@ class Selections:
         for one, other in product(related, repeat=2):
             self._tie_converse(*one, *other)
         self._compare_counts()
+        self._tie_spans()
         # This comes last, since the ties above bring in the filters of targets.
         for labels, atom in self.specimens.atoms():
             self._tie_surroundings(labels, atom)
@@ -140,6 +145,17 @@ class Selections:
                     self.specimens.forbid(labels, [atom, test.negation])
             case BorderShare(target=target) if threshold.quantity.value or threshold.is_strict:
                 self._needs(labels, [atom], self.supports(labels, TOUCHES, target.indices))
+
+    def _tie_spans(self) -> None:
+        """An object that reaches both ends of an axis is as long as the scene."""
+        atoms = set(self.specimens.atoms())
+        subjects = dict.fromkeys(labels for labels, _ in self.specimens.atoms())
+        for labels, (size, ends) in product(subjects, EXTENTS.items()):
+            reaching = [Bound(EdgeContact(side=side), AT_LEAST_ONE) for side in ends]
+            if all((labels, test) in atoms for test in reaching):
+                [is_short] = bounds_of(f"{size} < 2 px", Source(size))
+                is_long = self._scene.is_long[self._scene.grid.end(ends[0]).axis]
+                self.specimens.forbid(labels, [*reaching, is_short], is_long)
 
     def _compare_counts(self) -> None:
         """Two pigeonhole principles: a larger set has a member outside, and large sets meet."""

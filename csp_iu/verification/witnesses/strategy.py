@@ -1,7 +1,7 @@
 """The order in which to try the ways of finding witnesses, and what each starts from."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -33,6 +33,7 @@ class Strategy:
     ) -> None:
         self._space, self._rules, self._budget = space, single_demands(rules), budget
         self._labels, self._may_ignore = range(len(colours)), bool(space.kb.ignore)
+        self._has_sizes = any(map(is_about_size, self._rules))
         for_colours = budget.portion(0.25)
         self._colours = [palette(space, rules, a, colours[a], for_colours) for a in self._labels]
         self.layouts = Layouts(rules, self._may_ignore)
@@ -42,9 +43,10 @@ class Strategy:
         self.search.run(self.layouts.quick(), self._budget, _SECONDS_FOR_A_GLANCE)
 
     def search_locally(self) -> None:
-        """For what the optimiser finds hard."""
-        self._adjust()
-        self._tile()
+        """For what the optimiser finds hard. Tiling is quicker, but changes no sizes."""
+        steps = (self._adjust, self._tile) if self._has_sizes else (self._tile, self._adjust)
+        for step in steps:
+            step()
 
     def search_grids(self, most_grids: int | None = None) -> None:
         grids = islice(self.layouts.thorough(), most_grids)
@@ -61,21 +63,27 @@ class Strategy:
             self.search.tile(motifs, self.layouts, self._budget.portion(0.5))
 
     def _adjust(self) -> None:
-        """For orders, sizes and colours. Some motifs are scenes that obey all the other rules."""
-        rules, wanted = self._rules, sorted(self.search.wanted)
-        motifs = list(stacks(rules, self._labels))
-        if not wanted or not (motifs or any(map(is_about_size, rules))):
+        rules = self._rules
+        if not self.search.wanted:
             return
-        if not motifs:
-            rest = [new for old in rules for new in (relaxed(old) if is_about_size(old) else [old])]
-            sizeless = self._with(rest, wanted)
-            sizeless.glance()
-            sizeless._tile()
-            motifs = [each.cells for each in sizeless.search.found]
+        motifs = list(stacks(rules, self._labels)) or self._sizeless_scenes()
+        motifs += self._plain_motifs(self._labels)
         painted = [*self._labels, *[-1] * self._may_ignore]
-        variations = Variations(self.layouts, painted, self._colours, grains(self._space, rules))
-        motifs += self._plain_motifs(wanted)
+        has_instances = self._space.kb.instance_label is not None
+        variations = Variations(
+            self.layouts, painted, self._colours, grains(self._space, rules), has_instances
+        )
         self.search.adjust(motifs, self.layouts, variations, self._budget.portion(0.5))
+
+    def _sizeless_scenes(self) -> list[Ints]:
+        """Scenes that obey all the rules but those on sizes and colours."""
+        if not self._has_sizes:
+            return []
+        rules = (relaxed(rule) if is_about_size(rule) else [rule] for rule in self._rules)
+        sizeless = self._with(list(chain.from_iterable(rules)), self.search.wanted)
+        sizeless.glance()
+        sizeless._tile()
+        return [each.cells for each in sizeless.search.found]
 
     def _with(self, rules: Sequence[Rule], wanted: Iterable[int]) -> "Strategy":
         return Strategy(self._space, rules, self._colours, wanted, self._budget.portion(0.5))

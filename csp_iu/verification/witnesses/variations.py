@@ -23,15 +23,17 @@ class Variations:
         labels: Sequence[int],
         colours: Sequence[Floats],
         grains: Sequence[float],
+        has_instances: bool,
     ) -> None:
         self._layouts, self._labels, self._colours, self._grains = layouts, labels, colours, grains
-        self._random = np.random.default_rng(0)
+        self._has_instances, self._random = has_instances, np.random.default_rng(0)
 
     def of(self, scene: Witness) -> Witness:
         changes = [self._resized] * 3 + [self._reshaped] * 3
         changes += [self._enlarged, self._repainted, self._repainted, self._with_line, self._cut]
         changes += [self._rescaled] if scene.layout.metres else []
         changes += [self._recoloured] * 4 if scene.needs_image else []
+        changes += [self._split] if self._has_instances else []
         while True:
             scene = changes[self._random.integers(len(changes))](scene)
             if self._random.integers(3):  # One time in three, another change follows.
@@ -103,6 +105,9 @@ class Variations:
         if (count := scene.cells.shape[axis]) == 1:
             return scene
         return _with_lines(scene, axis, np.delete(np.arange(count), self._random.integers(count)))
+
+    def _split(self, scene: Witness) -> Witness:
+        return replace(scene, is_split=not scene.is_split)
 
     def _recoloured(self, scene: Witness) -> Witness:
         label = self._random.choice(np.unique(scene.cells))

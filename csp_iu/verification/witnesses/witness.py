@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.scene import Raster
+from csp_iu.language import KnowledgeBase
+from csp_iu.scene import Raster, mask_objects
 from csp_iu.verification.witnesses.layouts import Layout
 
 
@@ -16,7 +17,7 @@ class Witness:
     `cells` holds label positions, or -1 where ignored. `colours` (labels + 1, bands) gives each
     label band values that one of its looks admits, where any are known. Its pixels lie above and
     below those in turn, by its entry in `grain`. `bands` is None for a photo. `needs_image` says
-    that the rules read those values.
+    that the rules read those values. With `is_split`, each cell of a label with instances is one.
     """
 
     cells: Ints
@@ -25,6 +26,7 @@ class Witness:
     grain: Floats
     bands: tuple[str, ...] | None
     needs_image: bool
+    is_split: bool = False
 
     @property
     def labels(self) -> list[int]:
@@ -34,6 +36,15 @@ class Witness:
     def mask(self) -> Ints:
         """Each pixel's label position, or -1."""
         return self.layout.enlarged(self.cells.astype(np.int16))
+
+    def instances(self, kb: KnowledgeBase) -> Ints | None:
+        """A number for each pixel, which tells instances apart. None if no label has any."""
+        if kb.instance_label is None:
+            return None
+        if self.is_split:
+            return self.layout.enlarged(np.arange(self.cells.size).reshape(self.cells.shape))
+        pieces = mask_objects(np.where(self.cells == kb.instance_label, 0, -1), kb.connectivity)
+        return self.layout.enlarged(pieces.region_map)
 
     @property
     def raster(self) -> Raster:

@@ -1,7 +1,7 @@
 """The search for scenes that obey a set of rules.
 
 The optimiser proposes a labelling of a grid's cells. It is a witness only once the judge has
-passed its pixels, with each patch of one label as a region, which is how `check` reads a mask.
+passed its pixels, with each object as a region, which is how `check` reads a mask.
 """
 
 import math
@@ -28,7 +28,7 @@ from csp_iu.language import (
     Tally,
     Total,
 )
-from csp_iu.scene import RegionGraph
+from csp_iu.scene import RegionGraph, instance_objects, mask_objects
 from csp_iu.solvers.optimise import optimise
 from csp_iu.verification.looks.feature_space import FeatureSpace
 from csp_iu.verification.witnesses.demands import (
@@ -252,9 +252,14 @@ class WitnessSearch:
         return Witness(cells, layout, self._colouring(), grain, bands, self._needs_image)
 
     def _scene(self, witness: Witness) -> tuple[RuleContext, Ints]:
-        """The patches of a witness as regions, and their labels."""
+        """The objects of a witness as regions, and their labels."""
         mask, raster = witness.mask, witness.raster if self._needs_image else None
-        graph = RegionGraph.from_segments(mask, raster, mask >= 0, witness.layout.grid)
+        grid, connectivity = witness.layout.grid, self._kb.connectivity
+        label, ids = self._kb.instance_label, witness.instances(self._kb)
+        if label is None or ids is None:
+            graph = mask_objects(mask, connectivity, raster, grid)
+        else:
+            graph = instance_objects(mask, ids, label, connectivity, raster, grid)
         return RuleContext(graph, self._kb), graph.ids.astype(np.int64)
 
     def _colouring(self) -> Floats:
