@@ -134,6 +134,7 @@ LOW_LIMITS = {
     },
     "csp_iu.solvers": {
         "_HUGE_COMPONENT": 2,
+        "_PRICED_A_ROUND": 0,
         "BRANCHING_WORK": 0,
         "_MOST_NEW_LITERALS": 20,
         "_SIZE_OF_A_SLICE": 50,

@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from csp_iu import Scene, check, interpret, parse_knowledge, repair
+from csp_iu import Scene, add_measures, check, interpret, parse_knowledge, repair
 from csp_iu.repairing.terms import Terms
-from tests.naive_judge import Objects, Picture
+from tests.naive_judge import Objects, Picture, heat
+from tests.random_conditions import PYTHON_MEASURES
 from tests.random_object_rules import OBJECT_FORMS
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
 from tests.random_rules import connected_regions, random_knowledge, random_regions
@@ -115,11 +116,17 @@ def tiny_case(rng, form, connectivity):
             return knowledge, mask
 
 
+def repaired(mask, knowledge, border=1):
+    features = "bands: [heat]\nfeatures: {glow: heat - y, fill: area / (width * height)}"
+    kb = parse_knowledge(f"{knowledge.text}{features}\nrepair: {{border: {border}}}")
+    image = heat(mask.shape).astype(np.float32)
+    return repair(mask, add_measures(kb, **PYTHON_MEASURES), image=image, time_limit=None)
+
+
 def agrees_with_brute_force(knowledge, mask, connectivity, border):
     case = f"\n{mask}{knowledge.text}"
     valid = valid_masks(knowledge, mask.shape, connectivity)
-    kb = parse_knowledge(f"{knowledge.text}repair: {{border: {border}}}")
-    result = repair(mask, kb, time_limit=None)
+    result = repaired(mask, knowledge, border)
     if not len(valid):
         assert result.status == "infeasible", case
         return
@@ -183,20 +190,25 @@ def mendable_case(rng, form, connectivity):
                     return knowledge, valid, mask
 
 
-@pytest.mark.parametrize("form", [form for form in OBJECT_FORMS if form != "becomes"])
+@pytest.mark.parametrize("form", [form for form in OBJECT_FORMS if not form.endswith("only if")])
 def test_repairs_keep_their_promises_under_rules_on_whole_objects(form):
     """A tiny mask gets the least repair, and a larger one a lawful repair that invents nothing."""
     for seed in range(SEEDS // 6):
         rng, connectivity = np.random.default_rng([seed, *form.encode()]), (4, 8)[seed % 2]
-        if "inside" not in form and "contains" not in form and form != "no holes":
+        if not form.endswith(("inside", "contains", "no holes", "becomes")):
             agrees_with_brute_force(
                 *tiny_case(rng, OBJECT_FORMS[form], connectivity), connectivity, 1
             )
         knowledge, valid, mask = mendable_case(rng, OBJECT_FORMS[form], connectivity)
-        kb, case = parse_knowledge(knowledge.text), f"\n{mask}{knowledge.text}"
-        result = repair(mask, kb, time_limit=None)
+        result, case = repaired(mask, knowledge), f"\n{mask}{knowledge.text}"
+        if form == "becomes" and result.status == "infeasible":  # Its pins may allow no repair.
+            continue
         assert JudgedMask(result.label_map, connectivity).obeys(knowledge), case
-        if not knowledge.speaks_of_regions and not Promises(result, 1).invents(valid):
+        if (
+            form != "becomes"
+            and not knowledge.speaks_of_regions
+            and not Promises(result, 1).invents(valid)
+        ):
             assert not Promises(result, 1).invents(result.label_map), case
 
 

@@ -4,6 +4,7 @@
    whose reduced cost exceeds the gap to the incumbent are pruned. Most networks end here.
 2. **Lazy constraint generation.** Lazy constraints give cuts against that labelling, and ascent
    resumes around the cuts. Now and then a primal heuristic mends the labelling into an incumbent.
+   Once the rounds have taken as long as pricing every labelling would, that is done instead.
 3. **Exact search on the core** (CombiLP). When no cut is violated, a gap can remain only where the
    labelling breaks complementary slackness. Those variables, which *disagree* with the dual, form
    the core. Its components are solved by branch and bound or CP-SAT, and it grows until none
@@ -44,6 +45,8 @@ from csp_iu.solvers.optimising.mending import crossed, mend
 _STALL = 0.1
 # Mending solves whole networks, so it waits until there have been this many times as many rounds.
 _MEND_SPACING = 1.5
+# About how many labellings can be priced in the time of one round of cuts.
+_PRICED_A_ROUND = 30
 # In variables: exact search on a component larger than this is dearer than more ascent.
 _HUGE_COMPONENT = 1000
 # The size of an ordinary variable's messages. One that stands for a wide table counts as more.
@@ -167,6 +170,9 @@ class Search:
         if not self.network.lazy or not (cuts := self._pool.separate(self._dual)):
             return False
         self._cut_rounds += 1
+        if self._is_worth_listing():
+            self._try_every_labelling()
+            return True
         if self._cut_rounds >= self._next_mend:
             self._next_mend = _MEND_SPACING * self._cut_rounds
             self._mend()
@@ -179,6 +185,23 @@ class Search:
         nearby = dilated(self._dual, dilated(self._dual, marks, through_clauses=True))
         self._ascend_on(nearby, MOST_SWEEPS, _STALL)
         return True
+
+    def _is_worth_listing(self) -> bool:
+        """A weak cut rules out one labelling, and a round of them costs as much as pricing many."""
+        network = self.network
+        sizes = np.add.reduceat(network.allowed, network.starts[:-1])
+        is_few = np.log(sizes.clip(1)).sum() < math.log1p(_PRICED_A_ROUND * (self._cut_rounds - 1))
+        return bool(is_few) and not network.hidden
+
+    def _try_every_labelling(self) -> None:
+        network = self.network.under(self.incumbent.cost)
+        domains = map(np.flatnonzero, np.split(network.allowed, network.starts[1:-1]))
+        for labels in self._budget.until_spent(map(np.array, itertools.product(*domains))):
+            if network.cost(labels) < math.inf:
+                self.incumbent.offer(labels)
+                network = network.under(self.incumbent.cost)
+        if not self._budget.spent:
+            self.incumbent.prove(math.inf)
 
     def _mend(self) -> None:
         """Offer a mended copy of the dual's labelling, and its crossover with the incumbent."""
