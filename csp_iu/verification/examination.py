@@ -15,6 +15,7 @@ from csp_iu.verification.looks.feature_space import FeatureSpace
 from csp_iu.verification.proofs.implication import implied_rules
 from csp_iu.verification.proofs.topology import is_flat
 from csp_iu.verification.refutation import Goal, Refutation, Refuter
+from csp_iu.verification.witnesses.demands import needs_a_volume
 from csp_iu.verification.witnesses.strategy import Strategy
 from csp_iu.verification.witnesses.witness import Witness
 from csp_iu.verification.witnesses.witness_search import WitnessSearch
@@ -48,7 +49,8 @@ class Verification:
 
 
 def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
-    space = FeatureSpace(kb)
+    is_of_volumes = any(needs_a_volume(rule) for rule in kb.rules if rule.is_hard)
+    space = FeatureSpace(kb, 3 if is_of_volumes else 2)
     findings = lint.check_names(space)
     appearances = [appearance(space, label, budget) for label in kb.labels]
     findings += [finding for each in appearances for finding in each.findings]
@@ -57,7 +59,7 @@ def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
     findings += [
         *on_scenes,
         *lint.clashing_matrices(kb),
-        *implied_rules(kb, budget),
+        *implied_rules(kb, budget, space.ndim),
         *lint.twin_labels(kb, budget),
         *lint.single_region_objects(kb),
         *lint.areas_of_groups(kb),
@@ -98,6 +100,8 @@ class _Inquiry:
         self._labels = [label for label in range(len(self._names)) if label not in banned]
 
     def run(self) -> tuple[list[Finding], list[Witness]]:
+        if self._space.ndim > 2:
+            return self._proofs_alone(), []
         strategy = Strategy(self._space, self._rules, self._colours, self._labels, self._budget)
         search = strategy.search
         search.refuse_unfit_rules(strategy.layouts)
@@ -121,6 +125,18 @@ class _Inquiry:
         if self._may_ignore and has_gaps and not is_hopeless:
             findings[:0] = filter(None, [self._refutation(Goal(may_ignore=False))])
         return findings + self._degeneracies(search.found), search.found
+
+    def _proofs_alone(self) -> list[Finding]:
+        """For rules that only a volume can be judged by, since witnesses are planar."""
+        if self._refuter.refutes(Goal(self._may_ignore, room=degeneracy.Room(tuple(self._labels)))):
+            if error := self._refutation(Goal(self._may_ignore)):
+                return [error]
+            goals = (Goal(self._may_ignore, label) for label in self._labels)
+            if errors := list(filter(None, map(self._refutation, goals))):
+                return errors
+        message = "found no contradiction, but these rules need a volume, and witnesses are flat"
+        sources = tuple(rule.source for rule in self._rules if needs_a_volume(rule))
+        return [Finding("warning", "undecided", message, rules=sources)]
 
     def _obstacles(self, search: WitnessSearch) -> list[Finding]:
         """Take from a search the labels that it is proved never to find."""
@@ -216,6 +232,8 @@ class _Inquiry:
     def _has_witness(self, rules: Sequence[Rule], dropped: Rule, label: int | None) -> bool:
         """A failed proof does not show that a rule is needed for the conflict. A scene does."""
         rest = [rule for rule in rules if rule is not dropped]
+        if self._space.ndim > 2:
+            return False
         if not is_flat(self._kb) and self._refuter.of_masks.refutes(Goal(True, label), rest):
             return False
         wanted = range(len(self._names)) if label is None else [label]

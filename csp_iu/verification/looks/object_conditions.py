@@ -43,7 +43,7 @@ class _Tie(NamedTuple):
 
     text: str
     scales: tuple[str, ...] = ("px", "m")
-    is_planar: bool = False
+    dimensions: tuple[int, ...] = (2, 3)
     needs_one_piece: bool = False
 
 
@@ -63,11 +63,20 @@ _TIES = (
     _Tie("solidity > 0", ("",)),
     *(_Tie(f"thickness <= {size}") for size in ("length", "width", "height")),
     *(_Tie(f"{SQUARE} <= {size}") for size in ("thickness", "length", "width", "height")),
-    _Tie(f"{SQUARE} < SQUARE_SIDE or area >= SQUARE_SIDE * SQUARE_SIDE"),
-    _Tie("thickness < THICKNESS or area >= 0.785 * THICKNESS * THICKNESS"),  # π/4, rounded down
-    _Tie("length > LENGTH or area <= LENGTH * LENGTH"),
-    _Tie("width > WIDTH or height > HEIGHT or area <= WIDTH * HEIGHT", is_planar=True),
-    _Tie("perimeter <= 4 * area", ("px",), is_planar=True),
+    _Tie(f"{SQUARE} < SQUARE_SIDE or area >= SQUARE_SIDE * SQUARE_SIDE", dimensions=(2,)),
+    _Tie(
+        f"{SQUARE} < SQUARE_SIDE or area >= SQUARE_SIDE * SQUARE_SIDE * SQUARE_SIDE",
+        dimensions=(3,),
+    ),
+    # A disc and a ball, with π/4 and π/6 rounded down.
+    _Tie("thickness < THICKNESS or area >= 0.785 * THICKNESS * THICKNESS", dimensions=(2,)),
+    _Tie(
+        "thickness < THICKNESS or area >= 0.523 * THICKNESS * THICKNESS * THICKNESS",
+        dimensions=(3,),
+    ),
+    _Tie("length > LENGTH or area <= LENGTH * LENGTH", dimensions=(2,)),
+    _Tie("width > WIDTH or height > HEIGHT or area <= WIDTH * HEIGHT", dimensions=(2,)),
+    _Tie("perimeter <= 4 * area", ("px",), dimensions=(2,)),
     _Tie("area < AREA or perimeter > PERIMETER or 16 * AREA <= PERIMETER * PERIMETER", ("px",)),
     # Elongation goes by the ground, so it is not tied to sizes in pixels, which may be oblong.
     _Tie("elongation < ELONGATION or length >= ELONGATION * thickness", ("m",)),
@@ -172,7 +181,7 @@ class Conditions:
         named = [name for name in features if _variable(name, scale) in self._numbers]
         if len(named) < min(len(features), 2) or not all(map(self._is_built_in, features)):
             return
-        if tie.is_planar and self.space.ndim != 2:
+        if self.space.ndim not in tie.dimensions:
             return
         if tie.needs_one_piece and not self.is_connected:
             return

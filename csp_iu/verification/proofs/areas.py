@@ -17,7 +17,7 @@ from csp_iu.verification.proofs.abstraction import (
 from csp_iu.verification.proofs.selections import Selections
 
 # The whole steps in which each base unit is counted.
-_STEPS = {"px": 1, "%": 1_000, "m2": 100}
+_STEPS = {"px": 1, "%": 1_000, "m2": 100, "m3": 10**9}
 _WHOLE = Fraction(100 * _STEPS["%"])
 
 

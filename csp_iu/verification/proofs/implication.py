@@ -47,11 +47,11 @@ class _Ban(NamedTuple):
     unless: Node | None = None
 
 
-def implied_rules(kb: KnowledgeBase, budget: Budget) -> list[Finding]:
+def implied_rules(kb: KnowledgeBase, budget: Budget, ndim: int = 2) -> list[Finding]:
     """All that are reported can be dropped together. Of two equal rules, the later is."""
     hard = [rule for rule in kb.rules if rule.is_hard]
-    plane, volume = (ObjectTests(FeatureSpace(kb, ndim)) for ndim in (2, 3))
-    kept, findings = _Premises(kb, hard, plane), []
+    tests, volume = (ObjectTests(FeatureSpace(kb, each)) for each in (ndim, 3))
+    kept, findings = _Premises(kb, hard, tests), []
     # A rule with `becomes` tells `repair` something, whatever else implies it.
     for rule in (each for each in hard[::-1] if each.becomes is None):
         if not budget.spent and (reasons := kept.stronger_than(rule)):

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from csp_iu.geometry import UNITS
+from csp_iu.geometry import PLANE, UNITS
 from csp_iu.language import (
     Area,
+    EdgeBan,
+    EdgeContact,
     Expression,
     Implication,
     KnowledgeBase,
@@ -16,7 +18,9 @@ from csp_iu.language import (
     Misalignment,
     ObjectBound,
     Quantity,
+    Related,
     Rule,
+    Succession,
     ThinArea,
     Total,
     filters_of,
@@ -56,6 +60,18 @@ def reads_image(kb: KnowledgeBase, conditions: Sequence[Expression]) -> bool:
 @cache
 def _features_of_masks() -> set[str]:
     return set(RegionGraph.grid(1, 1).feature_names)
+
+
+def needs_a_volume(rule: Rule) -> bool:
+    """Whether it speaks of depth, or has a unit such as `ml`."""
+    shape = rule.shape
+    words = [relation.direction for relation in shape.relations]
+    words += [part.shape.side for part in rule.parts if isinstance(part.shape, EdgeBan)]
+    words += [each.side for each in shape.measures if isinstance(each, EdgeContact | Succession)]
+    words += [each.edge for each in shape.measures if isinstance(each, Related)]
+    units = [size.unit for part in rule.parts for size, _ in sizes_in(part)]
+    has_depth = not {None, "any", *PLANE.sides, *PLANE.directions}.issuperset(words)
+    return has_depth or any(UNITS[unit].power == 3 for unit in units if unit in UNITS)
 
 
 def is_about_size(rule: Rule) -> bool:

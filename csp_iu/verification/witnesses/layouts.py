@@ -33,6 +33,7 @@ _SHORTEST_STRIP, _LONGEST_STRIP, _LONGEST_TAILORED = 5, 201, 25
 _WHOLE = 1_000  # the pixels of a strip that is tailored to shares, so each is right to 0.1%
 # Factors that put a cell's side clear of a size in metres, even after rounding.
 _BELOW, _ABOVE = 0.5, 1.01
+_PIXEL_SIZES = (1e-12, 1e12)  # in metres. Far beyond these, a map's arithmetic overflows.
 _PIXELS_A_SIDE = (1, 2, 4, 10)
 # Random grids start at up to 3 cells a side, and gain one after every 40 grids.
 _RANDOM_GRIDS, _FIRST_SIZE, _GRIDS_A_SIZE = 120, 3, 40
@@ -134,7 +135,7 @@ class Layouts:
     def thorough(self) -> Iterator[Layout]:
         if self._has_shares:
             yield from (_layout(sides, sides, self._scales.exact) for sides in _FRAMES)
-        yield from self._tailored()
+        yield from self.tailored()
         if len(self._metre_sides) > 1:
             # A speck below every size in metres, in a frame above them all.
             side = math.ceil(min(2 * self._metre_sides[-1] / self._metre_sides[0], MOST_PIXELS))
@@ -145,7 +146,7 @@ class Layouts:
         yield from self._random()
         yield from self._even([_LARGEST])
 
-    def _tailored(self) -> Iterator[Layout]:
+    def tailored(self) -> Iterator[Layout]:
         """Strips whose cells have the very sizes that the rules name, for rules with no leeway."""
         lengths = list(dict.fromkeys(self._areas + self._distances))
         spaced = [each for length in lengths for each in (1, length, 1)]
@@ -220,7 +221,7 @@ def _with_ignored(layout: Layout, random: np.random.Generator, *, all_round: boo
 
 def _rounded(metres: float) -> float:
     """To three figures, since a witness shows its scale."""
-    return float(f"{metres:.3g}")
+    return float(f"{np.clip(metres, *_PIXEL_SIZES):.3g}")
 
 
 def _side(size: Quantity, is_area: bool) -> float:

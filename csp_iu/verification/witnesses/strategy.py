@@ -44,6 +44,9 @@ class Strategy:
 
     def search_locally(self) -> None:
         """For what the optimiser finds hard. Tiling is quicker, but changes no sizes."""
+        if all(rule.shape.area_threshold for rule in self._rules if is_about_size(rule)):
+            # No local search is likely to hit on an exact area.
+            self.search.run(self.layouts.tailored(), self._budget, _SECONDS_FOR_A_GLANCE)
         steps = (self._adjust, self._tile) if self._has_sizes else (self._tile, self._adjust)
         for step in steps:
             step()
