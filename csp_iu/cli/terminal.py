@@ -48,7 +48,10 @@ def say(line: Line, stderr: bool = False) -> None:
     console = _console(stderr)
     pieces = [(plain(text, console.encoding), style) for text, style in styled(line)]
     with _paused():
-        console.print(Text.assemble(*pieces))
+        if console.is_terminal:
+            console.print(Text.assemble(*pieces))
+        else:  # Styles would not show, and laying out a mask's lines would slow a batch.
+            print("".join(text for text, _ in pieces), file=console.file, flush=True)
 
 
 def complain(message: str) -> None:

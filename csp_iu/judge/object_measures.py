@@ -126,7 +126,8 @@ class Objects:
         """For each region, the object that alone surrounds the patch that it lies in, or -1."""
         graph, own = self.context.graph, self.of_region
         surrounding = np.full(len(own), -1)
-        region, neighbour = graph.adjacent("touches", None, 8)[0].T
+        pairs = graph.touching_pairs(8)
+        region, neighbour = np.concatenate([pairs, pairs[:, ::-1]]).T
         for subject in np.unique(self.subject):
             is_member = (own >= 0) & (self._subject_of_region == subject)
             patch_of, count = connected_sets(graph, np.where(is_member, -1, 0), 8)

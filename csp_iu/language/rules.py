@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from itertools import chain, product
 from typing import Literal, NamedTuple
 
@@ -27,22 +28,26 @@ from csp_iu.language.terms import (
 class _Shape:
     """What any shape can be asked. Its terms are found by their type, so none can be forgotten."""
 
+    @cached_property
+    def _all_terms(self) -> list[object]:
+        return list(_terms(self))
+
     @property
     def label_sets(self) -> list[LabelSet]:
-        return [term for term in _terms(self) if isinstance(term, LabelSet)]
+        return [term for term in self._all_terms if isinstance(term, LabelSet)]
 
     @property
     def relations(self) -> list[Relation]:
-        return [term for term in _terms(self) if isinstance(term, Relation)]
+        return [term for term in self._all_terms if isinstance(term, Relation)]
 
     @property
     def conditions(self) -> list[Expression]:
         """The expressions through which it reads features."""
-        return [term for term in _terms(self) if isinstance(term, Expression)]
+        return [term for term in self._all_terms if isinstance(term, Expression)]
 
     @property
     def measures(self) -> list[Measure]:
-        return [term for term in _terms(self) if isinstance(term, Measure)]
+        return [term for term in self._all_terms if isinstance(term, Measure)]
 
     @property
     def distances(self) -> list[Quantity]:
