@@ -50,10 +50,8 @@ class Bounded(PerObjectRule):
         return [self.for_this_shape(offender, tuple(flips))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        if (
-            self._bound.measure.reads == "scene"
-            or len(self.objects(offender.labels)) > _MOST_SWELLED
-        ):
+        is_one_of_many = len(self.objects(offender.labels)) > _MOST_SWELLED
+        if is_one_of_many or self._bound.measure.reads == "scene":
             return NO_MOVE
 
         def is_lawful(labels: Ints) -> bool:

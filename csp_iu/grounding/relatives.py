@@ -57,10 +57,8 @@ class Relating(Bounded):
         """Start one more target, clear of those that it has."""
         if not self._bound.threshold.at_least or self._related.relation.kind == "centred":
             return NO_MOVE
-        index, held = (
-            self.context.index(self._related.relation),
-            [*chain(*self._relatives(offender))],
-        )
+        index = self.context.index(self._related.relation)
+        held = list(chain(*self._relatives(offender)))
         is_free = np.ones(len(offender.labels), np.bool_)
         is_free[held + self.search.rim(held)] = False
 

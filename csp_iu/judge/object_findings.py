@@ -84,9 +84,8 @@ class _Offenders:
         def describe(number: int) -> str:
             return f"an object of {self._objects.size_text(number)} {fault(number)}"
 
-        return replace(
-            Offences.of_objects(self._objects, self._offending, describe, measured), **more
-        )
+        offences = Offences.of_objects(self._objects, self._offending, describe, measured)
+        return replace(offences, **more)
 
     def _place(self, region: int) -> str:
         (point,) = self._graph.points([region])

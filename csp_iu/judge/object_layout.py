@@ -80,9 +80,8 @@ def _slack(objects: Objects, side: str, tolerance: Quantity) -> Ints:
         first, last = graph.extent(side)
         slack = (last - first + 1) * tolerance.value / 100
     else:
-        slack = (
-            tolerance.value / spacing_at(graph, tolerance.unit)[:, graph.geometry.end(side).axis]
-        )
+        axis = graph.geometry.end(side).axis
+        slack = tolerance.value / spacing_at(graph, tolerance.unit)[:, axis]
     return np.asarray(np.round(slack.clip(max=max(graph.geometry.shape)), 9), np.int64)
 
 

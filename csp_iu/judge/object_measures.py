@@ -228,9 +228,8 @@ def exposure(objects: Objects) -> Ints:
 
 @measures("passes")
 def passes(objects: Objects, filters: tuple[Bound, ...]) -> Ints:
-    return np.logical_and.reduce([objects.compare(each).passes for each in filters]).astype(
-        np.int64
-    )
+    verdicts = [objects.compare(each).passes for each in filters]
+    return np.asarray(np.logical_and.reduce(verdicts), np.int64)
 
 
 @measures("holes")

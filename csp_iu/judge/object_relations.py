@@ -74,7 +74,8 @@ class Relatives:
     def _links(self, most: int) -> Ints:
         """(k, 2): a pair of nodes for each target of each object, or at least for `most`."""
         index, object_of, target_of = self._nodes
-        links, asking, tries = np.zeros((0, 2), np.int64), object_of >= 0, most
+        links: Ints = np.zeros((0, 2), np.int64)
+        asking, tries = object_of >= 0, most
         while asking.any():
             found, has_more = [links], np.zeros_like(asking)
             for pairs, cut_short in index.pairs_between(asking, target_of >= 0, tries):

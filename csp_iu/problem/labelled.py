@@ -49,7 +49,9 @@ def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | N
     missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
     if missing & PLANAR_FEATURES:
         graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
-    if graph.raster is None and (needs := missing & {*FEATURES, *COLOURS, *(kb.bands or ())}):
+    bands = {*COLOURS, *(kb.bands or ())}
+    of_image = {*FEATURES, *bands, *(f"{band}_deviation" for band in bands)}
+    if graph.raster is None and (needs := missing & of_image):
         raise InputError(
             f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
         )

@@ -77,6 +77,11 @@ def test_the_hull_is_refused_in_a_volume():
         check(np.zeros((2, 2, 2, 1), np.uint8), knowledge("every a has solidity >= 0.5"))
 
 
+def test_a_band_s_deviation_needs_the_image():
+    with pytest.raises(InputError, match="give the image too"):
+        check(MASK, knowledge("every a has deviation(red) < 30"))
+
+
 @pytest.fixture
 def tables(tmp_path):
     (path := tmp_path / "scene.yaml").write_text(TABLES)
