@@ -153,6 +153,10 @@ class Grid:
     def ndim(self) -> int:
         return len(self.axes)
 
+    @property
+    def is_volume(self) -> bool:
+        return self.ndim == 3
+
     def require_plane(self, what: str) -> None:
         if self.ndim != 2:
             raise PlanarError(f"{what} needs an image of two dimensions, and this has {self.ndim}")

@@ -23,6 +23,10 @@ class Change:
     after: str
     rules: tuple[Rule, ...]
 
+    @property
+    def reason(self) -> str:
+        return "; ".join(rule.source.text for rule in self.rules) or "a pin"
+
 
 def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
     repaired = after.mask
@@ -34,7 +38,7 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
     cells = np.ravel_multi_index(tuple(patches.anchor.T), repaired.shape)
     pinned = np.isin(cells, np.concatenate([[], *given.pins.values()]))
     blamed = _blamed(given, given.context.graph.region_map.ravel()[cells])
-    points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
+    points, areas = given.context.graph.geometry.points(patches.anchor), patches.area.tolist()
     changes = []
     for at, area, kind, pin, rules in zip(points, areas, patches.ids, pinned, blamed, strict=True):
         old, new = divmod(int(kind), len(names))

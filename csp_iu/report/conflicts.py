@@ -1,17 +1,21 @@
 """Pictures of explanations: the regions of a conflict, and those that a change would move."""
 
 from collections.abc import Sequence
-from textwrap import wrap
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from csp_iu.arrays import Ints
 from csp_iu.explanation import Conflict, Price
 from csp_iu.judge import RuleContext
 from csp_iu.language import Color
-from csp_iu.report.pictures import coloured, with_legend
+from csp_iu.report.drawing import FONT_SIZE, caption, font, stacked, with_legend
+from csp_iu.report.pictures import coloured
+from csp_iu.report.volumes.places import Finding, region_places
+from csp_iu.report.volumes.sheets import sheet
+from csp_iu.report.volumes.study import Labelling, Study, Swatch
+from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
     from csp_iu.tasks.explain import Explanation, Rival
@@ -21,8 +25,6 @@ _COLOURS: tuple[Color, ...] = (
     *((245, 130, 48), (60, 220, 75), (145, 30, 180), (0, 90, 255)),
 )
 _REST: Color = (255, 255, 255)
-_FONT_SIZE, _LINE, _MARGIN = 15, 21, 10
-_MOST_LINES = 16
 
 # Regions that are drawn alike: their positions, their colour and their entry in the legend.
 Layer = tuple[Ints, Color, str]
@@ -114,30 +116,41 @@ def _picture(
 ) -> Image.Image:
     """Earlier layers lie on top, and the rest of the image is paled."""
     graph = context.graph
-    assert graph.shape is not None
     layer_of = np.full(len(graph), len(layers), np.int16)
     for number, (regions, _, _) in reversed(list(enumerate(layers))):
         layer_of[regions] = number
+    draw = _in_plane if graph.geometry.ndim == 2 else _in_volume
+    picture = draw(graph, layers, layer_of, named)
+    return stacked([picture, caption(lines, picture.width)])
+
+
+def _in_plane(
+    graph: RegionGraph, layers: Sequence[Layer], layer_of: Ints, named: Sequence[int]
+) -> Image.Image:
     colours = [*(colour for _, colour, _ in layers), _REST]
     picture = coloured(graph.paint(layer_of, -1), colours, graph.raster)
-    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(_FONT_SIZE)
+    draw = ImageDraw.Draw(picture)
     for region in named:
-        point = (graph.anchor[region] + 0.5)[::-1] * picture.width / graph.shape[1]
-        x, y = np.clip(point, _FONT_SIZE, np.array(picture.size) - _FONT_SIZE).tolist()
+        point = (graph.anchor[region] + 0.5)[::-1] * picture.width / graph.geometry.shape[1]
+        x, y = np.clip(point, FONT_SIZE, np.array(picture.size) - FONT_SIZE).tolist()
         text = str(graph.ids[region])
-        draw.text((x, y), text, "white", font, "mm", stroke_width=2, stroke_fill="black")
-    return _captioned(with_legend(picture, [(colour, text) for _, colour, text in layers]), lines)
+        draw.text((x, y), text, "white", font(), "mm", stroke_width=2, stroke_fill="black")
+    return with_legend(picture, [(colour, text) for _, colour, text in layers])
 
 
-def _captioned(picture: Image.Image, lines: Sequence[str]) -> Image.Image:
-    characters = max(2 * picture.width // _FONT_SIZE - 8, _FONT_SIZE)
-    rows = [row for line in lines for row in wrap(line, characters, subsequent_indent="    ")]
-    if len(rows) > _MOST_LINES:
-        rows[_MOST_LINES - 1 :] = ["..."]
-    height = picture.height + _LINE * len(rows) + 2 * _MARGIN
-    canvas = Image.new("RGB", (picture.width, height), "white")
-    canvas.paste(picture)
-    draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(_FONT_SIZE)
-    for number, row in enumerate(rows):
-        draw.text((_MARGIN, picture.height + _MARGIN + number * _LINE), row, "black", font)
-    return canvas
+def _in_volume(
+    graph: RegionGraph, layers: Sequence[Layer], layer_of: Ints, named: Sequence[int]
+) -> Image.Image:
+    """Close-ups of the named regions, and then of the largest in each layer. The rest is clear."""
+
+    def finding(regions: Ints, title: str) -> Finding:
+        names = [f"region {each}" for each in graph.ids[regions]]
+        return Finding("", title, region_places(graph, regions, names))
+
+    findings = [finding(np.array([region]), "") for region in named]
+    findings += [finding(regions, text) for regions, _, text in layers]
+    swatches = [Swatch(text, colour) for _, colour, text in layers]
+    labelling = Labelling(
+        "", graph, np.where(layer_of < len(layers), layer_of, -1).astype(np.int64)
+    )
+    return sheet(Study(swatches, [labelling], findings, has_background=False))

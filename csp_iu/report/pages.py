@@ -34,9 +34,12 @@ def save_page(path: Path, page: str) -> Path:
 
 
 def packed(values: ArrayLike, dtype: DTypeLike) -> dict[str, str]:
-    """A flat typed array, deflated, for `unpack` in templates/data.js."""
+    """A flat typed array, deflated, for `unpack` in templates/data.js.
+
+    Bytes of like significance go together, where they compress better.
+    """
     array = np.ascontiguousarray(values, np.dtype(dtype).newbyteorder("<"))
-    deflated = zlib.compress(array.tobytes(), 1)
+    deflated = zlib.compress(array.reshape(-1, 1).view(np.uint8).T.tobytes(), 1)
     return {"dtype": array.dtype.name, "deflated": b64encode(deflated).decode()}
 
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import Grid
 from csp_iu.io.output import atomic_write
 from csp_iu.judge import RuleContext, Violation
 from csp_iu.language import Color, KnowledgeBase, Rule
+from csp_iu.report.drawing import THUMBNAIL_SIDE, rims, with_legend
+from csp_iu.report.volumes import interpretation_study, sheet, slice_thumbnail
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.pixel_sets import SIDES
 
@@ -21,11 +23,7 @@ if TYPE_CHECKING:
     from csp_iu.tasks.interpretation import Interpretation
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 600, 1600
-_THUMBNAIL_SIDE = 280
 _OPACITY = 0.5
-_LINE, _MARGIN, _FONT_SIZE = 24, 10, 15
-_LONGEST_NAME = 40
-_MOST_ENTRIES = 60
 _RULE_COLOURS = [(0, 0, 0), (220, 0, 60), (0, 70, 255), (160, 0, 200), (0, 130, 90), (200, 100, 0)]
 _FADE = 0.7
 _RADIUS = 7
@@ -58,35 +56,16 @@ def coloured(positions: Ints, colours: Sequence[Color], raster: Raster | None) -
     solid = _solid(positions, colours)
     if raster is None:
         return solid
-    outline = np.zeros(positions.shape, np.bool_)
-    for axis in range(2):
-        marks, values = np.moveaxis(outline, axis, 0), np.moveaxis(positions, axis, 0)
-        differs = values[1:] != values[:-1]
-        marks[1:] |= differs
-        marks[:-1] |= differs
+    outline = rims(positions)
     opacity = np.where(outline, np.uint8(255), np.uint8(255 * _OPACITY)) * (positions >= 0)
     photo = Image.fromarray(resized(raster.display(reduction(raster.shape))))
     return Image.composite(solid, photo, Image.fromarray(opacity))
 
 
-def with_legend(picture: Image.Image, entries: Sequence[tuple[Color, str]]) -> Image.Image:
-    """The picture with a swatch and a text for each entry on its right."""
-    font = ImageFont.load_default(_FONT_SIZE)
-    texts = [" ".join(text.split())[:_LONGEST_NAME] for _, text in entries[:_MOST_ENTRIES]]
-    width = _LINE + 2 * _MARGIN + math.ceil(max(map(font.getlength, texts), default=0))
-    height = max(picture.height, _LINE * len(texts) + 2 * _MARGIN)
-    canvas = Image.new("RGB", (picture.width + width, height), "white")
-    canvas.paste(picture)
-    draw = ImageDraw.Draw(canvas)
-    for row, ((colour, _), text) in enumerate(zip(entries, texts, strict=False)):
-        left, top = picture.width + _MARGIN, _MARGIN + row * _LINE
-        draw.rectangle((left, top, left + _FONT_SIZE, top + _FONT_SIZE), colour, "#444444")
-        draw.text((left + _LINE, top - 1), text, "black", font)
-    return canvas
-
-
 def overlay(result: "Interpretation") -> Image.Image | None:
     """None where there is no labelling or there are no pixels."""
+    if result.labels is not None and result.problem.graph.geometry.is_volume:
+        return sheet(interpretation_study(result))
     if result.position_map is None:
         return None
     kb, shares = result.problem.kb, result.shares
@@ -101,7 +80,9 @@ def thumbnail(result: "Interpretation") -> Image.Image | None:
     """The labelling over its image, or else the image alone. None where there is neither."""
     if (shape := result.problem.graph.shape) is None:
         return None
-    step = max(max(shape) // _THUMBNAIL_SIDE, 1)
+    if result.problem.graph.geometry.is_volume:
+        return slice_thumbnail(interpretation_study(result))
+    step = max(max(shape) // THUMBNAIL_SIDE, 1)
     raster, layers = result.problem.graph.raster, []
     if raster is not None:
         layers.append(Image.fromarray(raster.display(step)))
@@ -111,7 +92,7 @@ def thumbnail(result: "Interpretation") -> Image.Image | None:
     if not layers:
         return None
     blended = Image.blend(layers[0], layers[-1], _OPACITY)
-    width, height = (math.ceil(side * _THUMBNAIL_SIDE / max(blended.size)) for side in blended.size)
+    width, height = (math.ceil(side * THUMBNAIL_SIDE / max(blended.size)) for side in blended.size)
     return blended.resize((width, height), Image.Resampling.BOX)
 
 

@@ -15,6 +15,7 @@ from csp_iu.language import Label, Rule
 from csp_iu.problem import Problem
 from csp_iu.report.pages import data_url, packed, render
 from csp_iu.report.pictures import reduction
+from csp_iu.report.volumes import interpretation_page
 from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ def legend(problem: Problem, labels: Ints) -> list[LegendRow]:
 def report(result: "Interpretation", conflict: "Conflict | None" = None) -> str:
     """The page for a result. Without a labelling, it shows the evidence alone."""
     problem, graph = result.problem, result.problem.graph
+    if graph.geometry.is_volume:
+        return interpretation_page(result, conflict)
     plan = np.where(problem.evidence.admitted.any(axis=1), result.plan, -1)
     ranks = [_rank(each) for each in result.top[:MOST_RANKS]]
     at_fault = result.emptied if len(result.emptied) or conflict is None else conflict.regions

@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from csp_iu.language import KnowledgeBase
-from csp_iu.report.pictures import painted, resized, with_legend
+from csp_iu.report.drawing import with_legend
+from csp_iu.report.pictures import painted, resized
 
 if TYPE_CHECKING:
     from csp_iu.tasks.compare import Comparison, Row

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from csp_iu.errors import InputError, require_type
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.runs.names import VIOLATIONS, Outputs
+from csp_iu.io.runs.names import VIOLATIONS, VIOLATIONS_PAGE, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
@@ -22,7 +23,9 @@ from csp_iu.problem.labelled import mask_with_image, objects_in, require_feature
 from csp_iu.problem.looks import has_looks, look_violations
 from csp_iu.problem.shapes import cut_by, shape_objects
 from csp_iu.report.notebook import mask_cell
+from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import save_picture, violations_picture
+from csp_iu.report.volumes import Study, check_page, check_study, sheet
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
 
@@ -33,7 +36,7 @@ _log = logging.getLogger(__name__)
 class Check(Result):
     """The verdict on a mask. `labels` has a label position for each of the context's regions."""
 
-    endings = (VIOLATIONS,)
+    endings = (VIOLATIONS, VIOLATIONS_PAGE)
     is_final = True
 
     context: RuleContext
@@ -63,8 +66,7 @@ class Check(Result):
         return f"<Check: {self.status}, {len(self.violations)} violations>"
 
     def _repr_html_(self) -> str:
-        is_planar = self.context.graph.geometry.ndim == 2
-        return mask_cell(self.status, self.violations, self._picture() if is_planar else None)
+        return mask_cell(self.status, self.violations, self._study or self._picture())
 
     def record(self) -> Record:
         return {
@@ -75,14 +77,18 @@ class Check(Result):
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
-        if (
-            VIOLATIONS in outputs.files
-            and self.violations
-            and self.context.graph.geometry.ndim == 2
-        ):
+        if VIOLATIONS in outputs.files and self.violations:
             yield save_picture(outputs.files[VIOLATIONS], self._picture())
+        if VIOLATIONS_PAGE in outputs.files and self._study is not None:
+            yield save_page(outputs.files[VIOLATIONS_PAGE], check_page(self, self._study))
+
+    @cached_property
+    def _study(self) -> Study | None:
+        return check_study(self) if self.context.graph.geometry.is_volume else None
 
     def _picture(self) -> Image:
+        if self._study is not None:
+            return sheet(self._study)
         return violations_picture(self.context, self.labels, self.violations)
 
 

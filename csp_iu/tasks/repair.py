@@ -21,7 +21,7 @@ from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
 from csp_iu.io.pixels.stored import Stored
-from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, Outputs
+from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, REPORT, Outputs
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import RuleContext, Violation, violations
@@ -38,7 +38,9 @@ from csp_iu.repairing import (
     mend_mask,
 )
 from csp_iu.report.notebook import mask_cell
+from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import changes_picture, save_picture
+from csp_iu.report.volumes import Study, repair_page, repair_study, sheet
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
@@ -53,7 +55,7 @@ _log = logging.getLogger(__name__)
 class Repair(Result):
     """A mask before and after. With the status `infeasible` or `unknown` there is no after."""
 
-    endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE)
+    endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE, REPORT)
 
     status: Status
     cost: float
@@ -69,11 +71,10 @@ class Repair(Result):
         return f"<Repair: {self.status}, {self.changed_pixels:,} pixels changed>"
 
     def _repr_html_(self) -> str:
-        if self.after is None or self.after.mask.ndim != 2:
-            return mask_cell(self.status, self.violations, None)
-        return mask_cell(
-            self.status, self.violations, self._picture(self.after), self.changed_pixels
-        )
+        if self.after is None:
+            return mask_cell(self.status, self.violations, self._study)
+        shown = self._study or self._picture(self.after)
+        return mask_cell(self.status, self.violations, shown, self.changed_pixels)
 
     @cached_property
     def label_map(self) -> NDArray[Any] | None:
@@ -125,14 +126,14 @@ class Repair(Result):
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         if (after := self.after) is not None:
-            is_planar = after.mask.ndim == 2
             rows = list(map(_change_record, self.changes))
             names = (*"xyz"[: after.mask.ndim], *_CHANGE_COLUMNS)
             columns = {name: [row[name] for row in rows] for name in names}
             yield self._write_mask(after, outputs)
             yield write_table(outputs.files[CHANGES_TABLE], columns)
-            if is_planar:
-                yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
+            yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
+            if self._study is not None and REPORT in outputs.files:
+                yield save_page(outputs.files[REPORT], repair_page(self, self._study))
         yield from write_objects(self, outputs)
 
     def _redrawn(self, after: JudgedMask) -> Stored:
@@ -157,17 +158,19 @@ class Repair(Result):
             write_labels(path, after.mask, after.kb, place)
         return path
 
+    @cached_property
+    def _study(self) -> Study | None:
+        return repair_study(self) if self.before.context.graph.geometry.is_volume else None
+
     def _picture(self, after: JudgedMask) -> Image:
+        if self._study is not None:
+            return sheet(self._study)
         return changes_picture(self.before.changed_in(after), after.mask, after.labels, after.kb)
-
-
-def reason_for(change: Change) -> str:
-    return "; ".join(rule.source.text for rule in change.rules) or "a pin"
 
 
 def _change_record(change: Change) -> Record:
     what = {"pixels": change.pixels, "from": change.before, "to": change.after}
-    return {**dict(zip("xyz", change.at, strict=False)), **what, "rule": reason_for(change)}
+    return {**dict(zip("xyz", change.at, strict=False)), **what, "rule": change.reason}
 
 
 def repair(

@@ -31,8 +31,8 @@ def visit(browser):
 
     def open_file(path):
         page.goto(Path(path).resolve().as_uri())
-        if path.endswith(".report.html"):
-            page.locator("#inspector p").first.wait_for()
+        if not path.endswith("index.html"):
+            page.locator("#inspector p, #crosshair:not(:empty)").first.wait_for()
         return page
 
     yield open_file

@@ -62,8 +62,6 @@ def command(
 
 
 def _show(name: str, result: "Repair", most: int) -> Lines:
-    from csp_iu.tasks.repair import reason_for
-
     if result.after is None:
         yield headline(name, result, timed_out=result.timed_out)
         yield from broken_rules(result.violations, most)
@@ -74,7 +72,7 @@ def _show(name: str, result: "Repair", most: int) -> Lines:
     changes = sorted(result.changes, key=lambda change: -change.pixels)
     for change in changes[:most]:
         what = f"{change.pixels:,} px{place(change.at)}: {change.before} to {change.after}"
-        yield [f"  {what}", dim(f", for {reason_for(change)}")]
+        yield [f"  {what}", dim(f", for {change.reason}")]
     if 0 < most < len(changes):
         yield dim(f"  and {counted(len(changes) - most, 'smaller change')}")
     yield from broken_rules(result.violations, most)

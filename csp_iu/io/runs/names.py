@@ -20,7 +20,7 @@ REPORT, THUMBNAIL = "report.html", "thumbnail.jpg"
 LINKED = (REPORT, THUMBNAIL)  # from the index
 CHANGES_TABLE, CHANGES_PICTURE = "changes.csv", "changes.png"
 VIOLATIONS, COMPARISON, EXPLANATION = "violations.png", "compare.png", "explain.png"
-WITNESSES = "witnesses.png"
+VIOLATIONS_PAGE, WITNESSES = "violations.html", "witnesses.png"
 # These stand in for a name that the command takes from its user.
 SOLUTION, LABELINGS, POSSIBLE = "solution.csv", "labelings.csv", "possible.csv"
 
@@ -31,7 +31,7 @@ _OF_EACH_RANK = (*LABELS, REGIONS, OVERLAY)
 # `interpret` and `repair` both write labels, so their results for a stem displace each other.
 _BESIDE_LABELS = (*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL, CHANGES_TABLE, CHANGES_PICTURE)
 _ALL = (
-    *(*_BESIDE_LABELS, VIOLATIONS, COMPARISON, EXPLANATION, WITNESSES),
+    *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, COMPARISON, EXPLANATION, WITNESSES),
     *(SOLUTION, LABELINGS, POSSIBLE, *_RECORDS),
 )
 

@@ -5,6 +5,15 @@ const TYPED_ARRAYS = {
   float32: Float32Array, float64: Float64Array,
 };
 
+// From the first byte of every number, then the second of every number, and so on.
+function interleaved(planes, width) {
+  const bytes = new Uint8Array(planes.length);
+  for (let byte = 0, from = 0; byte < width; byte++) {
+    for (let to = byte; to < bytes.length; to += width) bytes[to] = planes[from++];
+  }
+  return bytes;
+}
+
 // Replace each packed array within `value` by a typed array.
 async function unpack(value) {
   if (value === null || typeof value !== "object") return value;
@@ -13,7 +22,9 @@ async function unpack(value) {
     const bytes = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    return new TYPED_ARRAYS[value.dtype](await new Response(stream).arrayBuffer());
+    const TypedArray = TYPED_ARRAYS[value.dtype];
+    const planes = new Uint8Array(await new Response(stream).arrayBuffer());
+    return new TypedArray(interleaved(planes, TypedArray.BYTES_PER_ELEMENT).buffer);
   }
   await Promise.all(Object.keys(value).map(async (key) => {
     value[key] = await unpack(value[key]);
@@ -22,9 +33,15 @@ async function unpack(value) {
 }
 
 const byId = (id) => document.getElementById(id);
+const all = (selector) => document.querySelectorAll(selector);
 const data = await unpack(JSON.parse(byId("data").textContent));
-const regionCount = data.plan.length;
 
+const ZOOM_STEP = 1.6;
+const DRAG_DISTANCE = 4;
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const rgba = ([red, green, blue], alpha) => (alpha << 24) | (blue << 16) | (green << 8) | red;
+const WHITE = rgba([255, 255, 255], 255);
 const bit = (bits, region) => (bits[region >> 3] >> (7 - (region & 7))) & 1;
 const labelName = (label) => data.labels[label]?.name ?? "no label";
 const percent = (share) => `${(100 * share).toFixed(1)}%`;

@@ -2,7 +2,6 @@
 
 await byId("photo")?.decode();
 
-const all = (selector) => document.querySelectorAll(selector);
 const state = { selected: -1 };
 const stage = new (data.picture ? Viewer : RegionTable)(state, select);
 let rankNumber = 0;

@@ -3,13 +3,9 @@
 
 const LARGEST_PIXEL = 48; // in screen pixels
 const REVEALED_SHARE = 1 / 8; // of the canvas, which leaves the surroundings in view
-const ZOOM_STEP = 1.6;
-const DRAG_DISTANCE = 4;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const rgba = ([red, green, blue], alpha) => (alpha << 24) | (blue << 16) | (green << 8) | red;
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const WHITE = rgba([255, 255, 255], 255);
+const regionCount = data.plan.length;
 const BLACK = rgba([0, 0, 0], 255);
 const VEIL = rgba([20, 22, 26], 170);
 const HAIRLINE = rgba([30, 30, 30], 150);

@@ -1,0 +1,180 @@
+"""The page of a volume in headless Chromium, with real clicks."""
+
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import csp_iu
+from csp_iu.report.volumes import page as volume_page
+from tests.small_volume import NAMES, write_patient
+
+WHITE = (255, 255, 255)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def shown(visit, result):
+    (path,) = (path for path in result.save("out") if path.suffix == ".html")
+    return visit(str(path))
+
+
+def canvas(page, plane, number=0):
+    return page.locator(f"#{plane} canvas").nth(number)
+
+
+def pixels(page, plane, number=0):
+    with Image.open(BytesIO(canvas(page, plane, number).screenshot())) as shot:
+        return np.asarray(shot.convert("RGB"))
+
+
+def where(picture, colour):
+    """The pixels (y, x) of a label's colour, as it is drawn over black."""
+    return np.argwhere((np.abs(picture - 0.8 * np.array(colour)) < 3).all(axis=-1))
+
+
+def reading(page, field="#crosshair"):
+    names, point = page.inner_text(field).split(" at ")
+    return names, tuple(map(int, point.split(",")))
+
+
+def go_to(page, point):
+    page.fill("#find", ",".join(map(str, point)))
+    page.press("#find", "Enter")
+
+
+@pytest.mark.parametrize("orientation", ["RAS", "PIR"])
+def test_slices_are_upright_and_the_pointer_reads_the_file(visit, orientation):
+    stored = write_patient(orientation)
+    page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
+    page.uncheck("#names")
+    red, green, magenta = (255, 0, 0), (0, 255, 0), (255, 0, 255)
+    colours = {"right": red, "front": green, "head": magenta}
+    for plane, on_left, on_top in [
+        ("axial", "right", "front"),
+        ("coronal", "right", "head"),
+        ("sagittal", "front", "head"),
+    ]:
+        picture = pixels(page, plane)
+        body = where(picture, (0, 0, 255))
+        height, width = np.ptp(body, axis=0)
+        assert abs(height - width) <= 2
+        for name, way in [(on_left, 1), (on_top, 0)]:
+            y, x = middle = np.median(where(picture, colours[name]), axis=0)
+            assert middle[way] < body[:, way].min()
+            canvas(page, plane).hover(position={"x": x, "y": y})
+            said, point = reading(page, "#pointer")
+            assert said == NAMES[stored[point]] == name
+
+
+def test_sliders_clicks_and_keys_move_one_crosshair(visit):
+    write_patient()
+    page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
+    go_to(page, (20, 20, 8))
+    assert page.locator("output").all_inner_texts() == ["z = 8", "y = 20", "x = 20"]
+    page.fill("#axial input", "12")
+    assert reading(page) == ("head", (20, 20, 12))
+    assert not len(where(pixels(page, "axial"), (0, 0, 255)))
+    y, x = np.median(where(pixels(page, "coronal"), (255, 0, 0)), axis=0)
+    canvas(page, "coronal").click(position={"x": x, "y": y})
+    name, (x, y, z) = reading(page)
+    assert (name, y) == ("right", 20)
+    assert page.input_value("#sagittal input") == str(x)
+    for key in ("ArrowLeft", "ArrowUp", "PageUp"):
+        page.keyboard.press(key)
+    assert reading(page)[1] == (x + 1, y + 1, z + 1)
+    go_to(page, (48, 0, 0))
+    assert page.inner_text("#crosshair") == "There is no voxel 48,0,0."
+
+
+def test_each_violation_is_a_jump_to_its_outline(visit):
+    stored = write_patient("SLA")
+    page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
+    page.uncheck("#names")
+    assert not (pixels(page, "axial")[5:-5, 5:-5] == WHITE).all(axis=-1).any()
+    visited = set()
+    for button in page.locator(".places button").all():
+        button.click()
+        name, point = reading(page)
+        assert name == NAMES[stored[point]] == "right"
+        assert (pixels(page, "axial")[5:-5, 5:-5] == WHITE).all(axis=-1).any()
+        visited.add(point)
+    assert len(visited) == 2
+
+
+def test_a_repair_shows_before_and_after_over_the_scan(visit):
+    write_patient("LPS")
+    page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml", image="scan.nii.gz"))
+    assert "681 → 648" in page.inner_text("#legend")
+    page.uncheck("#names")
+    page.click("#next")
+    assert reading(page)[0] == "right → background"
+    page.fill("#blend", "100")
+    before, after = ((pixels(page, "axial", n) == (255, 0, 0)).all(axis=-1) for n in (0, 1))
+    assert before.any()
+    assert not after.any()
+    # The scan is bright just where the island was.
+    assert np.median(pixels(page, "axial", 1)[before]) == 255
+    assert np.median(pixels(page, "axial", 1)[~before]) == 0
+    page.get_by_label("Before", exact=True).uncheck()
+    assert reading(page)[0] == "background"
+    assert canvas(page, "axial", 0).is_hidden()
+
+
+def test_thousands_of_violations_are_listed_a_few_at_a_time(visit):
+    Path("specks.yaml").write_text("labels: [air, speck]\nrules: [every speck has area >= 2]")
+    labels = np.zeros((40, 40, 40), np.uint8)
+    labels[1::2, 1::2, 1::2] = 1
+    page = shown(visit, csp_iu.check(labels, "specks.yaml"))
+    assert "×8,000" in page.inner_text("summary")
+    assert Path("out/mask.violations.html").stat().st_size < 150_000
+    assert page.locator(".places button").count() == 50
+    page.locator(".places button").last.click()
+    page.click("#next")
+    assert page.locator(".places button").count() == 100
+    assert reading(page)[0] == "speck"
+
+
+def test_too_many_runs_and_too_large_a_scan_are_reduced(visit, monkeypatch):
+    monkeypatch.setattr(volume_page, "MOST_RUNS", 200)
+    monkeypatch.setattr(volume_page, "MOST_SCAN_VOXELS", 5_000)
+    write_patient()
+    page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml", image="scan.nii.gz"))
+    assert "The labels are reduced 2 times" in page.inner_text(".stage")
+    for name, point in [("body", (20, 20, 8)), ("right", (36, 20, 8)), ("front", (20, 34, 8))]:
+        go_to(page, point)
+        assert reading(page) == (name, point)
+    page.uncheck("#names")
+    page.fill("#blend", "100")
+    body = (pixels(page, "sagittal") == (0, 0, 255)).all(axis=-1)
+    page.fill("#blend", "0")
+    grey = pixels(page, "sagittal")
+    assert grey[body].mean() > 200
+    assert grey[~body].mean() < 50
+
+
+def test_users_text_stays_text(visit):
+    name, rule = "</script><img src=x>", "<b>bold</b> {{ 1 }}"
+    Path("odd.yaml").write_text(
+        f"labels: [air, '{name}']\nrules: [{{name: '{rule}', rule: every object has area >= 2}}]"
+    )
+    labels = np.zeros((6, 6, 6), np.uint8)
+    labels[3, 3, 3] = 1
+    page = shown(visit, csp_iu.check(labels, "odd.yaml"))
+    page.click("#next")
+    assert page.inner_text("#crosshair") == f"{name} at 3,3,3"
+    assert rule in page.inner_text("summary")
+    assert name in page.inner_text("#legend")
+    assert page.locator("img, b").count() == 0
+
+
+def test_a_narrow_window_does_not_scroll_sideways(visit):
+    write_patient()
+    page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml"))
+    page.set_viewport_size({"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
