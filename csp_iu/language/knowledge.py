@@ -206,10 +206,13 @@ class KnowledgeBase:
 
     @property
     def files(self) -> list[Path]:
-        """Its own file, and those of the grammars that its looks name by path."""
+        """Its own file, its table of labels, and the grammars that its looks name by path."""
+        sources = dict.fromkeys(Path(file) for each in self.labels if (file := each.source.file))
+        tables = (path for path in sources if path.suffix.lower() not in (".yaml", ".yml"))
         outlines = (look.outline for label in self.labels for look in label.looks)
         grammars = (each.folder / each.grammar for each in outlines if each)
-        return [*filter(None, [self.path]), *(path for path in grammars if path.is_file())]
+        others = (path for path in (*tables, *grammars) if path.is_file() and path != self.path)
+        return [*filter(None, [self.path]), *others]
 
     def label_index(self, name: str) -> int:
         """The position of the label called `name`."""

@@ -15,6 +15,7 @@ from csp_iu import limits
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.builder import build_knowledge, validated
 from csp_iu.language.documents import Document, Entry, as_yaml, parse_document, read_document
+from csp_iu.language.imported_labels import split_off_table
 from csp_iu.language.knowledge import KnowledgeBase, Origin
 from csp_iu.language.schema import RuleEntry
 from csp_iu.language.sentences import parse_rule
@@ -140,6 +141,7 @@ def _without_lines() -> Iterator[None]:
 
 
 def _with_ancestors(document: Document, heirs: tuple[Path, ...] = ()) -> Document:
+    document = _with_table(document)
     if document.root.child("extend") is None or (name := validated(document).extend) is None:
         return document
     own = Path(document.file or "")
@@ -152,9 +154,19 @@ def _with_ancestors(document: Document, heirs: tuple[Path, ...] = ()) -> Documen
     if path.resolve() in [each.resolve() for each in heirs]:
         chain = " extends ".join(each.name for each in (*heirs, path))
         raise document.error(f"a knowledge base cannot extend itself: {chain}", "extend")
-    parent = read_document(path)
+    parent = _with_table(read_document(path))
     validated(parent)
     return extended(_with_ancestors(parent, heirs), document)
+
+
+def _with_table(document: Document) -> Document:
+    """Labels that are written beside `from` add to the table's, as a child's do to its parent's."""
+    table, rest = split_off_table(document)
+    if table is None:
+        return document
+    validated(table)
+    validated(rest)
+    return extended(table, rest)
 
 
 def find_file(kind: str, written: Path, folder: Path, bundle: Path) -> Path | None:

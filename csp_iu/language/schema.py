@@ -221,4 +221,10 @@ class KnowledgeFile(Section):
 def knowledge_schema() -> dict[str, Any]:
     """The JSON Schema of a knowledge base file, for editors."""
     dialect = "https://json-schema.org/draft/2020-12/schema"
-    return {"$schema": dialect, **KnowledgeFile.model_json_schema()}
+    schema = KnowledgeFile.model_json_schema()
+    # A table's labels take the place of `from` before the shape is checked.
+    forms = schema["properties"]["labels"]["oneOf"]
+    by_name = next(form for form in forms if form.get("type") == "object")
+    table = {"type": "string", "description": "A table of labels, as a path from this file."}
+    by_name["properties"] = {"from": {"anyOf": [table, by_name["additionalProperties"]]}}
+    return {"$schema": dialect, **schema}

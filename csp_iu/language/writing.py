@@ -73,6 +73,7 @@ class Draft:
         for owner, key in places.values() if old_folder != new_folder else ():
             target = old_folder / str(owner[key])
             is_there = target.is_dir() if key == "backbone" else target.is_file()
+            is_there |= key == "from" and target.parent.is_file()  # One of a file's tables.
             if is_there and not Path(str(owner[key])).is_absolute():
                 whole = target.resolve()
                 is_near = whole.drive == new_folder.drive
@@ -89,7 +90,8 @@ class Draft:
         outlines = [look.get("outline") for look in looks if isinstance(look, dict)]
         evidence = self._root.get("evidence")
         owners = [
-            *((self._root, "extend"), (evidence, "weights"), (evidence, "backbone")),
+            *((self._root, "extend"), (labels, "from")),
+            *((evidence, "weights"), (evidence, "backbone")),
             *((look, "outline") for look in looks),
             *((outline, "grammar") for outline in outlines),
         ]
