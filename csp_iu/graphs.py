@@ -40,6 +40,12 @@ def grouped(items: Ints, keys: Ints) -> list[Ints]:
     return np.split(items[order], np.flatnonzero(np.diff(keys[order])) + 1)
 
 
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The whole numbers of each range, one range after another."""
+    offsets = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return np.asarray(offsets + np.arange(len(offsets)))
+
+
 def pack_pairs(first: Ints, second: Ints) -> Ints:
     """One int64 for each pair of nodes. The keys sort as the pairs do, and many times faster."""
     keys: Ints = first.astype(np.int64, copy=False) << 32 | second

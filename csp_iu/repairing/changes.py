@@ -8,7 +8,6 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.language import Rule
 from csp_iu.repairing.judged_mask import JudgedMask
-from csp_iu.scene import RegionGraph
 
 UNLABELLED = "unlabelled"
 
@@ -29,16 +28,15 @@ class Change:
 
 
 def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
-    repaired = after.mask
-    names = [*given.kb.label_names, UNLABELLED]  # The last is position -1 too.
-    kinds = given.mask.astype(np.int32) * len(names) + repaired % len(names)
-    patches = RegionGraph.from_segments(kinds, valid=given.changed_in(after))
+    names, graph = [*given.kb.label_names, UNLABELLED], given.context.graph  # The last is -1 too.
+    kinds = given.image * len(names) + after.image % len(names)
+    patches = given.changed_in(after).where(kinds, -1).objects(graph, 4)
     if not len(patches):
         return []
-    cells = np.ravel_multi_index(tuple(patches.anchor.T), repaired.shape)
+    cells = np.ravel_multi_index(tuple(patches.anchor.T), given.mask.shape)
     pinned = np.isin(cells, np.concatenate([[], *given.pins.values()]))
-    blamed = _blamed(given, given.context.graph.region_map.ravel()[cells])
-    points, areas = given.context.graph.geometry.points(patches.anchor), patches.area.tolist()
+    blamed = _blamed(given, graph.runs.regions_at(cells))
+    points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
     changes = []
     for at, area, kind, pin, rules in zip(points, areas, patches.ids, pinned, blamed, strict=True):
         old, new = divmod(int(kind), len(names))

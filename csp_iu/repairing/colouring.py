@@ -138,9 +138,10 @@ class Colouring:
         That is one which breaks no rule on objects, if it can be.
         """
         given = self._given
-        targets = np.where(given.targets == given.mask, mask, given.targets)
-        joining = (given.targets == self._label) & (given.mask != self._label)
-        is_host = (given.mask == self._label) & np.isin(given.targets, (-1, self._label))
+        wanted = np.asarray(given.targets)
+        targets = np.where(wanted == given.mask, mask, wanted)
+        joining = (wanted == self._label) & (given.mask != self._label)
+        is_host = (given.mask == self._label) & np.isin(wanted, (-1, self._label))
         for hosts in (is_host, is_host & ~given.context.graph.paint(given.doomed, False)):
             sources = nearest_old_pixels(
                 np.where(hosts | joining, 0, -1), joining, given.kb.connectivity

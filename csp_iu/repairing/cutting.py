@@ -7,12 +7,14 @@ change ends, as in adaptive mesh refinement.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Self, assert_never
 
 import numpy as np
 from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.graphs import ranges
 from csp_iu.judge import line_rules
 from csp_iu.language import (
     Area,
@@ -29,7 +31,8 @@ from csp_iu.language import (
 )
 from csp_iu.repairing.edits import Edit
 from csp_iu.repairing.judged_mask import JudgedMask
-from csp_iu.scene import RegionGraph, mask_objects
+from csp_iu.scene import RegionGraph
+from csp_iu.scene.run_images import RunImage
 
 # A pixel's level is the base 2 logarithm of its cell's side.
 WHOLE = 30
@@ -38,23 +41,23 @@ _FEW_PIXELS_ON_LINES = 2_000
 _HOSTS = 8
 # In per cent. An object whose border share misses by more is false, and no lining may excuse it.
 _NEAR_SHARE = 10
-# Cells are numbered below this, to leave room for two labels in an int64.
-_CELL_NUMBERS = 2**42
+# Cells and edits are numbered below this prime, to leave room for two labels in an int64.
+_PLACES = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Cutting:
-    """Arrays have an entry for each pixel."""
+    """What parts the pixels of a mask, besides its labels and its pins."""
 
     given: JudgedMask
-    levels: Ints
-    edits: Ints  # a number that tells which edits hold it, or 0 for none
-    proposed: Ints  # the label that one of them would give it, or -1
-    among: Bools | None = None  # the pixels that count, if not all
+    levels: RunImage
+    edits: RunImage  # a number that tells which edits hold it, or 0 for none
+    proposed: RunImage  # the label that one of them would give it, or -1
+    among: RunImage | bool = True  # the pixels that count
 
     @classmethod
     def uncut(cls, given: JudgedMask) -> Self:
-        return cls.at_levels(given, np.full(given.mask.shape, WHOLE, np.uint8))
+        return cls.at_levels(given, RunImage.full(given.mask.shape, WHOLE))
 
     @classmethod
     def in_cells(cls, given: JudgedMask, objects: Bools) -> Self:
@@ -62,8 +65,7 @@ class Cutting:
         graph = given.context.graph
         cells = np.maximum(graph.area / _PIECES_AN_OBJECT, 1)
         levels = np.where(objects, np.ceil(np.log2(cells) / given.mask.ndim), WHOLE)
-        painted = graph.paint(levels.astype(np.uint8), WHOLE)
-        return cls.at_levels(given, painted)
+        return cls.at_levels(given, RunImage.painted(graph, levels.astype(np.int64), WHOLE))
 
     @classmethod
     def for_offences(cls, given: JudgedMask) -> Self:
@@ -71,51 +73,56 @@ class Cutting:
         objects = np.zeros(len(given.labels), np.bool_)
         for rule in given.offences:
             objects |= _needing_cells(given, rule)
-        cutting = cls.in_cells(given, objects)
+        levels = cls.in_cells(given, objects).levels
         for rule in given.offences:
             if isinstance(rule.shape, Pattern):
-                cutting.levels[_short_lines(given, rule.shape)] = 0
-        return cutting
+                levels = RunImage.of(_short_lines(given, rule.shape)).where(0, levels)
+        return cls.at_levels(given, levels)
 
     @classmethod
-    def in_pixels(cls, given: JudgedMask, among: Bools | None = None) -> Self:
-        return replace(cls.at_levels(given, np.zeros(given.mask.shape, np.uint8)), among=among)
+    def in_pixels(cls, given: JudgedMask, among: RunImage | bool = True) -> Self:
+        levels = (RunImage.full(given.mask.shape, True) & among).where(0, WHOLE)
+        return replace(cls.at_levels(given, levels), among=among)
 
     @classmethod
-    def at_levels(cls, given: JudgedMask, levels: Ints) -> Self:
-        return cls(given, levels, np.zeros(levels.shape, np.int32), np.full_like(given.mask, -1))
+    def at_levels(cls, given: JudgedMask, levels: RunImage) -> Self:
+        return cls(given, levels, RunImage.full(levels.shape, 0), RunImage.full(levels.shape, -1))
 
     def with_edits(self, edits: Iterable[Edit]) -> Self:
-        numbers, proposed = self.edits.copy(), self.proposed.copy()
-        for number, (window, pixels, label) in enumerate(edits, int(numbers.max()) + 1):
-            numbers[window][pixels] += number
-            if label is not None:
-                proposed[window][pixels] = label
-        return replace(self, edits=numbers, proposed=proposed)
+        shape, rows = self.levels.shape, [np.zeros((3, 0), np.int64)]
+        for number, edit in enumerate(edits, int(self.edits.values.max()) + 1):
+            label = -1 if edit.label is None else edit.label
+            rows.append(np.stack(np.broadcast_arrays(edit.cells(shape), number, label)))
+        cells, numbers, labels = np.hstack(rows)
+        distinct, place = np.unique(cells, return_inverse=True)
+        sums, proposals = np.bincount(place, numbers).astype(np.int64), np.full(len(distinct), -1)
+        proposals[place[labels >= 0]] = labels[labels >= 0]
+        proposed = RunImage.of_cells(shape, distinct, proposals, -1)
+        return replace(
+            self,
+            edits=self.edits + RunImage.of_cells(shape, distinct, sums, 0),
+            proposed=(proposed < 0).where(self.proposed, proposed),
+        )
 
     def with_draft(self, draft: Ints, redrawn: Bools) -> Self:
         """Propose a whole mask, which some labelling of these pieces gives but where `redrawn`."""
         labels = np.unique(draft[redrawn]).tolist()
         cutting = self.with_edits(Edit((), redrawn & (draft == label)) for label in labels)
-        return replace(cutting, proposed=draft)
+        return replace(cutting, proposed=RunImage.of(draft))
 
     @cached_property
     def pieces(self) -> RegionGraph:
         """No piece crosses a border of the mask or of its pins."""
-        given, levels, among = self.given, self.levels, self.among
-        if levels.min() == WHOLE and not self.edits.any() and given.targets.max() < 0:
-            return given.context.graph
-        cells = self.edits.astype(np.int64)
-        if levels.min() < WHOLE:
-            indices: tuple[Ints, ...] = np.indices(levels.shape, sparse=True)
-            for index in indices:
-                cells = cells * index.size + (index >> levels << levels)
-            cells = (cells * (WHOLE + 1) + levels) % _CELL_NUMBERS
+        given, objects = self.given, self.given.context.graph
+        if not (self.levels < WHOLE).any() and not (self.edits.any() or (given.targets >= 0).any()):
+            return objects
         kinds = len(given.kb.labels) + 1
-        ids = (cells * kinds + given.mask) * kinds + given.targets + 1
-        valid = given.mask >= 0 if among is None else (given.mask >= 0) & among
-        geometry = given.context.graph.geometry
-        return mask_objects(np.where(valid, ids, -1), given.kb.connectivity, given.raster, geometry)
+        places = (
+            _cell_numbers(self.levels) * (int(self.edits.values.max()) + 1) + self.edits
+        ) % _PLACES
+        ids = (places * kinds + given.image) * kinds + given.targets + 1
+        counted: RunImage = (given.image >= 0) & self.among
+        return counted.where(ids, -1).objects(objects, given.kb.connectivity)
 
     def refined(self, before: Ints, after: Ints, innocent: Bools) -> Self:
         """Halve the cells on both sides of where a change ends, and innocent ones that changed.
@@ -127,11 +134,25 @@ class Cutting:
         frontier = (before[first] == before[second]) & (after[first] != after[second])
         split = innocent & (before != after)
         split[first[frontier]] = split[second[frontier]] = True
-        level = self.levels.ravel()[pieces.first_pixels]
+        level = self.levels.at(pieces.first_pixels)
         split &= (pieces.area > 1) & (level > 0) & (level < WHOLE)
         if not split.any():
             return self
-        return replace(self, levels=self.levels - pieces.paint(split, False))
+        return replace(self, levels=self.levels - RunImage.painted(pieces, split, False))
+
+
+def _cell_numbers(levels: RunImage) -> RunImage:
+    """A number for each cell: that of its first pixel, and its level."""
+    shape, width = levels.shape, levels.shape[-1]
+    starts = np.union1d(levels.starts, np.arange(0, prod(shape), width))
+    level, column = levels.at(starts), starts % width
+    last = column + np.diff(starts, append=prod(shape)) - 1
+    counts = (last >> level) - (column >> level) + 1
+    run = np.repeat(np.arange(len(starts)), counts)
+    level, lefts = level[run], ranges(column >> level, counts) << level[run]
+    starts = starts[run] + (lefts - column[run]).clip(0)
+    corners = tuple(index >> level << level for index in np.unravel_index(starts, shape))
+    return RunImage(shape, starts, np.ravel_multi_index(corners, shape) * (WHOLE + 1) + level)
 
 
 def _needing_cells(given: JudgedMask, rule: Rule) -> Bools:

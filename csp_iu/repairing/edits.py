@@ -5,6 +5,7 @@
 | too small, or covers too little | a *collar* of just the pixels that it lacks |
 | apart from what it needs | a *neck* over a short gap, as thick as itself |
 | a border that is banned | a *strip* on either side, unless one object is false |
+| a size just out of bounds | a *rim* of one pixel on any side |
 | a distant ban | the part that is too near, or past a straight cut |
 
 An offender with no edit can only go whole, so no planted pixel or thread can excuse it.
@@ -14,7 +15,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple, assert_never
 
 import numpy as np
@@ -29,6 +30,7 @@ from csp_iu.language import (
     EdgeBan,
     EdgeContact,
     Implication,
+    Meets,
     ObjectBound,
     PairBan,
     Pattern,
@@ -39,14 +41,13 @@ from csp_iu.language import (
 )
 from csp_iu.repairing.figures import nearest_values
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.repairing.necks import distances, neck, radius_of, ways
 from csp_iu.repairing.terms import Terms
+from csp_iu.scene.run_images import RunImage
+from csp_iu.scene.sizes import LENGTHS, SHARES, usual_spacing
 
-# A neck's radius, as a share of its object's. On organs, thinner ones were no better than none.
-_NECK = 0.7
 # The nearest goal may itself be lost, or be the dearest to reach.
 _NECKS_AN_OBJECT = 3
-# An object's radius is this percentile of its pixels' distances from its outline.
-_RADIUS_PERCENTILE = 90
 # An object is false if more than the first share of its outline is banned border. So is one that
 # is not solid and has less than `LARGE` of the scene, past the second share.
 _FALSE_IF_SOLID, _FALSE_IF_SLIGHT, LARGE = 0.5, 0.25, 0.02
@@ -54,6 +55,13 @@ _FALSE_IF_SOLID, _FALSE_IF_SLIGHT, LARGE = 0.5, 0.25, 0.02
 _SOLID = 2
 # About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
 _COLLAR_PRICE = 2
+# In pixels. Only where nodata hems it in would a small collar have to reach further.
+_DEEP_COLLAR = 64
+# In pixels, with both ends. A patch against another structure is joined over no longer way, since
+# it is more likely a part of that.
+_SHORTEST_WAY = 6
+# Each rim doubles the shapes that the search may have to try.
+_MOST_RIMMED = 8
 _ROUNDING = 1 + 1e-9
 
 Window = tuple[slice, ...]
@@ -64,6 +72,14 @@ class Edit(NamedTuple):
     pixels: Bools
     label: int | Ints | None = None  # what the pixels would become, if that looks worth it
 
+    def cells(self, shape: tuple[int, ...]) -> Ints:
+        """The flat indices of its pixels."""
+        window = (*self.window, *[slice(None)] * (len(shape) - len(self.window)))
+        indices = zip(np.nonzero(self.pixels), window, shape, strict=True)
+        return np.ravel_multi_index(
+            [at + each.indices(size)[0] for at, each, size in indices], shape
+        )
+
 
 class Editor:
     """Plans edits for the offences of one mask.
@@ -72,16 +88,16 @@ class Editor:
     cannot go, and their necks may be of any length.
     """
 
-    def __init__(self, mask: JudgedMask, terms: Terms, spared: Bools | None = None) -> None:
+    def __init__(self, mask: JudgedMask, terms: Terms, spared: RunImage | None = None) -> None:
         self._mask, self._context, self._graph = mask, mask.context, mask.context.graph
         self._prices = terms.pixel_prices
-        self._held = self._holding(terms.held_pixels)
-        self._needed = self._held if spared is None else self._held | self._holding(spared)
-
-    def _holding(self, pixels: Bools) -> Bools:
-        holds = np.zeros(len(self._graph) + 1, np.bool_)  # The last is for ignored pixels.
-        holds[self._graph.region_map[pixels]] = True
-        return holds[:-1]
+        self._held = terms.held_pixels.regions_meeting(self._graph)
+        self._needed = (
+            self._held if spared is None else self._held | spared.regions_meeting(self._graph)
+        )
+        self._regions = RunImage.painted(
+            self._graph, np.arange(len(self._graph), dtype=np.int32), np.int32(-1)
+        )
 
     def edits(self) -> Iterator[Edit]:
         for rule in self._mask.rules:  # An unbroken one may hold only by a false object.
@@ -106,6 +122,9 @@ class Editor:
                 case ObjectBound() if shape.is_minimum_area:
                     yield from self._collars(rule, shape)
                     yield from self._necks_to_kin(rule, shape)
+                case ObjectBound(measure=Meets(condition=condition), becomes=None):
+                    if condition.features <= {"area", *LENGTHS, *SHARES}:
+                        yield from self._rims(rule)
                 case Total() if rule.tally is not None and not offences.is_shortfall:
                     yield from self._necks_between(shape)
                 case Total() if rule.tally is None and offences.is_shortfall:
@@ -166,7 +185,7 @@ class Editor:
         first, last = zip(*map(self._graph.index_range, range(self._mask.mask.ndim)), strict=True)
         return np.column_stack(first), np.column_stack(last)
 
-    def _window(self, regions: Ints, margin: int) -> Window:
+    def _window(self, regions: Ints, margin: int | Ints) -> Window:
         first, last = self._boxes
         starts, stops = first[regions].min(axis=0) - margin, last[regions].max(axis=0) + margin + 1
         return tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
@@ -174,7 +193,7 @@ class Editor:
     def _pixels(self, regions: Ints, window: Window = ()) -> Bools:
         marked = np.zeros(len(self._graph) + 1, np.bool_)
         marked[regions] = True
-        return np.asarray(marked[self._graph.region_map[window]])
+        return np.asarray(marked[self._regions[window]])
 
     def _gain(self, regions: Ints, window: Window, pixels: Bools) -> Edit:
         """Pixels for an object to gain."""
@@ -200,7 +219,8 @@ class Editor:
 
     def _collar(self, regions: Ints, lacking: int) -> Edit:
         """Grow layer by layer. Of the last, take the cheapest pixels, and those in hollows."""
-        window = self._window(regions, lacking)
+        deepest = max(_DEEP_COLLAR, math.ceil(lacking ** (1 / self._mask.mask.ndim)))
+        window = self._window(regions, min(lacking, deepest))
         own, valid = self._pixels(regions, window), self._mask.mask[window] >= 0
         is_open = valid & ~np.isin(self._mask.mask[window], self._mask.kb.unchanging)
         grown = own.copy()
@@ -263,28 +283,49 @@ class Editor:
 
     def _necks(self, regions: Ints, goals: Bools, edge: Bools | None = None) -> Iterator[Edit]:
         """To the nearest few goals, over gaps that are short for an object of this thickness."""
-        depths = _distances(~np.pad(self._pixels(regions, self._window(regions, 0)), 1))
-        radius = float(np.percentile(depths[depths > 0], _RADIUS_PERCENTILE))
-        area, shape = self._graph.area[regions].sum(), self._graph.geometry.shape
+        spacing, area = self._spacing, self._graph.area[regions].sum()
+        radius = radius_of(self._pixels(regions, self._window(regions, 0)), spacing)
         # Holes make a large object look thin, so half of its side counts too.
-        longest = max(2 * radius + 1, area ** (1 / len(shape)) / 2)
-        longest = max(shape) if self._held[regions].any() else longest
-        window = self._window(regions, math.ceil(longest + radius))
-        region_map = self._graph.region_map[window]
-        goals = goals & (self._graph.area >= radius ** len(shape))  # A speck is worth no neck.
+        longest = max(2 * radius + 1, (area * spacing.prod()) ** (1 / len(spacing)) / 2)
+        if is_held := self._held[regions].any():
+            longest = (self._graph.geometry.shape * spacing).max()
+        window = self._window(regions, np.ceil((longest + radius) / spacing).astype(np.int64))
+        region_map = self._regions[window]
+        goals = goals & (self._graph.area * spacing.prod() >= radius ** len(spacing))  # No specks.
         own, is_goal = self._pixels(regions, window), np.append(goals, False)[region_map]
         ends = np.where(is_goal, region_map, -1)
         if edge is not None:
             ends[edge[window] & ~own] = len(goals)
         if ends.max() < 0:
             return
-        # One pixel either side keeps a slanting neck connected through faces.
-        ways = islice(_ways(own, ends, region_map >= 0, longest), _NECKS_AN_OBJECT)
-        necks = [(_distances(way) <= max(_NECK * radius, 1)) & ~own & ~is_goal for way in ways]
+        is_patch = np.append(self._mask.patches, False) | self._mask.patches[regions].any()
+        is_background = np.append(self._mask.background[self._mask.labels], False)[region_map]
+        necks = []
+        for goal, way in islice(ways(own, ends, region_map >= 0, longest), _NECKS_AN_OBJECT):
+            if is_held or not is_patch[goal] or way.sum() <= _SHORTEST_WAY:
+                necks.append(
+                    neck(way, own, ends == goal, is_background, radius, spacing) & ~is_goal
+                )
         if necks:
-            first, *others = sorted(necks, key=lambda neck: self._prices[window][neck].sum())
+            first, *others = sorted(necks, key=lambda each: self._prices[window][each].sum())
             yield self._gain(regions, window, first)
-            yield from (Edit(window, neck) for neck in others)
+            yield from (Edit(window, each) for each in others)
+
+    @cached_property
+    def _spacing(self) -> Floats:
+        return usual_spacing(self._graph)
+
+    # Rims
+
+    def _rims(self, rule: Rule) -> Iterator[Edit]:
+        """One pixel more, or less, on each side of the largest solid offenders."""
+        offenders = np.flatnonzero(self._mask.involved[rule] & self._solid)
+        for region in offenders[np.argsort(-self._graph.area[offenders])[:_MOST_RIMMED]]:
+            window = self._window(region[None], 1)
+            own = self._pixels(region[None], window)
+            for step in np.vstack([np.eye(own.ndim), -np.eye(own.ndim)]):
+                moved = ndimage.shift(own, step, order=0)
+                yield from (Edit(window, moved & ~own), Edit(window, own & ~moved))
 
     # Strips
 
@@ -295,7 +336,7 @@ class Editor:
         for pair in pairs[~self._false[pairs].any(axis=1)]:
             starts, stops = first[pair].max(axis=0) - 1, last[pair].min(axis=0) + 2
             window = tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
-            one, other = (self._graph.region_map[window] == region for region in pair)
+            one, other = (self._regions[window] == region for region in pair)
             yield Edit(window, one & ndimage.maximum_filter(other, 3))
             yield Edit(window, other & ndimage.maximum_filter(one, 3))
 
@@ -351,39 +392,4 @@ class Editor:
     def _within(self, distance: Quantity, marked: Bools) -> Bools:
         # Where pixels differ in size, the smallest make the part wide enough everywhere.
         spacing = self._graph.geometry.spacings_in(distance.unit).by_zone.min(axis=0)
-        return np.asarray(
-            marked.any() & (_distances(marked, spacing) <= distance.value * _ROUNDING)
-        )
-
-
-def _ways(start: Bools, goals: Ints, valid: Bools, longest: float) -> Iterator[Bools]:
-    """A shortest path round nodata to each goal, the nearest first. `goals` is -1 off them.
-
-    Every other step of the search may cross a corner, which keeps its front nearly round.
-    """
-    goal_of, is_open = np.pad(goals, 1, constant_values=-1), np.pad(valid & ~start, 1)
-    steps = np.array(sorted(product((-1, 0, 1), repeat=start.ndim), key=np.count_nonzero)[1:])
-    offsets = steps @ (np.array(is_open.strides) // is_open.itemsize)
-    front = np.flatnonzero(np.pad(start & ~ndimage.binary_erosion(start), 1))
-    parents, reached = np.full(is_open.size, -1), {-1}
-    for distance in range(int(longest)):
-        cells = offsets[: None if distance % 2 else 2 * start.ndim, None] + front
-        is_new = is_open.ravel()[cells]
-        found, first = np.unique(cells[is_new], return_index=True)
-        parents[found] = np.broadcast_to(front, cells.shape)[is_new][first]
-        is_open.ravel()[found] = False
-        found_goals = goal_of.ravel()[found]
-        for goal in sorted(set(found_goals.tolist()) - reached):
-            reached.add(goal)
-            ends, way = found[found_goals == goal], np.zeros_like(is_open)
-            cell = ends[len(ends) // 2]
-            while cell >= 0:
-                way.ravel()[cell], cell = True, parents[cell]
-            yield way[(slice(1, -1),) * start.ndim]
-        if not len(front := found[found_goals < 0]):
-            return
-
-
-def _distances(marked: Bools, spacing: Floats | None = None) -> Floats:
-    """From each pixel to the nearest marked one."""
-    return np.asarray(ndimage.distance_transform_edt(~marked, spacing))
+        return np.asarray(marked.any() & (distances(marked, spacing) <= distance.value * _ROUNDING))

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Ints
+from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.judge import RuleContext
 from csp_iu.language import Rule
@@ -23,6 +23,7 @@ from csp_iu.repairing.seams import seam_pins
 from csp_iu.repairing.search import mend_mask
 from csp_iu.repairing.terms import Terms
 from csp_iu.scene import instance_objects
+from csp_iu.scene.run_images import RunImage
 from csp_iu.solvers.solution import Status
 
 # One to mend, one to remove stray pieces, one to remove what is left, and spares for side effects.
@@ -48,10 +49,10 @@ class InstanceMask(JudgedMask):
         )
         return RuleContext(graph, self.kb)
 
-    def changed_in(self, other: JudgedMask) -> Bools:
+    def changed_in(self, other: JudgedMask) -> RunImage:
         assert isinstance(other, InstanceMask)
         has_new_id = (self.ids != other.ids) & (other.mask == self.kb.instance_label)
-        return np.asarray(super().changed_in(other) | has_new_id)
+        return RunImage.of(has_new_id).where(True, super().changed_in(other))
 
 
 def mend_instances(
@@ -94,7 +95,7 @@ def _in_rounds(
         if is_settled or mended.status is Status.APPROXIMATE or mended.interrupted:
             break
     ending = Mended(Status.UNKNOWN, interrupted=mended.interrupted, timed_out=timed_out)
-    is_lawful = mask.is_valid and ((mask.mask == given.targets) | (given.targets < 0)).all()
+    is_lawful = mask.is_valid and mask.obeys(given.targets)
     if not is_lawful and not best_effort:
         return ending
     status = Status.FEASIBLE if is_lawful else Status.APPROXIMATE

@@ -72,7 +72,7 @@ def _false_islets(terms: Terms, budget: Budget) -> Bools:
     is_erasable = np.ones(count, np.bool_)
     areas = np.bincount(island_of, graph.area)
     is_erasable[areas.argmax()] = areas.max() < _ISLET * given.mask.size  # Else it is the mainland.
-    is_erasable[island_of[graph.region_map[terms.held_pixels]]] = False
+    is_erasable[island_of[terms.held_pixels.regions_meeting(graph)]] = False
     is_erasable[island_of[~terms.offending]] = False  # The others can join that object.
     erasable = is_erasable[island_of]
     if not erasable.any():
@@ -97,7 +97,7 @@ def _without_slivers(given: JudgedMask) -> JudgedMask:
                 is_valid, is_subject = given.mask >= 0, np.isin(given.mask, rule.labels)
                 slivers = np.zeros_like(is_valid)
                 slivers.ravel()[thin_pixels(np.where(is_valid, 0, -1), sides)] = True
-                slivers &= is_subject & ~Terms(given).held_pixels
+                slivers &= is_subject & ~np.asarray(Terms(given).held_pixels)
                 slivers &= ~ndimage.binary_propagation(is_valid & ~is_subject, mask=slivers)
                 if 0 < slivers.sum() < _ISLET * is_valid.sum():
                     given = replace(given, mask=np.where(slivers, -1, given.mask))

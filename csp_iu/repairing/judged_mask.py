@@ -27,7 +27,12 @@ from csp_iu.language import (
     Shape,
     Total,
 )
+from csp_iu.language.expressions import fold
 from csp_iu.scene import Raster, mask_objects
+from csp_iu.scene.run_images import RunImage
+
+# An object lies against a structure along this share of its border.
+_AGAINST = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +70,26 @@ class JudgedMask:
     def is_valid(self) -> bool:
         return not any(rule.is_hard for rule in self.offences)
 
-    def changed_in(self, other: "JudgedMask") -> Bools:
-        return np.not_equal(self.mask, other.mask)
+    def changed_in(self, other: "JudgedMask") -> RunImage:
+        return self.image.differs(other.image)
 
     @cached_property
     def involved(self) -> dict[Rule, Bools]:
         """For each broken rule, the objects whose change could mend it."""
         return {rule: each.involved(len(self.labels)) for rule, each in self.offences.items()}
+
+    @cached_property
+    def background(self) -> Bools:
+        """For each label, whether it is the background."""
+        return np.array([fold(name) == "background" for name in self.kb.label_names])
+
+    @cached_property
+    def patches(self) -> Bools:
+        """Where there is a background, the objects that lie against another structure."""
+        pairs, lengths = self.context.touching
+        is_structure = ~self.background[self.labels[pairs[:, 1]]] & self.background.any()
+        against = np.bincount(pairs[:, 0], lengths * is_structure, len(self.labels))
+        return np.asarray(against > _AGAINST * np.bincount(pairs[:, 0], lengths, len(self.labels)))
 
     @cached_property
     def doomed(self) -> Bools:
@@ -107,7 +125,7 @@ class JudgedMask:
         return unsupported
 
     @cached_property
-    def targets(self) -> Ints:
+    def targets(self) -> RunImage:
         """The label that each pixel is pinned to, by the user or by `becomes`, or -1."""
         by_object = np.full(len(self.labels), -1, np.int16)
         for rule, offences in reversed(self.offences.items()):
@@ -118,10 +136,18 @@ class JudgedMask:
             for rule in self.rules:
                 if rule.is_hard and rule.shape.is_minimum_area:
                     by_object[offences_against(self.context, rule, become).regions] = -1
-        targets = self.context.graph.paint(by_object, -1)
+        targets = RunImage.painted(self.context.graph, by_object, -1)
         for label, pixels in self.pins.items():
-            targets.ravel()[pixels] = label
-        return np.where(self.mask < 0, -1, targets)
+            is_pinned = RunImage.of_cells(self.mask.shape, np.unique(pixels), True, False)
+            targets = (is_pinned & (self.image >= 0)).where(label, targets)
+        return targets
+
+    @cached_property
+    def image(self) -> RunImage:
+        return RunImage.painted(self.context.graph, self.labels, -1)
+
+    def obeys(self, targets: RunImage) -> bool:
+        return not ((targets >= 0) & (targets != self.image)).any()
 
 
 def _condemns_whole(shape: Shape) -> bool:

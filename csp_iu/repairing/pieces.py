@@ -23,6 +23,7 @@ from csp_iu.repairing.cutting import WHOLE, Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.terms import Terms
 from csp_iu.scene import RegionGraph
+from csp_iu.scene.run_images import RunImage
 
 _MOST_CROSSED = 3
 # In pixel sides of border, the pull of a neighbour that is e times as large. Large objects are
@@ -65,7 +66,7 @@ class Pieces:
 
     @cached_property
     def object_of(self) -> Ints:
-        return self.at_pieces(self.given.context.graph.region_map)
+        return self.given.context.graph.runs.regions_at(self.graph.first_pixels)
 
     @cached_property
     def is_cut(self) -> Bools:
@@ -73,9 +74,10 @@ class Pieces:
         levels, edits = self.at_pieces(self.cutting.levels), self.at_pieces(self.cutting.edits)
         return np.asarray((levels < WHOLE) | (edits > 0))
 
-    def at_pieces(self, pixels: Ints) -> Ints:
+    def at_pieces(self, pixels: Ints | RunImage) -> Ints:
         """The value that an image has at each piece's first pixel."""
-        return np.asarray(pixels.ravel()[self.graph.first_pixels])
+        cells = self.graph.first_pixels
+        return pixels.at(cells) if isinstance(pixels, RunImage) else pixels.ravel()[cells]
 
     def painted(self, labels: Ints) -> JudgedMask:
         return replace(self.given, mask=self.graph.paint(labels.astype(self.given.mask.dtype), -1))
@@ -183,7 +185,7 @@ class Pieces:
         """The borders that count if labels differ across them: new ones, and offenders' own."""
         pairs, lengths = self.graph.borders.pairs, self.graph.borders.length
         is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
-        charged = is_new | self.terms.offending[self.object_of[pairs]].any(axis=1)
+        charged = is_new | self.terms.outlined[self.object_of[pairs]].any(axis=1)
         return pairs[charged], lengths[charged].astype(np.float64)
 
 
@@ -206,7 +208,7 @@ class StandIn(NamedTuple):
 
     def fragment(self, pieces: Pieces) -> Fragment[None]:
         candidate, shape = self.candidate, self.rule.shape
-        region_of = pieces.at_pieces(candidate.context.graph.region_map)
+        region_of = candidate.context.graph.runs.regions_at(pieces.graph.first_pixels)
         offending = candidate.involved[self.rule]
         if isinstance(shape, PairBan):
             if shape.lies_on_borders:

@@ -6,16 +6,19 @@ rule that pixels can express. Neither bars a thread or a seam, so their optimum 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
-from scipy import ndimage
 
+from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces, reluctance
 from csp_iu.repairing.terms import Terms
+from csp_iu.scene.run_images import RunImage
 from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.solution import Status, is_closed
 
@@ -61,24 +64,39 @@ def proved(terms: Terms, mended: Mended, budget: Budget, *, had_islets: bool) ->
     return replace(mended, timed_out=mended.timed_out or budget.spent)
 
 
+def is_tiny(given: JudgedMask) -> bool:
+    return given.context.graph.total_area <= _TINY
+
+
 def _takes_optimum(given: JudgedMask) -> bool:
     """With `border: 0` the user asks for the fewest pixels, however they look."""
-    return not given.kb.repair.border or given.context.graph.total_area <= _TINY
+    return not given.kb.repair.border or is_tiny(given)
 
 
 def _around_offenders(terms: Terms, mended: Mended, budget: Budget) -> Mended:
     given = terms.given
-    offenders = given.context.graph.paint(terms.offending, False)
-    on_outline = ndimage.maximum_filter(given.mask, 3) != ndimage.minimum_filter(given.mask, 3)
-    around = (ndimage.maximum_filter(offenders, 3) & on_outline) | terms.repinned
-    around &= given.mask >= 0
-    around.ravel()[np.flatnonzero(around)[_MOST_ENTRIES // len(given.kb.labels) :]] = False
-    if not around.any():
+    most = _MOST_ENTRIES // len(given.kb.labels)
+    offenders = RunImage.painted(given.context.graph, terms.offending, False).cells(most)
+    near = np.unique(list(_neighbourhood(offenders, given.mask.shape)))
+    labels = given.mask.ravel()
+    on_outline = np.any(
+        [labels[each] != labels[near] for each in _neighbourhood(near, given.mask.shape)], axis=0
+    )
+    cells = np.union1d(near[on_outline], terms.repinned.cells(most))
+    if not len(cells := cells[labels[cells] >= 0][:most]):
         return mended
+    around = RunImage.of_cells(given.mask.shape, cells, True, False)
     rules = [rule for rule in terms.exact_rules if rule.is_hard and rule.shape.lies_on_borders]
     pieces = Pieces(terms, Cutting.in_pixels(given, around))
     solution = optimise(pieces.network(rules, invents=True), budget)
     return replace(mended, bound=max(solution.bound, 0.0), interrupted=solution.interrupted)
+
+
+def _neighbourhood(cells: Ints, shape: tuple[int, ...]) -> Iterator[Ints]:
+    """Some pixels as they are, and moved by a step in each direction, as far as the edge allows."""
+    indices = np.array(np.unravel_index(cells, shape))
+    for step in product((-1, 0, 1), repeat=len(shape)):
+        yield np.ravel_multi_index(tuple(indices + np.array(step)[:, None]), shape, "clip")
 
 
 def _on_whole_mask(terms: Terms, mended: Mended, budget: Budget) -> Mended:

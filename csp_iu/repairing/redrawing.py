@@ -103,7 +103,7 @@ class _Draft:
                 sides = self._grid.cells_across(side.value, side.unit)
                 return widened(
                     self._mask.mask,
-                    self._mask.targets >= 0,
+                    np.asarray(self._mask.targets >= 0),
                     sides,
                     subject_of,
                     self._prices,

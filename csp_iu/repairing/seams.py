@@ -25,7 +25,7 @@ def seam_pins(given: JudgedMask) -> dict[int, Ints]:
     is_smaller = graph.area[pairs[:, 0]] < graph.area[pairs[:, 1]]
     pairs[is_smaller] = pairs[is_smaller, ::-1]  # The larger can better spare the pixels.
     on_seam = _pixels_against(graph.region_map, pairs, given.kb.connectivity)
-    return {label: np.flatnonzero(on_seam & (given.targets < 0))}
+    return {label: np.flatnonzero(on_seam & np.asarray(given.targets < 0))}
 
 
 def _crowded_pairs(given: JudgedMask, is_instance: Bools) -> Ints:

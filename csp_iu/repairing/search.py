@@ -13,6 +13,7 @@ All this proves nothing, since users do not choose the pieces. `proof` bounds th
 Only the last stage, in which every pixel may take any label, can show that there is no repair.
 """
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,11 +29,13 @@ from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import settle_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
+from csp_iu.repairing.ordering import renumbered
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
-from csp_iu.repairing.proof import Mended, proved
+from csp_iu.repairing.proof import Mended, is_tiny, proved
 from csp_iu.repairing.redrawing import redrawn
 from csp_iu.repairing.relabelling import relabelled
 from csp_iu.repairing.terms import Terms
+from csp_iu.scene.run_images import RunImage
 from csp_iu.solvers.solution import Status
 
 # A network of more pixels than this takes too long to build and solve.
@@ -54,22 +57,28 @@ _WORTH_SPARING = 16
 # Nor is a round spent on less than this share of all the changed pixels.
 _SHARE_OF_CHANGE = 0.01
 
+_log = logging.getLogger(__name__)
+
 
 def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -> Mended:
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
-    settled, islets_cost = settle_islets(given, budget)
-    terms, had_islets = Terms(settled), settled is not given
+    settled, settled_cost = settle_islets(given, budget)
+    had_islets = settled is not given
+    ordered = settled if is_tiny(settled) else renumbered(settled, budget.portion(_ATTEMPT))
+    if is_renumbered := ordered is not settled:
+        settled_cost += settled.changed_in(ordered).count()
+    terms = Terms(ordered)
     attempt = budget.portion(_ATTEMPT) if best_effort else budget
     mended = _search(terms, attempt, had_islets=had_islets)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
-    if not had_islets:
+    if not had_islets and not is_renumbered:
         return mended
-    # Another fate for the islets might be cheaper, or might allow a repair.
+    # Another fate for the islets, or another numbering, might be cheaper, or might allow a repair.
     unproved = {Status.OPTIMAL: Status.FEASIBLE, Status.INFEASIBLE: Status.UNKNOWN}
     status = unproved.get(mended.status, mended.status)
-    bound = 0.0 if mended.result is None else mended.bound
-    return replace(mended, status=status, cost=mended.cost + islets_cost, bound=bound)
+    bound = 0.0 if mended.result is None or is_renumbered else mended.bound
+    return replace(mended, status=status, cost=mended.cost + settled_cost, bound=bound)
 
 
 class _Stage(NamedTuple):
@@ -94,6 +103,8 @@ def _search(terms: Terms, budget: Budget, *, had_islets: bool) -> Mended:
         mended = replace(mended, timed_out=timed_out)
         if mended.result is not None and not (stage.invents or mended.interrupted):
             return proved(terms, mended, budget, had_islets=had_islets)
+        if mended.result is not None and stage.invents:
+            _log.warning("No repair was found that invents nothing, so this one has new objects.")
         if mended.result is not None or mended.interrupted:
             return mended
         if is_last and mended.status is Status.INFEASIBLE:
@@ -158,8 +169,7 @@ def _come_close(terms: Terms, budget: Budget) -> Mended:
     given = terms.given
     if mended.result is None:
         return Mended(Status.APPROXIMATE, given, terms.soft_cost(given))
-    obeyed = (mended.result.mask == given.targets) | (given.targets < 0)
-    is_lawful = mended.result.is_valid and obeyed.all()
+    is_lawful = mended.result.is_valid and mended.result.obeys(given.targets)
     return replace(mended, status=Status.FEASIBLE if is_lawful else Status.APPROXIMATE)
 
 
@@ -186,8 +196,7 @@ class _Rounds:
             solution = relabelled(
                 pieces, network, known, self.budget, is_free=stage.is_free, share=self.share
             )
-            timed_out = self.budget.spent or solution.status is Status.UNKNOWN
-            best = replace(best, interrupted=solution.interrupted, timed_out=timed_out)
+            best = replace(best, interrupted=solution.interrupted, timed_out=self.budget.spent)
             if (labels := solution.labels) is None:
                 # A stand-in may rule out lawful masks, so a refutation under one is none.
                 is_refuted = solution.status is Status.INFEASIBLE and not laid and known is None
@@ -230,8 +239,8 @@ class _Rounds:
         beside = np.zeros_like(lost)
         beside[pairs[spared[pairs[:, 0]], 1]] = True
         restored = pieces.painted(np.where(lost, pieces.before, labels))
-        edits = list(Editor(restored, terms, graph.paint(spared, False)).edits())
+        edits = list(Editor(restored, terms, RunImage.painted(graph, spared, False)).edits())
         if beside.any():
-            edits += Editor(terms.given, terms, graph.paint(beside, False)).edits()
+            edits += Editor(terms.given, terms, RunImage.painted(graph, beside, False)).edits()
         finer = cutting.with_edits(edits)
         return finer if edits and len(finer.pieces) > len(cutting.pieces) else cutting

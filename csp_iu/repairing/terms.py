@@ -13,14 +13,16 @@ from csp_iu.arrays import Bools, Floats, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.rooted import SUPPORT
-from csp_iu.language import ObjectBound, Related, Rule
-from csp_iu.language.expressions import fold
+from csp_iu.language import ObjectBound, Related, Rule, Succession
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.scene.run_images import RunImage
 
 # With scores, a change that gains confidence still costs this, so that nothing changes idly.
 LEAST_LOSS = 1e-3
-# A patch lies against a structure along this share of its border. The background is then dearer.
-_AGAINST, _ABANDONING = 0.1, 2.0
+# The background is this many times dearer for a wrong patch.
+_ABANDONING = 2.0
+# In pixels. A larger piece that is one too many may be a true fragment.
+_SPECK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,10 @@ class Terms:
         return rules
 
     @cached_property
-    def repinned(self) -> Bools:
+    def repinned(self) -> RunImage:
         """The pixels whose pin is not their label."""
-        return np.asarray((self.given.targets >= 0) & (self.given.targets != self.given.mask))
+        targets = self.given.targets
+        return targets.differs(self.given.image).where(targets >= 0, False)
 
     @cached_property
     def innocent(self) -> Bools:
@@ -63,41 +66,52 @@ class Terms:
 
     @cached_property
     def offending(self) -> Bools:
-        """The objects that break a hard rule. Their outlines count, so removing one saves."""
+        """The objects that break a hard rule."""
         offending = self.given.doomed.copy()
         for rule, offences in self.given.offences.items():
             offending[offences.regions] |= rule.is_hard and not offences.is_shortfall
         return offending
 
     @cached_property
-    def pixel_prices(self) -> Singles:
-        """Roughly what it costs to change each pixel, for choosing between edits."""
-        return self.given.context.graph.paint((1 + self.surcharge).astype(np.float32), 0)
+    def outlined(self) -> Bools:
+        """The offenders whose outlines count, so that removing one saves.
+
+        Fragments are left out, or a thin one would always be cheaper to remove than to join.
+        """
+        is_surplus, other_fault = np.zeros((2, len(self.given.labels)), np.bool_)
+        for rule, offences in self.given.offences.items():
+            (other_fault if rule.tally is None else is_surplus)[offences.regions] |= rule.is_hard
+        is_fragment = is_surplus & ~other_fault & (self.given.context.graph.area > _SPECK)
+        return self.offending & ~(is_fragment & ~self.given.patches)
 
     @cached_property
-    def held_pixels(self) -> Bools:
-        """The pixels that cannot just go: pinned, barred from any other label, or too few."""
+    def pixel_prices(self) -> RunImage:
+        """Roughly what it costs to change each pixel, for choosing between edits."""
+        return RunImage.painted(self.given.context.graph, 1 + self.surcharge, 0)
+
+    @cached_property
+    def held_pixels(self) -> RunImage:
+        """The pixels that cannot just go: pinned, barred from all beside them, or too few."""
         is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
-        is_held = ~(is_other & (self.prices < np.inf)).any(axis=1)
+        is_open = is_other & (self.prices < np.inf)
+        own, other = self.given.context.touching[0].T
+        can_join = np.bincount(own, is_open[own, self.given.labels[other]], len(is_open)) > 0
+        is_held = np.where(np.isin(np.arange(len(is_open)), own), ~can_join, ~is_open.any(axis=1))
+        is_held &= ~(is_open & self.relabellings).any(axis=1)
         for rule in self.given.rules:
             if rule.is_hard and rule.tally is not None:
                 counted = np.flatnonzero(np.isin(self.given.labels, rule.labels))
                 counted = counted[np.argsort(-self.given.context.graph.area[counted])]
                 doomed = counted[self.given.doomed[counted]]
                 is_held[doomed[: max(rule.tally.least - len(counted) + len(doomed), 0)]] = True
-        held = self.given.context.graph.paint(is_held, False)
-        return np.asarray(held | (self.given.targets >= 0))
-
-    @cached_property
-    def background(self) -> Bools:
-        """For each label, whether it is the background."""
-        return np.array([fold(name) == "background" for name in self.given.kb.label_names])
+        held = RunImage.painted(self.given.context.graph, is_held, False)
+        return held.where(True, self.given.targets >= 0)
 
     @cached_property
     def surcharge(self) -> Floats:
         """What a pixel costs more for being innocent: all the border that it could ever save."""
         faces = 2 * self.given.mask.ndim
-        is_dear = self.innocent & ~self.background[self.given.labels]
+        is_dear = self.innocent & ~self.given.background[self.given.labels]
         return np.where(is_dear, faces * max(self.given.kb.repair.border, 1.0), 0.0)
 
     @cached_property
@@ -118,13 +132,24 @@ class Terms:
         """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
         labels = self.given.labels
         prices: Floats = self.given.kb.prices[labels]
-        if self.background.any():
-            pairs, lengths = self.given.context.touching
-            is_structure = ~self.background[labels[pairs[:, 1]]]
-            against = np.bincount(pairs[:, 0], lengths * is_structure, len(labels))
-            is_patch = against > _AGAINST * np.bincount(pairs[:, 0], lengths, len(labels))
-            prices[np.ix_(is_patch & self.offending, self.background)] *= _ABANDONING
+        abandoning = np.where(self.given.patches & self.offending, _ABANDONING, 1.0)
+        abandoning[self._misnamed] = 1 + 2 * self.given.mask.ndim * max(
+            self.given.kb.repair.border, 1.0
+        )
+        prices[:, self.given.background] *= abandoning[:, None]
         return prices
+
+    @cached_property
+    def _misnamed(self) -> Bools:
+        """The objects whose only fault is where they lie, and that have other labels to try."""
+        misplaced, false = np.zeros((2, len(self.given.labels)), np.bool_)
+        for rule, offences in self.given.offences.items():
+            is_of_place = any(each.kind == "centred" for each in rule.shape.relations)
+            if is_of_place or any(isinstance(each, Succession) for each in rule.shape.measures):
+                misplaced |= self.given.involved[rule]
+            else:
+                false[offences.regions] = True
+        return np.asarray(misplaced & ~false & (self.relabellings.sum(axis=1) > 1))
 
     @cached_property
     def demanded(self) -> Bools:

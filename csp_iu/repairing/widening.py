@@ -12,6 +12,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.budget import Budget
+from csp_iu.graphs import ranges
 from csp_iu.jit import inlined, kernel
 from csp_iu.scene import RegionGraph
 from csp_iu.scene.widths import thin_spans
@@ -82,8 +83,7 @@ def thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
     """The flat index of each pixel that lies in no box of its own number. -1 is never thin."""
     thin = thin_spans(RegionGraph.from_segments(subjects, None, subjects >= 0), sides)
     firsts = np.ravel_multi_index(tuple(thin.cells.T), subjects.shape)
-    before = np.cumsum(thin.length) - thin.length
-    return np.asarray(np.repeat(firsts - before, thin.length) + np.arange(thin.length.sum()))
+    return ranges(firsts, thin.length)
 
 
 @kernel

@@ -82,6 +82,11 @@ class Runs:
     ) -> Self:
         """Join the valid runs that share a face and have the same key."""
         present = np.ones(len(keys), bool) if valid is None else valid.ravel()[starts[:-1]]
+        return cls.from_present(shape, starts, keys, present)
+
+    @classmethod
+    def from_present(cls, shape: tuple[int, ...], starts: Ints, keys: Ints, present: Bools) -> Self:
+        """`from_keys`, with the valid ones marked by run."""
         stacks = _stacks(shape, starts)
         return cls(shape, starts, *_pieces(stacks, keys, present), stacks)
 

@@ -37,6 +37,12 @@ def proportions(graph: "RegionGraph") -> Floats:
     return np.asarray(spacing / spacing[:, -1:])
 
 
+def usual_spacing(graph: "RegionGraph") -> Floats:
+    """(ndim,): the distance between cells along each axis, in the least of them."""
+    spacing = np.median(proportions(graph), axis=0)
+    return np.asarray(spacing / spacing.min())
+
+
 def area_in(graph: "RegionGraph", unit: str) -> Floats:
     """In `px`, or in the square or cube of a unit of length."""
     if unit == "px":

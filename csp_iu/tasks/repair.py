@@ -86,7 +86,7 @@ class Repair(Result):
 
     @cached_property
     def changed_pixels(self) -> int:
-        return 0 if self.after is None else int(self.before.changed_in(self.after).sum())
+        return 0 if self.after is None else self.before.changed_in(self.after).count()
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -165,7 +165,8 @@ class Repair(Result):
     def _picture(self, after: JudgedMask) -> Image:
         if self._study is not None:
             return sheet(self._study)
-        return changes_picture(self.before.changed_in(after), after.mask, after.labels, after.kb)
+        changed = np.asarray(self.before.changed_in(after))
+        return changes_picture(changed, after.mask, after.labels, after.kb)
 
 
 def _change_record(change: Change) -> Record:

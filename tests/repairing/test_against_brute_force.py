@@ -78,7 +78,7 @@ class Promises:
         self.connectivity, terms = result.before.kb.connectivity, Terms(result.before)
         self.object_of = connected_regions(self.before, self.connectivity)
         paint = result.before.context.graph.paint
-        self.innocent, self.offending = paint(terms.innocent, False), paint(terms.offending, False)
+        self.innocent, self.offending = paint(terms.innocent, False), paint(terms.outlined, False)
         self.demanded, self.groups = terms.demanded, result.before.kb.groups.values()
 
     def cost(self, after):
