@@ -42,6 +42,11 @@ class Inputs:
         """Every file that is read."""
         return [*(each for path in self._data for each in files_of(path)), *self._knowledge]
 
+    @property
+    def is_named_as_volume(self) -> bool:
+        """Whether the input's name tells that it is a volume, even if it cannot be read."""
+        return self.name.lower().endswith(folders.VOLUME_SUFFIXES)
+
     def owner(self, command: str, updated: Collection[Path] = ()) -> Owner:
         return Owner.of(command, self._data, self._knowledge, name=self.name, updated=updated)
 

@@ -113,7 +113,7 @@ class Job(Generic[R]):
 
     def refusal(self, error: str, moves: Sequence[Move] = ()) -> Outcome:
         name, source = self.inputs.name, self.inputs.owner(self.command).source
-        card = Card(name, source, error=error) if self.has_card else None
+        card = Card(name, source, error=error, command=self.command) if self.has_card else None
         return Outcome(name, Exit.BAD_INPUT, error, card=card, moves=moves)
 
 

@@ -1,7 +1,8 @@
 """Run a command's jobs, print what comes of them, and exit with the highest status."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import closing
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -10,6 +11,8 @@ from csp_iu.batch.job import AnyJob, Outcome
 from csp_iu.cli.options import Workers
 from csp_iu.cli.phrases import Lines, wrote
 from csp_iu.cli.terminal import complain, print_json, say, showing_progress
+from csp_iu.io.runs.names import INDEX
+from csp_iu.report.index import has_index
 from csp_iu.tasks.results import Exit, Result
 
 
@@ -44,7 +47,16 @@ def run(
     if summary is not None and done and not is_alone and not as_json:
         for line in summary(done):
             say(line)
+    if indexed and any(each.card for each in done):
+        folder = jobs[0].replaced[0].parent
+        if has_index(folder):
+            say(wrote(folder / INDEX), stderr=as_json)
     raise typer.Exit(worst)
+
+
+def wants_index(paths: Iterable[Path], inputs: Sized) -> bool:
+    """Whether the user named a folder, or several inputs."""
+    return len(inputs) > 1 or any(path.is_dir() for path in paths)
 
 
 def finish(result: Result, lines: Lines, as_json: bool) -> NoReturn:

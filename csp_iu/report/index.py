@@ -1,7 +1,8 @@
 """A folder's index page, kept true to the results in the folder.
 
-The folder's register has a card for each result of `interpret`. Inputs that were refused have no
-result, so their cards are kept in the summary of the index itself, with a digest of all it shows.
+The folder's register has a card for each result of `interpret`, and for each volume that was
+checked or repaired. Inputs that were refused have no result, so their cards are kept in the summary
+of the index itself, with a digest of all it shows.
 """
 
 import os
@@ -13,7 +14,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from csp_iu.io.runs.earlier import Move
-from csp_iu.io.runs.names import INDEX, REPORT, THUMBNAIL
+from csp_iu.io.runs.names import INDEX, PAGES, THUMBNAILS
 from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.register import summaries
 from csp_iu.io.runs.run import Run, running
@@ -21,7 +22,11 @@ from csp_iu.io.runs.run import Run, running
 # Words of the template, which tell an index from a user's own page even without a register.
 _MARK = b"Worst first: errors, infeasible scenes"
 _BYTES_BEFORE_MARK = 65_536
-_WORST_FIRST = ("error", "infeasible", "unknown", "feasible", "approximate", "optimal")
+_WORST_FIRST = (
+    *("error", "infeasible", "invalid", "unknown"),
+    *("feasible", "approximate", "optimal", "valid"),
+)
+_COMMANDS = ("interpret", "check", "repair")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,18 @@ class Card:
     regions: int = 0
     violation_count: int = 0
     files: Sequence[str] = field(default_factory=list)
+    command: str = "interpret"
+    changed: int | None = None  # the voxels that a repair changed
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.source, self.command
+
+    @property
+    def urgency(self) -> tuple[float, ...]:
+        """Least for the card that most needs a look."""
+        figures = (self.cost_per_pixel or 0, self.changed or 0, self.violation_count)
+        return _WORST_FIRST.index(self.status), *(-each for each in figures)
 
     @property
     def name(self) -> str:
@@ -48,25 +65,27 @@ class Card:
 
     @property
     def report_link(self) -> str | None:
-        return self._link(REPORT)
+        return self._link(PAGES)
 
     @property
     def thumbnail_link(self) -> str | None:
-        return self._link(THUMBNAIL)
+        return self._link(THUMBNAILS)
 
-    def _link(self, ending: str) -> str | None:
+    def _link(self, endings: tuple[str, ...]) -> str | None:
         """Quoted, so that a name with `#`, `?` or a colon still names a file beside the index."""
-        names = (name for name in self.files if name.endswith(ending))
+        names = (name for name in self.files if name.endswith(endings))
         return next((quote(os.fsencode(name)) for name in names), None)
+
+
+def linked_names(files: Iterable[Path]) -> list[str]:
+    return [path.name for path in files if path.name.endswith((*PAGES, *THUMBNAILS))]
 
 
 def index_page(cards: Iterable[Card]) -> str:
     """The inputs that most need a look come first."""
     from csp_iu.report.pages import render
 
-    entries = sorted(
-        cards, key=lambda card: (_WORST_FIRST.index(card.status), -(card.cost_per_pixel or 0))
-    )
+    entries = sorted(cards, key=lambda card: card.urgency)
     return render("index.html", entries=entries, statuses=Counter(e.status for e in entries))
 
 
@@ -84,10 +103,10 @@ class Index:
 
     folder: Path
     is_wanted: bool = False
-    _cards: dict[str, Card] = field(default_factory=dict)  # this run's, by source
+    _cards: dict[tuple[str, str], Card] = field(default_factory=dict)  # this run's
 
     def note(self, card: Card) -> None:
-        self._cards[card.source] = card
+        self._cards[card.key] = card
 
     def refresh(self, moves: list[Move]) -> None:
         """Write the index again if a result has changed or moved, and add to `moves`."""
@@ -105,19 +124,18 @@ class Index:
             shown = _digest(cards)
 
     def _current_cards(self, refused_before: list[Card]) -> list[Card]:
-        refused = {each.source: each for each in refused_before if os.path.lexists(each.source)}
+        refused = {each.key: each for each in refused_before if os.path.lexists(each.source)}
         # An input that has had two stems is shown by its later result.
-        results = {each["source"]: Card(**each) for each in summaries(self.folder, "interpret")}
-        for source, each in self._cards.items():
-            refused.pop(source, None)
+        entered = (Card(**each) for name in _COMMANDS for each in summaries(self.folder, name))
+        results = {each.key: each for each in entered}
+        for key, each in self._cards.items():
+            refused.pop(key, None)
             if each.error is not None:
-                refused[source] = each
+                refused[key] = each
             else:  # The register may have been lost, or be read-only.
-                results.setdefault(source, each)
-        shown = [
-            self._with_live_links(results[source]) for source in results.keys() - refused.keys()
-        ]
-        return sorted([*refused.values(), *shown], key=lambda each: each.source)
+                results.setdefault(key, each)
+        shown = [self._with_live_links(results[key]) for key in results.keys() - refused.keys()]
+        return sorted([*refused.values(), *shown], key=lambda each: each.key)
 
     def _with_live_links(self, card: Card) -> Card:
         return replace(card, files=[name for name in card.files if (self.folder / name).exists()])

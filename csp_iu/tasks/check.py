@@ -14,18 +14,19 @@ from csp_iu.errors import InputError, require_type
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.runs.names import VIOLATIONS, VIOLATIONS_PAGE, Outputs
-from csp_iu.io.runs.owner import owner_of
+from csp_iu.io.runs.names import VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL, Outputs
+from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, objects_in, require_features
 from csp_iu.problem.looks import has_looks, look_violations
 from csp_iu.problem.shapes import cut_by, shape_objects
+from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import save_picture, violations_picture
-from csp_iu.report.volumes import Study, check_page, check_study, sheet
+from csp_iu.report.volumes import Study, check_page, check_study, sheet, slice_thumbnail
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
 
@@ -81,6 +82,21 @@ class Check(Result):
             yield save_picture(outputs.files[VIOLATIONS], self._picture())
         if VIOLATIONS_PAGE in outputs.files and self._study is not None:
             yield save_page(outputs.files[VIOLATIONS_PAGE], check_page(self, self._study))
+        if VIOLATIONS_THUMBNAIL in outputs.files and self._study is not None:
+            yield save_picture(outputs.files[VIOLATIONS_THUMBNAIL], slice_thumbnail(self._study))
+
+    def card(self, owner: Owner, files: list[Path]) -> Card | None:
+        """Only a volume has a page to link to."""
+        if not (links := linked_names(files)):
+            return None
+        return Card(
+            owner.name,
+            owner.source,
+            self.status,
+            violation_count=len(self.violations),
+            files=links,
+            command="check",
+        )
 
     @cached_property
     def _study(self) -> Study | None:

@@ -19,7 +19,6 @@ from csp_iu.io.masks import label_values, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.runs.names import (
     CONFLICT,
-    LINKED,
     OVERLAY,
     REGIONS,
     REPORT,
@@ -33,7 +32,7 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import used_features
 from csp_iu.problem import Problem
 from csp_iu.problem.segment_regions import ATTRIBUTE_PREFIX, unlabelled_segments
-from csp_iu.report.index import Card, has_index
+from csp_iu.report.index import Card, has_index, linked_names
 from csp_iu.report.notebook import interpretation_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import overlay, save_picture, thumbnail
@@ -393,7 +392,7 @@ class Interpretation(Result):
             area=self.problem.graph.total_area,
             regions=len(self.problem.graph),
             violation_count=len(self.violations),
-            files=[path.name for path in files if path.name.endswith(LINKED)],
+            files=linked_names(files),
         )
 
 
@@ -402,7 +401,7 @@ def interpretation_endings(
 ) -> list[str]:
     endings = [*ranked_endings(ranks), CONFLICT]
     if with_report:
-        endings += LINKED if with_thumbnail else [REPORT]
+        endings += [REPORT, THUMBNAIL] if with_thumbnail else [REPORT]
     return endings
 
 

@@ -21,8 +21,8 @@ from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
 from csp_iu.io.pixels.stored import Stored
-from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, REPORT, Outputs
-from csp_iu.io.runs.owner import owner_of
+from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, REPORT, THUMBNAIL, Outputs
+from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import read_scores
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
@@ -37,10 +37,11 @@ from csp_iu.repairing import (
     mend_instances,
     mend_mask,
 )
+from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import changes_picture, save_picture
-from csp_iu.report.volumes import Study, repair_page, repair_study, sheet
+from csp_iu.report.volumes import Study, repair_page, repair_study, sheet, slice_thumbnail
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
@@ -134,7 +135,22 @@ class Repair(Result):
             yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
             if self._study is not None and REPORT in outputs.files:
                 yield save_page(outputs.files[REPORT], repair_page(self, self._study))
+            if self._study is not None and THUMBNAIL in outputs.files:
+                yield save_picture(outputs.files[THUMBNAIL], slice_thumbnail(self._study))
         yield from write_objects(self, outputs)
+
+    def card(self, owner: Owner, files: list[Path]) -> Card | None:
+        if not self.before.context.graph.geometry.is_volume:
+            return None
+        return Card(
+            owner.name,
+            owner.source,
+            self.status.value,
+            violation_count=len(self.violations),
+            files=linked_names(files),
+            command="repair",
+            changed=None if self.after is None else self.changed_pixels,
+        )
 
     def _redrawn(self, after: JudgedMask) -> Stored:
         ids = after.ids if isinstance(after, InstanceMask) else None

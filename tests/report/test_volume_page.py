@@ -9,7 +9,7 @@ from PIL import Image
 
 import csp_iu
 from csp_iu.report.volumes import page as volume_page
-from tests.small_volume import NAMES, write_patient
+from tests.small_volume import NAMES, RIGHT, patient, write_patient, write_volume
 
 WHITE = (255, 255, 255)
 
@@ -178,3 +178,38 @@ def test_a_narrow_window_does_not_scroll_sideways(visit):
     page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml"))
     page.set_viewport_size({"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+@pytest.mark.parametrize(
+    ("command", "verdicts"),
+    [("check", ["invalid", "valid"]), ("repair", ["33 voxels changed", "0 voxels changed"])],
+)
+def test_a_folder_of_volumes_gets_an_index_with_the_worst_first(run_cli, visit, command, verdicts):
+    write_patient()
+    Path("masks").mkdir()
+    write_volume("masks/a.nii.gz", np.where(patient() == RIGHT, 0, patient()))
+    write_volume("masks/b.nii.gz", patient())
+    Path("masks/c.nii.gz").write_bytes(b"cut short")
+    run = run_cli(command, "masks", "-k", "patient.yaml", "-o", "out")
+    assert "index.html" in run.out
+    page = visit("out/index.html")
+    assert page.locator("li h2").all_inner_texts() == ["c.nii.gz", "b.nii.gz", "a.nii.gz"]
+    for text, verdict in zip(
+        page.locator("li").all_inner_texts(), ["error", *verdicts], strict=True
+    ):
+        assert verdict in text
+    assert page.evaluate("[...document.images].map((each) => each.naturalWidth > 0)") == [True] * 2
+    page.get_by_role("link", name="b.nii.gz").click()
+    page.click("#next")
+    assert reading(page)[0].startswith("right")
+
+
+def test_a_folder_of_flat_masks_gets_no_index(run_cli):
+    write_patient()
+    Path("masks").mkdir()
+    Image.fromarray(patient()[:, :, 6]).save("masks/a.png")
+    Path("masks/b.png").write_bytes(b"cut short")
+    for command in ("check", "repair"):
+        run_cli(command, "masks", "-k", "patient.yaml", "-o", "out")
+    assert Path("out/a.labels.png").exists()
+    assert not list(Path("out").glob("*.html"))

@@ -20,8 +20,10 @@ from csp_iu.cli.phrases import (
     table,
     totals,
 )
-from csp_iu.cli.running import run
+from csp_iu.cli.running import run, wants_index
 from csp_iu.errors import InputError
+from csp_iu.io.runs.names import VIOLATIONS_THUMBNAIL
+from csp_iu.report.index import has_index
 
 if TYPE_CHECKING:
     from csp_iu.language import Rule
@@ -58,12 +60,24 @@ def command(
     inputs = Inputs(kbs=[kb]).for_masks(masks, image=image, segments=segments)
     show = _show if len(inputs) == 1 else _show_if_broken
     task = partial(csp_iu.check, looks=looks, flatten=flatten)
+    indexed = folder is not None and wants_index(masks, inputs)
+    endings = list(csp_iu.Check.endings)
+    if indexed or (folder is not None and has_index(folder)):
+        endings.append(VIOLATIONS_THUMBNAIL)
     jobs = [
-        Job("check", each, task, show, each.outputs(folder, csp_iu.Check.endings), _tally)
+        Job(
+            "check",
+            each,
+            task,
+            show,
+            each.outputs(folder, endings),
+            _tally,
+            has_card=folder is not None and each.is_named_as_volume,
+        )
         for each in inputs
     ]
     rules = [*kb.rules, *(look_rules(kb) if looks else ())]
-    run(jobs, as_json, workers, partial(_summary, rules))
+    run(jobs, as_json, workers, partial(_summary, rules), indexed=indexed)
 
 
 def _show(name: str, verdict: "Check", most: int = _MOST_PLACES) -> Lines:

@@ -10,7 +10,7 @@ import typer
 
 import csp_iu
 from csp_iu.batch.job import Job, Outcome, Tally
-from csp_iu.cli import options, terminal
+from csp_iu.cli import options
 from csp_iu.cli.clashes import show_conflict
 from csp_iu.cli.phrases import (
     Lines,
@@ -29,9 +29,8 @@ from csp_iu.cli.phrases import (
     totals,
     wrote,
 )
-from csp_iu.cli.running import run
+from csp_iu.cli.running import run, wants_index
 from csp_iu.errors import InputError
-from csp_iu.io.runs.names import INDEX
 from csp_iu.report.index import has_index
 
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ def command(
     if objects is not None:
         task = partial(_refusing_bad_objects, task, objects, inputs[0].partners.get("segments"))
     is_alone = len(inputs) == 1
-    indexed = not no_report and (not is_alone or any(path.is_dir() for path in images or ()))
+    indexed = not no_report and wants_index(images or (), inputs)
     endings = interpretation_endings(top, not no_report, indexed or has_index(folder))
     outputs = [each.outputs(folder, endings, objects=objects, export=export) for each in inputs]
     jobs = [
@@ -115,12 +114,7 @@ def command(
         )
         for each, own in zip(inputs, outputs, strict=True)
     ]
-    try:
-        run(jobs, as_json, workers, _summary, lists_files=is_alone, indexed=indexed)
-    except typer.Exit:
-        if indexed and has_index(folder):
-            terminal.say(wrote(folder / INDEX), stderr=as_json)
-        raise
+    run(jobs, as_json, workers, _summary, lists_files=is_alone, indexed=indexed)
 
 
 def _refusing_bad_objects(

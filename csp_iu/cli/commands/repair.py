@@ -20,7 +20,9 @@ from csp_iu.cli.phrases import (
     table,
     totals,
 )
-from csp_iu.cli.running import run
+from csp_iu.cli.running import run, wants_index
+from csp_iu.io.runs.names import THUMBNAIL
+from csp_iu.report.index import has_index
 
 if TYPE_CHECKING:
     from csp_iu.tasks.repair import Repair
@@ -53,12 +55,22 @@ def command(
     options.check_objects(objects, len(inputs))
     task = partial(csp_iu.repair, best_effort=best_effort, time_limit=time_limit)
     show = partial(_show, most=_MOST_CHANGES if len(inputs) == 1 else 0)
-    endings = csp_iu.Repair.endings
+    indexed, endings = wants_index(masks, inputs), list(csp_iu.Repair.endings)
+    if indexed or has_index(folder):
+        endings.append(THUMBNAIL)
     jobs = [
-        Job("repair", each, task, show, each.outputs(folder, endings, objects=objects), _tally)
+        Job(
+            "repair",
+            each,
+            task,
+            show,
+            each.outputs(folder, endings, objects=objects),
+            _tally,
+            has_card=each.is_named_as_volume,
+        )
         for each in inputs
     ]
-    run(jobs, as_json, workers, _summary, lists_files=len(inputs) == 1)
+    run(jobs, as_json, workers, _summary, lists_files=len(inputs) == 1, indexed=indexed)
 
 
 def _show(name: str, result: "Repair", most: int) -> Lines:

@@ -17,10 +17,12 @@ _VOLUME_LABELS = ("labels.nii.gz", "labels.nii", "labels.nrrd", "labels.seg.nrrd
 LABELS = ("labels.png", "labels.tif", *_VOLUME_LABELS)
 REGIONS, OVERLAY, CONFLICT = "regions.csv", "overlay.png", "conflict.png"
 REPORT, THUMBNAIL = "report.html", "thumbnail.jpg"
-LINKED = (REPORT, THUMBNAIL)  # from the index
 CHANGES_TABLE, CHANGES_PICTURE = "changes.csv", "changes.png"
 VIOLATIONS, COMPARISON, EXPLANATION = "violations.png", "compare.png", "explain.png"
-VIOLATIONS_PAGE, WITNESSES = "violations.html", "witnesses.png"
+VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL = "violations.html", "violations.jpg"
+WITNESSES = "witnesses.png"
+# The index links to these.
+PAGES, THUMBNAILS = (REPORT, VIOLATIONS_PAGE), (THUMBNAIL, VIOLATIONS_THUMBNAIL)
 # These stand in for a name that the command takes from its user.
 SOLUTION, LABELINGS, POSSIBLE = "solution.csv", "labelings.csv", "possible.csv"
 
@@ -31,7 +33,8 @@ _OF_EACH_RANK = (*LABELS, REGIONS, OVERLAY)
 # `interpret` and `repair` both write labels, so their results for a stem displace each other.
 _BESIDE_LABELS = (*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL, CHANGES_TABLE, CHANGES_PICTURE)
 _ALL = (
-    *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, COMPARISON, EXPLANATION, WITNESSES),
+    *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL),
+    *(COMPARISON, EXPLANATION, WITNESSES),
     *(SOLUTION, LABELINGS, POSSIBLE, *_RECORDS),
 )
 
