@@ -45,7 +45,9 @@ class Inputs:
     @property
     def is_named_as_volume(self) -> bool:
         """Whether the input's name tells that it is a volume, even if it cannot be read."""
-        return self.name.lower().endswith(folders.VOLUME_SUFFIXES)
+        from csp_iu.io.folders import VOLUME_SUFFIXES
+
+        return self.name.lower().endswith(VOLUME_SUFFIXES)
 
     def owner(self, command: str, updated: Collection[Path] = ()) -> Owner:
         return Owner.of(command, self._data, self._knowledge, name=self.name, updated=updated)

@@ -180,7 +180,9 @@ class SliceView {
         && labels.subarray(y * width + x - half, y * width + x + half).every((each) => each === label);
       const text = fits ? name : tag;
       const reach = reachOf(text);
-      const free = [x, x + 2 * reach, x - 2 * reach].find((shifted) => taken.every(
+      // Beside its label, a name must not lie on another.
+      const beside = [x + 2 * reach, x - 2 * reach].filter((shifted) => labels[y * width + Math.round(shifted)] < 0);
+      const free = [x, ...beside].find((shifted) => taken.every(
         (other) => Math.abs(shifted - other.x) >= reach + other.reach || Math.abs(y - other.y) >= FONT_SIZE - 2));
       if (free !== undefined) write(text, free, y, "white");
     }

@@ -20,7 +20,7 @@ from csp_iu.scene.runs import Runs
 # A run takes about two bytes of the page, and a voxel of the scan a quarter of one.
 MOST_RUNS = 4_000_000
 MOST_SCAN_VOXELS = 8_000_000
-MOST_PLACES = 50_000  # listed for each finding
+MOST_PLACES = 100_000  # listed for each finding
 _MOST_LOSSLESS_VOXELS = 200_000
 _NOWHERE = (-1, -1, -1)
 

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csp_iu.arrays import Ints
 from csp_iu.geometry import Grid
@@ -15,6 +16,8 @@ from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
     from csp_iu.repairing import Change
+
+Names = NDArray[np.object_]  # of each region's label
 
 _NO_REGIONS: Ints = np.zeros(0, np.int64)
 
@@ -47,7 +50,7 @@ def worst_places(findings: Sequence[Finding], most: int) -> list[tuple[Finding, 
 
 
 def violation_findings(
-    graph: RegionGraph, violations: Sequence[Violation], outlined: bool = True
+    graph: RegionGraph, names: Names, violations: Sequence[Violation], outlined: bool = True
 ) -> list[Finding]:
     """A finding for each broken rule: hard rules first, and then by their largest place.
 
@@ -58,15 +61,19 @@ def violation_findings(
         by_rule[violation.rule].append(violation)
     findings = []
     for rule, found in by_rule.items():
-        places = _places_against(rule, graph, found)
+        places = _places_against(rule, graph, names, found)
         if not outlined:
             places = [each._replace(regions=_NO_REGIONS) for each in places]
         title = f"{rule.name}: {rule.source.text}" if rule.name else rule.source.text
+        if isinstance(rule.shape, Total) and len(found) == 1:
+            title += f"; {found[0].detail}"
         findings.append(Finding("hard" if rule.is_hard else "soft", title, places))
     return sorted(findings, key=lambda each: (each.kind != "hard", -each.places[0].voxels))
 
 
-def _places_against(rule: Rule, graph: RegionGraph, found: list[Violation]) -> list[Place]:
+def _places_against(
+    rule: Rule, graph: RegionGraph, names: Names, found: list[Violation]
+) -> list[Place]:
     area = graph.area.tolist()
     if isinstance(rule.shape, PairBan):
         # The fault is the contact, so the larger of the two says nothing of its size.
@@ -75,7 +82,7 @@ def _places_against(rule: Rule, graph: RegionGraph, found: list[Violation]) -> l
             for each in sorted(found, key=lambda each: (-each.cost, -each.measured))
         ]
     if isinstance(rule.shape, Total):
-        places = [place for each in found for place in _each_region(graph, each)]
+        places = [place for each in found for place in _each_region(graph, names, each)]
     else:
         places = [
             Place(each.at, sum(area[region] for region in each.regions), each.detail, each.regions)
@@ -84,12 +91,11 @@ def _places_against(rule: Rule, graph: RegionGraph, found: list[Violation]) -> l
     return sorted(places, key=lambda place: -place.voxels)
 
 
-def _each_region(graph: RegionGraph, violation: Violation) -> Iterator[Place]:
+def _each_region(graph: RegionGraph, names: Names, violation: Violation) -> Iterator[Place]:
     """Too many objects are one violation, but each of them lies somewhere else."""
-    regions, detail = violation.regions, violation.detail
-    if not len(regions):
-        yield Place(None, 0, detail)
-    yield from region_places(graph, regions, [detail] * len(regions))
+    if not len(regions := violation.regions):
+        yield Place(None, 0, violation.detail)
+    yield from region_places(graph, regions, names[regions].tolist())
 
 
 def region_places(graph: RegionGraph, regions: Ints, texts: Sequence[str]) -> list[Place]:

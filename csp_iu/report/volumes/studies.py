@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csp_iu.judge import Violation
+from csp_iu.language import KnowledgeBase
 from csp_iu.report.volumes.page import volume_page
 from csp_iu.report.volumes.places import (
     Finding,
@@ -24,10 +26,8 @@ _MOST_RANKS = 10
 
 
 def check_study(verdict: "Check") -> Study:
-    graph = verdict.context.graph
-    findings = violation_findings(graph, verdict.violations)
-    mask = Labelling("Mask", graph, verdict.labels)
-    return Study(swatches_of(verdict.context.kb), [mask], findings)
+    kb, mask = verdict.context.kb, Labelling("Mask", verdict.context.graph, verdict.labels)
+    return Study(swatches_of(kb), [mask], _broken(mask, kb, verdict.violations))
 
 
 def check_page(verdict: "Check", study: Study) -> str:
@@ -37,15 +37,15 @@ def check_page(verdict: "Check", study: Study) -> str:
 
 def repair_study(repair: "Repair") -> Study:
     """Before beside after. Where there is no repair, the given mask with its violations."""
-    swatches = swatches_of(repair.before.kb)
+    kb = repair.before.kb
     before = Labelling("Before", repair.before.context.graph, repair.before.labels)
     if repair.after is None:
-        return Study(swatches, [before], violation_findings(before.graph, repair.violations))
+        return Study(swatches_of(kb), [before], _broken(before, kb, repair.violations))
     after = Labelling("After", repair.after.context.graph, repair.after.labels)
-    remaining = violation_findings(after.graph, repair.violations, outlined=False)
+    remaining = _broken(after, kb, repair.violations, outlined=False)
     findings = [*change_findings(after.graph.geometry, repair.changes), *remaining]
     findings.sort(key=lambda finding: finding.kind != "hard")
-    return Study(swatches, [before, after], findings, is_compared=True)
+    return Study(swatches_of(kb), [before, after], findings, is_compared=True)
 
 
 def repair_page(repair: "Repair", study: Study) -> str:
@@ -71,7 +71,7 @@ def interpretation_study(result: "Interpretation", conflict: "Conflict | None" =
     for rank, each in enumerate(result.top[1:_MOST_RANKS], 2):
         assert each.labels is not None
         labellings.append(Labelling(f"Rank {rank}", graph, each.labels))
-    findings = violation_findings(graph, result.violations)
+    findings = _broken(labellings[0], kb, result.violations)
     if len(changed := np.flatnonzero(result.labels != plan)):
         names = np.array(kb.label_names, object)
         texts = (names[plan[changed]] + " to " + names[result.labels[changed]]).tolist()
@@ -88,3 +88,10 @@ def interpretation_page(result: "Interpretation", conflict: "Conflict | None") -
         facts["gap"] = result.gap
     study, name = interpretation_study(result, conflict), result.problem.name
     return volume_page(study, name, result.status, facts, result=result, conflict=conflict)
+
+
+def _broken(
+    labelling: Labelling, kb: KnowledgeBase, violations: list[Violation], outlined: bool = True
+) -> list[Finding]:
+    names = np.array(kb.label_names, object)[labelling.labels]
+    return violation_findings(labelling.graph, names, violations, outlined)
