@@ -9,3 +9,4 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Singles = NDArray[np.float32]
+Sizes = NDArray[Any]  # Of borders: whole numbers, or floats where voxels are oblong.

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Floats, Ints, Sizes
 from csp_iu.errors import InputError, unknown
 from csp_iu.geodesy import DISTANCE_SLACK, CellSizes, Georeference, cell_sizes
 from csp_iu.placement import PATIENT_ENDS, Placement
@@ -71,6 +71,8 @@ COMPASS = {"north": "top", "south": "bottom", "west": "left", "east": "right"}
 LINES = {"column": "top", "row": "left"}
 # Where cells differ in size, the largest counts as this many steps, so that sums are exact.
 _STEPS_A_CELL = 2**16
+_FINEST_RATIO = 1000  # A voxel's sides are compared as fractions with no larger denominator.
+_FINEST_IN_MILLIMETRES = 5e-5  # Metres. Smaller voxels come from a microscope.
 
 
 def towards(side: str) -> str:
@@ -99,6 +101,13 @@ class End(NamedTuple):
 
     axis: int
     end: int
+
+
+class FaceSizes(NamedTuple):
+    """The face that each axis passes through has so many `steps`, each of the size `step`."""
+
+    steps: Ints
+    step: float
 
 
 class Spacings(NamedTuple):
@@ -275,10 +284,46 @@ class Grid:
         return f"{count:,.0f} {name.removesuffix('s') if count == 1 else name}"
 
     def faces_text(self, count: float) -> str:
-        """The size of a border, such as `12 px` or `12 voxel faces`."""
+        """The size of a border, such as `12 px`, `12 voxel faces` or for oblong voxels `6 mm2`."""
         if self.ndim == 2:
             return self.cells_text(count)
-        return f"{count:,.0f} voxel face{'' if round(count) == 1 else 's'}"
+        if self.face_sizes is None:
+            return f"{count:,.0f} voxel face{'' if count == 1 else 's'}"
+        unit = f"{self.length_unit}2"
+        area = count * math.prod(self._spacing) ** (2 / 3) / UNITS[unit].size
+        return f"{float(f'{area:.4g}'):,.10g} {unit}"
+
+    @property
+    def length_unit(self) -> str:
+        """The unit in which a volume's sizes are shown, where no rule chooses one."""
+        return "um" if min(self._spacing) < _FINEST_IN_MILLIMETRES else "mm"
+
+    @cached_property
+    def proportions(self) -> tuple[float, ...]:
+        """A voxel's sides, over that of a cube as large. Pixels, and unknown voxels, count as 1."""
+        if self.ndim == 2 or any(axis.spacing is None for axis in self.axes):
+            return (1.0,) * self.ndim
+        side = math.prod(self._spacing) ** (1 / self.ndim)
+        return tuple(each / side for each in self._spacing)
+
+    @cached_property
+    def face_sizes(self) -> FaceSizes | None:
+        """The areas of an oblong voxel's faces. None for cubes, and in a plane."""
+        longest = max(self.proportions)
+        ratios = [
+            Fraction(longest / side).limit_denominator(_FINEST_RATIO) for side in self.proportions
+        ]
+        if len(set(ratios)) == 1:
+            return None
+        whole = math.lcm(*(ratio.denominator for ratio in ratios))
+        steps = [int(ratio * whole) for ratio in ratios]
+        # A single float has few enough digits that sums of it, in doubles, are exact.
+        return FaceSizes(np.array(steps), float(np.float32(math.prod(steps) ** (-1 / self.ndim))))
+
+    def weighed(self, faces: Ints) -> Sizes:
+        """Counts of faces (..., ndim) as areas, where a face of a cube as large as a cell is 1."""
+        sizes = self.face_sizes
+        return faces if sizes is None else faces * sizes.steps * sizes.step
 
     def require_size(self, unit: str) -> None:
         """Refuse a physical unit unless regions are measured in it: an area, or else a volume."""

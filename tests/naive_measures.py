@@ -8,23 +8,45 @@ import itertools
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.linalg import null_space
+from scipy.spatial import ConvexHull
 
 
-def hull(mask, spacing=(1, 1)):
-    corners = np.argwhere(mask)[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]
-    return shapely.multipoints(corners.reshape(-1, 2) * spacing).convex_hull
+def corners(mask, spacing=1):
+    steps = list(itertools.product((0, 1), repeat=mask.ndim))
+    return (np.argwhere(mask)[:, None] + steps).reshape(-1, mask.ndim) * spacing
 
 
-def box(mask, spacing=(1, 1)):
-    """The long and the short side of the smallest box. Of equals, it is the shortest."""
-    corners = shapely.get_coordinates(hull(mask, spacing))
-    boxes = []
-    for down, across in np.diff(corners, axis=0):
-        turned = corners @ [[down, -across], [across, down]] / np.hypot(down, across)
-        short, long = sorted(np.ptp(turned, axis=0))
-        boxes.append((long, short))
-    least = min(long * short for long, short in boxes)
-    return min((long, short) for long, short in boxes if long * short < least * (1 + 1e-9))
+def hull(mask):
+    return shapely.multipoints(corners(mask)).convex_hull
+
+
+def solidity(mask):
+    return mask.sum() / (hull(mask).area if mask.ndim == 2 else ConvexHull(corners(mask)).volume)
+
+
+def box(mask, spacing=1):
+    """The sides of the smallest box on a face of the hull, longest first. Of equals, the least."""
+    points = corners(mask, spacing)
+    boxes = np.array(list(_rectangles(points) if mask.ndim == 2 else _cuboids(points)))
+    boxes = -np.sort(-boxes, axis=1)
+    sizes = boxes.prod(axis=1)
+    return min(boxes[sizes < sizes.min() * (1 + 1e-9)], key=lambda sides: tuple(sides.round(7)))
+
+
+def _rectangles(points):
+    outline = shapely.get_coordinates(shapely.multipoints(points).convex_hull)
+    for down, across in np.diff(outline, axis=0):
+        turned = outline @ [[down, -across], [across, down]] / np.hypot(down, across)
+        yield np.ptp(turned, axis=0)
+
+
+def _cuboids(points):
+    solid = ConvexHull(points)
+    points = points[solid.vertices]
+    for normal in np.unique(solid.equations[:, :3], axis=0):
+        for sides in _rectangles(points @ null_space([normal])):
+            yield *sides, np.ptp(points @ normal)
 
 
 def thickness(mask, spacing=1):
@@ -41,7 +63,7 @@ def thin_pixels(mask, sides):
 
 
 def holes(mask):
-    _, patches = ndimage.label(~np.pad(mask, 1), np.ones((3, 3)))
+    _, patches = ndimage.label(~np.pad(mask, 1), np.ones((3,) * mask.ndim))
     return patches - 1
 
 

@@ -79,7 +79,10 @@ class _Sums:
 
     def __init__(self, lazy: LazyRule, subjects: Sequence[LabelSet]) -> None:
         self._context = context = lazy.context
-        self._pairs, self._lengths = context.touching
+        self._pairs, sizes = context.touching
+        faces = context.graph.geometry.face_sizes
+        # In whole steps, so that their sums are exact.
+        self._lengths = np.rint(sizes / (faces.step if faces else 1)).astype(np.int64)
         groups = np.full(context.label_count, -1)
         for group, subject in enumerate(subjects):
             groups[list(subject.indices)] = group

@@ -58,7 +58,7 @@ def invention_fragment(
     roots = regrets <= -math.log(SUPPORT) * context.graph.area[:, None]
     roots |= lacking | ~excusing_labels(context)
     # More than it costs to give every suspect its worst label, and to draw every border.
-    borders = context.default_border_price * context.graph.borders.length.sum()
+    borders = context.default_border_price * context.graph.border_sizes.sum()
     price = float(regrets[suspects].max(axis=1).sum() + borders + 1)
     reached = np.column_stack([_reached(context, own, suspects) for own in roots.T.copy()])
     unary = Unary(np.arange(len(costs)), np.where(reached, 0.0, price))

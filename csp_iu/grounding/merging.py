@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.jit import inlined, kernel
 from csp_iu.judge import RuleContext
 from csp_iu.network import Network
@@ -36,7 +36,7 @@ class _Objects(NamedTuple):
 class _Links(NamedTuple):
     source: Ints  # (arcs,): the region that each leaves
     next_arc: Ints  # (arcs,), or -1
-    lengths: Ints  # (contacts,)
+    lengths: Sizes  # (contacts,)
     table_index: Ints  # (edges,)
     weights: Floats  # (edges,)
     tables: Floats  # (tables, labels, labels)

@@ -114,7 +114,7 @@ def _priced(context: RuleContext, rule: Rule, offence: Floats) -> Floats:
 
 
 def _at_edge(context: RuleContext, rule: Rule, ban: EdgeBan) -> Unary:
-    lengths = context.graph.edge_length(ban.side)
+    lengths = context.graph.edge_size(ban.side)
     regions = np.flatnonzero(lengths)
     barred = context.holds(ban.barred(context.label_count)).astype(np.float64)
     return Unary(regions, _priced(context, rule, lengths[regions, None] * barred))

@@ -6,7 +6,7 @@ proof rests on a move, so it may be rough or even fail.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ class Moves:
 
     def merge(self, regions: list[int]) -> Move:
         """Take the cheapest label of a lawful neighbour and, in a tie, the longest border."""
-        borders = Counter[int]()
+        borders = defaultdict[int, float](float)
         for region in regions:
             for other, length in self._search.borders(region):
                 if other not in self._offending:

@@ -39,7 +39,7 @@ class RegionSearch:
             self._neighbours[region] = regions[starts[region] : starts[region + 1]].tolist()
         return self._neighbours[region]
 
-    def borders(self, region: int) -> Iterator[tuple[int, int]]:
+    def borders(self, region: int) -> Iterator[tuple[int, float]]:
         """Each neighbour, with the length of the border."""
         starts, _, lengths = self.context.neighbours
         own = lengths[starts[region] : starts[region + 1]].tolist()

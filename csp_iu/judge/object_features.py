@@ -7,7 +7,7 @@ Each comparison is made on one scale, which its own words choose:
 | a unit, such as `m`, `ha` or `px` | that unit |
 | `%` | shares of the image |
 | `width` or `height`, and an area or a length | pixels |
-| both `width` and `height` | shares of one side: that of a square as large as the image |
+| two of `width`, `height` and `depth` | shares of the side of a square as large as the image |
 | none of these | their own scales, as for regions |
 """
 
@@ -84,12 +84,12 @@ def scale_of(link: Comparison, built_in: set[str]) -> str:
     written = {node.unit for node, _ in walk(link) if isinstance(node, Number)} - {""}
     if "px" in written and written & UNITS.keys():
         raise UnfitSceneError("compares pixels with metres")
-    sides = built_in & {"width", "height"}
+    sides = built_in & {"width", "height", "depth"}
     if written & UNITS.keys():
         return "m"
     if "px" in written or (sides and built_in & {"area", *LENGTHS}):
         return "px"
-    return ONE_SIDE if len(sides) == 2 else "%" * bool(written)
+    return ONE_SIDE if len(sides) > 1 else "%" * bool(written)
 
 
 class _Scale(Features):

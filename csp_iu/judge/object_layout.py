@@ -29,7 +29,7 @@ def disparity(objects: Objects, feature: str) -> Floats:
 
 
 def sizes_and_medians(objects: Objects, feature: str) -> tuple[Ints, Ints]:
-    """Each object's area, width or height in pixels, and the lower median of its subject's."""
+    """Each object's area or extent in cells, and the lower median of its subject's."""
     if feature == "area":
         sizes = objects.area
     else:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar, assert_never
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.errors import NoPixelsError
 from csp_iu.graphs import grouped
 from csp_iu.judge.rule_context import RuleContext
@@ -158,19 +158,19 @@ class Objects:
         return np.equal(self.total(self.context.exposed), 0)
 
     @cached_property
-    def contacts(self) -> tuple[Ints, Ints, Ints]:
+    def contacts(self) -> tuple[Ints, Ints, Sizes]:
         """Each border of an object: the object, the neighbour and the length."""
         pairs, lengths = self.context.touching
         own, other = self.of_region[pairs[:, 0]], self.of_region[pairs[:, 1]]
         leaving = np.flatnonzero((own >= 0) & (own != other))
         return own[leaving], pairs[leaving, 1], lengths[leaving]
 
-    def border_with(self, regions: Bools) -> Ints:
+    def border_with(self, regions: Bools) -> Sizes:
         """The length of each object's border with the marked regions."""
         if isinstance(graph := self.context.graph, ShapeGraph):  # Neighbours may share a stretch.
             return graph.outline_against(self.of_region, len(self), regions)
         own, neighbour, length = self.contacts
-        return self._sum(own, length * regions[neighbour])
+        return np.bincount(own, length * regions[neighbour], len(self)).astype(length.dtype)
 
     def touch(self, regions: Bools) -> Bools:
         """Whether each object has a marked region for a neighbour."""
@@ -213,7 +213,7 @@ def area(objects: Objects) -> Ints:
 @measures("border share")
 def border_share(objects: Objects, target: LabelSet) -> Floats:
     whole = objects.border_with(np.ones(len(objects.labels), np.bool_))
-    return objects.border_with(objects.regions_of(target)) / np.maximum(whole, 1)
+    return objects.border_with(objects.regions_of(target)) / np.where(whole > 0, whole, 1)
 
 
 @measures("edge contact")

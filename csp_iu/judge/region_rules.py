@@ -85,7 +85,7 @@ def distant_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
     offending = np.flatnonzero(severity)
 
     def describe(number: int) -> str:
-        place = point_text(context.graph.anchor[witness[number], ::-1].tolist())
+        place = point_text(*context.graph.geometry.points(context.graph.anchor[witness[[number]]]))
         name = context.kb.labels[labels[witness[number]]].name
         return f"an object of {objects.size_text(number)}, against {name} at {place}"
 
@@ -99,7 +99,7 @@ def distant_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences:
 
 def at_edge(context: RuleContext, ban: EdgeBan, labels: Ints) -> Offences:
     barred = context.holds(ban.barred(context.label_count))
-    contact = context.graph.edge_length(ban.side) * barred[labels]
+    contact = context.graph.edge_size(ban.side) * barred[labels]
     regions = np.flatnonzero(contact)
     lengths = contact[regions].astype(np.float64)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.graphs import pack_pairs
 from csp_iu.jit import kernel
 from csp_iu.language import Expression, KnowledgeBase, Relation
@@ -43,7 +43,7 @@ class RelationIndex(ABC):
 class ListedPairs(RelationIndex):
     """A relation with few enough pairs to list, by first region."""
 
-    def __init__(self, starts: Ints, seconds: Ints, lengths: Ints | None = None) -> None:
+    def __init__(self, starts: Ints, seconds: Ints, lengths: Sizes | None = None) -> None:
         self._starts, self._seconds = starts, seconds
         self._lengths = lengths
 

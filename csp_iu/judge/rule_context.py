@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import UnitError
 from csp_iu.judge.relation_index import ListedPairs, RelationIndex, index_relation
@@ -19,7 +19,7 @@ from csp_iu.scene.region_features import Features
 
 _DEPTHS_IN_A_SIDE = 8
 _MOST_DEPTH = 12.0
-_DEPTH_ON_MAPS = 2.0  # Roads and ponds are a few pixels wide, whatever the map's extent.
+_FIXED_DEPTH = 2.0  # Roads and vessels are a few cells wide, whatever a map's or a scan's extent.
 
 
 class UnfitSceneError(InputError):
@@ -75,7 +75,7 @@ class RuleContext:
         return self.graph.neighbours(self.kb.connectivity)
 
     @property
-    def touching(self) -> tuple[Ints, Ints]:
+    def touching(self) -> tuple[Ints, Sizes]:
         """The pairs of regions that touch, in both orders, and their borders' lengths."""
         return self.graph.adjacent("touches", None, self.kb.connectivity)
 
@@ -101,13 +101,14 @@ class RuleContext:
     @cached_property
     def depth(self) -> float:
         """The pixels of area that one pixel side of border counts for in a cost."""
-        side, given = math.sqrt(self.graph.total_area), self.kb.border_depth
+        ndim, given = self.graph.geometry.ndim, self.kb.border_depth
+        side = math.pow(self.graph.total_area, 1 / ndim)
         if given is not None:
             return given.value * side / 100 if given.unit == "%" else given.value
         # Saved classifiers that give no depth had their weights tuned at a photo's, on maps too.
         is_learned = self.kb.evidence is not None and self.kb.evidence.name == "classifier"
-        if self.georeference is not None and not is_learned:
-            return _DEPTH_ON_MAPS
+        if ndim > 2 or (self.georeference is not None and not is_learned):
+            return _FIXED_DEPTH
         return min(max(side / _DEPTHS_IN_A_SIDE, 1.0), _MOST_DEPTH)
 
     @cached_property
@@ -118,13 +119,13 @@ class RuleContext:
         if self.kb.states_smoothing or not self.default_border_price:
             return None
         # Contrast is left out. Scores already follow the colours, and it would spare their specks.
-        return self.default_border_price * self.graph.borders.length.astype(np.float64)
+        return self.default_border_price * self.graph.border_sizes.astype(np.float64)
 
     @cached_property
     def border_strength(self) -> Floats:
         """Each border's length, discounted by its contrast against the scene's mean contrast."""
-        length, contrast = self.graph.borders.length, self.graph.contrast
-        mean = float(length @ contrast) / max(int(length.sum()), 1)
+        length, contrast = self.graph.border_sizes, self.graph.contrast
+        mean = float(length @ contrast) / (float(length.sum()) or 1.0)
         return np.exp(-contrast / (mean or 1.0)) * length.astype(np.float64)
 
     def smoothing_cost(self, labels: Ints) -> float:

@@ -41,11 +41,11 @@ _SLOTS = {
     "IF": "if | then",
     "LEADER": "IF | there is | has | contains | RELATION",
     "DIGITS": "NUMBER , NUMBER {, NUMBER}",
-    "MEASURE": "SIZE | size | width | height | length | thickness | elongation | perimeter"
+    "MEASURE": "SIZE | size | width | height | depth | length | thickness | elongation | perimeter"
     " | solidity | rectangularity | compactness | holes",
     "SIZE": "area | volume",
     "FEATURE": "MEASURE | hue | saturation | intensity | texture | linearity | orientation | x | y"
-    " | red | green | blue | nir | ndvi | ndwi | mean WORD",
+    " | z | red | green | blue | nir | ndvi | ndwi | mean WORD",
     "TERM": "{ANY SIGN} (AMOUNT | WORD)",
     "TEST": "(TERM | border with LABELS) RANGE TERM",
     "CONDITION": "TEST {(and | or) TEST}",

@@ -46,6 +46,7 @@ _Subjects = tuple[LabelSet, ...]
 # Drawn objects are never quite in line or quite equal.
 _TOLERANCE = Quantity(10, "%")
 _SIZES = {"area": "area", "size": "area", "volume": "area", "width": "width", "height": "height"}
+_SIZES |= {"depth": "depth"}
 _SOFT_WORDS = ("often", "seldom", "rarely")
 
 
@@ -219,7 +220,9 @@ class _Meaning:
     def equal(self, subjects: _Subjects, name: str, tolerance: Quantity | None) -> Shape:
         share = as_share(tolerance or _TOLERANCE, "how near to equal they are", self._source)
         if fold(name) not in _SIZES:
-            raise self._source.error(f"objects are equal in area, width or height, not '{name}'")
+            raise self._source.error(
+                f"objects are equal in area, width, height or depth, not '{name}'"
+            )
         return ObjectBound(subjects, Disparity(feature=_SIZES[fold(name)]), Threshold(False, share))
 
     def in_order(self, group: LabelSet, start: str, end: str) -> Shape:

@@ -21,7 +21,7 @@ from csp_iu.scene import (
     instance_objects,
     mask_objects,
 )
-from csp_iu.scene.region_features import PLANAR_FEATURES
+from csp_iu.scene.region_features import withheld
 from csp_iu.structure import Parts, match_model
 
 
@@ -47,15 +47,14 @@ def objects_in(mask: Mask, kb: KnowledgeBase, raster: Raster | None) -> RegionGr
 def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:
     """Refuse rules, or else a model, that speak of features which a mask's regions lack."""
     missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
-    if missing & PLANAR_FEATURES:
-        graph.geometry.require_plane(f"the feature '{min(missing & PLANAR_FEATURES)}'")
     bands = {*COLOURS, *(kb.bands or ())}
-    of_image = {*FEATURES, *bands, *(f"{band}_deviation" for band in bands)}
+    of_image = {*FEATURES} - withheld(graph).keys() | bands
+    of_image |= {f"{band}_deviation" for band in bands}
     if graph.raster is None and (needs := missing & of_image):
         raise InputError(
             f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
         )
-    check_features(kb, graph.feature_names, looks=False, model=model, withheld=graph.withheld)
+    check_features(kb, graph.feature_names, looks=False, model=model, withheld=withheld(graph))
 
 
 def objects_of(context: RuleContext, labels: Ints, kb: KnowledgeBase) -> tuple[RuleContext, Ints]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Ints, Sizes
 from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_unordered, unpack_pairs
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 class Neighbours(NamedTuple):
-    """Region i touches `regions[starts[i]:starts[i + 1]]`, along `lengths` pixel sides."""
+    """Region i touches `regions[starts[i]:starts[i + 1]]`, along borders of these sizes."""
 
     starts: Ints
     regions: Ints
-    lengths: Ints
+    lengths: Sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +86,25 @@ class Borders:
         kept = (pairs.min(axis=1) >= 0) & (pairs[:, 0] != pairs[:, 1])
         return self.from_pairs(pairs[kept], self.length[kept], self.contacts[kept])
 
-    def directed(self, kind: str, direction: str, grid: Grid) -> tuple[Ints, Ints]:
+    def sizes(self, grid: Grid) -> Sizes:
+        """`length`, with each face weighed by its area where voxels are not cubes."""
+        if grid.face_sizes is None:
+            return self.length
+        return np.asarray(grid.weighed(self.contacts.sum(axis=2)).sum(axis=1))
+
+    def directed(self, kind: str, direction: str, grid: Grid) -> tuple[Ints, Sizes]:
         """Ordered pairs (a, b) with a `directly` or `mostly` in `direction` of b, and lengths."""
         axis, leader = grid.end(direction)
+        leading, trailing = (grid.weighed(self.contacts[..., end]) for end in (leader, 1 - leader))
         if kind == "directly":
-            forward, backward = self.contacts[:, axis, leader], self.contacts[:, axis, 1 - leader]
+            forward, backward = leading[:, axis], trailing[:, axis]
         elif kind == "mostly":
-            normal = self.contacts[..., leader] - self.contacts[..., 1 - leader]
+            normal = leading - trailing
             # argmax takes the first of equals.
             strongest = np.take(grid.precedence, np.abs(normal[:, grid.precedence]).argmax(axis=1))
             lead = np.where(strongest == axis, normal[:, axis], 0)
-            forward, backward = self.length * (lead > 0), self.length * (lead < 0)
+            sizes = self.sizes(grid)
+            forward, backward = sizes * (lead > 0), sizes * (lead < 0)
         else:
             raise InputError(unknown("relation", kind, ["touches", "directly", "mostly"]))
         pairs, lengths = both_orders(self.pairs, forward, backward)
@@ -109,11 +117,11 @@ def distinct_pairs(one: Ints, other: Ints) -> tuple[Ints, Ints]:
     return np.stack(unpack_pairs(distinct), axis=1).astype(np.int32), place
 
 
-def both_orders(pairs: Ints, forward: Ints, backward: Ints) -> tuple[Ints, Ints]:
+def both_orders(pairs: Ints, forward: Sizes, backward: Sizes) -> tuple[Ints, Sizes]:
     """Sorted pairs with their reverses, sorted again, and the value that goes with each."""
     ordered = np.concatenate([pairs[:, ::-1], pairs])
     order = np.argsort(ordered[:, 0], kind="stable")
-    return ordered[order], np.concatenate([backward, forward]).astype(np.int64)[order]
+    return ordered[order], np.concatenate([backward, forward])[order]
 
 
 def meeting_pixels(graph: "RegionGraph", pairs: Ints) -> Ints:

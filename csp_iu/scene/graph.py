@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csp_iu import limits
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import PLANE, Grid
 from csp_iu.graphs import grouped
@@ -50,7 +50,7 @@ class RegionGraph:
         self._features: dict[str, Floats] = {}
         self._given: tuple[str, ...] = ()
         self.withheld: dict[str, str] = {}  # Why the scene lacks some features, by name.
-        self._adjacent: dict[tuple[str, str | None, int], tuple[Ints, Ints]] = {}
+        self._adjacent: dict[tuple[str, str | None, int], tuple[Ints, Sizes]] = {}
         self._neighbours: dict[int, Neighbours] = {}
         self._exposed: dict[int, Bools] = {}
         self._extents: dict[int, tuple[Ints, Ints]] = {}
@@ -305,6 +305,14 @@ class RegionGraph:
         return Borders.from_runs(self.runs)
 
     @cached_property
+    def border_sizes(self) -> Sizes:
+        """Each border's pixel sides, or its faces weighed by their areas if voxels are oblong.
+
+        All costs and shares of borders go by these.
+        """
+        return self.borders.sizes(self.geometry)
+
+    @cached_property
     def contrast(self) -> Floats:
         """For each border, the Euclidean distance between its regions' mean band values."""
         first, second = self.borders.pairs.T
@@ -324,8 +332,8 @@ class RegionGraph:
 
     def adjacent(
         self, kind: str = "touches", direction: str | None = None, connectivity: int = 4
-    ) -> tuple[Ints, Ints]:
-        """The ordered pairs (k, 2) in a relation, sorted, and the pixel sides in each.
+    ) -> tuple[Ints, Sizes]:
+        """The ordered pairs (k, 2) in a relation, sorted, and the size of the border in each.
 
         `kind` is `touches`, or `directly` or `mostly` with a direction such as `left of`. It
         may also be `overlaps`, which counts the pixels that two regions share.
@@ -355,11 +363,11 @@ class RegionGraph:
     def _overlapping(self) -> tuple[Ints, Ints]:
         return np.zeros((0, 2), np.int32), np.zeros(0, np.int64)
 
-    def touching(self, connectivity: int) -> tuple[Ints, Ints]:
-        """`touching_pairs`, and the pixel sides that each shares."""
+    def touching(self, connectivity: int) -> tuple[Ints, Sizes]:
+        """`touching_pairs`, and the size of each one's border."""
         if self._counts_corners(connectivity):
             return self._touching_with_corners
-        return self.borders.pairs, self.borders.length
+        return self.borders.pairs, self.border_sizes
 
     def _counts_corners(self, connectivity: int) -> bool:
         if connectivity not in (4, 8):
@@ -367,12 +375,12 @@ class RegionGraph:
         return connectivity == 8 and self._runs is not None
 
     @cached_property
-    def _touching_with_corners(self) -> tuple[Ints, Ints]:
+    def _touching_with_corners(self) -> tuple[Ints, Sizes]:
         corners = self._corner_pairs()
         corners = corners[(corners.min(axis=1) >= 0) & (corners[:, 0] != corners[:, 1])]
         pairs, place = distinct_pairs(*np.concatenate([self.borders.pairs, corners]).T)
-        lengths = np.zeros(len(pairs), np.int64)
-        lengths[place[: len(self.borders)]] = self.borders.length
+        lengths = np.zeros(len(pairs), self.border_sizes.dtype)
+        lengths[place[: len(self.borders)]] = self.border_sizes
         return pairs, lengths
 
     def _corner_pairs(self) -> Ints:
@@ -411,10 +419,16 @@ class RegionGraph:
     # The image's edge
 
     def edge_length(self, side: str | None = None) -> Ints:
-        """Each region's pixel sides on the `top`, `bottom`, `left` or `right` edge, or on any."""
+        """Each region's pixel sides on one edge of the image, such as `top`, or on any."""
         return np.asarray(
             np.sum([self._edge_lengths[end] for end in self.geometry.ends(side)], axis=0)
         )
+
+    def edge_size(self, side: str | None = None) -> Sizes:
+        """`edge_length`, weighed as `border_sizes` are."""
+        weights = self.geometry.weighed(np.ones(self.geometry.ndim, np.int64))
+        sizes = [weights[end.axis] * self._edge_lengths[end] for end in self.geometry.ends(side)]
+        return np.asarray(np.sum(sizes, axis=0))
 
     def edge_pixels(self, regions: Ints, side: str | None) -> Ints:
         """(k, ndim): for each region on a side of the image, or on any, a pixel of it there."""

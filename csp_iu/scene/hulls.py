@@ -1,57 +1,61 @@
 """A region's convex hull and the smallest box round it, at any angle, and features of both.
 
-Pixels count as squares, so an upright rectangle fills its box and its hull.
+Pixels count as squares, so an upright rectangle fills its box and its hull. So does a block of
+voxels, which polyhedra.py measures.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.graphs import starts_of
 from csp_iu.jit import inlined, kernel
-from csp_iu.scene.sizes import proportions
+from csp_iu.scene.polyhedra import TIE, hull_volumes, smallest_boxes
+from csp_iu.scene.sizes import proportions, spacing_at
 
 if TYPE_CHECKING:
     from csp_iu.scene.graph import RegionGraph
 
-# Boxes whose areas differ by less than this share are tied, and the shorter one is taken.
-_TIE = 1e-9
-
-
-class _Hulls(NamedTuple):
-    area: Floats
-    long_side: Floats  # of the smallest box
-    short_side: Floats
-
 
 def length(graph: "RegionGraph", spacing: Floats | None = None) -> Floats:
-    """The long side of the smallest box, in pixels or in the unit of `spacing` (regions, 2)."""
-    return _hulls(graph, np.ones((len(graph), 2)) if spacing is None else spacing).long_side
+    """The long side of the smallest box, in pixels or in the unit of `spacing` (regions, ndim)."""
+    return _boxes(graph, spacing_at(graph, "px") if spacing is None else spacing)[:, 0]
 
 
 def elongation(graph: "RegionGraph") -> Floats:
-    hulls = _hulls(graph, proportions(graph))
-    return hulls.long_side / hulls.short_side
+    """The box's longest side over its next, so that a rod is elongated and a slab is not."""
+    sides = _boxes(graph, proportions(graph))
+    return sides[:, 0] / sides[:, 1]
 
 
 def rectangularity(graph: "RegionGraph") -> Floats:
-    hulls = _hulls(graph, spacing := proportions(graph))
-    return np.asarray(graph.area * spacing.prod(axis=1) / (hulls.long_side * hulls.short_side))
+    sides = _boxes(graph, spacing := proportions(graph))
+    return np.asarray(graph.area * spacing.prod(axis=1) / sides.prod(axis=1))
 
 
 def solidity(graph: "RegionGraph") -> Floats:
-    return np.asarray(graph.area / _hulls(graph, np.ones((len(graph), 2))).area)
+    if graph.geometry.ndim > 2:
+        return graph.area / hull_volumes(graph)
+    return np.asarray(graph.area / _polygons(graph, spacing_at(graph, "px"))[0])
 
 
-def _hulls(graph: "RegionGraph", spacing: Floats) -> _Hulls:
+def _boxes(graph: "RegionGraph", spacing: Floats) -> Floats:
+    """(n, ndim): the sides of each region's smallest box, the longest first."""
+    if graph.geometry.ndim > 2:
+        return smallest_boxes(graph, spacing)
+    return _polygons(graph, spacing)[1:].T
+
+
+def _polygons(graph: "RegionGraph", spacing: Floats) -> Floats:
+    """(3, n): each hull's area, and the long and the short side of its box."""
     spans = graph.runs.spans
     order, counts = np.argsort(spans.region, kind="stable"), np.bincount(spans.region)
     table = np.column_stack([spans.line, spans.first, spans.last + 1]).astype(np.int64)[order]
     corners = np.empty((4 * counts.max(initial=0), 2), np.int64)
     found = np.empty((3, len(graph)))
     _measure_hulls(table, starts_of(counts), np.ascontiguousarray(spacing), corners, found)
-    return _Hulls(*found)
+    return found
 
 
 @kernel
@@ -105,6 +109,6 @@ def _measure_hull(hull: Ints, row_step: float, column_step: float, found: Floats
         step = np.hypot(down, across)
         long_side, short_side = max(last - first, depth) / step, min(last - first, depth) / step
         box = long_side * short_side
-        if box < least * (1 - _TIE) or (box < least * (1 + _TIE) and long_side < found[1]):
+        if box < least * (1 - TIE) or (box < least * (1 + TIE) and long_side < found[1]):
             least, found[1], found[2] = box, long_side, short_side
     found[0] = twice_area / 2 * row_step * column_step

@@ -6,6 +6,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.jit import kernel
+from csp_iu.scene.intervals import cavities
 from csp_iu.scene.windows import strips
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ def y(graph: "RegionGraph") -> Floats:
     return _centre(graph, "top")
 
 
+def z(graph: "RegionGraph") -> Floats:
+    return _centre(graph, "front")
+
+
 def top(graph: "RegionGraph") -> Floats:
     return graph.extent("top")[0] / _size(graph, "top")
 
@@ -43,14 +48,29 @@ def right(graph: "RegionGraph") -> Floats:
     return (graph.extent("left")[1] + 1) / _size(graph, "left")
 
 
+def front(graph: "RegionGraph") -> Floats:
+    return graph.extent("front")[0] / _size(graph, "front")
+
+
+def back(graph: "RegionGraph") -> Floats:
+    return (graph.extent("front")[1] + 1) / _size(graph, "front")
+
+
 def width(graph: "RegionGraph") -> Floats:
-    first, last = graph.extent("left")
-    return (last - first + 1) / _size(graph, "left")
+    return _span(graph, "left")
 
 
 def height(graph: "RegionGraph") -> Floats:
-    first, last = graph.extent("top")
-    return (last - first + 1) / _size(graph, "top")
+    return _span(graph, "top")
+
+
+def depth(graph: "RegionGraph") -> Floats:
+    return _span(graph, "front")
+
+
+def _span(graph: "RegionGraph", side: str) -> Floats:
+    first, last = graph.extent(side)
+    return (last - first + 1) / _size(graph, side)
 
 
 def _centre(graph: "RegionGraph", side: str) -> Floats:
@@ -82,7 +102,9 @@ def compactness(graph: "RegionGraph") -> Floats:
 
 
 def holes(graph: "RegionGraph") -> Floats:
-    """By Euler's formula: each cycle among a region's runs goes round one hole."""
+    """In a plane, by Euler's formula: each cycle among a region's runs goes round one hole."""
+    if graph.geometry.ndim > 2:  # There a cycle may as well go round a tunnel.
+        return cavities(graph.runs).astype(np.float64)
     ((pairs, length),) = graph.runs.stacks
     pieces = np.bincount(graph.runs.pieces[1], minlength=len(graph))
     return pieces + _inner_stacks(graph, pairs, np.ones_like(length)) - graph.runs.total(None)

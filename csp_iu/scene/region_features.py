@@ -24,13 +24,15 @@ _OF_SHAPE = ("area", "x", "y", "top", "bottom", "left", "right", "width", "heigh
 _OF_OUTLINE = ("compactness", "holes", "linearity", "segments", "longest_segment", "orientation")
 _OF_HULL = ("length", "elongation", "rectangularity", "solidity")
 _OF_PIXELS = ("texture", "deviation")
-# These hold only in a plane. The others hold in any number of dimensions.
-PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_HULL, *_OF_PIXELS}
+# These hold only in a volume, and these only in a plane. The others hold in both.
+DEPTH_FEATURES = ("z", "front", "back", "depth")
+PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_PIXELS} - {"holes"}
 
 FEATURES: Registry[Callable[..., Floats]] = Registry(
     "feature",
     {name: f"csp_iu.scene.photometry:{name}" for name in _OF_COLOUR}
     | {name: f"csp_iu.scene.morphometry:{name}" for name in _OF_SHAPE + _OF_OUTLINE}
+    | {name: f"csp_iu.scene.morphometry:{name}" for name in DEPTH_FEATURES}
     | {name: f"csp_iu.scene.hulls:{name}" for name in _OF_HULL}
     | {"thickness": "csp_iu.scene.widths:thickness"}
     | {name: f"csp_iu.scene.photometry:{name}" for name in _OF_PIXELS},
@@ -45,7 +47,7 @@ def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
     if set(COLOURS) <= set(own):
         built_in += _OF_COLOUR
     if graph.shape is not None:
-        built_in += (*_OF_SHAPE, *_OF_OUTLINE, *_OF_HULL, "thickness")
+        built_in += (*_OF_SHAPE, *DEPTH_FEATURES, *_OF_OUTLINE, *_OF_HULL, "thickness")
     if graph.raster is not None:
         built_in += (*_OF_PIXELS, *(f"{band}_deviation" for band in _bands(graph)))
     lacking = withheld(graph)
@@ -55,7 +57,8 @@ def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
 def withheld(graph: "RegionGraph") -> dict[str, str]:
     """Features that a graph lacks for a known reason, such as its dimensions, each with that."""
     if (count := graph.geometry.ndim) == 2:
-        return graph.withheld
+        needs = "needs a volume, or a band or a column of that name"
+        return {name: f"the feature '{name}' {needs}" for name in DEPTH_FEATURES} | graph.withheld
     return graph.withheld | {
         name: f"the feature '{name}' needs an image of two dimensions, and this has {count}"
         for name in PLANAR_FEATURES

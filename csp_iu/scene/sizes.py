@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # The features that are shares of the image, and the side from which each is measured.
 SHARES = dict.fromkeys(("x", "left", "right", "width"), "left")
 SHARES |= dict.fromkeys(("y", "top", "bottom", "height"), "top")
+SHARES |= dict.fromkeys(("z", "front", "back", "depth"), "front")
 # Those that are lengths in pixels.
 LENGTHS = ("length", "thickness", "perimeter", "longest_segment")
 
@@ -58,7 +59,8 @@ def length_in(graph: "RegionGraph", name: str, spacing: Floats) -> Floats:
         axis = graph.geometry.end(SHARES[name]).axis
         return np.asarray(graph.feature(name) * graph.geometry.shape[axis] * spacing[:, axis])
     if (spacing == spacing[:, :1]).all() or name == "longest_segment":
-        return np.asarray(graph.feature(name) * spacing.prod(axis=1) ** (1 / spacing.shape[1]))
+        power = spacing.shape[1] - 1 if name == "perimeter" else 1
+        return np.asarray(graph.feature(name) * spacing.prod(axis=1) ** (power / spacing.shape[1]))
     if name == "perimeter":
         return np.asarray((morphometry.faces(graph) / spacing).sum(axis=1) * spacing.prod(axis=1))
     return FEATURES[name](graph, spacing)

@@ -11,6 +11,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.jit import inlined, kernel
+from csp_iu.scene.intervals import covered, end_to_end
 
 if TYPE_CHECKING:
     from csp_iu.scene.graph import RegionGraph
@@ -132,15 +133,8 @@ class ThinSpans(NamedTuple):
 
 
 def thin_spans(graph: "RegionGraph", sides: tuple[int, ...]) -> ThinSpans:
-    """What is left of each region when its morphological opening by a box is taken away.
-
-    Regions are laid end to end along one line, each with a margin. Then a set of pixels is a
-    sorted list of interval ends, and a step along any axis is a shift.
-    """
-    spans, shape = graph.runs.spans, (len(graph), *(size + 1 for size in graph.geometry.shape))
-    indices = (graph.runs.span_ends(axis)[0] for axis in range(len(sides)))
-    starts = np.ravel_multi_index((spans.region, *indices), shape)
-    whole: Ints = np.sort(np.append(starts, starts + spans.length))
+    """What is left of each region when its morphological opening by a box is taken away."""
+    whole, shape = end_to_end(graph.runs)
     opened = whole
     shifts = [
         min(2**power, side - 2**power) * prod(shape[axis + 2 :])
@@ -148,19 +142,9 @@ def thin_spans(graph: "RegionGraph", sides: tuple[int, ...]) -> ThinSpans:
         for power in range((side - 1).bit_length())
     ]
     for shift in shifts:
-        opened = _covered(opened, opened - shift, 2, 2)
+        opened = covered(opened, opened - shift, 2, 2)
     for shift in shifts:
-        opened = _covered(opened, opened + shift, 1, 2)
-    firsts, stops = _covered(whole, opened, 1, 1).reshape(-1, 2).T
+        opened = covered(opened, opened + shift, 1, 2)
+    firsts, stops = covered(whole, opened, 1, 1).reshape(-1, 2).T
     region, *cells = np.unravel_index(firsts, shape)
     return ThinSpans(region, np.column_stack(cells), stops - firsts)
-
-
-def _covered(one: Ints, other: Ints, least: int, most: int) -> Ints:
-    """The intervals that lie in so many of two sets of intervals."""
-    ends = np.append(one, other)
-    order = np.argsort(ends, kind="stable")
-    ends, depth = ends[order], np.cumsum(1 - 2 * (order & 1))
-    is_last = np.diff(ends, append=-1) != 0  # of the ends that fall on one place
-    is_covered = ((least <= depth) & (depth <= most))[is_last]
-    return np.asarray(ends[is_last][np.diff(is_covered, prepend=False)])

@@ -72,9 +72,9 @@ def test_labellings_are_listed():
     assert sorted(map(tuple, listed)) == [(0, 0, 0), (0, 1, 1), (1, 1, 0), (1, 1, 1)]
 
 
-def test_the_hull_is_refused_in_a_volume():
-    with pytest.raises(InputError, match="'solidity' needs an image of two dimensions"):
-        check(np.zeros((2, 2, 2, 1), np.uint8), knowledge("every a has solidity >= 0.5"))
+def test_an_outline_is_refused_in_a_volume():
+    with pytest.raises(InputError, match="'linearity' needs an image of two dimensions"):
+        check(np.zeros((2, 2, 2, 1), np.uint8), knowledge("every a has linearity >= 0.5"))
 
 
 def test_a_band_s_deviation_needs_the_image():

@@ -105,7 +105,7 @@ def test_relations_may_be_called_after_keywords(name):
         ("a always centred above b or edge", "cannot have the edge"),
         ("a in order from top to bottom", "is one label"),
         ("spine in order from top to left", "`spine in order from top to bottom`"),
-        ("a is equal in hue", "area, width or height"),
+        ("a is equal in hue", "area, width, height or depth"),
         ("a is nowhere thinner than 5 ha", "a distance is in"),
         ("a with area < 5 becomes spine", "is a group"),
     ],

@@ -67,9 +67,9 @@ BLOCK[:2, 1:3, 1:4] = 1
 @pytest.mark.parametrize(
     ("rule", "expected"),
     [
-        ("b never directly in front of a", ["b meets a along 6 voxel faces"]),
+        ("b never directly in front of a", ["b meets a along 3 mm2"]),
         ("b never directly behind a", []),
-        ("b never touches front edge", ["b meets the edge along 6 voxel faces"]),
+        ("b never touches front edge", ["b meets the edge along 3 mm2"]),
         ("b never touches back edge", []),
         ("b or a in order from front to back", []),
         ("every b has volume >= 13 voxels", ["an object of 12 voxels"]),

@@ -255,7 +255,7 @@ def test_a_volume_has_points_of_three_numbers_and_refuses_what_is_planar():
     assert violation.at == (3, 1, 2)
     assert "invalid" in verdict._repr_html_()
     assert count(Scene.from_mask(volume), kb, pins={(3, 1, 2): "bone"}) == 0
-    round_only = "labels: [air, bone]\nrules: [bone touches air only if a.holes == 0]"
+    round_only = "labels: [air, bone]\nrules: [bone touches air only if a.linearity == 0]"
     with pytest.raises(InputError, match="two dimensions"):
         check(volume, parse_knowledge(round_only))
     assert not repair(volume, kb).label_map.any()

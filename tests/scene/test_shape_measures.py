@@ -5,7 +5,7 @@ import pytest
 import shapely
 from scipy import ndimage
 
-from csp_iu.scene import RegionGraph, hulls, widths
+from csp_iu.scene import RegionGraph, hulls, polyhedra, widths
 from tests import naive_measures as naive
 
 
@@ -34,6 +34,39 @@ def test_hulls_and_boxes(seed):
     assert hulls.elongation(graph) == pytest.approx(long / short)
     lengths = hulls.length(graph, np.tile(spacing, (len(graph), 1)))
     assert lengths == pytest.approx([naive.box(mask, spacing)[0] for mask in masks])
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_hulls_and_boxes_in_a_volume(seed):
+    graph, masks, spacing = random_regions(seed, 3)
+    assert hulls.solidity(graph) == pytest.approx([naive.solidity(mask) for mask in masks])
+    boxes = polyhedra.smallest_boxes(graph, np.tile(spacing, (len(graph), 1)))
+    assert boxes == pytest.approx(np.array([naive.box(mask, spacing) for mask in masks]))
+
+
+def test_a_slanted_rod_is_measured_along_itself():
+    z, y, x = np.indices((40, 40, 40))
+    rod = (abs(z - y) <= 1) & (abs(y - x) <= 1)
+    graph = RegionGraph.from_segments(rod, valid=rod)
+    assert graph.feature("length") == pytest.approx(40 * 3**0.5)
+    assert graph.feature("elongation") > 12
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_cavities(seed):
+    rng = np.random.default_rng(seed)
+    ids = rng.random(rng.integers(3, 14, 3)) < rng.uniform(0.02, 0.12)
+    ids[3:, 3:, 3:] ^= seed % 3 == 0
+    graph = RegionGraph.from_segments(ids, valid=rng.random(ids.shape) > 0.01)
+    graph = graph.joined(graph.ids) if seed % 2 else graph
+    expected = [naive.holes(graph.region_map == region) for region in range(len(graph))]
+    assert graph.feature("holes").tolist() == expected
+
+
+def test_a_tunnel_is_no_hole():
+    ids = np.zeros((3, 3, 7), int)
+    ids[:, 1, 1] = ids[1, 1, 3:5] = 1
+    assert RegionGraph.from_segments(ids).feature("holes").tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize("ndim", [2, 3])

@@ -35,13 +35,15 @@ def test_all_methods_are_those_that_hold(volume):
 @pytest.mark.parametrize(
     "kb",
     [
-        {"labels": {"a": {"looks": {"holes": [0, 0]}}, "b": {}}},
-        {**KB, "rules": ["a touches b only if a.holes == 0"]},
-        {**KB, "features": {"gaps": "holes + 1"}},
+        {"labels": {"a": {"looks": {"linearity": [0, 0]}}, "b": {}}},
+        {**KB, "rules": ["a touches b only if a.linearity == 0"]},
+        {**KB, "features": {"gaps": "linearity + 1"}},
     ],
 )
 def test_a_planar_feature_is_no_misspelling(volume, kb):
-    with pytest.raises(InputError, match="the feature 'holes' needs an image of two dimensions"):
+    with pytest.raises(
+        InputError, match="the feature 'linearity' needs an image of two dimensions"
+    ):
         interpret(volume, kb)
 
 
