@@ -47,12 +47,12 @@ def amount(cost: float) -> str:
 
 
 def place(at: Sequence[int] | None) -> str:
-    return "" if at is None else f" at {at[0]},{at[1]}"
+    return "" if at is None else f" at {','.join(map(str, at))}"
 
 
 def located(graph: "RegionGraph", region: int) -> str:
     """A region's id, and a pixel in it."""
-    at = None if graph.shape is None else graph.anchor[region, ::-1].tolist()
+    (at,) = graph.points([region])
     return f"{graph.ids[region]}{place(at)}"
 
 

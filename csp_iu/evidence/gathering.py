@@ -22,6 +22,7 @@ from csp_iu.language import KnowledgeBase, Method
 from csp_iu.registry import Registry, checked_options, options_of
 from csp_iu.scene import RegionGraph
 from csp_iu.scene.region_features import Features
+from csp_iu.scene.windows import strips
 
 CONFIDENCE_FLOOR = 1e-6  # Keeps every cost finite.
 
@@ -69,12 +70,12 @@ class Evidence:
 def gather(features: Features, kb: KnowledgeBase, scores: NDArray[Any] | None = None) -> Evidence:
     """Evidence from `scores`, or else by the knowledge base's method. Vetoes apply to both.
 
-    `scores` are probabilities, of pixels (h, w, L) or of regions (n, L).
+    `scores` are probabilities, of pixels or voxels (..., L), or of regions (n, L).
     """
     admitted = np.column_stack([admitted_by(features, label) for label in kb.labels])
     if scores is None:
         return Evidence(_run(kb.evidence or _DEFAULT, features, kb), admitted)
-    means = pool_scores(scores, features.graph) if scores.ndim == 3 else scores.astype(np.float64)
+    means = pool_scores(scores, features.graph) if scores.ndim > 2 else scores.astype(np.float64)
     if means.shape != admitted.shape:
         raise InputError(
             f"the scores have shape {scores.shape}, but there are {len(admitted):,} regions "
@@ -103,41 +104,52 @@ def _run(method: Method, features: Features, kb: KnowledgeBase) -> Floats:
 
 
 def best_labels(scores: NDArray[Any], shape: tuple[int, ...]) -> Ints:
-    """The best label (H, W) under scores (h, w, L): the first in a tie, and -1 at NaN."""
-    # NaN counts as the greatest, so a pixel with any picks it.
-    best: Ints = scores.argmax(axis=2)
-    best[np.isnan(np.take_along_axis(scores, best[..., None], axis=2)[..., 0])] = -1
-    rows, columns = nearest_pixels(scores.shape, shape)
-    return best.astype(np.int16).take(rows, axis=0).take(columns, axis=1)
+    """The best label of each cell under scores (..., L): the first in a tie, and -1 at NaN."""
+    labels = np.empty(scores.shape[:-1], np.int16)
+    for rows in strips(labels.shape):
+        best = scores[rows].argmax(axis=-1)  # NaN counts as the greatest, so it is picked.
+        top = np.take_along_axis(scores[rows], best[..., None], axis=-1)[..., 0]
+        labels[rows] = np.where(np.isnan(top), -1, best)
+    return labels if labels.shape == shape else labels[np.ix_(*nearest_pixels(labels.shape, shape))]
 
 
 def pool_scores(scores: NDArray[Any], graph: RegionGraph) -> Floats:
-    """(n, L): each region's mean of scores (h, w, L) that are not NaN, or NaN if all are."""
+    """(n, L): each region's mean of scores (..., L) that are not NaN, or NaN if all are."""
     if graph.shape is None:
         raise InputError("this scene has no pixels, so its scores need a row for each region")
-    region_map = graph.region_map
-    sums, counts = np.zeros((len(graph), scores.shape[2])), np.zeros(len(graph))
-    rows, columns = nearest_pixels(scores.shape, region_map.shape)
-    _pool(np.require(scores, np.float32, ["C", "W"]), region_map, rows, columns, sums, counts)
+    *across, columns = nearest_pixels(scores.shape, graph.shape)
+    lines = np.ravel_multi_index(np.ix_(*across), scores.shape[:-2]).ravel()
+    by_line = np.require(scores, np.float32, ["C", "W"]).reshape(-1, *scores.shape[-2:])
+    sums, counts = np.zeros((len(graph), scores.shape[-1])), np.zeros(len(graph))
+    _pool(by_line, graph.runs.starts, graph.runs.region, lines, columns, sums, counts)
     return sums / np.where(counts > 0, counts, np.nan)[:, None]
 
 
 def nearest_pixels(old: tuple[int, ...], new: tuple[int, ...]) -> list[Ints]:
-    """For rows and for columns, the pixel of the old shape under the centre of each new one."""
-    return [(2 * np.arange(new[axis]) + 1) * old[axis] // (2 * new[axis]) for axis in range(2)]
+    """Along each axis of the new shape, the cell of the old one under the centre of each."""
+    return [(2 * np.arange(size) + 1) * old[axis] // (2 * size) for axis, size in enumerate(new)]
 
 
 @kernel
 def _pool(
-    scores: Singles, region_map: Ints, rows: Ints, columns: Ints, sums: Floats, counts: Floats
+    scores: Singles,
+    starts: Ints,
+    regions: Ints,
+    lines: Ints,
+    columns: Ints,
+    sums: Floats,
+    counts: Floats,
 ) -> None:
-    for y in range(len(rows)):
-        for x in range(len(columns)):
-            region, row, column = region_map[y, x], rows[y], columns[x]
+    """Run by run. `lines` and `columns` say where each of the regions' lies among the scores'."""
+    for run, region in enumerate(regions):
+        if region < 0:
+            continue
+        line, first = lines[starts[run] // len(columns)], starts[run] % len(columns)
+        for column in columns[first : first + starts[run + 1] - starts[run]]:
             total = 0.0
             for label in range(scores.shape[2]):
-                total += scores[row, column, label]
-            if region >= 0 and total == total:  # False for NaN.
+                total += scores[line, column, label]
+            if total == total:  # False for NaN.
                 counts[region] += 1
                 for label in range(scores.shape[2]):
-                    sums[region, label] += scores[row, column, label]
+                    sums[region, label] += scores[line, column, label]

@@ -18,7 +18,7 @@ from csp_iu.language import KnowledgeBase, Source
 from csp_iu.scene import RegionGraph
 
 Point = tuple[int, ...]
-# Label names by (x, y), or a mask whose unlabelled pixels are ignored.
+# Label names by (x, y) or (x, y, z), or a mask whose unlabelled pixels are ignored.
 PinSource = Mapping[Point, str] | PixelSource
 PinSources = PinSource | tuple[PinSource, ...] | None
 
@@ -41,21 +41,23 @@ class Pins:
         """Outlines that part the pins of each region that has unequal ones, if any has."""
         if not self.groups or graph.shape is None:
             return None
-        regions = graph.region_map.ravel()
-        pinned = np.zeros(len(regions), np.int64)
+        pinned = np.zeros(graph.shape, np.int16).ravel()
         for _, label, pixels in self.groups:
             pinned[pixels] = label + 1
-        pixels = np.flatnonzero((pinned > 0) & (regions >= 0))
-        any_pin = np.zeros(len(graph), np.int64)
-        any_pin[regions[pixels]] = pinned[pixels]
-        odd = pixels[pinned[pixels] != any_pin[regions[pixels]]]
-        outlines = np.where(regions < 0, -1, 0)
-        outlines[odd] = pinned[odd]
-        return outlines.reshape(graph.region_map.shape) if len(odd) else None
+        pixels = np.flatnonzero(pinned)
+        regions = graph.runs.regions_at(pixels)
+        any_pin = np.zeros(len(graph) + 1, np.int16)  # Ignored pixels write to the spare entry.
+        any_pin[regions] = pinned[pixels]
+        odd = pixels[(pinned[pixels] != any_pin[regions]) & (regions >= 0)]
+        if not len(odd):
+            return None
+        outlines = graph.paint(np.zeros(len(graph), np.int16), -1)
+        outlines.flat[odd] = pinned[odd]
+        return outlines
 
     def statements(self, graph: RegionGraph, kb: KnowledgeBase) -> Iterator[Statement]:
         for source, label, pixels in self.groups:
-            regions = np.unique(graph.region_map.ravel()[pixels])
+            regions = np.unique(graph.runs.regions_at(pixels))
             if regions.max() < 0:
                 raise InputError(f"'{source.text}' lies on pixels that are ignored", source.file)
             yield restriction(source, regions[regions >= 0], np.arange(len(kb.labels)) == label)

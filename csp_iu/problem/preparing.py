@@ -25,11 +25,11 @@ from csp_iu.problem.pins import Pins, PinSources, pin_masks
 from csp_iu.problem.scene import Scene, regions_within, segment_as
 from csp_iu.scene import Raster, RegionGraph
 from csp_iu.scene.region_features import withheld
-from csp_iu.scene.windows import strips
 
 # The price of a pixel side of border under pixel scores, where no smoothing is set. Higher ones
 # begin to erase rare classes on maps, and poles in photos.
 _PRICE_ON_MAPS = 1.0
+_PRICE_IN_VOLUMES = 0.25  # A voxel has six faces, and sulci and vessels are one or two thick.
 # A photo's price goes by its side in pixels, since a larger one shows the same things. Small ones
 # have specks all the same, and the largest are more often mosaics, so the slope is not even.
 _PHOTO_SIDES = (0, 100, 400, 1430)
@@ -138,9 +138,12 @@ def _default_border_price(graph: RegionGraph, scores: Scores | None) -> float:
     """A light smoothing for scores of pixels, which are speckled, and none for other evidence."""
     if scores is None or not scores.of_pixels or graph.shape is None:
         return 0.0
-    side = math.sqrt(math.prod(graph.shape))
-    scored_side = min(math.sqrt(math.prod(scores.shape)), side)
-    if graph.geometry.georeference is None:
+    ndim = graph.geometry.ndim
+    side = math.pow(math.prod(graph.shape), 1 / ndim)
+    scored_side = min(math.pow(math.prod(scores.shape), 1 / ndim), side)
+    if ndim > 2:
+        price = _PRICE_IN_VOLUMES
+    elif graph.geometry.georeference is None:
         price = float(np.interp(scored_side, _PHOTO_SIDES, _PHOTO_PRICES))
     else:
         price = _PRICE_ON_MAPS
@@ -155,17 +158,11 @@ def _regions(scene: Scene, kb: KnowledgeBase, scores: Scores | None) -> RegionGr
         scene = scene.placed(scores.georeference.resampled(scores.shape, scene.shape))
     if scene.has_regions:
         return scene.regions(kb)
-    outlines = _outlines(scores, scene.shape or scores.shape)
+    outlines = best_labels(scores.values, scene.shape or scores.shape)
     if scene.raster is not None:
         return scene.regions(kb, outlines)
     values = np.nan_to_num(scores.values) if outlines.min() < 0 else scores.values
-    as_bands = Raster(values, None, tuple(kb.label_names), scores.georeference)
+    as_bands = Raster(
+        values, None, tuple(kb.label_names), scores.georeference, placement=scores.placement
+    )
     return regions_within(segment_as(kb, as_bands), outlines, None, grid_of(scores))
-
-
-def _outlines(scores: Scores, shape: tuple[int, ...]) -> Ints:
-    """Each pixel's best label. Scores at full size are taken a strip at a time."""
-    if scores.shape != shape:
-        return best_labels(scores.values, shape)
-    parts = (scores.values[rows] for rows in strips(shape))
-    return np.concatenate([best_labels(part, (len(part), shape[1])) for part in parts])

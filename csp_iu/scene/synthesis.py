@@ -33,7 +33,7 @@ def similarity(graph: RegionGraph) -> float:
     inside = graph.region_map >= 0
     real, painted = _raster(graph).pixels, synthesise(graph).pixels
     error = variance = 0.0
-    for band in range(real.shape[2]):
+    for band in range(real.shape[-1]):
         values: Floats = real[..., band][inside].astype(np.float64)
         error += float(np.mean((values - painted[..., band][inside]) ** 2))
         variance += float(np.var(values - values[0]))

@@ -1,5 +1,6 @@
 """Working through a large image a part at a time. A small image is the case of one part."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -15,7 +16,7 @@ _Result = TypeVar("_Result")
 # The usual side of a window, in pixels. A strip of rows has about as many pixels as a window.
 SIDE = 1024
 
-Box = tuple[slice, slice]
+Box = tuple[slice, ...]
 
 _executor: ContextVar[tuple[Executor, int] | None] = ContextVar("windows", default=None)
 
@@ -43,8 +44,8 @@ def windows(shape: tuple[int, int], margin: int) -> list[Window]:
 
 
 def strips(shape: tuple[int, ...]) -> list[slice]:
-    """Ranges of whole rows that tile an image."""
-    step = max(1, SIDE**2 // shape[1])
+    """Ranges of whole rows that tile an image, or of whole slices that tile a volume."""
+    step = max(1, SIDE**2 // math.prod(shape[1:]))
     return [slice(top, min(top + step, shape[0])) for top in range(0, shape[0], step)]
 
 

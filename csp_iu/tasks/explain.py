@@ -24,6 +24,7 @@ from csp_iu.explanation import (
     prices,
     veto_reasons,
 )
+from csp_iu.geometry import point_text
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import EXPLANATION, Outputs
 from csp_iu.language import KnowledgeSource
@@ -163,7 +164,7 @@ def explain(
     pins: PinSources = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Explanation:
-    """Explain the label of the region `at` a pixel (x, y), or of the one whose id is `region`.
+    """Explain the label of the region `at` (x, y) or (x, y, z), or of the one with the id `region`.
 
     `why_not` names a label to force there. With no region, price each rule instead.
     """
@@ -221,8 +222,8 @@ def _region(graph: RegionGraph, at: Point | None, region_id: int | str | None) -
         return None
     if graph.shape is None:
         raise InputError("a point needs pixels, and this scene has only tables; use --region ID")
-    if (region := int(graph.region_map.flat[graph.geometry.cell_at(at)])) < 0:
-        raise InputError(f"the point {at[0]},{at[1]} is ignored, and belongs to no region")
+    if (region := graph.runs.regions_at(np.array([graph.geometry.cell_at(at)])).item()) < 0:
+        raise InputError(f"the point {point_text(at)} is ignored, and belongs to no region")
     return region
 
 

@@ -37,6 +37,8 @@ from csp_iu.report.notebook import interpretation_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import overlay, save_picture, thumbnail
 from csp_iu.report.scene_page import report
+from csp_iu.scene import RegionGraph
+from csp_iu.scene.sizes import area_in
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import (
@@ -61,6 +63,7 @@ _TABLE_FEATURES = (
     *("x", "y", "top", "bottom", "left", "right"),
     *("red", "green", "blue", "hue", "saturation", "intensity"),
 )
+_VOLUME_FEATURES = ("x", "y", "z", "top", "bottom", "left", "right", "front", "back", "intensity")
 
 
 @dataclass(frozen=True)
@@ -237,8 +240,11 @@ class Interpretation(Result):
             columns["confidence"] = confidence[regions, self.labels]
         columns["plan"] = np.where(problem.evidence.admitted.any(axis=1), names[self.plan], "")
         columns["area"] = graph.area
+        is_volume = graph.geometry.ndim > 2
+        columns |= _volume_columns(graph) if is_volume else {}
+        usual = _VOLUME_FEATURES if is_volume else _TABLE_FEATURES
         attributes = {} if graph.shape is None else graph.given_features
-        for name in (*_TABLE_FEATURES, *sorted(used_features(kb)), *kb.features):
+        for name in (*usual, *sorted(used_features(kb)), *kb.features):
             if name in features and name not in attributes:
                 columns.setdefault(name, features(name))
         by_label = dict(zip(map("confidence_{}".format, kb.label_names), confidence.T, strict=True))
@@ -423,6 +429,15 @@ def is_settled(conflict: "Conflict | None") -> bool:
     remedy = conflict.remedy
     is_best = not remedy.is_possible or (remedy.is_fewest and remedy.is_cheapest)
     return conflict.is_minimal and conflict.regions_are_minimal and is_best
+
+
+def _volume_columns(graph: RegionGraph) -> dict[str, NDArray[Any]]:
+    """Each region's physical size, if that is known, and a voxel by which to find it."""
+    grid, columns = graph.geometry, {}
+    if grid.has_metres:
+        columns[f"volume_{grid.length_unit}3"] = area_in(graph, grid.length_unit)
+    points = np.reshape(grid.points(graph.anchor), (-1, 3))
+    return columns | dict(zip(("at_x", "at_y", "at_z"), points.T, strict=True))
 
 
 def _whole_if_possible(values: Floats) -> NDArray[Any]:

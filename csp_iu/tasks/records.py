@@ -22,8 +22,8 @@ def left_out(graph: RegionGraph) -> int:
 
 
 def region_record(graph: RegionGraph, region: int) -> Record:
-    """A region's id, and the x and y of a pixel in it."""
-    at = None if graph.shape is None else graph.anchor[region, ::-1]
+    """A region's id, and a point in it."""
+    (at,) = graph.points([region])
     return {"region": graph.ids[region], "at": at}
 
 

@@ -1,7 +1,5 @@
 """The contract that every segmenter keeps."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from skimage.color import rgb2lab
@@ -106,8 +104,8 @@ def test_bad_options(name, options, message):
 
 @pytest.mark.parametrize("name", list(SEGMENTERS))
 def test_a_volume_is_segmented_or_refused_by_name(name):
-    volume = SimpleNamespace(shape=(2, 3, 4), valid=None)
-    if name == "pixels":
+    volume = Raster(np.arange(24, dtype=np.uint8).reshape(2, 3, 4, 1))
+    if name in ("auto", "slic", "pixels"):
         assert np.array_equal(segment(volume, name), np.arange(24).reshape(2, 3, 4))
     else:
         with pytest.raises(InputError, match=f"{name} segmenter works in 2 .* has 3; .* pixels"):

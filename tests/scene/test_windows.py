@@ -56,7 +56,7 @@ def test_scores_by_strips_give_the_same_cost(monkeypatch):
     scores = clouds(45, 60, 1) / 255
     scores = np.dstack([scores, 1 - scores])
     whole = csp_iu.interpret(None, parse_knowledge(KNOWLEDGE), scores)
-    monkeypatch.setattr("csp_iu.problem.preparing.strips", lambda _: [slice(0, 7), slice(7, 45)])
+    monkeypatch.setattr("csp_iu.evidence.gathering.strips", lambda _: [slice(0, 7), slice(7, 45)])
     assert csp_iu.interpret(None, parse_knowledge(KNOWLEDGE), scores).cost == whole.cost
 
 
@@ -81,7 +81,7 @@ def test_bands_have_the_same_channels_in_every_window(monkeypatch):
     raster = Raster.from_array(clouds(61, 50, 5), np.indices((61, 50)).sum(axis=0) > 40)
     boxes = [window.box for window in windows.windows((31, 25), 2)]
     whole = channels(raster, 2)
-    for box, part in zip(boxes, windowed_channels(raster, 2, boxes), strict=True):
+    for box, part in zip(boxes, windowed_channels(raster, (2, 2), boxes), strict=True):
         assert part == pytest.approx(whole[box], abs=1e-3)
 
 

@@ -33,7 +33,7 @@ def command(
         Path | None, typer.Argument(metavar="IMAGE", help="An image or a scene file.")
     ] = None,
     at: Annotated[
-        str | None, typer.Option(metavar="X,Y", help="A pixel of the region to explain.")
+        str | None, typer.Option(metavar="X,Y[,Z]", help="A pixel of the region to explain.")
     ] = None,
     region: Annotated[
         str | None, typer.Option(metavar="ID", help="The region's id, in place of --at.")

@@ -22,8 +22,8 @@ DEFAULT_SEGMENTER = "auto"
 
 # Each segmenter, and the number of dimensions that it holds in, or None for any.
 _SEGMENTERS = {
-    "auto": ("superpixels:auto", 2),
-    "slic": ("superpixels:slic", 2),
+    "auto": ("superpixels:auto", None),
+    "slic": ("superpixels:slic", None),
     "felzenszwalb": ("superpixels:felzenszwalb", 2),
     "mean-shift": ("clustering:mean_shift", 2),
     "kmeans": ("clustering:kmeans", 2),

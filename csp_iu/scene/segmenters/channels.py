@@ -1,6 +1,8 @@
 """Any raster as a small image of at most three channels, on the scale of CIELAB."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,20 +29,25 @@ _TO_LAB = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])
 
 def channels(raster: Raster, factor: int) -> Channels:
     """(h, w, up to 3), with a pixel for each block of `factor` by `factor`."""
-    return next(windowed_channels(raster, factor, [(slice(None), slice(None))]))
+    return next(windowed_channels(raster, (factor, factor), [(slice(None), slice(None))]))
 
 
-def windowed_channels(raster: Raster, factor: int, boxes: Sequence[Box]) -> Iterator[Channels]:
-    """`channels` for each box in turn. A colour has the same values in every box."""
+def windowed_channels(
+    raster: Raster, block: Sequence[int], boxes: Sequence[Box]
+) -> Iterator[Channels]:
+    """`channels` for each box in turn, with a cell for each block of these sides.
+
+    A colour has the same values in every box.
+    """
     is_rgb = raster.pixels.dtype == np.uint8 and raster.band_names == ("red", "green", "blue")
-    rows, columns = (np.arange(0, side, factor) for side in raster.shape)
+    starts = [np.arange(0, side, step) for side, step in zip(raster.shape, block, strict=True)]
     project = None
     if len(boxes) > 1 and not is_rgb:
-        step = 1 + int((len(rows) * len(columns) / _SURVEYED_PIXELS) ** 0.5)
-        values, valid = _reduced(raster, factor, rows[::step], columns[::step])
+        step = 1 + int((math.prod(map(len, starts)) / _SURVEYED_PIXELS) ** (1 / len(block)))
+        values, valid = _reduced(raster, block, [each[::step] for each in starts])
         project = _principal_components(values[valid]) if valid.any() else None
     for box in boxes:
-        values, valid = _reduced(raster, factor, rows[box[0]], columns[box[1]])
+        values, valid = _reduced(raster, block, [starts[axis][at] for axis, at in enumerate(box)])
         if is_rgb:
             result = _lab(values.round().astype(np.uint8))
         else:
@@ -54,37 +61,46 @@ def windowed_channels(raster: Raster, factor: int, boxes: Sequence[Box]) -> Iter
 
 def as_raster(image: Channels) -> Raster:
     """The channels as named bands, so that they are not taken for the colours of a photo."""
-    return Raster(image, bands=tuple("123")[: image.shape[2]])
+    return Raster(image, bands=tuple("123")[: image.shape[-1]])
 
 
 def has_data(image: Channels) -> Bools:
     """(h, w): False where `channels` found nodata."""
-    return np.asarray((image != _NODATA).any(axis=2))
+    return np.asarray((image != _NODATA).any(axis=-1))
 
 
-def _reduced(raster: Raster, factor: int, rows: Ints, columns: Ints) -> tuple[_Samples, Bools]:
+def _reduced(raster: Raster, block: Sequence[int], starts: list[Ints]) -> tuple[_Samples, Bools]:
     """The mean of a few valid pixels in each block that starts here, and whether it has any."""
-    within = np.s_[:, columns[0] : columns[-1] + factor]
-    pixels, columns = raster.pixels[within], columns - columns[0]
-    across = min(factor, _SAMPLES_ACROSS)
-    offsets = (2 * np.arange(across) + 1) * factor // (2 * across)
+    shape = tuple(map(len, starts))
     dtype = np.float32 if raster.pixels.itemsize <= 2 else np.float64
-    total = np.zeros((len(rows), len(columns), raster.pixels.shape[2]), dtype)
-    count = np.zeros((len(rows), len(columns), 1), dtype)
-    for down in offsets:
-        lowered = np.minimum(rows + down, len(pixels) - 1)
-        some_rows = pixels[lowered]
-        for right in offsets:
-            sample = some_rows.take(columns + right, axis=1, mode="clip")
-            if raster.valid is None:
-                total += sample
-                count += 1
-            else:
-                valid = raster.valid[within][lowered]
-                valid = valid.take(columns + right, axis=1, mode="clip")[..., None]
-                total += np.where(valid, sample, 0)
-                count += valid
+    total, count = np.zeros((*shape, raster.pixels.shape[-1]), dtype), np.zeros((*shape, 1), dtype)
+    masks = None if raster.valid is None else _samples(raster.valid[..., None], block, starts)
+    for sample in _samples(raster.pixels, block, starts):
+        if masks is None:
+            total += sample
+            count += 1
+        else:
+            valid = next(masks)
+            total += np.where(valid, sample, 0)
+            count += valid
     return total / np.maximum(count, 1), count[..., 0] > 0
+
+
+def _samples(
+    array: NDArray[Any], block: Sequence[int], starts: list[Ints]
+) -> Iterator[NDArray[Any]]:
+    """For each of a few places in a block, the cell there in every block."""
+
+    def along(part: NDArray[Any], axis: int) -> Iterator[NDArray[Any]]:
+        across = min(block[axis], _SAMPLES_ACROSS)
+        for offset in (2 * np.arange(across) + 1) * block[axis] // (2 * across):
+            cells = np.minimum(starts[axis] - starts[axis][0] + offset, part.shape[axis] - 1)
+            # `take` would first copy the whole window.
+            taken = part.take(cells, axis) if axis else part[cells]
+            yield from along(taken, axis + 1) if axis + 1 < len(block) else [taken]
+
+    window = (slice(each[0], each[-1] + side) for each, side in zip(starts, block, strict=True))
+    return along(array[tuple(window)], 0)
 
 
 def _lab(rgb: NDArray[np.uint8]) -> Channels:

@@ -57,15 +57,18 @@ def flat_zones(raster: Raster, regions: float) -> Ints | None:
     A drawing has no more zones than the `regions` wanted, or else zones that are large on
     average and either few or of few colours.
     """
-    height, width = raster.shape
+    height, width = raster.shape[0], raster.shape[-1]
     # A few rows suffice to turn a photo away.
     rows = slice(None, None, 1 + height // _SAMPLED_ROWS)
     sample = raster.pixels[rows]
     changes = len(run_starts(sample, None if raster.valid is None else raster.valid[rows]))
-    if changes / len(sample) > max(width / _LEAST_RUN, 2 * regions**0.5 + 2):
+    if changes * width / sample[..., 0].size > max(width / _LEAST_RUN, 2 * regions**0.5 + 2):
+        return None
+    # Much of a scan is empty, and so it has long runs too.
+    if len(raster.shape) > 2 and len(np.unique(sample[..., 0])) > _MOST_COLOURS:
         return None
     starts = run_starts(raster.pixels, raster.valid)
-    colours = raster.pixels.reshape(height * width, -1)[starts[:-1]]
+    colours = raster.pixels.reshape(math.prod(raster.shape), -1)[starts[:-1]]
     palette, keys = np.unique(colours.view(f"V{colours[0].nbytes}").ravel(), return_inverse=True)
     runs = _without_blends(raster, Runs.from_keys(raster.shape, starts, keys, raster.valid), keys)
     zones = runs.region_count
@@ -80,7 +83,7 @@ def _without_blends(raster: Raster, zones: Runs, colour_keys: Ints) -> Runs:
     `colour_keys` numbers each run's colour. A zone is solid if it holds a 3 by 3 block. Thin
     strokes, whose colours lie between no solid zones nearby, become zones of their own.
     """
-    if not raster.colour_bands or colour_keys.max() < _LEAST_BLENDS:
+    if len(raster.shape) > 2 or not raster.colour_bands or colour_keys.max() < _LEAST_BLENDS:
         return zones
     is_solid = _solid_zones(zones)
     blends = np.setdiff1d(colour_keys[zones.region >= 0], colour_keys[is_solid[zones.region]])

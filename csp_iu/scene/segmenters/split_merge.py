@@ -58,7 +58,7 @@ def _nearest(offers: Ints, means: Floats) -> Ints:
 
 
 def split(graph: RegionGraph, regions: ArrayLike) -> Ints:
-    """Ids (H, W) in which `regions` (numbers or a mask) are each cut into at most 8 parts.
+    """Ids in which `regions` (numbers or a mask) are each cut into at most 8 parts.
 
     Cuts follow differences of colour, so a flat region stays whole. Other regions keep their
     numbers, parts are numbered from `len(graph)`, and ignored pixels have -1.

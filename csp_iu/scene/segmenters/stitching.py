@@ -32,9 +32,11 @@ _Method = Callable[[Channels, float], Ints]
 _DEFAULT_REGIONS = 500
 # A larger photo shows the same things, but a larger map shows more of them.
 _DEFAULT_SIZE_ON_MAPS = 400
+# Four voxels across, unless that makes more regions than rules on objects can handle in seconds.
+_DEFAULT_SIZE_IN_VOLUMES, _MOST_SUPERVOXELS = 64, 20_000
 # An image is reduced for as long as it keeps this many pixels, in all and in a region.
-_WORKING_PIXELS, _WORKING_SIZE = 250_000, 100
-_LEAST_SIZE = 2  # Smaller regions are single pixels.
+_WORKING_PIXELS, WORKING_SIZE = 250_000, 100
+LEAST_SIZE = 2  # Smaller regions are single pixels.
 
 _MARGIN = 3  # Windows overlap by so many widths of a region, so that most segments fit whole.
 _LEAST_REMNANT = 0.25  # Of a region's size.
@@ -46,7 +48,9 @@ def wanted_regions(raster: Raster, regions: Amount, size: Amount) -> tuple[float
     area = valid_area(raster)
     if size is not None:
         return max(1, area / size), size
-    if regions is None:
+    if regions is None and len(raster.shape) > 2:
+        regions = min(max(_DEFAULT_REGIONS, area / _DEFAULT_SIZE_IN_VOLUMES), _MOST_SUPERVOXELS)
+    elif regions is None:
         regions = max(_DEFAULT_REGIONS, area / _DEFAULT_SIZE_ON_MAPS if raster.georeference else 0)
     return regions, area / regions
 
@@ -62,10 +66,10 @@ def at_working_size(method: Callable[..., Ints]) -> Callable[..., Ints]:
         raster: Raster, *, regions: Amount = None, size: Amount = None, **options: object
     ) -> Ints:
         regions, size = wanted_regions(raster, regions, size)
-        if size < _LEAST_SIZE:
+        if size < LEAST_SIZE:
             return pixels(raster)
         height, width = raster.shape
-        factor = max(1, int(min(height * width / _WORKING_PIXELS, size / _WORKING_SIZE) ** 0.5))
+        factor = max(1, int(min(height * width / _WORKING_PIXELS, size / WORKING_SIZE) ** 0.5))
         ids = _by_windows(raster, factor, size / factor**2, partial(method, **options))
         if factor > 1:
             ids = ids.repeat(factor, axis=1)[:, :width].repeat(factor, axis=0)[:height]
@@ -79,7 +83,7 @@ def _by_windows(raster: Raster, factor: int, size: float, method: _Method) -> In
     """Ids (int32) for the raster reduced by `factor`, where a region has about `size` pixels."""
     height, width = (math.ceil(side / factor) for side in raster.shape)
     parts = windows((height, width), math.ceil(_MARGIN * size**0.5))
-    images = windowed_channels(raster, factor, [window.box for window in parts])
+    images = windowed_channels(raster, (factor, factor), [window.box for window in parts])
     if len(parts) == 1:
         return method(next(images), size).astype(np.int32)
     ids, taken = np.full((height, width), _FREE, np.int32), 0

@@ -11,6 +11,7 @@ from csp_iu.scene.segmenters.channels import Channels
 from csp_iu.scene.segmenters.exact import flat_zones
 from csp_iu.scene.segmenters.split_merge import without_specks
 from csp_iu.scene.segmenters.stitching import Amount, at_working_size, wanted_regions
+from csp_iu.scene.segmenters.supervoxels import supervoxels
 
 _LEAST_YIELD = 0.6  # With a smaller share of the wanted regions, SLIC tries again with more blur.
 _SPECK = 1 / 4  # Pieces under this share of a region's wanted size join a neighbour.
@@ -22,15 +23,23 @@ def auto(raster: Raster, *, regions: Amount = None, size: Amount = None) -> Ints
     return slic(raster, regions=regions, size=size) if zones is None else zones
 
 
-@at_working_size
 def slic(
-    image: Channels,
-    pixels_a_region: float,
+    raster: Raster,
     *,
+    regions: Amount = None,
+    size: Amount = None,
     compactness: Annotated[float, Span(0.01, 10_000)] = 15,
     iterations: Annotated[float, Span(1, 100)] = 3,
 ) -> Ints:
     """Regions of even size, by k-means on colour and place (Achanta and others, 2012)."""
+    run = _planar_slic if len(raster.shape) == 2 else supervoxels
+    return run(raster, regions=regions, size=size, compactness=compactness, iterations=iterations)
+
+
+@at_working_size
+def _planar_slic(
+    image: Channels, pixels_a_region: float, *, compactness: float, iterations: float
+) -> Ints:
     from skimage import segmentation
 
     wanted = max(1, round(image[..., 0].size / pixels_a_region))
