@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tests import naive_voids
+
 # The axis of each direction, and the sign of a step from a to b when a lies that way from b.
 DIRECTIONS = {
     "above": (-2, 1),
@@ -96,7 +98,7 @@ def heat(shape):
 class Picture:
     """Regions numbered from 0, with -1 for ignored cells. Reversed axes are turned round first."""
 
-    def __init__(self, regions, connectivity, geometry=None):
+    def __init__(self, regions, connectivity, geometry=None, outline_width=0):
         geometry = geometry or Geometry((1,) * regions.ndim)
         sizes = np.prod(geometry.spacing) if geometry.cell_sizes is None else geometry.cell_sizes
         turned = tuple(np.flatnonzero(geometry.reversed))
@@ -115,9 +117,16 @@ class Picture:
         self.area = self._owns.sum(axis=1)
         self.size = self._owns @ np.flip(np.broadcast_to(sizes, regions.shape), turned).ravel()
         self.x = self._owns @ self._cells[:, -1] / self.area
-        self.border = self._count_pairs(self._faces)
-        self.touching = self._count_pairs(meet) > 0
-        by_ignored = meet[:, self.regions.ravel() < 0].any(axis=1)
+        self.joining = self._count_pairs(meet) > 0
+        self._crossings, gaps = np.zeros((regions.ndim, *meet.shape), bool), self.regions < 0
+        if outline_width:
+            for *cells, axis in naive_voids.crossings(~gaps, gaps, outline_width):
+                self._crossings[axis, *np.ravel_multi_index(np.transpose(cells), gaps.shape)] = True
+            gaps &= ~naive_voids.shores(~gaps, gaps, outline_width)
+        crossed = self._count_pairs(self._crossings.sum(axis=0))
+        self.border = self._count_pairs(self._faces) + crossed + crossed.T
+        self.touching = self.joining | (self.border > 0)
+        by_ignored = meet[:, gaps.ravel()].any(axis=1)
         self.exposed = (self.edge_length("edge") > 0) | (self._owns @ by_ignored)
 
     def _count_pairs(self, of_cells):
@@ -127,7 +136,8 @@ class Picture:
         return counts
 
     def _contacts(self, axis, sign):
-        return self._count_pairs(self._faces & (self._steps[..., axis] == sign))
+        crossings = self._crossings[axis] if sign > 0 else self._crossings[axis].T
+        return self._count_pairs(crossings | (self._faces & (self._steps[..., axis] == sign)))
 
     def edge_length(self, edge):
         """The faces that each region has on an edge, or with "edge" on any."""
@@ -206,14 +216,22 @@ class Objects:
         itself = np.eye(picture.count, dtype=bool)
         held = [among(picture, labels, subject) for subject in subjects]
         alike = np.any([each[:, :, None] & each[:, None, :] for each in held], axis=0)
-        joined = alike & (picture.touching | itself)
+        joined = alike & (picture.joining | itself)
         for _ in range(int(picture.count).bit_length()):  # Each squaring doubles the paths.
             joined = _pairs(joined, joined)
         self.exists = np.any(held, axis=0) & (joined.argmax(axis=2) == np.arange(picture.count))
         self.members = joined & self.exists[:, :, None]
-        self.neighbours = _pairs(self.members, picture.touching) & ~self.members
+        # Over an outline, what has an object's own labels is no neighbour.
+        kinds = [among(picture, labels, getattr(each, "labels", each)) for each in subjects]
+        self._kin = np.any([each[:, :, None] & each[:, None, :] for each in kinds], axis=0)
+        self.neighbours = self.partners(picture.relation("touches"))
         self.area = self.members @ picture.area
         self.inner = self.exists & ~(self.members @ picture.exposed)
+
+    def partners(self, relation):
+        """The regions outside each object that it stands in a relation to."""
+        excluded = self.members if relation.lengths is None else self._kin
+        return _pairs(self.members, relation.holds) & ~excluded
 
     def inside(self, regions):
         """Whether each object has neighbours, all of them among these (labellings, regions)."""
@@ -241,6 +259,7 @@ def banned_pairs(picture, labels, relation, severities, subjects):
         worst = (objects.members * severity.max(axis=2)[:, None, :]).max(axis=2)
         offences = objects.offences(worst)
         return offences._replace(culprits=offences.culprits | severity.any(axis=1))
+    severity = severity * (picture.joining | (labels[:, :, None] != labels[:, None, :]))
     if relation.is_mutual:
         severity = np.triu(np.maximum(severity, severity.swapaxes(1, 2)))
     culprits = severity.any(axis=1) | severity.any(axis=2)
@@ -255,7 +274,7 @@ def never_at_edge(picture, labels, subject, edge):
 
 def always(picture, labels, subject, relation, target):
     objects = Objects(picture, labels, subject)
-    partners = _pairs(objects.members, relation.holds) & ~objects.members
+    partners = objects.partners(relation)
     return objects.offences(~(partners & among(picture, labels, target)[:, None, :]).any(axis=2))
 
 
@@ -277,7 +296,8 @@ def never_inside(picture, labels, subject, target):
 def contains(picture, labels, subject, target):
     objects, contents = Objects(picture, labels, subject), Objects(picture, labels, target)
     leaks = _pairs(~objects.members, contents.neighbours.swapaxes(1, 2))
-    return objects.offences(~(contents.inner[:, None, :] & ~leaks).any(axis=2))
+    is_held = contents.inner & contents.neighbours.any(axis=2)
+    return objects.offences(~(is_held[:, None, :] & ~leaks).any(axis=2))
 
 
 def area(picture, labels, subjects, bound, inner=False):

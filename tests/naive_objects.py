@@ -54,6 +54,7 @@ def selection(label_set, tests, passing=True):
         passes = np.all([test(picture, labels, objects) for test in tests], axis=0)
         return (objects.members & (passes == passing)[:, :, None]).any(axis=1)
 
+    regions.labels = label_set
     return regions if tests or not passing else label_set
 
 
@@ -83,11 +84,11 @@ def keeps_off_edge(picture, labels, subject, edge):
     return objects.offences(objects.members @ picture.edge_length(edge) > 0)
 
 
-def by_regions(holds):
-    """Objects are related when their regions are. `holds` gives a picture's table of those."""
+def by_regions(relation):
+    """Objects are related when their regions are. `relation` gives a picture's `Relation`."""
 
     def related(picture, objects, targets):
-        partners = (objects.members.astype(int) @ holds(picture) > 0) & ~objects.members
+        partners = objects.partners(relation(picture))
         return partners.astype(int) @ targets.members.swapaxes(1, 2) > 0
 
     return related

@@ -181,7 +181,7 @@ def _related(name, unless_larger=False):
 
     def holds(picture):
         is_spared = unless_larger & (picture.area[:, None] > picture.area)
-        return relation_in(picture, name).holds & ~is_spared
+        return relation_in(picture, name).where(~is_spared)
 
     return objects.by_regions(holds)
 

@@ -120,6 +120,17 @@ def random_regions(rng, most=6, least=1, ndim=2):
             return regions
 
 
+def with_outlines(rng, regions):
+    """Regions with ignored cells strewn over them, and with some borders drawn as ignored lines."""
+    for axis in rng.integers(regions.ndim, size=rng.integers(3)):
+        regions = np.insert(regions, rng.integers(regions.shape[axis]) + 1, -1, axis)
+    if rng.random() < 0.3:  # A ring round the middle.
+        regions = np.pad(np.pad(regions[(slice(2),) * regions.ndim] + 1, 1, constant_values=-1), 1)
+        regions[-1] = rng.integers(2)
+    is_strewn = rng.random(regions.shape) < rng.choice([0, 0.1, 0.25])
+    return connected_regions(np.where(is_strewn, -1, regions), 4)
+
+
 def joined_at_random(rng, regions):
     """Fewer regions, some in several pieces, still numbered in raster order."""
     count = regions.max() + 1

@@ -7,10 +7,12 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.grounding.lazy_rule import any_of, bits_of
+from csp_iu.grounding.membership import merged
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import RuleContext
 from csp_iu.language import Containment, Rule, filters_of
+from csp_iu.network import Literal
 from csp_iu.scene import connected_sets
 
 
@@ -35,7 +37,7 @@ class Contained(PerObjectRule):
     def _turned_down(self, offender: Offender) -> list[Reason]:
         """Reasons that rest on the target's filters. With none, those for its labels will do."""
         regions, subject, labels, _ = offender
-        target, rim = self._shape.target, self.search.rim(regions)
+        target, rim = self._shape.target, self.neighbours_of(offender)
         has_label = self.context.holds(target)[labels]
         match self._shape.kind:
             case "inside" if has_label[rim].all():
@@ -44,14 +46,16 @@ class Contained(PerObjectRule):
                     Reason([region], [((each, subject), *self.flips(target, labels, [each]))])
                     for each in rim
                     if not is_member[each]
-                    for region in members.intersection(self.search.neighbours(each))
+                    for region in members.intersection(self.search.touching(each))
                 ]
             case "not inside":
-                return [self.for_this_shape(offender, self.flips(target, labels, rim))]
+                return [self.among_these_neighbours(offender, self.flips(target, labels, rim))]
             case "contains":
                 within = [*regions, *np.flatnonzero(self._hole_of(regions) >= 0).tolist()]
+                within += self.search.across(within)
                 if has_label[within].any():
-                    return [self.for_this_shape(offender, self.flips(target, labels, within))]
+                    flips = self.flips(target, labels, within) + self._turns(within, has_label)
+                    return [self.for_this_shape(offender, flips)]
         return []
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
@@ -63,24 +67,39 @@ class Contained(PerObjectRule):
         """A reason for each neighbour that is not of the target, or else one for having none."""
         regions, subject, labels, _ = offender
         allowed, members = subject | self._target, set(regions)
-        strangers = [
-            each for each in self.search.rim(regions) if not allowed >> int(labels[each]) & 1
-        ]
+        around = self.search.surroundings(regions)
+        strangers = [each for each in around if not allowed >> int(labels[each]) & 1]
         for stranger in strangers:
-            for region in members.intersection(self.search.neighbours(stranger)):
+            for region in members.intersection(self.search.touching(stranger)):
                 yield Reason([region], [((stranger, allowed),)])
         if not strangers:
-            yield self.for_this_shape(offender)
+            yield self.among_these_neighbours(offender)
 
     def _must_be_filled(self, offender: Offender) -> Reason:
         (regions, subject, labels, _), target = offender, self._target
         is_target = self.context.holds(self._shape.target)[labels]
         if is_target[regions].any():
-            flips = [(each, ~target if held else target) for each, held in enumerate(is_target)]
-            return self.for_this_shape(offender, tuple(flips))
+            return self.for_this_shape(offender, self._turns(range(len(labels)), is_target))
         sheltered = [region for region in regions if not self.context.exposed[region]]
-        fills = any_of(sheltered + self._one_in_each_hole(regions, ~is_target), target)
-        return Reason(regions, [any_of(self.search.rim(regions), subject) + fills])
+        fills = sheltered + self._one_in_each_hole(regions, ~is_target)
+        fills += self._spoilers(regions, is_target)
+        return Reason(
+            regions, [merged(any_of(self.search.rim(regions), subject) + any_of(fills, target))]
+        )
+
+    def _turns(self, regions: Iterable[int], is_target: Bools) -> tuple[Literal, ...]:
+        """Literals that say that one of some regions takes the target's labels, or loses them."""
+        return tuple((each, ~self._target if is_target[each] else self._target) for each in regions)
+
+    def _spoilers(self, regions: list[int], is_target: Bools) -> list[int]:
+        """The strangers that lie over an outline from a target which these regions might hold."""
+        if not self.context.has_outlines:
+            return []
+        hole_of = self._hole_of(regions)
+        is_near = np.isin(hole_of, hole_of[self.search.surroundings(regions)])
+        contents = np.flatnonzero(is_near & is_target & (hole_of >= 0)).tolist()
+        strangers = sorted(set(self.search.across(contents)) - set(regions))
+        return [each for each in strangers if not is_target[each]]
 
     def _one_in_each_hole(self, regions: list[int], wanted: Bools) -> list[int]:
         hole_of = self._hole_of(regions)

@@ -90,7 +90,8 @@ class _Sums:
         self._outside = (groups[:, None] != groups).astype(np.float64)
         self._exposed_excused = np.where(context.exposed, np.inf, 0.0)
         scores, gains = np.zeros(len(context.graph)), np.zeros_like(self._outside)
-        self._blank = ObjectSums(lazy, groups, self._pairs, scores, gains)
+        joins, _ = context.abutting
+        self._blank = ObjectSums(lazy, groups, joins, scores, gains)
 
     def of_total(self, limit: Tally | Threshold) -> ObjectSums:
         if isinstance(limit, Tally):

@@ -101,7 +101,8 @@ class Membership:
             shrinks = () if is_monotone and not is_high else any_of(regions, ~self._bits)
             grows = () if is_monotone and is_high else any_of(rim, self._bits)
             if bound.measure.reads != "object":
-                grows = tuple((each, ~label_bits([self._labels[each]])) for each in rim)
+                read = rim + self._search.across(regions)
+                grows = tuple((each, ~label_bits([self._labels[each]])) for each in read)
             self._of_whole_object[number, bound] = frozenset(shrinks + grows)
         return self._of_whole_object[number, bound]
 

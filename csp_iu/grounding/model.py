@@ -19,6 +19,7 @@ from csp_iu.grounding.shapes import Aligned, Thick, Unholed
 from csp_iu.grounding.totals import Implied, total
 from csp_iu.judge import RuleContext, naming
 from csp_iu.judge.region_rules import tiers
+from csp_iu.judge.relation_index import ListedPairs
 from csp_iu.language import (
     Area,
     BorderShare,
@@ -33,6 +34,7 @@ from csp_iu.language import (
     PairBan,
     Pattern,
     Related,
+    Relation,
     Rule,
     Source,
     ThinArea,
@@ -123,7 +125,16 @@ def _at_edge(context: RuleContext, rule: Rule, ban: EdgeBan) -> Unary:
 def _adjacent_pairs(context: RuleContext, rule: Rule, ban: PairBan) -> tuple[Binary, ...]:
     index = context.adjacent(ban.relation, ban.unless)
     table = _priced(context, rule, ban.table.severities(context.label_count))
-    if ban.relation.kind not in ("touches", "overlaps"):
+    if not (context.has_outlines and ban.table.opposes_itself):
+        return _on_pairs(index, table, ban.relation)
+    parted = index.filtered(context.are_parted)
+    others = index.filtered(lambda pairs: ~context.are_parted(pairs))
+    between_labels = np.where(np.eye(len(table), dtype=np.bool_), 0.0, table)
+    return _on_pairs(others, table, ban.relation) + _on_pairs(parted, between_labels, ban.relation)
+
+
+def _on_pairs(index: ListedPairs, table: Floats, relation: Relation) -> tuple[Binary, ...]:
+    if relation.kind not in ("touches", "overlaps"):
         return (Binary(index.pairs, table, index.lengths),)
     return tuple(
         Binary(pairs, np.maximum(table, table.T) if mutual else table, lengths)

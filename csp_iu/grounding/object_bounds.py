@@ -40,14 +40,14 @@ class Bounded(PerObjectRule):
             case "object":
                 return [self.for_this_shape(offender)]
             case "neighbours":
-                read = self.search.rim(offender.regions)
+                read = self.search.surroundings(offender.regions)
             case "scene":
                 read = list(range(len(offender.labels)))
             case _:
                 assert_never(self._bound.measure.reads)
         named = dict.fromkeys(self._bound.label_sets)
         flips = chain.from_iterable(self.flips(each, offender.labels, read) for each in named)
-        return [self.for_this_shape(offender, tuple(flips))]
+        return [self.among_these_neighbours(offender, tuple(flips))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         is_one_of_many = len(self.objects(offender.labels)) > _MOST_SWELLED
@@ -196,12 +196,12 @@ class Bordering(Bounded):
         self._needs_help = bound.threshold.at_least or is_plain
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
-        regions, subject, labels, _ = offender
-        rim, helpful = self.search.rim(regions), self._helpful(subject)
+        _, subject, labels, _ = offender
+        rim, helpful = self.neighbours_of(offender), self._helpful(subject)
         unhelpful = [each for each in rim if not helpful >> int(labels[each]) & 1]
         if self._needs_help and len(unhelpful) == len(rim):
             return self.must_meet(offender, helpful, or_edge=self._bound.inner)
-        return [self.for_this_shape(offender, any_of(unhelpful, helpful))]
+        return [self.among_these_neighbours(offender, any_of(unhelpful, helpful))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         share = self._bound.threshold.quantity.value / 100

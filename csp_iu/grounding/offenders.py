@@ -111,6 +111,25 @@ class PerObjectRule(LazyRule):
         grows = any_of(self.search.rim(regions, label_costs), subject)
         return Reason(regions[:1], [merged(any_of(regions[1:], ~subject) + grows + escape)])
 
+    def among_these_neighbours(
+        self, offender: Offender, escape: tuple[Literal, ...] = ()
+    ) -> Reason:
+        """`for_this_shape`, while it also has the same regions for neighbours.
+
+        A region over an outline is a neighbour only as long as it lacks the subject's labels.
+        """
+        regions, subject, labels, _ = offender
+        turns = (
+            (each, ~subject if subject >> int(labels[each]) & 1 else subject)
+            for each in self.search.across(regions)
+        )
+        return self.for_this_shape(offender, (*turns, *escape))
+
+    def neighbours_of(self, offender: Offender) -> list[int]:
+        regions, subject, labels, _ = offender
+        around = self.search.surroundings(regions)
+        return [each for each in around if not subject >> int(labels[each]) & 1]
+
     def flips(self, chosen: LabelSet, labels: Ints, regions: Iterable[int]) -> tuple[Literal, ...]:
         """Literals that say that one of some regions comes into a label set, or leaves it."""
         return self.membership(chosen, labels).flips(regions)
@@ -137,7 +156,10 @@ class PerObjectRule(LazyRule):
         for ring in islice(self.search.layers(regions), _MOST_RINGS):
             if not ring and within != regions:  # It could fill its island, and have no neighbour.
                 return
-            yield Reason(regions, [any_of(ring, subject | wanted) + any_of(within, wanted)])
+            arrives = any_of(within + self.search.across(within), wanted)
+            # With only an outline round it, it could come to have no neighbour at all.
+            leaves = () if ring else any_of(self.neighbours_of(offender), subject)
+            yield Reason(regions, [merged(any_of(ring, subject | wanted) + arrives + leaves)])
             if or_edge and self.context.exposed[ring].any():
                 return
             within += ring

@@ -14,6 +14,7 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.graphs import breadth_first
 from csp_iu.judge import RuleContext
+from csp_iu.scene import Neighbours
 
 # Each layer or separator becomes a clause, and far or wide ones cost more than they prune.
 _MOST_LAYERS, _WIDEST_LAYER, _MOST_SEPARATORS, _MOST_EXPLORED = 16, 400, 48, 3000
@@ -26,24 +27,46 @@ _LARGE_SHARE, _FEWEST_FOR_A_PASS = 0.005, 200
 
 
 class RegionSearch:
-    """A scene's regions as a graph."""
+    """A scene's regions as a graph. Neighbours can join, which regions over an outline cannot."""
 
     def __init__(self, context: RuleContext) -> None:
         self.context = context
         self._neighbours: dict[int, list[int]] = {}
         self._last_steps: tuple[Floats | None, list[float]] | None = None
 
+    @property
+    def _table(self) -> Neighbours:
+        return self.context.graph.neighbours(self.context.kb.connectivity)
+
     def neighbours(self, region: int) -> list[int]:
         if region not in self._neighbours:
-            starts, regions, _ = self.context.neighbours
+            starts, regions, _ = self._table
             self._neighbours[region] = regions[starts[region] : starts[region + 1]].tolist()
         return self._neighbours[region]
 
     def borders(self, region: int) -> Iterator[tuple[int, float]]:
         """Each neighbour, with the length of the border."""
-        starts, _, lengths = self.context.neighbours
+        starts, _, lengths = self._table
         own = lengths[starts[region] : starts[region + 1]].tolist()
         return zip(self.neighbours(region), own, strict=True)
+
+    def touching(self, region: int) -> list[int]:
+        """Its neighbours, and the regions over an outline from it."""
+        if not self.context.has_outlines:
+            return self.neighbours(region)
+        starts, regions, _ = self.context.neighbours
+        return list(regions[starts[region] : starts[region + 1]].tolist())
+
+    def across(self, regions: list[int]) -> list[int]:
+        """The other regions that touch these only over an outline."""
+        if not self.context.has_outlines:
+            return []
+        touching = {each for region in regions for each in self.touching(region)}
+        return sorted(touching - self._around(regions) - set(regions))
+
+    def surroundings(self, regions: list[int]) -> list[int]:
+        """All the other regions that touch these."""
+        return self.rim(regions) + self.across(regions)
 
     def walk(self, start: int, members: Container[int]) -> Iterator[tuple[int, int]]:
         """Breadth-first search within an object: each region, and the one it was reached from."""
@@ -116,11 +139,11 @@ class RegionSearch:
         return self._last_steps[1]
 
     def _around(self, regions: list[int]) -> set[int]:
-        """The other regions that touch these."""
+        """The other regions that are neighbours of these."""
         count = len(self.context.graph)
         if len(regions) < max(_LARGE_SHARE * count, _FEWEST_FOR_A_PASS):
             return {each for region in regions for each in self.neighbours(region)} - set(regions)
-        starts, neighbours, _ = self.context.neighbours
+        starts, neighbours, _ = self._table
         is_member = np.zeros(count, np.bool_)
         is_member[regions] = True
         beside = neighbours[np.repeat(is_member, np.diff(starts))]

@@ -49,9 +49,9 @@ class Relating(Bounded):
         if not self._bound.threshold.at_least:
             grows = (any_of(self.search.rim(each), self._target) for each in relatives)
             flips = self.flips(related.target, labels, chain(*relatives))
-            return [self.for_this_shape(offender, flips + tuple(chain(*grows)))]
+            return [self.among_these_neighbours(offender, flips + tuple(chain(*grows)))]
         read = chain(self._partners(offender.regions), *relatives)
-        return [self.for_this_shape(offender, self.flips(related.target, labels, read))]
+        return [self.among_these_neighbours(offender, self.flips(related.target, labels, read))]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         """Start one more target, clear of those that it has."""

@@ -54,6 +54,34 @@ class Mask:
         return self.stored.placement
 
     @cached_property
+    def void(self) -> Bools | None:
+        """The pixels that `ignore` lists, as against nodata. None if there are none."""
+        void: Bools = self.labels == IGNORED
+        if self.shapes is not None or not void.any():
+            return None
+        if (valid := self.stored.valid()) is not None:
+            void &= valid
+        return void if void.any() else None
+
+    @cached_property
+    def void_if_erased(self) -> Bools | None:
+        """`void`, with the labelled pixels that would be void too if `redrawn` erased them."""
+        if self.void is None:
+            return None
+        if np.array_equal(self.void, self.labels == IGNORED):
+            return np.ones_like(self.void)
+        return np.asarray(self.void[tuple(self._nearest_unlabelled)])
+
+    @cached_property
+    def _nearest_unlabelled(self) -> Ints:
+        from scipy.ndimage import distance_transform_cdt
+
+        is_labelled = self.labels != IGNORED
+        return np.asarray(
+            distance_transform_cdt(is_labelled, return_distances=False, return_indices=True)
+        )
+
+    @cached_property
     def codes(self) -> Ints:
         """Each labelled pixel's code in the legend. For a label with instances, that is its id."""
         stored, is_labelled = self.stored, self.labels != IGNORED
@@ -86,7 +114,8 @@ class Mask:
         if not changed.any():
             return stored
         if not all(self.legend.codes[position] for position in np.unique(labels[changed])):
-            return _label_picture(labels, kb, self.georeference, ids)
+            picture = _label_picture(labels, kb, self.georeference, ids)
+            return _keeping_void(picture, self.void_if_erased, kb)
         new_codes = self._new_codes(labels, changed, kb, ids)
         codes, first, which = np.unique(new_codes, return_index=True, return_inverse=True)
         positions = labels[changed][first]
@@ -115,12 +144,7 @@ class Mask:
         """Each erased pixel copies the nearest ignored one, however the file marks those."""
         if not erased.any():
             return self.stored
-        from scipy.ndimage import distance_transform_cdt
-
-        nearest = distance_transform_cdt(
-            self.labels != IGNORED, return_distances=False, return_indices=True
-        )
-        sources = tuple(nearest[:, erased])
+        sources = tuple(self._nearest_unlabelled[:, erased])
         pixels, gaps = self.stored.pixels.copy(), self.stored.gaps
         pixels[erased] = pixels[sources]
         if gaps is not None:
@@ -188,9 +212,13 @@ def write_labels(
     kb: KnowledgeBase,
     georeference: Georeference | None = None,
     instances: Ints | None = None,
+    void: Bools | None = None,
 ) -> None:
-    """Write label positions (H, W) as their values, with their colours. -1 becomes nodata."""
-    write_stored(path, _label_picture(labels, kb, georeference, instances))
+    """Write label positions (H, W) as their values, with their colours.
+
+    -1 becomes nodata, but where it is `void` it is written as something that `ignore` lists.
+    """
+    write_stored(path, _keeping_void(_label_picture(labels, kb, georeference, instances), void, kb))
 
 
 def labels_suffix(kb: KnowledgeBase, georeference: Georeference | None = None) -> str:
@@ -246,6 +274,23 @@ def _label_picture(
         palette[values[-1], 3] = 0
     pixels = label_values(labels, kb, instances)[..., None]
     return Stored(pixels, palette=palette, nodata=int(values[-1]), georeference=georeference)
+
+
+def _keeping_void(picture: Stored, void: Bools | None, kb: KnowledgeBase) -> Stored:
+    """A `_label_picture` whose void is ignored and not nodata, so that outlines stay outlines."""
+    is_unlabelled = picture.pixels[..., 0] == picture.nodata
+    if void is None or not kb.widest_outline or not (void := void & is_unlabelled).any():
+        return picture
+    taken = {*chain(*value_legend(kb).codes), *kb.ignore, *distinct_values(picture.pixels, None)}
+    spare = (each for each in chain(range(255, -1, -1), count(256)) if each not in taken)
+    nodata, value = next(spare), next(chain(value_legend(kb).ignored, spare))
+    colour = next((each for each in kb.ignore if isinstance(each, tuple)), (0, 0, 0))
+    picture = _with_values(picture, np.array([nodata, value]), np.zeros((2, 3), np.int64))
+    pixels = picture.pixels.copy()
+    pixels[is_unlabelled], pixels[void] = nodata, value
+    if (palette := picture.palette) is not None:
+        palette[value], palette[nodata] = (*colour, 255), (0, 0, 0, 0)
+    return replace(picture, pixels=pixels, nodata=nodata)
 
 
 def _with_room_for(

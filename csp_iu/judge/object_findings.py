@@ -222,7 +222,7 @@ class _TooMany(_Offenders):
         pairs = self._relatives.meetings[self._offending]
         meets = pairs[:, 0] >= 0
         if meets.any():
-            cells[meets] = self._graph.meeting_pixels(pairs[meets])
+            cells[meets] = self._objects.context.bridged.meeting_pixels(pairs[meets])
         return cells
 
     def _targets_of(self, numbers: Ints) -> Ints:

@@ -9,8 +9,9 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints, Sizes
 from csp_iu.errors import NoPixelsError
 from csp_iu.graphs import grouped
+from csp_iu.judge.relation_index import RelationIndex
 from csp_iu.judge.rule_context import RuleContext
-from csp_iu.language import Bound, LabelSet, Measure, Quantity, filters_of
+from csp_iu.language import Bound, LabelSet, Measure, Quantity, Relation, filters_of
 from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
 from csp_iu.scene.widths import ThinSpans, thin_spans
 
@@ -91,6 +92,10 @@ class Objects:
     def regions_of(self, labels: LabelSet) -> Bools:
         return selected_regions(self.context, self.labels, labels)
 
+    def index(self, relation: Relation) -> RelationIndex:
+        """A relation of regions. Over an outline, an object's own labels are no neighbours."""
+        return self.context.among(self._subject_of_region, relation)
+
     def regions_in(self, numbers: Ints) -> Ints:
         """The regions of these objects."""
         return np.concatenate([self.regions[:0], *(self._members[each] for each in numbers)])
@@ -163,6 +168,9 @@ class Objects:
         pairs, lengths = self.context.touching
         own, other = self.of_region[pairs[:, 0]], self.of_region[pairs[:, 1]]
         leaving = np.flatnonzero((own >= 0) & (own != other))
+        if self.context.has_outlines:
+            is_alike = np.equal(*self._subject_of_region[pairs[leaving].T])
+            leaving = leaving[~(is_alike & self.context.are_parted(pairs[leaving]))]
         return own[leaving], pairs[leaving, 1], lengths[leaving]
 
     def border_with(self, regions: Bools) -> Sizes:

@@ -21,7 +21,7 @@ def related(
 ) -> Ints:
     context, of_region = objects.context, objects.of_region
     if most == 1 and relation.kind != "centred":
-        index = context.index(relation)
+        index = objects.index(relation)
         found = index.witnesses(of_region >= 0, objects.regions_of(target), of_region)
         counts = objects.total(found >= 0)
     else:
@@ -97,7 +97,7 @@ class Relatives:
     def _nodes(self) -> _Nodes:
         objects, targets, relation = self.objects, self.targets, self._relation
         if relation.kind != "centred":
-            return _Nodes(objects.context.index(relation), objects.of_region, targets.of_region)
+            return _Nodes(objects.index(relation), objects.of_region, targets.of_region)
         graphs, condition = (objects.graph, targets.graph), relation.condition
         own, others = (Features(graph, objects.context.kb.features) for graph in graphs)
         nodes = np.arange(len(objects) + len(targets))

@@ -54,6 +54,9 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
     table = ban.table.severities(context.label_count)
     severity = table[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
     broken = np.flatnonzero(severity)
+    if context.has_outlines and ban.table.opposes_itself:
+        is_alike = np.equal(*labels[index.pairs[broken].T])
+        broken = broken[~(is_alike & context.are_parted(index.pairs[broken]))]
     if ban.relation.kind in ("touches", "overlaps"):  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]
         borders = pack_unordered(*index.pairs[broken].T)
@@ -70,7 +73,7 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
         return f"{first} meets {second} {place}"
 
     sizes = severity[broken] * lengths * (1 if is_overlap else context.depth)
-    locate = partial(context.graph.meeting_pixels, pairs)
+    locate = partial(context.bridged.meeting_pixels, pairs)
     return Offences(pairs.ravel(), np.arange(pairs.size) // 2, sizes, lengths, describe, locate)
 
 

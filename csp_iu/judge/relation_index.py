@@ -178,7 +178,11 @@ class NearbyPairs(RelationIndex):
 
 
 def index_relation(
-    features: Features, kb: KnowledgeBase, relation: Relation, unless: Expression | None
+    features: Features,
+    bridged: RegionGraph,
+    kb: KnowledgeBase,
+    relation: Relation,
+    unless: Expression | None,
 ) -> RelationIndex:
     graph = features.graph
 
@@ -202,7 +206,7 @@ def index_relation(
             return NearbyPairs(proximity, keep)
         listed = ListedPairs(*proximity.listed)
     else:
-        pairs, lengths = graph.adjacent(relation.kind, relation.direction, kb.connectivity)
+        pairs, lengths = bridged.adjacent(relation.kind, relation.direction, kb.connectivity)
         starts = np.searchsorted(pairs[:, 0], np.arange(len(graph) + 1))
         listed = ListedPairs(starts, pairs[:, 1].copy(), lengths)
     return listed.filtered(keep) if conditional else listed

@@ -14,7 +14,7 @@ from csp_iu.errors import InputError, NoPixelsError
 from csp_iu.geometry import UnitError
 from csp_iu.judge.relation_index import ListedPairs, RelationIndex, index_relation
 from csp_iu.language import Expression, KnowledgeBase, LabelSet, Relation, Source, Threshold
-from csp_iu.scene import Neighbours, RegionGraph
+from csp_iu.scene import BridgedGraph, Neighbours, RegionGraph
 from csp_iu.scene.region_features import Features
 
 _DEPTHS_IN_A_SIDE = 8
@@ -50,12 +50,14 @@ class RuleContext:
     """What the judge and the grounding both need to know of a scene, worked out once.
 
     `default_border_price` is for a pixel side of border, if the knowledge base sets no smoothing.
+    Objects join in `graph`, and touch in `bridged`, which differs only by void outlines.
     """
 
     def __init__(
         self, graph: RegionGraph, kb: KnowledgeBase, default_border_price: float = 0.0
     ) -> None:
         self.graph = graph
+        self.bridged = graph if graph.voids is None else BridgedGraph(graph, graph.voids)
         self.kb = kb
         self.default_border_price = default_border_price
         self.label_count = len(kb.labels)
@@ -72,16 +74,49 @@ class RuleContext:
 
     @property
     def neighbours(self) -> Neighbours:
-        return self.graph.neighbours(self.kb.connectivity)
+        return self.bridged.neighbours(self.kb.connectivity)
 
     @property
     def touching(self) -> tuple[Ints, Sizes]:
         """The pairs of regions that touch, in both orders, and their borders' lengths."""
+        return self.bridged.adjacent("touches", None, self.kb.connectivity)
+
+    @property
+    def abutting(self) -> tuple[Ints, Ints]:
+        """`touching`, with no outline between."""
         return self.graph.adjacent("touches", None, self.kb.connectivity)
 
     @property
     def exposed(self) -> Bools:
-        return self.graph.exposed(self.kb.connectivity)
+        return self.bridged.exposed(self.kb.connectivity)
+
+    @property
+    def has_outlines(self) -> bool:
+        return self.bridged is not self.graph
+
+    def are_parted(self, pairs: Ints) -> Bools:
+        """For pairs (k, 2) of regions that touch, whether they do so only across an outline."""
+        if isinstance(self.bridged, BridgedGraph):
+            return self.bridged.are_parted(pairs, self.kb.connectivity)
+        return np.zeros(len(pairs), np.bool_)
+
+    def crossing_ends(self, one: int, other: int) -> Ints:
+        """The sorted flat indices of the pixels where two regions face each other over outlines."""
+        if isinstance(self.bridged, BridgedGraph):
+            return self.bridged.crossing_ends(one, other)
+        return np.zeros(0, np.int64)
+
+    def among(self, kinds: Ints, relation: Relation) -> RelationIndex:
+        """`index`, where regions of one kind, such as one label, do not touch across outlines."""
+        if relation.is_distant or not self.has_outlines:
+            return self.index(relation)
+
+        def touch(pairs: Ints) -> Bools:
+            kept: Bools = kinds[pairs[:, 0]] != kinds[pairs[:, 1]]
+            kept[~kept] = ~self.are_parted(pairs[~kept])
+            return kept
+
+        return self.adjacent(relation).filtered(touch)
 
     def index(self, relation: Relation, unless: Expression | None = None) -> RelationIndex:
         """The pairs of regions in a relation, less those for which `unless` holds."""
@@ -89,7 +124,9 @@ class RuleContext:
         if key not in self._indexes:
             if relation.is_distant and self.graph.shape is None:
                 raise UnfitSceneError("needs pixels, and this scene has only tables")
-            self._indexes[key] = index_relation(self.features, self.kb, relation, unless)
+            self._indexes[key] = index_relation(
+                self.features, self.bridged, self.kb, relation, unless
+            )
         return self._indexes[key]
 
     def adjacent(self, relation: Relation, unless: Expression | None = None) -> ListedPairs:

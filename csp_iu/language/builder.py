@@ -85,6 +85,7 @@ class _Builder:
             description=written.description.strip(),
             labels=self._labels,
             ignore=self._ignore,
+            outline_width=written.outline_width,
             groups=groups,
             relations=relations,
             features=self._features(),

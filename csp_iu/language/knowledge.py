@@ -14,6 +14,7 @@ from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
 from csp_iu.language.measures import Outlined
 from csp_iu.language.rules import ObjectBound, PartRelation, Rule
+from csp_iu.language.schema import OUTLINE_WIDTH
 from csp_iu.language.source import Source
 from csp_iu.language.terms import LabelSet, Quantity, Relation
 
@@ -147,6 +148,7 @@ class KnowledgeBase:
     measures: Mapping[str, Callable[..., float]] = field(default_factory=dict)  # from Python
     bands: tuple[str, ...] | None = None
     ignore: tuple[int | Color, ...] = ()
+    outline_width: int = OUTLINE_WIDTH
     connectivity: Literal[4, 8] = 4  # In a volume, these stand for 6 and 26.
     states_volume: bool = False  # Whether it was written as 6 or 26.
     smoothing: float = 0.0
@@ -171,6 +173,11 @@ class KnowledgeBase:
     @property
     def label_names(self) -> list[str]:
         return [label.name for label in self.labels]
+
+    @property
+    def widest_outline(self) -> int:
+        """`outline_width`, or 0 if nothing is ignored, and so nothing can be an outline."""
+        return self.outline_width if self.ignore else 0
 
     @property
     def instance_label(self) -> int | None:

@@ -9,6 +9,7 @@ from csp_iu.errors import unknown
 from csp_iu.language.validation import NOT_TRUTH, ByShape, Section, mistake_at
 
 FORMAT = 1
+OUTLINE_WIDTH = 5  # in pixels, as in Pascal VOC
 
 _Text = Annotated[str, Field(min_length=1)]
 _Names = Annotated[str | list[str], ByShape(list=list[_Text], scalar=_Text)]
@@ -17,6 +18,8 @@ _Value = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**32)]
 _LARGEST = 1e15
 _Size = Annotated[FiniteFloat, Field(ge=0, le=_LARGEST), NOT_TRUTH]
 _Weight = Annotated[FiniteFloat, Field(gt=0, le=_LARGEST), NOT_TRUTH]
+# The search across a strip grows with the cube of its width, and more in a volume.
+_OutlineWidth = Annotated[int, Field(strict=True, ge=0, le=20)]
 _Rgb = Annotated[
     list[Annotated[int, Field(ge=0, le=255), NOT_TRUTH]], Field(min_length=3, max_length=3)
 ]
@@ -192,6 +195,9 @@ class KnowledgeFile(Section):
     )
     labels: _Labels = Field([], description="A list of names, or a mapping from name to details.")
     ignore: _Ignore = Field([], description="Mask values or colours that mean 'not labelled'.")
+    outline_width: _OutlineWidth = Field(
+        OUTLINE_WIDTH, description="Objects touch across a strip of ignored pixels this wide."
+    )
     connectivity: Literal[4, 8, 6, 26] = Field(
         4, description="With 8, regions also touch at corners. In volumes, write 6 or 26."
     )

@@ -115,8 +115,11 @@ class Relation:
     def is_symmetric(self) -> bool:
         return self.converse == self
 
-    def entails(self, other: Self, connectivity: int, ndim: int = 2) -> bool:
-        """Whether every ordered pair of regions in this relation is proved to be in the other."""
+    def entails(self, other: Self, connectivity: int, ndim: int = 2, gap: int = 0) -> bool:
+        """Whether every ordered pair of regions in this relation is proved to be in the other.
+
+        `gap` is the widest outline that regions may touch across.
+        """
         if other.condition not in (None, self.condition):
             return False
         if other.bearing not in (None, self.bearing):
@@ -134,6 +137,7 @@ class Relation:
             return is_nearer and self.distance.unit == other.distance.unit
         diagonal = math.ceil(10 * math.sqrt(ndim)) / 10  # Rounded up, well clear of float error.
         step = diagonal if self.kind == "touches" and connectivity == 8 else 1
+        step = max(step, gap + 1)
         return not self.is_distant and other.distance.unit == "px" and other.distance.value >= step
 
 

@@ -126,7 +126,7 @@ def _survey(
         finder.add(example)
         nodata = example.nodata if nodata is None else nodata
         areas += example.truth.sum(axis=0)
-        if mask := TrueMask.of(example.mask, kb, example.raster.georeference):
+        if mask := TrueMask.of(example.mask, kb, example.raster.georeference, example.void):
             masks.append(mask)
     _require_labels(areas, kb)
     _report_on_rules(masks, kb)

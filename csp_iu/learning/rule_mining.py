@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import LINES, PLANE, Grid, towards
 from csp_iu.judge import RuleContext, offences_against
@@ -53,19 +53,29 @@ class TrueMask:
     present: frozenset[int]
 
     @classmethod
-    def of(cls, mask: Ints, kb: KnowledgeBase, place: Georeference | None = None) -> Self | None:
-        """None for a mask that hides what touches what: scribbles, or gaps along the borders."""
+    def of(
+        cls,
+        mask: Ints,
+        kb: KnowledgeBase,
+        place: Georeference | None = None,
+        void: Bools | None = None,
+    ) -> Self | None:
+        """None for a mask that hides what touches what: scribbles, or gaps along the borders.
+
+        Gaps that are outlines hide nothing. `void` marks the pixels that may be.
+        """
         labelled = mask >= 0
-        if labelled.mean() < _LEAST_LABELLED:
-            return None
         graph = RegionGraph.from_segments(mask, None, labelled, Grid.of(mask.shape, place))
-        contact = int(graph.borders.length.sum())
+        context = RuleContext(graph.with_voids(void, kb.outline_width), kb)
+        known = labelled if graph.voids is None else labelled | graph.voids.narrow
+        if known.mean() < _LEAST_LABELLED:
+            return None
+        contact = int(context.bridged.borders.length.sum())
         gaps = sum(np.count_nonzero(np.diff(labelled, axis=axis)) for axis in range(2))
+        gaps = gaps if graph.voids is None else len(graph.voids.beside_gaps(4))
         if contact < _LEAST_CONTACT * (contact + gaps / 2):
             return None
-        return cls(
-            RuleContext(graph, kb), graph.ids.astype(np.int64), frozenset(graph.ids.tolist())
-        )
+        return cls(context, graph.ids.astype(np.int64), frozenset(graph.ids.tolist()))
 
     def obeys(self, rule: Rule) -> bool:
         return not len(offences_against(self.context, rule, self.labels))
@@ -252,7 +262,7 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Rule]:
 def _borders(masks: Sequence[TrueMask], label_count: int, direction: str) -> Floats:
     total = np.zeros((label_count, label_count))
     for mask in masks:
-        graph = mask.context.graph
+        graph = mask.context.bridged
         pairs, lengths = graph.adjacent("directly", direction)
         np.add.at(total, tuple(mask.labels[pairs.T]), lengths / graph.total_area**0.5)
     return total

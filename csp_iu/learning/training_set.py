@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Bools, Ints
 from csp_iu.evidence.descriptors import Canvas, Sites
 from csp_iu.evidence.descriptors.canvas import resized
 from csp_iu.scene import Raster, RegionGraph
@@ -25,6 +25,7 @@ class Example:
     mask: Ints  # (H, W): label positions, and -1 where unlabelled
     truth: Ints  # (regions, labels): pixels
     nodata: int | None = None  # a mask value for "not labelled", if any pixel is so
+    void: Bools | None = None  # the pixels that `ignore` lists, which may be outlines
 
     @property
     def raster(self) -> Raster:

@@ -40,8 +40,10 @@ def objects_in(mask: Mask, kb: KnowledgeBase, raster: Raster | None) -> RegionGr
     """A region for each object of a mask's pixels, whose id is its label."""
     grid = grid_of(mask, raster)
     if (label := kb.instance_label) is None:
-        return mask_objects(mask.labels, kb.connectivity, raster, grid)
-    return instance_objects(mask.labels, mask.codes, label, kb.connectivity, raster, grid)
+        graph = mask_objects(mask.labels, kb.connectivity, raster, grid)
+    else:
+        graph = instance_objects(mask.labels, mask.codes, label, kb.connectivity, raster, grid)
+    return graph.with_voids(mask.void, kb.outline_width)
 
 
 def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:

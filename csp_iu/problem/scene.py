@@ -155,7 +155,7 @@ class Scene:
         if outlines is not None:
             return self._cut(kb, outlines)
         method = kb.segmenter and (kb.segmenter.name, kb.segmenter.options)
-        key = repr((kb.bands, kb.ignore, method))
+        key = repr((kb.bands, kb.ignore, kb.outline_width, method))
         if self.segments is not None and self.segments.polygons is not None:
             key += repr((sorted(used_features(kb)), list(kb.features)))  # Attributes may clash.
         if key not in self._graphs:
@@ -177,8 +177,9 @@ class Scene:
 
 def _patches(mask: Segments, kb: KnowledgeBase) -> RegionGraph:
     codes = [each if isinstance(each, int) else int.from_bytes(each) for each in kb.ignore]
-    valid = ~np.isin(mask.ids, codes) & (True if mask.valid is None else mask.valid)
-    return RegionGraph.from_segments(mask.ids, None, valid, grid_of(mask))
+    is_ignored, has_data = np.isin(mask.ids, codes), True if mask.valid is None else mask.valid
+    graph = RegionGraph.from_segments(mask.ids, None, ~is_ignored & has_data, grid_of(mask))
+    return graph.with_voids(is_ignored & has_data, kb.outline_width)
 
 
 def regions_within(

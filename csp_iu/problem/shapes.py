@@ -50,6 +50,7 @@ def cut_by(segments: Segments, objects: RegionGraph, kb: KnowledgeBase) -> Regio
     if isinstance(objects, ShapeGraph):
         order = np.argsort(whole, kind="stable")  # What lay on top still does.
         graph, whole = _stacked(parts, order), whole[order]
+    graph.voids = objects.voids
     graph.ids, graph.instances = objects.ids[whole], instances and instances.of_regions(whole)
     return graph
 

@@ -89,7 +89,8 @@ def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
     histogram = truth_histogram(graph, mask.labels, len(kb.labels))
     has_gaps = graph.total_area < mask.labels.size or mask.labels.min() < 0
     name = str(source_path(image) or scene.name)
-    return Example(name, graph, mask.labels, histogram, _nodata(mask, kb) if has_gaps else None)
+    nodata = _nodata(mask, kb) if has_gaps else None
+    return Example(name, graph, mask.labels, histogram, nodata, mask.void)
 
 
 def _nodata(mask: Mask, kb: KnowledgeBase) -> int:

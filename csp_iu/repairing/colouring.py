@@ -30,7 +30,7 @@ class Colouring:
         self._given, self._label = given, kb.instance_label
         # The connected pieces of the objects, which are what the solver will take for objects.
         self._pieces = mask_objects(graph.region_map, kb.connectivity, given.raster, given.geometry)
-        self._object_of = self._pieces.ids
+        self._object_of, self._pieces.voids = self._pieces.ids, graph.voids
         rules, by_piece = self._without_false_charges()
         for rule in stubborn:
             for piece in self._to_remove(rule).tolist():
@@ -130,7 +130,9 @@ class Colouring:
         kb = variants.knowledge(rules, 1 if given.scores is None else 1 / LEAST_LOSS)
         scores = None if given.scores is None else given.scores[..., variants.labels]
         mask = self._pieces.paint(positions, -1)
-        return JudgedMask(mask, kb, given.raster, given.geometry, scores, self._pins(mask))
+        return JudgedMask(
+            mask, kb, given.raster, given.geometry, scores, self._pins(mask), given.void
+        )
 
     def _pins(self, mask: Ints) -> dict[int, Ints]:
         """A pixel that is pinned to the label with instances joins one that its patch touches.

@@ -122,7 +122,9 @@ class Cutting:
         ) % _PLACES
         ids = (places * kinds + given.image) * kinds + given.targets + 1
         counted: RunImage = (given.image >= 0) & self.among
-        return counted.where(ids, -1).objects(objects, given.kb.connectivity)
+        pieces = counted.where(ids, -1).objects(objects, given.kb.connectivity)
+        pieces.voids = objects.voids
+        return pieces
 
     def refined(self, before: Ints, after: Ints, innocent: Bools) -> Self:
         """Halve the cells on both sides of where a change ends, and innocent ones that changed.

@@ -42,7 +42,9 @@ from csp_iu.language import (
 from csp_iu.repairing.figures import nearest_values
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.necks import distances, neck, radius_of, ways
+from csp_iu.repairing.shores import LONGEST_DETOUR, shore_strips
 from csp_iu.repairing.terms import Terms
+from csp_iu.scene.morphometry import perimeter
 from csp_iu.scene.run_images import RunImage
 from csp_iu.scene.sizes import LENGTHS, SHARES, usual_spacing
 
@@ -147,9 +149,8 @@ class Editor:
 
     @cached_property
     def _outline(self) -> Floats:
-        pairs, lengths = self._context.touching
-        borders = np.bincount(pairs[:, 0], lengths, len(self._graph))
-        return np.asarray(borders + self._graph.edge_length(), np.float64)
+        """All of each object's faces, whatever lies against them."""
+        return perimeter(self._graph)
 
     @cached_property
     def _solid(self) -> Bools:
@@ -211,7 +212,9 @@ class Editor:
 
         area, size = total(self._graph.area), total(limit.sizes)
         lacking = np.ceil((limit.limit - size) * area / size - 1e-9)
-        erasing = area - self._mask.kb.repair.border * total(self._outline) * rule.is_hard
+        pairs, lengths = self._context.abutting
+        borders = np.bincount(pairs[:, 0], lengths, len(self._graph)) + self._graph.edge_length()
+        erasing = area - self._mask.kb.repair.border * total(borders) * rule.is_hard
         worth = (_COLLAR_PRICE * lacking < erasing) | (total(self._needed) > 0)
         places = offences.places() if worth.any() else []
         for offence in np.flatnonzero(worth & (area + lacking <= self._graph.total_area)):
@@ -332,13 +335,30 @@ class Editor:
     def _strips(self, ban: PairBan) -> Iterator[Edit]:
         """Corners count, so that a strip is connected and reaches what lies at its ends."""
         pairs = adjacent_pairs(self._context, ban, self._mask.labels).regions.reshape(-1, 2)
-        first, last = self._boxes
         for pair in pairs[~self._false[pairs].any(axis=1)]:
-            starts, stops = first[pair].max(axis=0) - 1, last[pair].min(axis=0) + 2
-            window = tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
+            if len(ends := self._context.crossing_ends(*pair)):
+                yield from self._shores(ban, pair, ends)
+                continue
+            window = self._common_window(pair, 1)
             one, other = (self._regions[window] == region for region in pair)
             yield Edit(window, one & ndimage.maximum_filter(other, 3))
             yield Edit(window, other & ndimage.maximum_filter(one, 3))
+
+    def _common_window(self, pair: Ints, margin: int) -> Window:
+        first, last = self._boxes
+        starts, stops = first[pair].max(axis=0) - margin, last[pair].min(axis=0) + margin + 1
+        return tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
+
+    def _shores(self, ban: PairBan, pair: Ints, ends: Ints) -> Iterator[Edit]:
+        """The strips of two objects with an outline between, given the ends of its crossings."""
+        window, labels = self._common_window(pair, LONGEST_DETOUR), self._mask.labels
+        is_facing = RunImage.of_cells(self._regions.shape, ends, True, False)[window]
+        table = ban.table.severities(self._context.label_count)
+        for own, other in (pair, pair[::-1]):
+            is_host = (table + table.T)[labels[other], labels] == 0
+            is_host &= (labels != labels[other]) & ~self._false
+            strips = shore_strips(self._regions[window], own, other, is_facing, is_host)
+            yield from (Edit(window, each) for each in strips)
 
     def _edge_strips(self, rule: Rule, ban: EdgeBan) -> Iterator[Edit]:
         offenders = np.flatnonzero(self._mask.involved[rule] & ~self._false)

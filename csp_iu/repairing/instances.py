@@ -47,7 +47,7 @@ class InstanceMask(JudgedMask):
         graph = instance_objects(
             self.mask, self.ids, label, connectivity, self.raster, self.geometry
         )
-        return RuleContext(graph, self.kb)
+        return RuleContext(graph.with_voids(self.void, self.kb.outline_width), self.kb)
 
     def changed_in(self, other: JudgedMask) -> RunImage:
         assert isinstance(other, InstanceMask)

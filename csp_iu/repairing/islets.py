@@ -15,7 +15,6 @@ from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.pieces import Pieces
 from csp_iu.repairing.terms import Terms
 from csp_iu.repairing.widening import thin_pixels
-from csp_iu.scene import connected_sets
 
 # An island with more than this share of the scene is erased only for being too small.
 _ISLET = 0.1
@@ -68,7 +67,7 @@ def _breaking(given: JudgedMask, labels: Ints) -> Bools:
 def _false_islets(terms: Terms, budget: Budget) -> Bools:
     """The pixels of each islet that offends as it is, or once its own objects have merged."""
     given, graph = terms.given, terms.given.context.graph
-    island_of, count = connected_sets(graph, np.zeros(len(graph), int), given.kb.connectivity)
+    island_of, count = terms.islands
     is_erasable = np.ones(count, np.bool_)
     areas = np.bincount(island_of, graph.area)
     is_erasable[areas.argmax()] = areas.max() < _ISLET * given.mask.size  # Else it is the mainland.
@@ -105,13 +104,14 @@ def _without_slivers(given: JudgedMask) -> JudgedMask:
 
 
 def _false_and_alone(mask: JudgedMask) -> Bools:
-    """The pixels of offenders with no neighbour."""
+    """The pixels of offenders with no neighbour to join."""
     graph, false = mask.context.graph, np.zeros(len(mask.labels), np.bool_)
     is_islet = graph.area < _ISLET * graph.total_area
+    is_islet &= ~mask.ill_bordered  # It is mended with what lies over its outline.
     for rule, offences in mask.offences.items():
         # A pattern or a cover is broken by the scene as a whole.
         is_own = rule.tally is not None or not isinstance(rule.shape, Pattern | Total)
         if rule.is_hard and is_own and not offences.is_shortfall:
             false[offences.regions] |= rule.shape.is_minimum_area | is_islet[offences.regions]
-    false[mask.context.touching[0][:, 0]] = False
+    false[mask.context.abutting[0][:, 0]] = False
     return graph.paint(false, False)

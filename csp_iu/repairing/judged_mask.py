@@ -45,11 +45,12 @@ class JudgedMask:
     geometry: Grid | None = None
     scores: NDArray[Any] | None = None  # (h, w, L)
     pins: Mapping[int, Ints] = field(default_factory=dict)  # flat pixel positions, by label
+    void: Bools | None = None  # the pixels that may be outline if they have no label
 
     @cached_property
     def context(self) -> RuleContext:
         graph = mask_objects(self.mask, self.kb.connectivity, self.raster, self.geometry)
-        return RuleContext(graph, self.kb)
+        return RuleContext(graph.with_voids(self.void, self.kb.outline_width), self.kb)
 
     @cached_property
     def labels(self) -> Ints:
@@ -92,6 +93,15 @@ class JudgedMask:
         return np.asarray(against > _AGAINST * np.bincount(pairs[:, 0], lengths, len(self.labels)))
 
     @cached_property
+    def ill_bordered(self) -> Bools:
+        """The objects that touch something which a rule forbids them."""
+        marked = np.zeros(len(self.labels), np.bool_)
+        for rule, offences in self.offences.items():
+            marked[offences.regions] |= _bans_neighbours(rule.shape)
+        has_neighbour = np.bincount(self.context.touching[0][:, 0], minlength=len(marked)) > 0
+        return marked & has_neighbour
+
+    @cached_property
     def doomed(self) -> Bools:
         """The objects that offend as a whole, and those that only such ones excuse.
 
@@ -117,7 +127,7 @@ class JudgedMask:
         if isinstance(related := bound.measure, Related) and bound.is_always:
             objects = Objects(self.context, self.labels, bound.subjects)
             own, targets = objects.of_region, objects.regions_of(related.target) & ~doomed
-            found = self.context.index(related.relation).witnesses(own >= 0, targets, own)
+            found = objects.index(related.relation).witnesses(own >= 0, targets, own)
             is_supported = found >= 0
             if related.edge is not None:
                 is_supported |= reaches_edge(self.context, related.relation, related.edge)
@@ -148,6 +158,13 @@ class JudgedMask:
 
     def obeys(self, targets: RunImage) -> bool:
         return not ((targets >= 0) & (targets != self.image)).any()
+
+
+def _bans_neighbours(shape: Shape) -> bool:
+    ban = shape.ban if isinstance(shape, ObjectBound) else shape
+    if isinstance(ban, Containment):
+        return ban.kind == "inside"
+    return isinstance(ban, PairBan) and not ban.relation.is_distant
 
 
 def _condemns_whole(shape: Shape) -> bool:

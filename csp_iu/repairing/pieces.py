@@ -109,7 +109,7 @@ class Pieces:
     @cached_property
     def offered(self) -> Bools:
         """(pieces, labels): the labels that are likely to find a root, as those beside it are."""
-        pairs, _ = self.context.touching
+        pairs, _ = self.context.abutting
         targets = self.at_pieces(self.given.targets)
         labels = np.where(targets < 0, self.before, targets)
         beside = np.zeros(self.terms.prices.shape, np.bool_)
@@ -128,7 +128,7 @@ class Pieces:
 
     def with_pull(self, network: Network) -> Network:
         """Of nearly equal merges, prefer the larger neighbour. This is no part of the cost."""
-        given, (pairs, _) = self.given, self.given.context.touching
+        given, (pairs, _) = self.given, self.given.context.abutting
         sizes = np.log(given.context.graph.area, dtype=np.float32)
         own, other = pairs.T
         largest = np.zeros(self._changed.shape[1] * len(sizes), np.float32)
@@ -151,7 +151,8 @@ class Pieces:
 
     @cached_property
     def _roots(self) -> Bools:
-        return ~self._changed | self._pinned | self.terms.demanded
+        beyond = self.terms.beyond_outlines[self.object_of]
+        return np.asarray(~self._changed | self._pinned | self.terms.demanded | beyond)
 
     @cached_property
     def _wholes(self) -> Bools:
@@ -237,7 +238,7 @@ def _parted(pieces: Pieces, ban: PairBan, among: Bools) -> Binary:
     """Among the marked pieces, two labels that the ban opposes must not meet at all."""
     kb = pieces.given.kb
     kind = "touches" if ban.relation.kind == "touches" else "directly"
-    pairs, _ = pieces.graph.adjacent(kind, ban.relation.direction, kb.connectivity)
+    pairs, _ = pieces.context.bridged.adjacent(kind, ban.relation.direction, kb.connectivity)
     table = ban.table.severities(len(kb.labels))
     np.fill_diagonal(table, 0)
     return Binary(pairs[among[pairs].all(axis=1)], np.where(table > 0, np.inf, 0.0))

@@ -16,7 +16,7 @@ from csp_iu.scene.spreading import neighbour_offsets
 def seam_pins(given: JudgedMask) -> dict[int, Ints]:
     """The pixels of the seams, for the ordinary label that lies most against instances."""
     graph, is_instance = given.context.graph, given.labels == given.kb.instance_label
-    touching, lengths = given.context.touching
+    touching, lengths = given.context.abutting
     leaving = is_instance[touching[:, 0]] & ~is_instance[touching[:, 1]]
     pairs = _crowded_pairs(given, is_instance)
     if not len(pairs) or not leaving.any():

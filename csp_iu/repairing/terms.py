@@ -9,12 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Singles
+from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.rooted import SUPPORT
 from csp_iu.language import ObjectBound, Related, Rule, Succession
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.scene import connected_sets
 from csp_iu.scene.run_images import RunImage
 
 # With scores, a change that gains confidence still costs this, so that nothing changes idly.
@@ -172,6 +173,28 @@ class Terms:
             own = scores[np.arange(len(scores)), given.labels, None]
             allowed |= (scores >= SUPPORT * own) & (scores > 0)
         return allowed & ~self.innocent[:, None]
+
+    @cached_property
+    def islands(self) -> tuple[Ints, int]:
+        """Each object's island, which unlabelled pixels cut off from the rest, and their number."""
+        graph = self.given.context.graph
+        return connected_sets(graph, np.zeros(len(graph), int), self.given.kb.connectivity)
+
+    @cached_property
+    def beyond_outlines(self) -> Bools:
+        """(objects, labels): what lies over an outline from an object, and not on its island.
+
+        An object with a wrong neighbour needs no root for these labels, having no other way out.
+        """
+        context, labels = self.given.context, self.given.labels
+        beyond = np.zeros((len(labels), context.label_count), np.bool_)
+        if not context.has_outlines:
+            return beyond
+        (pairs, _), (island_of, count) = context.touching, self.islands
+        beyond[pairs[:, 0], labels[pairs[:, 1]]] = True
+        on_island = np.zeros((count, context.label_count), np.bool_)
+        on_island[island_of, labels] = True
+        return np.asarray(beyond & ~on_island[island_of] & self.given.ill_bordered[:, None])
 
     def soft_cost(self, mask: JudgedMask) -> float:
         broken = mask.offences.items()

@@ -5,6 +5,7 @@ number of dimensions, but for what says that it is planar. This package reads no
 """
 
 from csp_iu.scene.borders import Borders, Neighbours
+from csp_iu.scene.bridged import BridgedGraph
 from csp_iu.scene.graph import RegionGraph
 from csp_iu.scene.instances import Id, Instances
 from csp_iu.scene.objects import connected_sets, instance_objects, mask_objects
@@ -16,12 +17,14 @@ from csp_iu.scene.runs import ScanLines
 from csp_iu.scene.segmenters import SEGMENTERS, intersect, segment, split
 from csp_iu.scene.shape_graph import ShapeGraph
 from csp_iu.scene.synthesis import similarity, synthesise
+from csp_iu.scene.voids import Voids
 
 __all__ = [
     "COLOURS",
     "FEATURES",
     "SEGMENTERS",
     "Borders",
+    "BridgedGraph",
     "Chain",
     "Id",
     "Instances",
@@ -32,6 +35,7 @@ __all__ = [
     "RegionGraph",
     "ScanLines",
     "ShapeGraph",
+    "Voids",
     "connected_sets",
     "instance_objects",
     "intersect",

@@ -137,7 +137,7 @@ def meeting_pixels(graph: "RegionGraph", pairs: Ints) -> Ints:
         pixels.append(pixel[kept])
     key, pixel = np.concatenate(keys), np.concatenate(pixels)
     order = np.lexsort((pixel, key))
-    middle = _middle_of_each(key[order], pack_unordered(pairs[:, 0], pairs[:, 1]))
+    middle = middle_of_each(key[order], pack_unordered(pairs[:, 0], pairs[:, 1]))
     return np.column_stack(np.unravel_index(pixel[order[middle]], runs.shape))
 
 
@@ -151,10 +151,10 @@ def edge_pixels(graph: "RegionGraph", regions: Ints, side: str | None) -> Ints:
     pixels = np.concatenate(faces)
     owners = graph.runs.regions_at(pixels)
     order = np.argsort(owners, kind="stable")
-    middle = pixels[order[_middle_of_each(owners[order], regions)]]
+    middle = pixels[order[middle_of_each(owners[order], regions)]]
     return np.column_stack(np.unravel_index(middle, grid.shape))
 
 
-def _middle_of_each(keys: Ints, wanted: Ints) -> Ints:
+def middle_of_each(keys: Ints, wanted: Ints) -> Ints:
     """The position of the middle occurrence of each wanted key among sorted ones."""
     return (np.searchsorted(keys, wanted) + np.searchsorted(keys, wanted, side="right")) // 2

@@ -27,6 +27,7 @@ from csp_iu.scene.photometry import band_means
 from csp_iu.scene.proximity import Proximity, Sector
 from csp_iu.scene.raster import Raster, as_mask, valid_in_all
 from csp_iu.scene.runs import Runs
+from csp_iu.scene.voids import Voids
 
 
 class RegionGraph:
@@ -46,6 +47,7 @@ class RegionGraph:
         self.shape = None if runs is None else runs.shape
         self.is_merged = False
         self.instances: Instances | None = None
+        self.voids: Voids | None = None  # Only a `BridgedGraph` touches across them.
         self._runs = runs
         self._features: dict[str, Floats] = {}
         self._given: tuple[str, ...] = ()
@@ -133,7 +135,7 @@ class RegionGraph:
         first = np.empty(count, np.intp)
         first[objects[::-1]] = members[::-1]
         graph = self._with_regions_merged(object_of, self.ids[first])
-        graph.is_merged = True
+        graph.is_merged, graph.voids = True, self.voids
         graph.instances = self.instances and self.instances.of_regions(first)
 
         def total(values: NDArray[Any]) -> Floats:
@@ -152,6 +154,14 @@ class RegionGraph:
             lengths = [[total(end) for end in axis] for axis in self._edge_lengths]
             graph._edge_lengths = np.array(lengths, np.int64)
         return graph
+
+    def with_voids(self, void: Bools | None, width: int) -> Self:
+        """Say which of the pixels in no region may be outline, and how wide that may be."""
+        if void is not None and width:
+            if self.raster is not None and self.raster.valid is not None:
+                void = void & self.raster.valid
+            self.voids = Voids.of(self.runs.paint(self.runs.region >= 0), void, width)
+        return self
 
     def joined(self, keys: NDArray[Any]) -> "RegionGraph":
         """A region for each key, of all the pieces that `from_segments` made and that have it."""

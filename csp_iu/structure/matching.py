@@ -132,7 +132,7 @@ def match_model(objects: RuleContext, labels: Ints, model: PartModel, budget: Bu
     candidates = [np.flatnonzero(objects.holds(each)[labels]) for each in model.parts.values()]
     limits.PART_CANDIDATES.check(max(map(len, candidates)), model.source.file, model.source.line)
     matching = Matching(
-        candidates, [_demand(objects, each, candidates) for each in model.relations]
+        candidates, [_demand(objects, labels, each, candidates) for each in model.relations]
     )
     graph, names = objects.graph, objects.kb.label_names
 
@@ -155,9 +155,11 @@ def match_model(objects: RuleContext, labels: Ints, model: PartModel, budget: Bu
     return Parts(model, list(map(instance, whole)), partial, complete, objects)
 
 
-def _demand(objects: RuleContext, between: PartRelation, candidates: Sequence[Ints]) -> Demand:
+def _demand(
+    objects: RuleContext, labels: Ints, between: PartRelation, candidates: Sequence[Ints]
+) -> Demand:
     with naming(between.source):
-        index = objects.index(between.relation)
+        index = objects.among(labels, between.relation)
     firsts, seconds = candidates[between.first], candidates[between.second]
     met = np.zeros((len(firsts), len(seconds)), np.bool_)
     for row, first in zip(met, firsts, strict=True):

@@ -383,7 +383,8 @@ class Interpretation(Result):
         kb, place = self.problem.kb, self.problem.context.georeference
         if self.position_map is not None:
             path = files[ranked(f"labels{labels_suffix(kb, place)}", rank)]
-            write_labels(path, self.position_map, kb, place)
+            voids = self.problem.graph.voids
+            write_labels(path, self.position_map, kb, place, void=voids.void if voids else None)
             yield path
         yield write_table(files[ranked(REGIONS, rank)], self.columns())
         if (picture := overlay(self)) is not None:

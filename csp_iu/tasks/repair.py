@@ -171,7 +171,7 @@ class Repair(Result):
         if suffix in writable_suffixes(own_form):
             write_stored(path, own_form)
         else:
-            write_labels(path, after.mask, after.kb, place)
+            write_labels(path, after.mask, after.kb, place, void=after.void)
         return path
 
     @cached_property
@@ -219,6 +219,7 @@ def repair(
         grid,
         None if scores is None else _pixel_scores(scores, given, knowledge),
         _pinned_pixels(Pins.read(pins, knowledge, given)),
+        given.void_if_erased,
     )
     require_features(knowledge, judged.context.graph)
     budget = Budget(time_limit)

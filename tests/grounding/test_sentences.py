@@ -19,6 +19,7 @@ import rasterio.warp
 from csp_iu import Scene, add_measures, check, count, interpret, parse_knowledge
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
+from csp_iu.scene import RegionGraph
 from tests import naive_judge as naive
 from tests.random_conditions import PYTHON_MEASURES
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
@@ -28,6 +29,7 @@ from tests.random_rules import (
     joined_at_random,
     random_knowledge,
     random_regions,
+    with_outlines,
 )
 
 SEEDS = int(os.environ.get("CSP_IU_SEEDS", 4))
@@ -64,6 +66,7 @@ class World(NamedTuple):
     reversed: tuple[bool, ...] = (False, False)
     in_pieces: bool = False
     rotation: float = 0
+    outline_width: int = 0
 
     @property
     def geometry(self):
@@ -103,6 +106,8 @@ WORLDS = {
     "rotated map": World(Wording(spacing=(20, 10)), (False, True), rotation=25),
     "volume": World(Wording(ndim=3)),
     "parcels": World(Wording(), in_pieces=True),
+    "outlined photo": World(Wording(), outline_width=2),
+    "outlined volume": World(Wording(ndim=3), outline_width=1),
 }
 PHOTO = WORLDS["photo"]
 MEASURED_FORMS = ["cover", "area", *(form for form in FORMS if form.startswith("distant"))]
@@ -187,6 +192,7 @@ class Case:
     def __init__(self, world, regions, picture, knowledge, admitted, scores):
         self.world, self.regions, self.admitted, self.scores = world, regions, admitted, scores
         self.text = knowledge.text.replace("labels: [a1, b1, c1]", LABELS_WITH_LOOKS)
+        self.text += f"\noutline_width: {world.outline_width}\n"
         self.labellings = all_labellings(admitted)
         self.rule_costs = knowledge.costs(picture, self.labellings)
         self.costs = (
@@ -203,11 +209,17 @@ class Case:
     def image(self, folder):
         heat = naive.heat(self.regions.shape)[..., None]
         bands = np.concatenate([self.admitted[self.regions], heat], axis=-1).astype(np.float32)
-        bands[self.regions < 0] = np.nan
+        bands[self.regions < 0] = 0 if self.world.outline_width else np.nan
         return self.world.stored(bands, folder / "image.tif")
 
     def scene(self, folder):
-        return Scene.from_image(self.image(folder), self.world.as_array(self.regions))
+        scene = Scene.from_image(self.image(folder), self.world.as_array(self.regions))
+        if not self.world.outline_width:
+            return scene
+        # Only a mask has outlines, and a scene from one would have no image for the looks.
+        raster, void = scene.regions(self.kb).raster, self.regions < 0
+        graph = RegionGraph.from_segments(self.regions, raster, ~void)
+        return Scene(raster, graph=graph.with_voids(void, self.world.outline_width))
 
     def agrees(self, folder, engine="native"):
         kb = self.kb
@@ -258,10 +270,14 @@ def random_case(seed, forms, soft_share, world, most_if_slow=MOST_SLOW_LABELLING
             regions = random_regions(rng, most, least, world.wording.ndim)
         if regions.ndim == 3 and 1 in regions.shape:  # No volume is one voxel thick.
             continue
+        if world.outline_width:
+            regions = with_outlines(rng, regions)
+            if not 1 < regions.max() + 1 <= 12:
+                continue
         if world.in_pieces:
             regions = joined_at_random(rng, regions)
         connectivity = int(rng.choice([4, 8]))
-        picture = naive.Picture(regions, connectivity, world.geometry)
+        picture = naive.Picture(regions, connectivity, world.geometry, world.outline_width)
         knowledge = random_knowledge(rng, forms, soft_share, connectivity, world.wording)
         most_labellings = most_if_slow if knowledge.is_slow else MOST_LABELLINGS
         admitted = random_domains(rng, picture.count, most_labellings)

@@ -90,6 +90,7 @@ def case(request, tmp_path):
 
     def judged(rules, **options):
         document = {"labels": labels, "ignore": 9, "connectivity": connectivity, "rules": [*rules]}
+        document["outline_width"] = 0
         result = csp_iu.check(source, csp_iu.load_knowledge(document), **options)
         found = {rule: [] for rule in rules}
         for violation in result.violations:

@@ -30,9 +30,14 @@ MOST_AMOUNT = 2**36
 
 
 class Abstraction:
-    """Which labels are present, meet each other and the edges, and how far each extends."""
+    """Which labels are present, meet each other and the edges, and how far each extends.
 
-    def __init__(self, labels: int, connectivity: int, ndim: int, is_flat: bool) -> None:
+    `gap` is the widest outline of ignored pixels that labels may meet across.
+    """
+
+    def __init__(
+        self, labels: int, connectivity: int, ndim: int, is_flat: bool, gap: int = 0
+    ) -> None:
         self.is_flat = is_flat
         self.model: Any = cp_model.CpModel()
         self.labels, self.ignored = tuple(range(labels)), labels
@@ -42,6 +47,9 @@ class Abstraction:
         self._counts_corners = connectivity == 8
         self.sides = [side for axis in self.grid.axes for side in axis.ends]
         self.present = [self.flag() for _ in self._all]
+        self._gap = gap
+        # The conditions under which labels meet only pixel to pixel.
+        self.no_outlines = [~self.present[-1]] if gap else []
         self.at_edge = {side: [self.flag(each) for each in self.present] for side in self.sides}
         self._related: dict[tuple[int, int], dict[Relation, Variable]] = {}
         self.any_present = cache(lambda labels: self.either(self.present[a] for a in labels))
@@ -115,14 +123,18 @@ class Abstraction:
                 self.model.add_implication(flag, self.beside(a, b))
             return
         self.related(a, TOUCHES, b)
-        if self._entails(Relation("directly", towards(self.sides[0])), relation):
-            self.model.add_implication(self.beside(a, b), flag)
+        directly = Relation("directly", towards(self.sides[0]))
+        self._follows(directly, self.beside(a, b), relation, flag)
         for other, known in self._related[a, b].items():
             if other.condition is None and other.direction is None:
-                if self._entails(other, relation):
-                    self.model.add_implication(known, flag)
-                elif self._entails(relation, other):
-                    self.model.add_implication(flag, known)
+                self._follows(other, known, relation, flag)
+                self._follows(relation, flag, other, known)
+
+    def _follows(self, one: Relation, premise: Variable, other: Relation, claim: Variable) -> None:
+        """Tie the flags of two relations, as far as the first entails the second."""
+        if self._entails(one, other):
+            provided = [] if self._entails(one, other, gap=self._gap) else self.no_outlines
+            self.model.add_bool_or([claim]).only_enforce_if(premise, *provided)
 
     def _beside(self, a: int, b: int) -> Variable:
         """Whether regions of the two labels share a pixel side."""

@@ -108,7 +108,8 @@ def of_conditions(space: FeatureSpace, labels: Sequence[int], budget: Budget) ->
             (space.of_pair(condition.tree, *roles), (condition.source,))
             for stated, pairs, condition in conditional
             for pair, way, roles in (((a, b), stated, "ab"), ((b, a), stated.converse, "ba"))
-            if pair in pairs and way and relation.entails(way, kb.connectivity, space.ndim)
+            if pair in pairs and way
+            if relation.entails(way, kb.connectivity, space.ndim, kb.widest_outline)
         ]
         premises += [*_looks(space, kb.labels[a], "a"), *_looks(space, kb.labels[b], "b")]
         if sources := _clashing(space, premises, budget):

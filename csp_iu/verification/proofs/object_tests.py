@@ -86,7 +86,8 @@ class ObjectTests:
         return narrow.indices == wide.indices and self.imply(filters_of(narrow), filters_of(wide))
 
     def entails(self, one: Relation, other: Relation) -> bool:
-        return one.entails(other, self.space.kb.connectivity, self.space.ndim)
+        kb = self.space.kb
+        return one.entails(other, kb.connectivity, self.space.ndim, kb.widest_outline)
 
     def _decide(self, literals: frozenset[tuple[Bound, bool]]) -> bool:
         passed = [atom for atom, truth in literals if truth]

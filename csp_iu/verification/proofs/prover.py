@@ -57,7 +57,9 @@ class Prover:
 
     def __init__(self, kb: KnowledgeBase, ndim: int = 2, *, only_masks: bool = False) -> None:
         self._kb, self._is_flat = kb, only_masks or is_flat(kb)
-        self._scene = Abstraction(len(kb.labels), kb.connectivity, ndim, self._is_flat)
+        self._scene = Abstraction(
+            len(kb.labels), kb.connectivity, ndim, self._is_flat, kb.widest_outline
+        )
         self._model = self._scene.model
         self._objects = Selections(self._scene, ObjectTests(FeatureSpace(kb, ndim)))
         self._specimens = self._objects.specimens
@@ -66,9 +68,12 @@ class Prover:
         parts = {part: guard for rule, guard in self._guards.items() for part in rule.parts}
         for rule, guard in self._guards.items():
             self._encode(rule.shape, guard)
-        for rules, shown in clashes(list(parts), kb.connectivity, ndim) if self._is_flat else ():
+        for rules, shown, needs_contact in (
+            clashes(list(parts), kb.connectivity, ndim) if self._is_flat else ()
+        ):
             facts = [parts[rule] for rule in rules]
             facts += [self._scene.any_present(labels.indices) for labels in shown]
+            facts += self._scene.no_outlines if needs_contact else []
             self._model.add_bool_or([~fact for fact in facts])
         self._objects.close()
 
@@ -142,7 +147,8 @@ class Prover:
             case Containment():
                 self._containment(shape, guard)
             case Pattern():
-                self._none(self._against_pattern(shape) if self._is_flat else [], guard)
+                if self._is_flat:
+                    self._pattern(shape, guard)
             case Implication(premise, conclusion):
                 cases = [*_negations(premise), conclusion]
                 self._some(flags := [scene.flag() for _ in cases], guard)
@@ -230,19 +236,22 @@ class Prover:
     def _some(self, flags: list[Variable], *when: Variable) -> None:
         self._model.add_bool_or(flags).only_enforce_if(when)
 
-    def _against_pattern(self, pattern: Pattern) -> list[Variable]:
-        """What no line that matches can show: some labels at its ends, and some side by side."""
+    def _pattern(self, pattern: Pattern, guard: Variable) -> None:
+        """No line that matches can show some labels at its ends, or some side by side."""
         automaton, scene = automaton_of(self._kb, pattern), self._scene
         start, end = pattern.start, opposite(pattern.start)
         before = Relation("directly", towards(start))
         pairs = product(scene.labels, repeat=2)
-        return [
+        barred = [
             # A run may be of any length, so a label that cannot follow itself cannot occur.
             *(scene.present[a] for a in scene.labels if not automaton.can_follow[a, a]),
             *(scene.at_edge[start][a] for a in scene.labels if not automaton.can_begin[a]),
             *(scene.at_edge[end][a] for a in scene.labels if not automaton.can_end[a]),
-            *(scene.related(a, before, b) for a, b in pairs if not automaton.can_follow[a, b]),
         ]
+        self._none(barred, guard)
+        # Over a slanting outline, one label may be before another in no line.
+        steps = [scene.related(a, before, b) for a, b in pairs if not automaton.can_follow[a, b]]
+        self._none(steps, guard, *scene.no_outlines)
 
     def _strangers(self, subject: Labels, target: Labels) -> list[Variable]:
         pairs = product(subject, self._scene.others(subject + target))
@@ -251,14 +260,17 @@ class Prover:
     def _contains(self, shape: Containment, *when: Variable) -> None:
         scene, subject, target = self._scene, shape.subject.indices, shape.target.indices
         pairs = [(a, b) for a, b in product(subject, target) if a not in target]
+        self._some([scene.related(a, TOUCHES, b) for a, b in pairs], *when)
+        # Over an outline, the content may have its own labels on some sides, and no neighbour.
+        all_round = (*when, *scene.no_outlines)
         for way in (Relation("directly", towards(side)) for side in scene.sides):
-            self._some([scene.related(a, way, b) for a, b in pairs], *when)
+            self._some([scene.related(a, way, b) for a, b in pairs], *all_round)
         # An inner object has one container, which reaches above it and below it.
         containers, contents = map(self._objects.count, (shape.subject, shape.target))
         self._model.add(contents >= containers).only_enforce_if(when)
         if not filters_of(shape.subject):
             shorter = scene.least_height(target) < scene.least_height(subject)
-            self._model.add(shorter).only_enforce_if(when)
+            self._model.add(shorter).only_enforce_if(all_round)
 
 
 def _negations(total: Total) -> list[Total]:

@@ -26,6 +26,7 @@ class Clash(NamedTuple):
 
     rules: tuple[Rule, ...]
     shown: tuple[LabelSet, ...]
+    needs_contact: bool = False  # whether a scene with outlines may do so all the same
 
 
 class _Lemma(NamedTuple):
@@ -61,9 +62,10 @@ def _containers(rules: Sequence[Rule], ndim: int) -> Iterator[Clash]:
         contains = rule.shape
         if isinstance(contains, Containment) and contains.kind == "contains":
             for other in rules:
-                is_too_small = _caps_below(other.shape, contains.subject, pixels=2 * ndim)
-                if is_too_small or _spoils_content(other.shape, contains):
+                if _spoils_content(other.shape, contains):
                     yield Clash((rule, other), (contains.subject,))
+                elif _caps_below(other.shape, contains.subject, pixels=2 * ndim):
+                    yield Clash((rule, other), (contains.subject,), needs_contact=True)
 
 
 def _spoils_content(shape: Shape, contains: Containment) -> bool:
