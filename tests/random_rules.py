@@ -44,9 +44,6 @@ FORMS = [
 FORMS_WITH_PATTERNS = [*FORMS, "pattern"]
 
 
-NAMED_AXES = 2  # Sentences have no words for depth, though `edge` and distances take it in.
-
-
 class Wording(NamedTuple):
     """What sentences may say of a kind of scene. With a `spacing`, they measure in its units."""
 
@@ -57,10 +54,10 @@ class Wording(NamedTuple):
 
     @property
     def edges(self):
-        return ["edge", *(edge for edge, (axis, _) in naive.EDGES.items() if -axis <= NAMED_AXES)]
+        return ["edge", *(edge for edge, (axis, _) in naive.EDGES.items() if -axis <= self.ndim)]
 
     def relations(self, distant):
-        ways = [way for way, (axis, _) in naive.DIRECTIONS.items() if -axis <= NAMED_AXES]
+        ways = [way for way, (axis, _) in naive.DIRECTIONS.items() if -axis <= self.ndim]
         if not distant:
             directed = [f"{how} {way}" for how in ("directly", "mostly") for way in ways]
             return ["touches", "beside", *directed]

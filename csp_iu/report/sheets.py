@@ -19,6 +19,7 @@ _PANEL_SIDE, _LEAST_WIDTH = 440, 260
 _CAPTION, _GAP, _FONT_SIZE = 28, 10, 15
 _WITNESS_SIDE, _WITNESS_GAP, _WITNESS_CAPTION, _WITNESS_FONT_SIZE = 168, 16, 22, 13
 _WITNESS_COLUMNS, _MOST_WITNESSES = 4, 60
+_SLICE_GAP = 0.5  # In cells, between the slices of a volume, which stand side by side.
 
 
 def side_by_side(comparison: "Comparison") -> Image.Image | None:
@@ -90,11 +91,12 @@ def witness_sheet(witnesses: Sequence["Witness"], kb: KnowledgeBase) -> Image.Im
             _WITNESS_GAP + number % _WITNESS_COLUMNS * across,
             _WITNESS_GAP + number // _WITNESS_COLUMNS * down,
         )
-        layout, side = witness.layout, _WITNESS_SIDE / max(witness.cells.shape)
-        caption = f"{number + 1}: {layout.widths.sum()}x{layout.heights.sum()} px"
-        draw.text((left, top), caption, "black", font)
-        for (row, column), label in np.ndenumerate(witness.cells):
-            x, y = left + column * side, top + _WITNESS_CAPTION + row * side
+        slices, rows, columns = witness.slices.shape
+        side = _WITNESS_SIDE / max(rows, slices * (columns + _SLICE_GAP) - _SLICE_GAP)
+        draw.text((left, top), f"{number + 1}: {witness.size_text}", "black", font)
+        for (layer, row, column), label in np.ndenumerate(witness.slices):
+            x = left + (layer * (columns + _SLICE_GAP) + column) * side
+            y = top + _WITNESS_CAPTION + row * side
             colour = kb.labels[label].color if label >= 0 else "white"
             draw.rectangle((x, y, x + side, y + side), colour, "#444444")
     labels = sorted({label for witness in shown for label in witness.labels})

@@ -97,10 +97,11 @@ def _finding_record(finding: Finding) -> Record:
 
 
 def _witness_record(witness: Witness, kb: KnowledgeBase) -> Record:
-    names = [*kb.label_names, None]
+    names, depths = np.array([*kb.label_names, None], object), witness.layout.depths
     return {
-        "labels": [names[label] for label in witness.labels],
-        "cells": [[names[label] for label in row] for row in witness.cells.tolist()],
+        "labels": names[witness.labels].tolist(),
+        "cells": names[witness.cells if depths is None else witness.slices].tolist(),
+        **({} if depths is None else {"slice_depths": depths}),
         "row_heights": witness.layout.heights,
         "column_widths": witness.layout.widths,
         "metres_a_pixel": witness.layout.metres,

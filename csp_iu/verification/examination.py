@@ -8,6 +8,7 @@ from typing import Literal
 from csp_iu.arrays import Floats
 from csp_iu.budget import Budget, progress
 from csp_iu.language import KnowledgeBase, Rule, Source
+from csp_iu.language.dimensions import dimensions_of
 from csp_iu.verification import degeneracy, lint
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.looks.admission import appearance
@@ -15,7 +16,6 @@ from csp_iu.verification.looks.feature_space import FeatureSpace
 from csp_iu.verification.proofs.implication import implied_rules
 from csp_iu.verification.proofs.topology import is_flat
 from csp_iu.verification.refutation import Goal, Refutation, Refuter
-from csp_iu.verification.witnesses.demands import needs_a_volume
 from csp_iu.verification.witnesses.strategy import Strategy
 from csp_iu.verification.witnesses.witness import Witness
 from csp_iu.verification.witnesses.witness_search import WitnessSearch
@@ -49,8 +49,9 @@ class Verification:
 
 
 def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
-    is_of_volumes = any(needs_a_volume(rule) for rule in kb.rules if rule.is_hard)
-    space = FeatureSpace(kb, 3 if is_of_volumes else 2)
+    ndim = dimensions_of(kb)
+    # Subsets of its rules, which proofs and searches make, must stay in its dimensions.
+    space = FeatureSpace(replace(kb, states_volume=ndim > 2), ndim)
     findings = lint.check_names(space)
     appearances = [appearance(space, label, budget) for label in kb.labels]
     findings += [finding for each in appearances for finding in each.findings]
@@ -59,7 +60,7 @@ def examine(kb: KnowledgeBase, budget: Budget) -> Verification:
     findings += [
         *on_scenes,
         *lint.clashing_matrices(kb),
-        *implied_rules(kb, budget, space.ndim),
+        *implied_rules(space.kb, budget, space.ndim),
         *lint.twin_labels(kb, budget),
         *lint.single_region_objects(kb),
         *lint.areas_of_groups(kb),
@@ -100,8 +101,6 @@ class _Inquiry:
         self._labels = [label for label in range(len(self._names)) if label not in banned]
 
     def run(self) -> tuple[list[Finding], list[Witness]]:
-        if self._space.ndim > 2:
-            return self._proofs_alone(), []
         strategy = Strategy(self._space, self._rules, self._colours, self._labels, self._budget)
         search = strategy.search
         search.refuse_unfit_rules(strategy.layouts)
@@ -125,18 +124,6 @@ class _Inquiry:
         if self._may_ignore and has_gaps and not is_hopeless:
             findings[:0] = filter(None, [self._refutation(Goal(may_ignore=False))])
         return findings + self._degeneracies(search.found), search.found
-
-    def _proofs_alone(self) -> list[Finding]:
-        """For rules that only a volume can be judged by, since witnesses are planar."""
-        if self._refuter.refutes(Goal(self._may_ignore, room=degeneracy.Room(tuple(self._labels)))):
-            if error := self._refutation(Goal(self._may_ignore)):
-                return [error]
-            goals = (Goal(self._may_ignore, label) for label in self._labels)
-            if errors := list(filter(None, map(self._refutation, goals))):
-                return errors
-        message = "found no contradiction, but these rules need a volume, and witnesses are flat"
-        sources = tuple(rule.source for rule in self._rules if needs_a_volume(rule))
-        return [Finding("warning", "undecided", message, rules=sources)]
 
     def _obstacles(self, search: WitnessSearch) -> list[Finding]:
         """Take from a search the labels that it is proved never to find."""
@@ -232,8 +219,6 @@ class _Inquiry:
     def _has_witness(self, rules: Sequence[Rule], dropped: Rule, label: int | None) -> bool:
         """A failed proof does not show that a rule is needed for the conflict. A scene does."""
         rest = [rule for rule in rules if rule is not dropped]
-        if self._space.ndim > 2:
-            return False
         if not is_flat(self._kb) and self._refuter.of_masks.refutes(Goal(True, label), rest):
             return False
         wanted = range(len(self._names)) if label is None else [label]
@@ -250,6 +235,6 @@ class _Inquiry:
         reason = "the time ran out" if self._budget.spent else "no proof that there is none"
         message = (
             f"found no scene that obeys the rules{shown} on grids of up to "
-            f"{search.largest[0]}x{search.largest[1]} cells, and {reason}"
+            f"{'x'.join(map(str, search.largest))} cells, and {reason}"
         )
         return Finding("warning", "undecided", message, names)

@@ -76,6 +76,8 @@ class Refuter:
 
     def _holds_in_a_volume(self, goal: Goal, rules: Sequence[Rule]) -> bool:
         """Whether the rules are refuted there too, and follow from the same statements."""
+        if self._space.ndim > 2:
+            return True
         if self._budget.spent:
             return False
         volume = self._in_a_volume

@@ -306,11 +306,11 @@ def test_instances_may_be_held_against_themselves():
     [
         (["every a1 has volume >= 5 ml", "every a1 has volume < 3000 mm3"], "inconsistent"),
         (["a1 is nowhere thinner than 3 mm", "every a1 has volume < 27 mm3"], "inconsistent"),
-        (["a1 is nowhere thinner than 3 mm", "every a1 has volume <= 27 mm3"], "undecided"),
+        (["a1 is nowhere thinner than 3 mm", "every a1 has volume <= 27 mm3"], "consistent"),
         (["a1 always centred behind b1", "b1 always centred behind a1"], "inconsistent"),
         (["a1 always touches front edge", "a1 never touches edge"], "inconsistent"),
-        (["a1 always touches front edge", "a1 never touches top edge"], "undecided"),
-        (["at most 2 a1 with volume >= 5 ml", "a1 covers >= 1 um3"], "undecided"),
+        (["a1 always touches front edge", "a1 never touches top edge"], "consistent"),
+        (["at most 2 a1 with volume >= 5 ml", "a1 covers >= 1 um3"], "consistent"),
     ],
 )
 def test_rules_that_need_a_volume_are_proved_there(rules, status):

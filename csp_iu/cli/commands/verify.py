@@ -56,17 +56,32 @@ def _show(name: str, result: "Verification") -> Lines:
 
 
 def _draw(number: int, witness: "Witness", names: list[str]) -> Lines:
-    heights, widths = witness.layout.heights.tolist(), witness.layout.widths.tolist()
-    size = f"{sum(widths)}x{sum(heights)} px"
-    if metres := witness.layout.metres:
-        size += f" of {metres:g} m"
-    if len({*heights, *widths}) > 1:
-        size += f", in rows of {heights} and columns of {widths}"
-    rows = [[names[label] if label >= 0 else "-" for label in row] for row in witness.cells]
-    if witness.cells.size > _MOST_CELLS_DRAWN:
-        shown = ", ".join(names[label] for label in witness.labels)
-        rows = [[f"(too large to draw; it shows {shown})"]]
-    width = max(len(name) for row in rows for name in row)
-    first, *others = (" ".join(name.ljust(width) for name in row) for row in rows)
-    yield [dim(f"  {number:>3}  "), first, dim(f"   {size}")]
+    first, *others = _rows(witness, names)
+    yield [dim(f"  {number:>3}  "), first, dim(f"   {_size(witness)}")]
     yield from (" " * 7 + line.rstrip() for line in others)
+
+
+def _rows(witness: "Witness", names: list[str]) -> list[str]:
+    """A volume's slices stand side by side, from front to back."""
+    shown = [names[label] for label in witness.labels]
+    if witness.cells.size > _MOST_CELLS_DRAWN:
+        return [f"(too large to draw; it shows {', '.join(shown)})"]
+    words = [name.ljust(max(map(len, shown))) for name in (*names, "-")]
+    return [
+        " | ".join(" ".join(words[label] for label in part) for part in row)
+        for row in witness.slices.swapaxes(0, 1)
+    ]
+
+
+def _size(witness: "Witness") -> str:
+    from csp_iu.geometry import UNITS
+
+    layout, size = witness.layout, witness.size_text
+    if layout.metres:
+        unit = "m" if layout.depths is None else layout.grid.length_unit
+        size += f" of {layout.metres / UNITS[unit].size:g} {unit}"
+    if len({length for lengths in layout.sides for length in lengths}) > 1:
+        slices = "" if layout.depths is None else f"slices of {layout.depths.tolist()}, "
+        rows, columns = layout.heights.tolist(), layout.widths.tolist()
+        size += f", in {slices}rows of {rows} and columns of {columns}"
+    return size

@@ -107,17 +107,21 @@ def _dead_look(
     what = "colour" if names and names <= set(COLOURS) else "region"
     lead = f"nothing can be {label.name}" if is_dead else f"a look of {label.name} admits nothing"
     message = f"{lead}: no {what} meets {'these together' if len(at_fault) > 1 else 'this'}"
-    if space.is_photo and any(
-        isinstance(test, Range) and test.feature in (*COLOURS, "intensity") and test.low > 255
-        for test in at_fault
-    ):
-        message += " (colours end at 255 unless `bands` names them)"
+    if space.is_photo and any(map(_is_beyond_photos, at_fault)):
+        message += " (colours run from 0 to 255 unless `bands` names them)"
     sources = tuple(test.source for test in at_fault)
     finding = Finding("error" if is_dead else "warning", "look", message, (label.name,), sources)
-    # Only the ties between features differ in a volume.
-    if space.ties(names) and _Search(space.in_a_volume, at_fault, budget).run() is not None:
+    # Only the ties between features, and the range of intensities, differ in a volume.
+    may_differ = space.ndim == 2 and (space.ties(names) or not names.isdisjoint(COLOURS))
+    if may_differ and _Search(space.in_a_volume, at_fault, budget).run() is not None:
         return finding.in_the_plane()
     return finding
+
+
+def _is_beyond_photos(test: Test) -> bool:
+    if not isinstance(test, Range) or test.feature not in (*COLOURS, "intensity"):
+        return False
+    return test.low > 255 or test.high < 0
 
 
 class _Search:

@@ -11,8 +11,9 @@ from functools import cache, cached_property
 from itertools import islice
 
 from csp_iu import limits
-from csp_iu.geometry import PLANE
+from csp_iu.geometry import SIDES
 from csp_iu.language import Expression, KnowledgeBase, Range, Source, parse_condition, used_features
+from csp_iu.language.dimensions import dimensions_of
 from csp_iu.language.expressions import (
     DEVIATION,
     Arithmetic,
@@ -25,13 +26,14 @@ from csp_iu.language.expressions import (
     walk,
 )
 from csp_iu.scene import COLOURS, FEATURES
+from csp_iu.scene.region_features import DEPTH_FEATURES
 
 Test = Range | Expression
 
 COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
-POSITIONS = ("x", "y", *PLANE.sides)
+POSITIONS = ("x", "y", "z", *SIDES)
 # Each feature that is the distance between two others.
-EXTENTS = {name: axis.ends for name, axis in zip(("height", "width"), PLANE.axes, strict=True)}
+EXTENTS = {"height": ("top", "bottom"), "width": ("left", "right"), "depth": ("front", "back")}
 _WHOLE_NUMBERS = ("area", "perimeter", "holes", "segments")
 _MOST_NODES = 2_000
 _BOUNDS = {
@@ -65,18 +67,20 @@ _FORMULAS: dict[str, Node] = {
 
 
 class FeatureSpace:
-    """Red, green and blue run from 0 to 255 in a photo. Named bands have no fixed range."""
+    """Red, green and blue run from 0 to 255 in a photo. Named bands and scans have no range."""
 
     def __init__(self, kb: KnowledgeBase, ndim: int = 2) -> None:
         self.kb, self.ndim = kb, ndim
-        others = sorted(name for name in used_features(kb) if name not in FEATURES)
+        # Unless it is meant for volumes, a `depth` may well be a layer's or an attribute's.
+        self._foreign = () if dimensions_of(kb) > 2 else DEPTH_FEATURES
+        others = sorted(used_features(kb) - ({*FEATURES} - {*self._foreign}))
         known = kb.bands or COLOURS
         self.deviations = [f"{band}{DEVIATION}" for band in known]
         # A further band, or an attribute of polygons, may have any value.
         self.unknown = [name for name in others if name not in (*known, *COLOURS, *self.deviations)]
         self.bands = (*known, *self.unknown)
-        self.is_photo = kb.bands is None and self.bands == COLOURS
-        self._formulas = {name: tree for name, tree in _FORMULAS.items() if name not in self.bands}
+        self.is_photo = ndim == 2 and kb.bands is None and self.bands == COLOURS
+        self._formulas = {name: _FORMULAS[name] for name in _FORMULAS if name not in self.bands}
         for name, formula in kb.features.items():
             self._formulas[name] = self._expanded(formula.tree)
 
@@ -92,7 +96,7 @@ class FeatureSpace:
         return _BOUNDS[name]
 
     def is_built_in(self, name: str) -> bool:
-        return name not in self.bands and name not in self.kb.features
+        return name not in (*self.bands, *self.kb.features, *self._foreign)
 
     def is_whole(self, name: str) -> bool:
         return name in _WHOLE_NUMBERS and name not in self.bands
@@ -162,6 +166,7 @@ def _ties(ndim: int) -> list[Expression]:
     texts = (
         "top < y < bottom",
         "left < x < right",
+        "front < z < back",
         # No region has more faces than a line of pixels, or fewer than a square would.
         f"16 * area <= perimeter * perimeter and perimeter <= {2 * ndim - 2} * area + 2",
     )

@@ -25,7 +25,7 @@ from csp_iu.language.expressions import (
 )
 from csp_iu.language.features import underived
 from csp_iu.scene.sizes import LENGTHS, SHARES
-from csp_iu.verification.looks.feature_space import FeatureSpace, between, measured_in
+from csp_iu.verification.looks.feature_space import EXTENTS, FeatureSpace, between, measured_in
 from csp_iu.verification.looks.polyhedra import MIRRORED, OPPOSITE
 
 # The side of the largest square in which each pixel of an object lies.
@@ -51,18 +51,17 @@ _TIES = (
     _Tie("area > 0"),
     _Tie("thickness > 0"),
     _Tie("length > 0"),
-    _Tie("width > 0", ("m", "%", ONE_SIDE)),
-    _Tie("height > 0", ("m", "%", ONE_SIDE)),
-    _Tie("width >= 1", ("px",)),
-    _Tie("height >= 1", ("px",)),
+    *(_Tie(f"{size} > 0", ("m", "%", ONE_SIDE)) for size in EXTENTS),
+    *(_Tie(f"{size} >= 1", ("px",)) for size in EXTENTS),
     _Tie("0 < area <= 1", ("%",)),
     _Tie("top < y < bottom", ("px", "m", "%")),
     _Tie("left < x < right", ("px", "m", "%")),
+    _Tie("front < z < back", ("px", "m", "%")),
     _Tie("0 < rectangularity <= solidity", ("",)),
     _Tie("rectangularity > 0", ("",)),
     _Tie("solidity > 0", ("",)),
-    *(_Tie(f"thickness <= {size}") for size in ("length", "width", "height")),
-    *(_Tie(f"{SQUARE} <= {size}") for size in ("thickness", "length", "width", "height")),
+    *(_Tie(f"thickness <= {size}") for size in ("length", *EXTENTS)),
+    *(_Tie(f"{SQUARE} <= {size}") for size in ("thickness", "length", *EXTENTS)),
     _Tie(f"{SQUARE} < SQUARE_SIDE or area >= SQUARE_SIDE * SQUARE_SIDE", dimensions=(2,)),
     _Tie(
         f"{SQUARE} < SQUARE_SIDE or area >= SQUARE_SIDE * SQUARE_SIDE * SQUARE_SIDE",
@@ -82,7 +81,10 @@ _TIES = (
     _Tie("elongation < ELONGATION or length >= ELONGATION * thickness", ("m",)),
     _Tie("width <= area", ("px",), needs_one_piece=True),
     _Tie("height <= area", ("px",), needs_one_piece=True),
-    _Tie("length <= 1.415 * area", ("px",), needs_one_piece=True),  # √2, rounded up
+    _Tie("depth <= area", ("px",), needs_one_piece=True),
+    # A pixel's diagonal and a voxel's, rounded up.
+    _Tie("length <= 1.415 * area", ("px",), dimensions=(2,), needs_one_piece=True),
+    _Tie("length <= 1.733 * area", ("px",), dimensions=(3,), needs_one_piece=True),
 )
 
 

@@ -5,22 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from csp_iu.geometry import PLANE, UNITS
+import numpy as np
+
+from csp_iu.geometry import UNITS
 from csp_iu.language import (
     Area,
-    EdgeBan,
-    EdgeContact,
     Expression,
     Implication,
-    KnowledgeBase,
     LabelSet,
     Meets,
     Misalignment,
     ObjectBound,
     Quantity,
-    Related,
     Rule,
-    Succession,
     ThinArea,
     Total,
     filters_of,
@@ -30,6 +27,7 @@ from csp_iu.language.expressions import Comparison, Logic, Number, names_in, wal
 from csp_iu.language.features import underived
 from csp_iu.scene import RegionGraph
 from csp_iu.scene.sizes import LENGTHS
+from csp_iu.verification.looks.feature_space import FeatureSpace
 
 
 def single_demands(rules: Sequence[Rule]) -> list[Rule]:
@@ -49,29 +47,18 @@ def _conjuncts(condition: Expression) -> list[Expression]:
     return [replace(condition, tree=tree) for tree in conjuncts(condition.tree)]
 
 
-def reads_image(kb: KnowledgeBase, conditions: Sequence[Expression]) -> bool:
+def reads_image(space: FeatureSpace, conditions: Sequence[Expression]) -> bool:
+    kb = space.kb
     names = underived(kb, (name for each in conditions for name in each.features))
     functions = [kb.measures[name] for name in names if name in kb.measures]
     if any("image" in inspect.signature(each).parameters for each in functions):
         return True
-    return not names - kb.measures.keys() <= _features_of_masks() - set(kb.bands or ())
+    return not names - kb.measures.keys() <= _features_of_masks(space.ndim) - set(kb.bands or ())
 
 
 @cache
-def _features_of_masks() -> set[str]:
-    return set(RegionGraph.grid(1, 1).feature_names)
-
-
-def needs_a_volume(rule: Rule) -> bool:
-    """Whether it speaks of depth, or has a unit such as `ml`."""
-    shape = rule.shape
-    words = [relation.direction for relation in shape.relations]
-    words += [part.shape.side for part in rule.parts if isinstance(part.shape, EdgeBan)]
-    words += [each.side for each in shape.measures if isinstance(each, EdgeContact | Succession)]
-    words += [each.edge for each in shape.measures if isinstance(each, Related)]
-    units = [size.unit for part in rule.parts for size, _ in sizes_in(part)]
-    has_depth = not {None, "any", *PLANE.sides, *PLANE.directions}.issuperset(words)
-    return has_depth or any(UNITS[unit].power == 3 for unit in units if unit in UNITS)
+def _features_of_masks(ndim: int) -> set[str]:
+    return set(RegionGraph.from_segments(np.zeros((1,) * ndim, np.int8)).feature_names)
 
 
 def is_about_size(rule: Rule) -> bool:

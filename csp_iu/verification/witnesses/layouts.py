@@ -7,25 +7,29 @@ that the rules name. The list is not complete, so finding no witness proves noth
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import cycle, product
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.geodesy import Georeference
-from csp_iu.geometry import Grid
+from csp_iu.geometry import UNITS, Grid
 from csp_iu.language import ObjectBound, Quantity, Rule
+from csp_iu.placement import Placement
 from csp_iu.verification.witnesses.demands import sizes_in
 
+_Item = TypeVar("_Item")
+
 MOST_PIXELS = 20_000_000  # A witness is drawn and judged pixel by pixel.
-# Rows and columns: enough for a label alone, for a border each way, and for an enclosure.
-_SMALL = ((1, 1), (2, 1), (1, 2), (3, 3))
-_SQUARES, _LARGEST = ((3, 3), (2, 2), (4, 4), (5, 5)), (7, 7)
+_ENCLOSURE = 3  # Cells along each axis, so that one is inner.
+_SQUARES, _LARGEST = (3, 2, 4, 5), 7
+_USUAL_VOXEL = 0.001  # in metres, for a file whose rules ask for no size
 # A middle cell with a tiny share of the scene, and one with nearly all of it.
 _FRAMES = ((50, 1, 50), (1, 200, 1))
 # In cells. The solver has only a moment for each grid, so strips are capped.
@@ -48,31 +52,71 @@ _MARGINS = (None, "all", None, "some", None, "some", None, "some")  # None ignor
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Row heights and column widths in pixels. `metres` is a pixel's side, if rules need one."""
+    """The cells' `sides` along each axis, in pixels. `metres` is a pixel's side, if rules need one.
 
-    heights: Ints
-    widths: Ints
+    The axes run from the top, in a volume from the front, and from the left.
+    """
+
+    sides: tuple[Ints, ...]
     ignored: Bools
     metres: float | None
 
+    @classmethod
+    def of(
+        cls, sides: Iterable[ArrayLike], metres: float | None, ignored: Bools | None = None
+    ) -> Self:
+        """No volume is one voxel thick, so such a cell is made two."""
+        lengths = tuple(map(np.array, sides))
+        if len(lengths) > 2:
+            lengths = tuple(2 * each if each.sum() == 1 else each for each in lengths)
+        if ignored is None:
+            ignored = np.zeros(tuple(map(len, lengths)), np.bool_)
+        return cls(lengths, ignored, metres)
+
+    @property
+    def heights(self) -> Ints:
+        return self.sides[0]
+
+    @property
+    def widths(self) -> Ints:
+        return self.sides[-1]
+
+    @property
+    def depths(self) -> Ints | None:
+        return self.sides[1] if len(self.sides) > 2 else None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(int(each.sum()) for each in self.sides)
+
     @property
     def pixels(self) -> int:
-        return int(self.heights.sum()) * int(self.widths.sum())
+        return math.prod(self.shape)
 
     @property
     def grid(self) -> Grid:
-        return Grid.of((self.heights.sum(), self.widths.sum()), self.georeference)
+        return Grid.of(self.shape, self.georeference, placement=self.placement)
 
     @property
     def georeference(self) -> Georeference | None:
-        if self.metres is None:
+        if self.metres is None or self.depths is not None:
             return None
         # UTM zone 31N, where it meets the equator: any system in metres would do.
         return Georeference("EPSG:32631", (self.metres, 0, 500_000, 0, -self.metres, 0), 1.0)
 
+    @property
+    def placement(self) -> Placement | None:
+        """That of a file whose axes run to the patient's right, back and bottom, as these do."""
+        if self.depths is None:
+            return None
+        spacing = [self.metres or _USUAL_VOXEL] * 3
+        return Placement.of(self.shape[::-1], spacing, np.diag([1.0, -1, -1]), np.zeros(3))
+
     def enlarged(self, cells: Ints) -> Ints:
         """From a value for each cell to one for each pixel."""
-        return cells.repeat(self.heights, axis=0).repeat(self.widths, axis=1)
+        for axis, lengths in enumerate(self.sides):
+            cells = cells.repeat(lengths, axis)
+        return cells
 
 
 class _Scales(NamedTuple):
@@ -100,9 +144,9 @@ class Layouts:
     suggest 10 pixels, and `area >= 1 ha` suggests 100 metres.
     """
 
-    def __init__(self, rules: Sequence[Rule], may_ignore: bool) -> None:
+    def __init__(self, rules: Sequence[Rule], may_ignore: bool, ndim: int = 2) -> None:
         rules = [part for rule in rules for part in rule.parts]
-        self._rules, self._may_ignore = rules, may_ignore
+        self._rules, self._may_ignore, self._ndim = rules, may_ignore, ndim
         self._objects = sum(rule.tally.least for rule in rules if rule.tally)  # that rules demand
         sizes = [size for rule in rules for size in sizes_in(rule)]
         self._has_shares = any(size.unit == "%" for size, _ in sizes)
@@ -110,16 +154,25 @@ class Layouts:
         in_metres = [(size, is_area) for size, is_area in sizes if size.unit not in ("px", "%")]
         self._areas = [math.ceil(size.value) for size, is_area in in_pixels if is_area]
         self._distances = [math.floor(size.value) for size, is_area in in_pixels if not is_area]
-        pixel_sides = (math.ceil(min(_side(*each), MOST_PIXELS)) or 1 for each in in_pixels)
+        pixel_sides = (math.ceil(min(_side(*each, ndim), MOST_PIXELS)) or 1 for each in in_pixels)
         self._pixel_sides = sorted({1, *pixel_sides})
-        self._metre_sides = sorted({_side(*each) or 1.0 for each in in_metres})
+        self._metre_sides = sorted({_side(*each, ndim) or 1.0 for each in in_metres})
         self._scales = _Scales.of(self._metre_sides, widest_cell=self._pixel_sides[-1])
 
     def quick(self) -> Iterator[Layout]:
-        return self._even(_SMALL)
+        """Enough for a label alone, for a border each way, and for an enclosure."""
+        return self._even([self._square(1), *self._strips(2, 1), self._square(_ENCLOSURE)])
 
-    def of_shape(self, rows: int, columns: int) -> Layout:
-        return next(self._even([(rows, columns)]))
+    def of_shape(self, *shape: int) -> Layout:
+        return next(self._even([shape]))
+
+    def _square(self, side: int) -> tuple[int, ...]:
+        return (side,) * self._ndim
+
+    def _strips(self, along: _Item, across: _Item) -> list[tuple[_Item, ...]]:
+        """For each axis, one value for it and another for the rest."""
+        axes = range(self._ndim)
+        return [tuple(along if axis == each else across for each in axes) for axis in axes]
 
     def sides(self, metres: float | None) -> list[int]:
         """The sides that the rules suggest, in pixels of this size."""
@@ -134,17 +187,18 @@ class Layouts:
 
     def thorough(self) -> Iterator[Layout]:
         if self._has_shares:
-            yield from (_layout(sides, sides, self._scales.exact) for sides in _FRAMES)
+            yield from (Layout.of([sides] * self._ndim, self._scales.exact) for sides in _FRAMES)
         yield from self.tailored()
         if len(self._metre_sides) > 1:
             # A speck below every size in metres, in a frame above them all.
             side = math.ceil(min(2 * self._metre_sides[-1] / self._metre_sides[0], MOST_PIXELS))
-            yield _layout([side, 1, side], [side, 1, side], self._scales.fine)
+            yield Layout.of([[side, 1, side]] * self._ndim, self._scales.fine)
         # A strip has room for every counted object, with a gap on each side.
         length = min(max(2 * self._objects + 1, _SHORTEST_STRIP), _LONGEST_STRIP)
-        yield from self._even([(3, 1), (1, 3), (1, length), (length, 1), (3, length), *_SQUARES])
+        strips = [*self._strips(3, 1), *self._strips(length, 1)[::-1], self._strips(length, 3)[-1]]
+        yield from self._even([*strips, *map(self._square, _SQUARES)])
         yield from self._random()
-        yield from self._even([_LARGEST])
+        yield from self._even([self._square(_LARGEST)])
 
     def tailored(self) -> Iterator[Layout]:
         """Strips whose cells have the very sizes that the rules name, for rules with no leeway."""
@@ -154,8 +208,9 @@ class Layouts:
         for strip in dict.fromkeys(map(tuple, strips)):
             if 0 < len(strip) <= _LONGEST_TAILORED:
                 cells = [min(max(length, 1), MOST_PIXELS) for length in strip]
-                yield _layout([1], cells, self._scales.exact)
-                yield _layout(cells, [1], self._scales.exact)
+                across = [1] if self._ndim == 2 else [1, 1]
+                for sides in self._strips(cells, across)[::-1]:
+                    yield Layout.of(sides, self._scales.exact)
 
     def _shares(self, *, at_least: bool) -> list[int]:
         """A cell for each object that has a share of the scene, and the rest spread between."""
@@ -173,13 +228,13 @@ class Layouts:
             return cells
         return [gap + odd, *(each for cell in cells for each in (cell, gap))]
 
-    def _even(self, shapes: Sequence[tuple[int, int]]) -> Iterator[Layout]:
+    def _even(self, shapes: Sequence[tuple[int, ...]]) -> Iterator[Layout]:
         """Grids of equal cells: first above every size in the rules, and then below them all."""
         widest = self._pixel_sides[-1]
         above, below = (widest, self._scales.coarse), (1, self._scales.fine)
         cells = [above, below] if widest > 1 or self._metre_sides else [below]
-        for (side, metres), (rows, columns) in product(cells, shapes):
-            yield _layout([side] * rows, [side] * columns, metres)
+        for (side, metres), shape in product(cells, shapes):
+            yield Layout.of(([side] * count for count in shape), metres)
 
     def _random(self) -> Iterator[Layout]:
         """Grids of unequal cells, the same in every run."""
@@ -188,11 +243,13 @@ class Layouts:
         turns = zip(range(_RANDOM_GRIDS), cycle(_HAS_EXACT_AREA), cycle(_MARGINS))
         for number, has_exact_area, margins in turns:
             most_cells = _FIRST_SIZE + number // _GRIDS_A_SIZE
-            rows, columns = random.integers(1, most_cells, 2, endpoint=True)
-            heights, widths = random.choice(sides, rows), random.choice(sides, columns)
+            shape = random.integers(1, most_cells, self._ndim, endpoint=True)
+            *others, widths = (random.choice(sides, count) for count in shape)
             if self._areas and has_exact_area:  # A cell one pixel high can have any area.
-                heights[0], widths[0] = 1, max(1, min(random.choice(self._areas), MOST_PIXELS))
-            layout = _layout(heights, widths, None)
+                widths[0] = max(1, min(random.choice(self._areas), MOST_PIXELS))
+                for lengths in others:
+                    lengths[0] = 1
+            layout = Layout.of([*others, widths], None)
             if self._may_ignore and margins is not None:
                 layout = _with_ignored(layout, random, all_round=margins == "all")
             metres = None  # the height of one of the rows
@@ -203,20 +260,14 @@ class Layouts:
                 yield replace(layout, metres=None if metres is None else _rounded(metres / pixels))
 
 
-def _layout(heights: ArrayLike, widths: ArrayLike, metres: float | None) -> Layout:
-    rows, columns = np.array(heights), np.array(widths)
-    return Layout(rows, columns, np.zeros((len(rows), len(columns)), np.bool_), metres)
-
-
 def _with_ignored(layout: Layout, random: np.random.Generator, *, all_round: bool) -> Layout:
     """Ignore some cells, and add ignored margins, which keep objects off the scene's edge."""
     ignored = random.random(layout.ignored.shape) < random.choice(_IGNORED_SHARES)
-    margins = random.integers(0, 2, (2, 2))  # 0 or 1 cell: (top, bottom), (left, right)
+    margins = random.integers(0, 2, (ignored.ndim, 2))  # 0 or 1 cell at each end of each axis
     if all_round:
         margins[:] = 1
-    heights = np.pad(layout.heights, margins[0], constant_values=1)
-    widths = np.pad(layout.widths, margins[1], constant_values=1)
-    return Layout(heights, widths, np.pad(ignored, margins, constant_values=True), layout.metres)
+    sides = map(partial(np.pad, constant_values=1), layout.sides, margins)
+    return Layout.of(sides, layout.metres, np.pad(ignored, margins, constant_values=True))
 
 
 def _rounded(metres: float) -> float:
@@ -224,6 +275,7 @@ def _rounded(metres: float) -> float:
     return float(f"{np.clip(metres, *_PIXEL_SIZES):.3g}")
 
 
-def _side(size: Quantity, is_area: bool) -> float:
+def _side(size: Quantity, is_area: bool, ndim: int) -> float:
     amount = float(min(size.in_base_unit[0], Fraction(sys.float_info.max)))
-    return math.sqrt(amount) if is_area else amount
+    power = UNITS[size.unit].power if size.unit in UNITS else ndim if is_area else 1
+    return (amount, math.sqrt(amount), math.cbrt(amount))[power - 1]

@@ -36,7 +36,7 @@ class Strategy:
         self._has_sizes = any(map(is_about_size, self._rules))
         for_colours = budget.portion(0.25)
         self._colours = [palette(space, rules, a, colours[a], for_colours) for a in self._labels]
-        self.layouts = Layouts(rules, self._may_ignore)
+        self.layouts = Layouts(rules, self._may_ignore, space.ndim)
         self.search = WitnessSearch(space, rules, self._colours, wanted, just_one)
 
     def glance(self) -> None:
@@ -69,7 +69,8 @@ class Strategy:
         rules = self._rules
         if not self.search.wanted:
             return
-        motifs = list(stacks(rules, self._labels)) or self._sizeless_scenes()
+        grid = next(self.layouts.quick()).grid
+        motifs = list(stacks(rules, self._labels, grid)) or self._sizeless_scenes()
         motifs += self._plain_motifs(self._labels)
         painted = [*self._labels, *[-1] * self._may_ignore]
         has_instances = self._space.kb.instance_label is not None
@@ -93,5 +94,6 @@ class Strategy:
 
     def _plain_motifs(self, inner: Sequence[int]) -> list[Ints]:
         """Each label alone, and round a speck of each of these."""
-        specks = [speck(a, b) for a in inner for b in self._labels if a != b]
-        return [*(np.array([[label]]) for label in self._labels), *specks]
+        ndim = self._space.ndim
+        specks = [speck(a, b, ndim) for a in inner for b in self._labels if a != b]
+        return [*(np.full((1,) * ndim, label) for label in self._labels), *specks]

@@ -53,19 +53,21 @@ class Variations:
         return int(np.clip(round(sides[random.integers(len(sides))]), 1, longest))
 
     def _with_side(self, scene: Witness, axis: int, lines: Ints) -> Witness:
-        sides = [scene.layout.heights.copy(), scene.layout.widths.copy()]
+        sides = [each.copy() for each in scene.layout.sides]
         sides[axis][lines] = self._side(int(sides[axis][lines[0]]), scene.layout.metres)
-        return replace(scene, layout=replace(scene.layout, heights=sides[0], widths=sides[1]))
+        return _with_cells(scene, scene.cells, sides)
 
     def _resized(self, scene: Witness) -> Witness:
         """One row or column."""
-        axis = int(self._random.integers(2))
+        axis = int(self._random.integers(scene.cells.ndim))
         return self._with_side(scene, axis, self._random.integers(scene.cells.shape[axis], size=1))
 
     def _reshaped(self, scene: Witness) -> Witness:
         """All the rows, or columns, or both, that hold some label: its objects stay alike."""
         cells = np.nonzero(scene.cells == self._random.choice(np.unique(scene.cells)))
-        for axis in ((0,), (1,), (0, 1))[self._random.integers(3)]:
+        axes = range(scene.cells.ndim)
+        choices = [*([axis] for axis in axes), axes]
+        for axis in choices[self._random.integers(len(choices))]:
             scene = self._with_side(scene, axis, cells[axis])
         return scene
 
@@ -73,8 +75,7 @@ class Variations:
         """No cell stays below some size."""
         layout = scene.layout
         least = self._random.choice(self._layouts.sides(layout.metres))
-        heights, widths = np.maximum(layout.heights, least), np.maximum(layout.widths, least)
-        return replace(scene, layout=replace(layout, heights=heights, widths=widths))
+        return _with_cells(scene, scene.cells, [np.maximum(each, least) for each in layout.sides])
 
     def _rescaled(self, scene: Witness) -> Witness:
         metres = self._layouts.random_scale(self._random)
@@ -86,22 +87,22 @@ class Variations:
         cell = tuple(self._random.integers(cells.shape))
         chosen = cell if self._random.integers(4) else cells == cells[cell]
         cells[chosen] = self._random.choice(self._labels)
-        return _with_cells(scene, cells, scene.layout.heights, scene.layout.widths)
+        return _with_cells(scene, cells, scene.layout.sides)
 
     def _with_line(self, scene: Witness) -> Witness:
         """One more row or column: a copy of its neighbour, or all of one label."""
-        axis = int(self._random.integers(2))
+        axis = int(self._random.integers(scene.cells.ndim))
         if (count := scene.cells.shape[axis]) >= _MOST_CELLS_ADDED_TO:
             return scene
         at = int(self._random.integers(count + 1))
         scene = _with_lines(scene, axis, np.insert(np.arange(count), at, min(at, count - 1)))
         if self._random.integers(2):
             scene.cells.swapaxes(0, axis)[at] = self._random.choice(self._labels)
-        return _with_cells(scene, scene.cells, scene.layout.heights, scene.layout.widths)
+        return _with_cells(scene, scene.cells, scene.layout.sides)
 
     def _cut(self, scene: Witness) -> Witness:
         """One row or column fewer."""
-        axis = int(self._random.integers(2))
+        axis = int(self._random.integers(scene.cells.ndim))
         if (count := scene.cells.shape[axis]) == 1:
             return scene
         return _with_lines(scene, axis, np.delete(np.arange(count), self._random.integers(count)))
@@ -119,11 +120,11 @@ class Variations:
 
 
 def _with_lines(scene: Witness, axis: int, lines: Ints) -> Witness:
-    sides = [scene.layout.heights, scene.layout.widths]
+    sides = list(scene.layout.sides)
     sides[axis] = sides[axis][lines]
-    return _with_cells(scene, scene.cells.take(lines, axis), *sides)
+    return _with_cells(scene, scene.cells.take(lines, axis), sides)
 
 
-def _with_cells(scene: Witness, cells: Ints, heights: Ints, widths: Ints) -> Witness:
-    layout = Layout(heights, widths, cells < 0, scene.layout.metres)
+def _with_cells(scene: Witness, cells: Ints, sides: Sequence[Ints]) -> Witness:
+    layout = Layout.of(sides, scene.layout.metres, cells < 0)
     return replace(scene, cells=cells, layout=layout)

@@ -1,6 +1,8 @@
 """A scene drawn from a few cells."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import xor
 
 import numpy as np
 
@@ -33,6 +35,16 @@ class Witness:
         return [label for label in np.unique(self.cells).tolist() if label >= 0]
 
     @property
+    def slices(self) -> Ints:
+        """(slices, rows, columns): the cells from front to back. A plane is one slice."""
+        return self.cells[None] if self.cells.ndim == 2 else self.cells.swapaxes(0, 1)
+
+    @property
+    def size_text(self) -> str:
+        """Such as `30x20 px`."""
+        return f"{self.layout.grid} {self.layout.grid.unit_name()}"
+
+    @property
     def mask(self) -> Ints:
         """Each pixel's label position, or -1."""
         return self.layout.enlarged(self.cells.astype(np.int16))
@@ -52,5 +64,5 @@ class Witness:
         shades = self.colours + np.multiply.outer([1, -1], self.grain)[..., None]
         if self.bands is None:
             shades = shades.round().clip(0, 255).astype(np.uint8)
-        odd_rows, odd_columns = ((np.arange(size) % 2).astype(np.int8) for size in mask.shape)
-        return Raster(shades[odd_rows[:, None] ^ odd_columns, mask], bands=self.bands)
+        is_odd = np.ix_(*((np.arange(size) % 2).astype(np.int8) for size in mask.shape))
+        return Raster(shades[reduce(xor, is_odd), mask], bands=self.bands)

@@ -13,6 +13,7 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
+from csp_iu.geometry import Grid
 from csp_iu.grounding import Origin, ground
 from csp_iu.grounding.model import ground_rule
 from csp_iu.judge import RuleContext, offences_against, violations
@@ -62,14 +63,14 @@ class WitnessSearch:
     ) -> None:
         self.wanted, self._just_one = set(wanted), just_one
         self.found: list[Witness] = []
-        self.largest: tuple[int, ...] = (0, 0)
+        self.largest: tuple[int, ...] = (0,) * space.ndim
         self._space, self._colours = space, colours
         self._rules = single_demands(rules)
         self._weights = [
             (r, 1 if is_about_size(r) else _WEIGHT_OF_ARRANGEMENT) for r in self._rules
         ]
         self._kb = replace(space.kb, rules=tuple(rules), smoothing=0.0)
-        self._needs_image = any(reads_image(self._kb, rule.shape.conditions) for rule in rules)
+        self._needs_image = any(reads_image(space, rule.shape.conditions) for rule in rules)
         self._random = np.random.default_rng(0)
         # Cells are not the final regions, so bans with conditions are tried both on and off.
         guesses = (tuple(self._on_cells(self._rules, is_wary)) for is_wary in (True, False))
@@ -81,7 +82,7 @@ class WitnessSearch:
             if not self.wanted or budget.spent:
                 return
             if layout.pixels <= MOST_PIXELS:
-                progress.info("trying a grid of %dx%d cells", *layout.ignored.shape[::-1])
+                progress.info("trying a grid of %s cells", Grid.of(layout.ignored.shape))
                 self.largest = max(self.largest, layout.ignored.shape[::-1], key=min)
                 self._try(layout, budget, patience)
 
@@ -91,7 +92,7 @@ class WitnessSearch:
         Counts are what the optimiser finds hardest on a blank grid. So a local search adds and
         removes motifs, which obey the other rules, until the counts come out right.
         """
-        tiles = [each[np.arange(_TILE_ROWS) * len(each) // _TILE_ROWS] for each in motifs]
+        tiles = list(map(_as_tile, motifs))
         random = np.random.default_rng(0)
         tiling: list[int] = []
         best, idle = math.inf, 0
@@ -99,7 +100,7 @@ class WitnessSearch:
             trial, idle = _varied(tiling, len(tiles), random), idle + 1
             if not trial:
                 continue
-            cells = np.hstack([tiles[each] for each in trial])
+            cells = np.concatenate([tiles[each] for each in trial], axis=-1)
             layout = layouts.of_shape(*cells.shape)
             if layout.pixels > MOST_PIXELS:
                 continue
@@ -190,7 +191,7 @@ class WitnessSearch:
                     continue
                 shape = PairBan(shape.relation.base, self._between_labels(shape))
             plain = replace(rule, shape=shape)
-            yield from relaxed(plain) if reads_image(self._kb, shape.conditions) else [plain]
+            yield from relaxed(plain) if reads_image(self._space, shape.conditions) else [plain]
 
     def _between_labels(self, ban: PairBan) -> Exclusion | Matrix:
         """Touching cells of one label merge, so a label is not held against itself."""
@@ -205,7 +206,7 @@ class WitnessSearch:
     def _try(self, layout: Layout, budget: Budget, patience: float) -> None:
         if layout.ignored.size == 1:  # One cell needs no optimiser.
             for label in budget.until_spent(sorted(self.wanted)):
-                self._offer(np.array([[label]]), layout)
+                self._offer(np.full(layout.ignored.shape, label), layout)
             return
         ids = np.arange(layout.ignored.size, dtype=np.int16).reshape(layout.ignored.shape)
         pixels = layout.enlarged(np.where(layout.ignored, -1, ids))
@@ -270,6 +271,11 @@ class WitnessSearch:
             else:
                 row[:] = self._random.integers(256, size=len(row))
         return table
+
+
+def _as_tile(motif: Ints) -> Ints:
+    """Stretched to one size along each axis but the last."""
+    return motif[np.ix_(*(np.arange(_TILE_ROWS) * size // _TILE_ROWS for size in motif.shape[:-1]))]
 
 
 def _varied(tiling: list[int], tiles: int, random: np.random.Generator) -> list[int]:
