@@ -24,7 +24,8 @@ class Change:
 
     @property
     def reason(self) -> str:
-        return "; ".join(rule.source.text for rule in self.rules) or "a pin"
+        texts = dict.fromkeys(rule.source.text for rule in self.rules)  # Parts share their text.
+        return "; ".join(texts) or "a pin"
 
 
 def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:

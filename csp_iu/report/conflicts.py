@@ -143,12 +143,12 @@ def _in_volume(
 ) -> Image.Image:
     """Close-ups of the named regions, and then of the largest in each layer. The rest is clear."""
 
-    def finding(regions: Ints, title: str) -> Finding:
+    def finding(kind: str, title: str, regions: Ints) -> Finding:
         names = [f"region {each}" for each in graph.ids[regions]]
-        return Finding("", title, region_places(graph, regions, names))
+        return Finding(kind, title, region_places(graph, regions, names))
 
-    findings = [finding(np.array([region]), "") for region in named]
-    findings += [finding(regions, text) for regions, _, text in layers]
+    findings = [finding("hard", "", np.array([region])) for region in named]
+    findings += [finding("soft", text, regions) for regions, _, text in layers]
     swatches = [Swatch(text, colour) for _, colour, text in layers]
     labelling = Labelling(
         "", graph, np.where(layer_of < len(layers), layer_of, -1).astype(np.int64)

@@ -115,7 +115,8 @@ class SliceView {
       const after = second.labelOfKey[secondKeys[cell]];
       if (state.isMarked) marked[pixel] = state.isMarked(firstKeys[cell], before, after);
       const inFocus = state.label === null ? isDrawn(label) : label === state.label;
-      if (!inFocus || (state.onlyChanged && before === after)) continue;
+      const isChanged = before !== (labelling === first ? after : label);
+      if (!inFocus || (state.onlyChanged && !isChanged)) continue;
       labels[pixel] = label;
       kinds[pixel] = labelling.hasInstances ? keys[cell] : label;
     }
@@ -127,6 +128,7 @@ class SliceView {
     const isRim = (values, at) => values[at - 1] !== values[at] || values[at + 1] !== values[at]
       || values[at - width] !== values[at] || values[at + width] !== values[at];
     for (let at = width; at < pixels.length - width; at++) {
+      if ((at + 1) % width < 2) continue; // The ends of rows have no neighbour on one side.
       // The mark goes outside its pixels, so that even one keeps its colour.
       if (!marked[at] && isRim(marked, at)) pixels[at] = WHITE;
       else if (labels[at] >= 0) pixels[at] = (isRim(kinds, at) ? rims : fills)[labels[at]];

@@ -12,6 +12,7 @@ from csp_iu.report.volumes.study import Study
 
 _STRAY_SHARE = 0.005  # of all that is labelled, at either end, which the overview may leave out
 _MARGIN = 0.06  # round the overview, as a share of its longest side
+_LEAST_SHARE_OF_SCAN = 1 / 3  # of its longest side, so that a small label is seen in its place
 # A close-up is this many times as wide as a cube of its place's size, within these bounds.
 CONTEXT = 5
 _LEAST_SHARE_OF_OVERVIEW = 0.25
@@ -39,7 +40,11 @@ def overview(study: Study) -> Frame:
         # However small a label is, its largest slice is in view.
         wanted = [*ends, *areas.argmax(axis=1), index[axis]]
         box[:, axis] = min(wanted), max(wanted) + 1
-    margin = np.ceil(_MARGIN * ((box[1] - box[0]) * sides).max() / sides).astype(np.int64)
+    lengths = (box[1] - box[0]) * sides
+    beyond = np.full(3, _MARGIN * lengths.max())
+    if study.scan is not None or not study.has_background:
+        beyond = np.maximum(beyond, (_LEAST_SHARE_OF_SCAN * (shape * sides).max() - lengths) / 2)
+    margin = np.ceil(beyond / sides).astype(np.int64)
     return Frame(index, np.clip([box[0] - margin, box[1] + margin], 0, shape))
 
 

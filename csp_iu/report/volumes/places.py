@@ -1,8 +1,9 @@
 """The places in a volume that deserve a look, the worst first: violations and changes."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -40,13 +41,22 @@ class Finding(NamedTuple):
 
 
 def worst_places(findings: Sequence[Finding], most: int) -> list[tuple[Finding, Place]]:
-    """The worst place of each finding, then the next of each, and so on. No point comes twice."""
-    columns = [[(finding, each) for each in finding.places[:most]] for finding in findings]
+    """Hard findings first, and then the largest places. No point comes twice.
+
+    A finding's second place counts for half its size, and so on, so that other causes are seen.
+    """
+    queues = [
+        [
+            ((finding.kind != "hard", -place.voxels / rank), finding, place)
+            for rank, place in enumerate(finding.places[:most], 1)
+        ]
+        for finding in findings
+    ]
     by_point: dict[tuple[int, ...], tuple[Finding, Place]] = {}
-    for finding, place in filter(None, chain.from_iterable(zip_longest(*columns))):
+    for _, finding, place in heapq.merge(*queues, key=itemgetter(0)):
         if place.at is not None:
             by_point.setdefault(place.at, (finding, place))
-    return list(islice(by_point.values(), most))
+    return list(by_point.values())[:most]
 
 
 def violation_findings(

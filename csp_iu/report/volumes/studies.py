@@ -76,7 +76,7 @@ def interpretation_study(result: "Interpretation", conflict: "Conflict | None" =
         names = np.array(kb.label_names, object)
         texts = (names[plan[changed]] + " to " + names[result.labels[changed]]).tolist()
         places = region_places(graph, changed, texts)
-        findings.append(Finding("changed", "Changed by rules", places))
+        findings.append(Finding("changed", "by rules, smoothing or pins", places))
     return Study(swatches_of(kb), labellings, findings)
 
 
