@@ -47,3 +47,19 @@ def write_patient(orientation="RAS"):
     scan = np.where(patient() > 0, 40, -1000).astype(np.int16)
     write_volume("scan.nii.gz", scan, orientation)
     return write_volume("patient.nii.gz", patient(), orientation)
+
+
+TISSUES = {
+    "bands": ["hu"],
+    "labels": {
+        "air": {"looks": {"hu": [-2000, -500]}},
+        "soft": {"looks": {"hu": [-100, 300]}},
+        "bone": {"looks": {"hu": [100, 3000]}},
+    },
+}
+
+
+def write_scan():
+    """The patient's files, with a scan in which `head` is bone, and `right` could be."""
+    write_patient()
+    write_volume("scan.nii.gz", np.array([-1000, 40, 150, 40, 900], np.int16)[patient()])

@@ -8,8 +8,17 @@ import pytest
 from PIL import Image
 
 import csp_iu
+from csp_iu.report.scene_page import report
 from csp_iu.report.volumes import page as volume_page
-from tests.small_volume import NAMES, RIGHT, patient, write_patient, write_volume
+from tests.small_volume import (
+    NAMES,
+    RIGHT,
+    TISSUES,
+    patient,
+    write_patient,
+    write_scan,
+    write_volume,
+)
 
 WHITE = (255, 255, 255)
 
@@ -213,3 +222,28 @@ def test_a_folder_of_flat_masks_gets_no_index(run_cli):
         run_cli(command, "masks", "-k", "patient.yaml", "-o", "out")
     assert Path("out/a.labels.png").exists()
     assert not list(Path("out").glob("*.html"))
+
+
+def interpreted(visit, *rules):
+    write_scan()
+    scene = csp_iu.Scene.from_image("scan.nii.gz", "patient.nii.gz")
+    result = csp_iu.interpret(scene, {**TISSUES, "rules": list(rules)})
+    Path("page.html").write_text(report(result, result.conflict))
+    return visit("page.html")
+
+
+def test_an_interpretation_is_set_beside_its_evidence(visit):
+    page = interpreted(visit, "bone covers >= 3%")
+    page.get_by_label("Evidence alone", exact=True).check()
+    page.click("#next")
+    assert page.inner_text(".places [aria-pressed]").startswith("soft to bone: 681 voxels")
+    names, point = reading(page)
+    assert (names, patient()[point]) == ("bone → soft", RIGHT)
+
+
+def test_an_infeasible_volume_says_why_and_where(visit):
+    page = interpreted(visit, "bone never touches air")
+    assert "bone never touches air" in page.inner_text("#conflict")
+    page.locator(".places button").last.click()
+    name, point = reading(page)
+    assert (name, NAMES[patient()[point]]) == ("bone", "head")

@@ -10,10 +10,20 @@ from PIL import Image, ImageDraw
 import csp_iu
 from csp_iu.report.volumes import check_page, check_study, sheet, sheets
 from csp_iu.report.volumes.framing import Frame, overview
-from csp_iu.report.volumes.places import worst_places
+from csp_iu.report.volumes.places import Finding, Place, worst_places
 from csp_iu.report.volumes.planes import planes_of
 from csp_iu.report.volumes.slices import Slice
-from tests.small_volume import BODY, FRONT, HEAD, RIGHT, patient, write_patient, write_volume
+from tests.small_volume import (
+    BODY,
+    FRONT,
+    HEAD,
+    RIGHT,
+    TISSUES,
+    patient,
+    write_patient,
+    write_scan,
+    write_volume,
+)
 
 ORIENTATIONS = ["RAS", "LPS", "PIR", "SLA"]
 
@@ -166,3 +176,33 @@ def test_a_valid_volume_gets_a_page_and_no_picture(run_cli):
     assert [path.suffix for path in Path("checked").glob("patient*")] == [".html"]
     with Image.open("out/patient.changes.png") as picture:
         assert picture.width > picture.height
+
+
+def test_an_explanation_goes_through_its_region(written):
+    write_scan()
+    scene = csp_iu.Scene.from_image("scan.nii.gz", "patient.nii.gz")
+    picture = csp_iu.explain(scene, TISSUES, at=(35, 20, 8), why_not="bone").picture()
+    (heading,) = (text for text in written if text.startswith("At "))
+    point = tuple(map(int, heading.removeprefix("At ").split(":")[0].split(",")))
+    assert patient()[point] == RIGHT
+    assert "bone, in place of soft" in written
+    assert picture.width > 1000
+
+
+def test_large_changes_come_before_small_ones_of_other_causes():
+    def finding(kind, *sizes):
+        return Finding(kind, "", [Place((size, 0, 0), size, "") for size in sizes])
+
+    findings = [finding("changed", 900, 800, 30), finding("changed", 20), finding("hard", 1)]
+    assert [place.voxels for _, place in worst_places(findings, 4)] == [1, 900, 800, 20]
+
+
+def test_two_bodies_of_one_level_are_both_named(written):
+    Path("spine.yaml").write_text("labels: [air, vertebrae_T1, vertebrae_T2]")
+    spine = np.zeros((12, 12, 70), np.uint8)
+    for number, label in enumerate([2, 2, 1]):
+        spine[2:10, 2:10, 30 * number + 2 : 30 * number + 5] = label
+    write_volume("spine.nii.gz", spine)
+    sagittal = slices(check_study(csp_iu.check("spine.nii.gz", "spine.yaml")))["sagittal"]
+    sagittal.annotated(None, points_at_centre=False)
+    assert sorted(text for text in written if text.startswith("T")) == ["T1", "T2", "T2"]

@@ -85,7 +85,7 @@ class Study:
         return label if 2 * count > len(corners) else -1
 
     def is_drawn(self, labels: Ints) -> Bools:
-        return np.logical_and(labels >= 0, labels != self.background)
+        return np.asarray((labels >= 0) & (labels != self.background))
 
     @cached_property
     def scan(self) -> Scan | None:
