@@ -34,6 +34,7 @@ class _Places:
     """Where a rule's offences are. Finding out takes longer than judging, so it waits."""
 
     graph: RegionGraph
+    part: Rule
     offences: Offences
 
     @cached_property
@@ -58,6 +59,11 @@ class Violation:
     cost: float  # `inf` for a hard rule
     _places: _Places
     _number: int
+
+    @property
+    def part(self) -> Rule:
+        """The demand that is broken, of a rule that may make several."""
+        return self._places.part
 
     @property
     def regions(self) -> Ints:
@@ -135,12 +141,15 @@ def violations(
     found, labels = [], labels.copy()  # The words for an offence are found later, from these.
     for rule in context.kb.rules if rules is None else rules:
         for part in rule.parts:
-            found += violations_of(context.graph, rule, offences_against(context, part, labels))
+            offences = offences_against(context, part, labels)
+            found += violations_of(context.graph, rule, part, offences)
     return found
 
 
-def violations_of(graph: RegionGraph, rule: Rule, offences: Offences) -> list[Violation]:
-    found, places = [], _Places(graph, offences)
+def violations_of(
+    graph: RegionGraph, rule: Rule, part: Rule, offences: Offences
+) -> list[Violation]:
+    found, places = [], _Places(graph, part, offences)
     figures = zip(offences.measured.tolist(), offences.sizes.tolist(), strict=True)
     for number, (measured, size) in enumerate(figures):
         cost = math.inf if rule.weight is None else rule.weight * size

@@ -41,7 +41,7 @@ def look_violations(context: RuleContext, labels: Ints) -> Iterator[Violation]:
         if rule in context.kb.outline_rules:
             yield from violations(context, labels, [rule])
         else:
-            yield from violations_of(graph, rule, _vetoed(context, labels, *rule.labels))
+            yield from violations_of(graph, rule, rule, _vetoed(context, labels, *rule.labels))
 
 
 def _vetoed(context: RuleContext, labels: Ints, position: int) -> Offences:

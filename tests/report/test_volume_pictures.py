@@ -17,6 +17,7 @@ from tests.small_volume import (
     BODY,
     FRONT,
     HEAD,
+    NAMES,
     RIGHT,
     TISSUES,
     patient,
@@ -206,3 +207,19 @@ def test_two_bodies_of_one_level_are_both_named(written):
     sagittal = slices(check_study(csp_iu.check("spine.nii.gz", "spine.yaml")))["sagittal"]
     sagittal.annotated(None, points_at_centre=False)
     assert sorted(text for text in written if text.startswith("T")) == ["T1", "T2", "T2"]
+
+
+def test_each_stray_piece_under_a_rule_of_several_demands_is_a_place():
+    write_patient()
+    kb = {"labels": NAMES, "rules": ["head or right in order from top to bottom"]}
+    (finding,) = check_study(csp_iu.check("patient.nii.gz", kb)).findings
+    assert {"right: 32 voxels", "right: 1 voxel"} <= {place.text for place in finding.places}
+
+
+def test_a_wide_contact_is_worse_than_a_touch_of_larger_objects():
+    labels = np.zeros((12, 20, 30), np.uint8)
+    labels[1:11, 1:11, 1:5], labels[1:11, 10:19, 5:9] = 1, 2
+    labels[2:6, 2:6, 20], labels[2:6, 2:6, 21] = 1, 2
+    kb = {"labels": ["air", "a", "b"], "rules": ["a never touches b"]}
+    (finding,) = check_study(csp_iu.check(labels, kb)).findings
+    assert [place.at[0] > 10 for place in finding.places] == [True, False]

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,41 +71,28 @@ def violation_findings(
         by_rule[violation.rule].append(violation)
     findings = []
     for rule, found in by_rule.items():
-        places = _places_against(rule, graph, names, found)
+        places = [place for each in found for place in _places_of(each, graph, names)]
+        places.sort(key=lambda place: -place.voxels)
         if not outlined:
             places = [each._replace(regions=_NO_REGIONS) for each in places]
         title = f"{rule.name}: {rule.source.text}" if rule.name else rule.source.text
-        if isinstance(rule.shape, Total) and len(found) == 1:
+        if len(found) == 1 and isinstance(found[0].part.shape, Total):
             title += f"; {found[0].detail}"
         findings.append(Finding("hard" if rule.is_hard else "soft", title, places))
     return sorted(findings, key=lambda each: (each.kind != "hard", -each.places[0].voxels))
 
 
-def _places_against(
-    rule: Rule, graph: RegionGraph, names: Names, found: list[Violation]
-) -> list[Place]:
-    area = graph.area.tolist()
-    if isinstance(rule.shape, PairBan):
-        # The fault is the contact, so the larger of the two says nothing of its size.
-        return [
-            Place(each.at, min(area[region] for region in each.regions), each.detail, each.regions)
-            for each in sorted(found, key=lambda each: (-each.cost, -each.measured))
-        ]
-    if isinstance(rule.shape, Total):
-        places = [place for each in found for place in _each_region(graph, names, each)]
+def _places_of(violation: Violation, graph: RegionGraph, names: Names) -> list[Place]:
+    shape, regions = violation.part.shape, violation.regions
+    if isinstance(shape, Total) and len(regions):
+        # Too many objects are one violation, but each of them lies somewhere else.
+        return region_places(graph, regions, names[regions].tolist())
+    if isinstance(shape, PairBan) and not shape.relation.is_distant:
+        # The fault is the contact. It counts as a cube with a face as large.
+        voxels = round(violation.measured**1.5)
     else:
-        places = [
-            Place(each.at, sum(area[region] for region in each.regions), each.detail, each.regions)
-            for each in found
-        ]
-    return sorted(places, key=lambda place: -place.voxels)
-
-
-def _each_region(graph: RegionGraph, names: Names, violation: Violation) -> Iterator[Place]:
-    """Too many objects are one violation, but each of them lies somewhere else."""
-    if not len(regions := violation.regions):
-        yield Place(None, 0, violation.detail)
-    yield from region_places(graph, regions, names[regions].tolist())
+        voxels = int(graph.area[regions].sum())
+    return [Place(violation.at, voxels, violation.detail, regions)]
 
 
 def region_places(graph: RegionGraph, regions: Ints, texts: Sequence[str]) -> list[Place]:
