@@ -19,6 +19,8 @@ from csp_iu.repairing.widening import thin_pixels
 # An island with more than this share of the scene is erased only for being too small.
 _ISLET = 0.1
 _SIEVING_SHARE = 0.2
+# An islet that goes may leave others without the partner that they had over an outline.
+_MOST_ROUNDS = 4
 
 
 def settle_islets(given: JudgedMask, budget: Budget) -> tuple[JudgedMask, float]:
@@ -29,11 +31,13 @@ def settle_islets(given: JudgedMask, budget: Budget) -> tuple[JudgedMask, float]
     if given.is_valid or given.context.graph.total_area == given.mask.size:
         return given, 0.0
     settled, cost = _without_slivers(given), 0.0
-    terms = Terms(settled)
-    if (false := _false_islets(terms, budget)).any():
-        labels, cost = _lawful_labels(terms, false)
+    for _ in range(_MOST_ROUNDS if given.context.has_outlines else 1):
+        terms = Terms(settled)
+        if not (false := _false_islets(terms, budget)).any():
+            break
+        labels, added = _lawful_labels(terms, false)
         painted = settled.context.graph.paint(labels.astype(given.mask.dtype), -1)
-        settled = replace(given, mask=np.where(false, painted, settled.mask))
+        settled, cost = replace(given, mask=np.where(false, painted, settled.mask)), cost + added
     erased = int(((settled.mask < 0) & (given.mask >= 0)).sum())
     return settled, cost + erased
 
@@ -113,5 +117,6 @@ def _false_and_alone(mask: JudgedMask) -> Bools:
         is_own = rule.tally is not None or not isinstance(rule.shape, Pattern | Total)
         if rule.is_hard and is_own and not offences.is_shortfall:
             false[offences.regions] |= rule.shape.is_minimum_area | is_islet[offences.regions]
+    false |= mask.doomed & is_islet
     false[mask.context.abutting[0][:, 0]] = False
     return graph.paint(false, False)

@@ -95,7 +95,7 @@ class Terms:
         """The pixels that cannot just go: pinned, barred from all beside them, or too few."""
         is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
         is_open = is_other & (self.prices < np.inf)
-        own, other = self.given.context.touching[0].T
+        own, other = self.given.context.abutting[0].T
         can_join = np.bincount(own, is_open[own, self.given.labels[other]], len(is_open)) > 0
         is_held = np.where(np.isin(np.arange(len(is_open)), own), ~can_join, ~is_open.any(axis=1))
         is_held &= ~(is_open & self.relabellings).any(axis=1)
