@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from csp_iu.errors import InputError, require_type, unknown
+from csp_iu.placement import directions_of
 
 EXIF_CHOICES = ("apply", "ignore")
 PALETTE_CHOICES = ("indices", "colours")
@@ -14,6 +15,9 @@ SEGMENT_CHOICES = ("whole", "pieces")
 SCORE_KINDS = ("logits", "weights", "out-of-N", "stretched", "labels-first", "labels-last")
 
 _OUT_OF = re.compile(r"out-of-([1-9]\d{0,9})")
+_SPACING = re.compile(r"(.*?)\s*(mm|um|\u00b5m|\u03bcm|nm)?", re.DOTALL)
+_MILLIMETRES = {None: 1, "mm": 1, "nm": 1e-6}  # The others are micrometres.
+_FINEST, _COARSEST = 1e-9, 1e9  # Millimetres. Beyond these a voxel's volume is no sound float.
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,12 @@ class Assumptions:
     palette: str | None = None
     scores_are: tuple[str, ...] = ()
     segments_are: str | None = None
+    spacing: tuple[float, ...] | None = None  # in millimetres
+    orientation: str | None = None
 
     def __post_init__(self) -> None:
+        if self.orientation is not None:
+            directions_of(self.orientation)
         if self.exif is not None and self.exif not in EXIF_CHOICES:
             raise InputError(unknown("choice for EXIF", self.exif, EXIF_CHOICES))
         if self.palette is not None and self.palette not in PALETTE_CHOICES:
@@ -41,6 +49,10 @@ class Assumptions:
         for rivals in ({"logits", "weights", *scales}, {"labels-first", "labels-last"}):
             if len(both := rivals.intersection(self.scores_are)) > 1:
                 raise InputError(f"scores cannot be both {' and '.join(sorted(both))}")
+
+    @property
+    def describes_a_volume(self) -> bool:
+        return self.spacing is not None or self.orientation is not None
 
     @property
     def certainty(self) -> int | None:
@@ -65,6 +77,8 @@ def assuming(
     palette: str | None = None,
     scores_are: str | Iterable[str] = (),
     segments_are: str | None = None,
+    spacing: str | Iterable[float] | None = None,
+    orientation: str | None = None,
 ) -> Iterator[None]:
     """Settle how the files that are read in this block are understood.
 
@@ -72,12 +86,35 @@ def assuming(
     as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a mask's
     `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`. `segments_are` is `whole` for
     a region for each id, or `pieces` for one for each connected piece.
+
+    The last two are for volumes that state none. `spacing` is along x, y and z, in millimetres or
+    as text such as `0.26,0.26,0.29 um`. `orientation` is the sides that they run towards, as `RAS`.
     """
     require_type("crs", crs, str | None, "text, such as 'EPSG:32633'")
     require_type("scores_are", scores_are, Iterable, "a kind of scores, or a list of them")
     kinds = (scores_are,) if isinstance(scores_are, str) else tuple(map(str, scores_are))
-    token = _current.set(Assumptions(crs, exif, palette, kinds, segments_are))
+    require_type("orientation", orientation, str | None, "three letters, such as 'RAS'")
+    steps = None if spacing is None else _millimetres(spacing)
+    letters = orientation and orientation.strip().upper()
+    token = _current.set(Assumptions(crs, exif, palette, kinds, segments_are, steps, letters))
     try:
         yield
     finally:
         _current.reset(token)
+
+
+def _millimetres(spacing: str | Iterable[float]) -> tuple[float, ...]:
+    try:
+        if isinstance(spacing, str) and (match := _SPACING.fullmatch(spacing.strip())):
+            scale = _MILLIMETRES.get(match[2], 1e-3)
+            steps = tuple(float(each) * scale for each in re.split("[,x×]", match[1]))
+        else:
+            steps = tuple(map(float, spacing))
+    except (TypeError, ValueError):
+        steps = ()
+    if len(steps) != 3 or not all(_FINEST <= step <= _COARSEST for step in steps):
+        raise InputError(
+            "a spacing is three sizes above 0, along x, y and z, such as 0.8,0.8,2.5 for "
+            f"millimetres or 0.26,0.26,0.29um, not {spacing!r}"
+        )
+    return steps

@@ -182,6 +182,14 @@ class Grid:
             raise UnitError(f"says '{word}', which needs a volume, and this image is flat")
         raise InputError(unknown("side or direction", word, [*SIDES, *DIRECTIONS]))
 
+    def require_known(self, word: str) -> None:
+        """Refuse a side or a direction that a volume's file leaves open."""
+        if self.placement and DIRECTIONS.get(word, word) in self.placement.unknown_sides:
+            raise UnitError(
+                f"speaks of '{word}', and this volume states no orientation; give the sides that "
+                "x, y and z run towards, such as --orientation RAS or assuming(orientation='RAS')"
+            )
+
     def side(self, word: str) -> str:
         """The side that a direction points to."""
         axis, end = self.end(word)
@@ -358,6 +366,11 @@ class Grid:
         if unit == "px":
             return Spacings(np.ones((1, self.ndim)), everywhere, self.shape[-1])
         metres = float(UNITS[unit].size)
+        if self.placement and (error := self.placement.distance_error) > DISTANCE_SLACK:
+            raise UnitError(
+                "is a distance, and this volume's axes are so far from square, as from a tilted "
+                f"gantry, that it could be off by {error:.1%}; resample the volume, or use voxels"
+            )
         place = self.georeference
         if place is None or place.crs is None or place.spacing is not None:
             return Spacings(np.array([self._spacing]) / metres, everywhere, self.shape[-1])
@@ -415,13 +428,19 @@ class Grid:
     def _cell_size(self) -> float:
         """The area or volume of a cell, where all have the same."""
         area = self.georeference.pixel_area if self.georeference else None
-        return area or math.prod(self._spacing)
+        squareness = self.placement.squareness if self.placement else 1
+        return area or math.prod(self._spacing) * squareness
 
     @property
     def _spacing(self) -> list[float]:
         spacing = [axis.spacing for axis in self.axes if axis.spacing is not None]
         if len(spacing) == self.ndim:
             return spacing
+        if self.ndim > 2:
+            raise UnitError(
+                "needs the size of a voxel, and this volume states no spacing; give it in "
+                "millimetres, as --spacing X,Y,Z or assuming(spacing=(x, y, z)), or use voxels"
+            )
         if self.georeference is None:
             raise UnitError("is in metres, and this input has no georeference; use px or %")
         raise UnitError("is in metres, and this map states no CRS; give one with --crs")

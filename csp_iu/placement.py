@@ -6,7 +6,7 @@ depends on how it was stored. Users see and type the file's own indices, (x, y, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from csp_iu.errors import InputError
 PATIENT_ENDS = (("top", "bottom"), ("front", "back"), ("left", "right"))
 # The way that each of those axes runs, along the patient's right, anterior and superior (RAS).
 _DIRECTIONS = np.array([[0, 0, -1], [0, -1, 0], [1, 0, 0]])
+_LETTERS = (("L", "R"), ("P", "A"), ("I", "S"))  # Where each axis of RAS starts and ends.
 _DIGITS = 6  # Headers hold single floats, where 0.7 mm is 0.699999988.
 _LEAST_SQUARENESS = 1e-3  # Axes that span less of a box than this lie in a plane.
 
@@ -28,8 +29,8 @@ class Placement:
     """An array's axes are its file's `file_axes`, where 0 is x, and the `flipped` ones run back.
 
     `spacing` is in metres along the array's axes. `cosines` has each axis's direction in RAS, and
-    `origin` is the centre of the array's first voxel there, in metres. Any may be unknown. `form`
-    is what `io.volumes` needs to write a file like this one.
+    `origin` is the centre of the array's first voxel there, in metres. Any may be unknown. No rule
+    may speak of the `unknown_sides`. `form` is what `io.volumes` needs to write a file like this.
     """
 
     file_axes: tuple[int, ...] = (2, 1, 0)
@@ -37,6 +38,7 @@ class Placement:
     spacing: tuple[float, ...] | None = None
     cosines: tuple[tuple[float, ...], ...] | None = None
     origin: tuple[float, ...] | None = None
+    unknown_sides: tuple[str, ...] = ()
     form: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -67,9 +69,37 @@ class Placement:
         return self.cosines is not None
 
     @property
+    def orientation(self) -> str | None:
+        """The letters of the sides that the file's x, y and z run towards, such as `RAS`."""
+        if not self.is_oriented:
+            return None
+        letters = [ends[axis in self.flipped] for axis, ends in enumerate(("IS", "PA", "RL"))]
+        return "".join(letters[axis] for axis in np.argsort(self.file_axes))
+
+    @property
     def squareness(self) -> float:
         """A voxel's volume over the product of its sides. Shear, as of a tilted gantry, cuts it."""
         return 1.0 if self.cosines is None else _rounded(abs(np.linalg.det(self.cosines)))
+
+    @property
+    def distance_error(self) -> float:
+        """The share by which shear can change a distance, in the worst direction."""
+        if self.cosines is None:
+            return 0.0
+        return float(np.abs(np.linalg.svd(self.cosines, compute_uv=False) - 1).max())
+
+    def voxels_from(self, other: "Placement", shape: Sequence[int]) -> float:
+        """How far apart the corners of a volume lie under two placements, as far as both say."""
+        if self.spacing is None or other.spacing is None:
+            return 0.0
+        corners = np.array(list(product(*((0, size - 1) for size in shape))))
+        offsets = corners * np.subtract(other.spacing, self.spacing)
+        if self.cosines is not None and other.cosines is not None:
+            moves = corners * other.spacing @ other.cosines - corners * self.spacing @ self.cosines
+            if self.origin is not None and other.origin is not None:
+                moves += np.subtract(other.origin, self.origin)
+            offsets = moves @ np.linalg.inv(self.cosines)
+        return float(np.abs(offsets / self.spacing).max())
 
     def shape_of(self, sizes: Sequence[int]) -> tuple[int, ...]:
         """The array's shape, from the file's sizes along x, y and z."""
@@ -100,6 +130,19 @@ class Placement:
     def _flip(self, cells: Ints, shape: Sequence[int]) -> Ints:
         is_flipped = np.isin(range(3), self.flipped)
         return np.where(is_flipped, np.subtract(shape, 1) - cells, cells)
+
+
+def directions_of(orientation: str) -> Floats:
+    """The directions in RAS of axes that run towards the sides with these letters."""
+    directions = np.array(
+        [[(letter == to) - (letter == away) for away, to in _LETTERS] for letter in orientation]
+    )
+    if directions.shape != (3, 3) or not np.abs(directions).sum(axis=0).all():
+        raise InputError(
+            "an orientation is the sides that x, y and z run towards: R or L, A or P, and S or I, "
+            f"in any order, such as RAS or LPS, not '{orientation}'"
+        )
+    return directions.astype(np.float64)
 
 
 def _rounded(value: float) -> float:

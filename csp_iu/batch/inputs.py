@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from csp_iu.errors import InputError
 from csp_iu.io.pairing import no_partner
+from csp_iu.io.paths import VOLUME_SUFFIXES
 from csp_iu.io.runs.names import LABELLING_ENDING, Outputs
 from csp_iu.io.runs.owner import Owner, files_of, resolved
 from csp_iu.io.runs.register import has_register, locked_register
@@ -45,8 +46,6 @@ class Inputs:
     @property
     def is_named_as_volume(self) -> bool:
         """Whether the input's name tells that it is a volume, even if it cannot be read."""
-        from csp_iu.io.folders import VOLUME_SUFFIXES
-
         return self.name.lower().endswith(VOLUME_SUFFIXES)
 
     def owner(self, command: str, updated: Collection[Path] = ()) -> Owner:
@@ -82,6 +81,11 @@ class Inputs:
     def _knowledge(self) -> list[Path]:
         return [path for kb in self.kbs for path in kb.files]
 
+    @property
+    def _labels(self) -> list[str]:
+        """The names that mark a folder as one volume, with a file for each structure."""
+        return [name for kb in self.kbs for name in kb.label_names]
+
     def _network(self, evidence: Path | None) -> "Network":
         from csp_iu.io.models import read_network
 
@@ -113,7 +117,7 @@ class Inputs:
 
         What earlier runs wrote to `output_folder` for these inputs is no input itself.
         """
-        leads = _find(masks, "mask", output_folder)
+        leads = _find(masks, "mask", output_folder, self._labels)
         return replace(self, role="mask")._paired(leads, masks, partners)
 
     def for_scenes(
@@ -134,7 +138,7 @@ class Inputs:
         elif self.grid:
             leads = [Path(f"grid-{self.grid[0]}x{self.grid[1]}")]
         elif leading := partners.get("scores"):
-            leads = _find([leading], "scores", output_folder)
+            leads = _find([leading], "scores", output_folder, self._labels)
         elif leading := partners.get("segments"):
             leads = _find([leading], "image", output_folder)
         else:
@@ -155,7 +159,9 @@ class Inputs:
         paired = {
             role: leads
             if given == leading
-            else folders.pair_by_stem(leads, given, folders.SUFFIXES[role])
+            else folders.pair_by_stem(
+                leads, given, folders.SUFFIXES[role], self._labels if role != "image" else ()
+            )
             for role, given in places.items()
         }
         used = chain(leads, self.bands.values(), *paired.values())
@@ -173,7 +179,9 @@ class Inputs:
         ]
 
 
-def _find(named: Sequence[Path], role: str, folder: Path | None) -> list[Path]:
+def _find(
+    named: Sequence[Path], role: str, folder: Path | None, labels: Sequence[str] = ()
+) -> list[Path]:
     """The inputs, less those in the output folder that are results for other inputs.
 
     A file found in a folder is judged by its name, so that a lost register does not matter. One
@@ -181,7 +189,7 @@ def _find(named: Sequence[Path], role: str, folder: Path | None) -> list[Path]:
     """
     from csp_iu.io import folders
 
-    found = folders.find_inputs(named, folders.SUFFIXES[role])
+    found = folders.find_inputs(named, folders.SUFFIXES[role], labels)
     if folder is None:
         return found
     folder, stems = resolved(folder), set(folders.output_stems(found))
@@ -198,4 +206,5 @@ def _find(named: Sequence[Path], role: str, folder: Path | None) -> list[Path]:
 def _endings(name: str, stems: Collection[str]) -> list[str]:
     """What follows each of these stems in a file's name, unless that is only a suffix."""
     dots = [at for at, letter in enumerate(name) if letter == "."]
-    return [name[at + 1 :] for at in dots[:-1] if name[:at] in stems]
+    dots = dots if name.endswith(".labels") else dots[:-1]  # A folder of labels has no suffix.
+    return [name[at + 1 :] for at in dots if name[:at] in stems]

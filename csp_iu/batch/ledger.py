@@ -102,7 +102,7 @@ def _key(job: AnyJob) -> str | None:
 
 def _input_stamps(job: AnyJob) -> object:
     files = job.inputs.files
-    if not all(path.is_file() for path in files):
+    if not all(path.is_file() or path.is_dir() for path in files):
         raise _OpaqueError
     return _stamps([*files, *(each for path in files for each in _companions(path))])
 

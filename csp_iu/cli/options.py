@@ -57,6 +57,7 @@ Evidence = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object for each input.")]
 
 
+_OF_ANY_FILE = ("crs", "exif", "palette", "spacing", "orientation")
 _ASSUMPTIONS = {
     "crs": Annotated[
         str | None,
@@ -72,6 +73,14 @@ _ASSUMPTIONS = {
     "palette": Annotated[
         str | None,
         typer.Option(metavar="indices|colours", help="Which counts in masks that have a palette."),
+    ],
+    "spacing": Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,Z", help="The voxels' size in mm, for volumes that state none."),
+    ],
+    "orientation": Annotated[
+        str | None,
+        typer.Option(metavar="RAS", help="Where x, y and z point, in volumes that do not say."),
     ],
     "scores_are": Annotated[
         list[str] | None, typer.Option(metavar="KIND", help=f"{', '.join(SCORE_KINDS)}. Repeat it.")
@@ -99,7 +108,7 @@ class Workers:
 class Pins:
     points: Annotated[
         list[str] | None,
-        typer.Option("--pin", metavar="X,Y=LABEL", help="Fix the label at a pixel. Repeat it."),
+        typer.Option("--pin", metavar="X,Y[,Z]=LABEL", help="Fix the label at a pixel. Repeat it."),
     ] = None
     pin_mask: Annotated[
         Path | None,
@@ -168,7 +177,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         else:
             options.append(parameter)
     own = {each.name for each in options}
-    assumed = ["crs", "exif", "palette"] if own & {"masks", "scores"} else []
+    assumed = list(_OF_ANY_FILE) if own & {"masks", "scores"} else []
     assumed += ["scores_are"] if "scores" in own else []
     assumed += ["segments_are"] if "segments" in own else []
     options += [
@@ -197,8 +206,10 @@ def check_objects(path: Path | None, inputs: int) -> None:
             raise InputError(f"--objects writes one file, but there are {inputs} inputs")
 
 
-def point(text: str, option: str) -> tuple[int, int]:
-    return _two_numbers(text, ",", option, "120,45")
+def point(text: str, option: str) -> tuple[int, ...]:
+    if re.fullmatch(r"\s*\d+\s*(,\s*\d+\s*){2}", text):
+        return tuple(map(int, text.split(",")))
+    return _two_numbers(text, ",", option, "120,45, or three in a volume")
 
 
 def _two_numbers(text: str, between: str, option: str, example: str) -> tuple[int, int]:

@@ -14,8 +14,11 @@ from pathlib import Path
 from csp_iu.errors import InputError
 from csp_iu.io.pairing import paired_by_name
 from csp_iu.io.paths import (
+    CASE_FOLDER,
     CLASS_LISTS,
     POLYGON_SUFFIXES,
+    VOLUME_SUFFIXES,
+    case_of,
     holding_file,
     holds_polygons,
     is_matrix,
@@ -24,18 +27,19 @@ from csp_iu.io.paths import (
     reading,
     stem_of,
     suffix_of,
+    volume_files,
 )
 from csp_iu.io.pixels.formats import ARRAY_SUFFIXES, TABLE_SUFFIXES, TIFF_SUFFIXES
 from csp_iu.io.pixels.sidecars import sidecars
 from csp_iu.io.runs.earlier import EARLIER_FOLDER
 from csp_iu.io.runs.names import DEFAULT_FOLDER, INDEX, LABELS_NAME, NAME_FOR_PEOPLE
 from csp_iu.io.runs.register import has_register, locked_register
+from csp_iu.language.label_tables import plain_name
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
 _ENVI_SUFFIXES = (".bsq", ".bil", ".bip", ".dat", ".envi")
 _MAP_SUFFIXES = (*TIFF_SUFFIXES, ".jp2", ".j2k", ".vrt", ".img", ".asc", *_ENVI_SUFFIXES)
-VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".seg.nrrd", ".seg.nhdr")
 _NUMBER_SUFFIXES = (*_MAP_SUFFIXES, *ARRAY_SUFFIXES, *VOLUME_SUFFIXES)
 IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_NUMBER_SUFFIXES)
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
@@ -51,6 +55,7 @@ SUFFIXES = {
 
 _HIDDEN = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _NOTES = (*CLASS_LISTS, "notes.txt", "readme.txt")
+_NNUNET_NOTES = ("dataset.json", "plans.json", "predict_from_raw_data_args.json")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd")
 _MOST_NAMES_SHOWN = 10
 
@@ -58,19 +63,24 @@ _log = logging.getLogger(__name__)
 
 
 def find_inputs(
-    paths: Iterable[str | PathLike[str]], suffixes: Collection[str] = IMAGE_SUFFIXES
+    paths: Iterable[str | PathLike[str]],
+    suffixes: Collection[str] = IMAGE_SUFFIXES,
+    labels: Collection[str] = (),
 ) -> list[Path]:
     """Each file once, and in place of a folder its files with these suffixes, in name order.
 
     Among masks, a COCO file stands for a mask of each of its images. A name that no file has may be
-    a pattern, such as `*_mask.png`.
+    a pattern, such as `*_mask.png`. A folder is itself one input if it has a volume that is named
+    after one of the `labels`.
     """
     found: dict[Path, Path] = {}
     for path in (each for given in map(Path, paths) for each in _matching(given)):
         with reading(path):
             holding_file(path).stat()
-            if path.is_dir():
-                files = _files_in(path, suffixes)
+            if _holds_structures(path, labels):
+                files = [path]
+            elif path.is_dir():
+                files = _files_in(path, suffixes, labels)
             elif suffixes == MASK_SUFFIXES and path.suffix.lower() == ".json":
                 files = _masks_in(path) or [path]
             else:
@@ -84,12 +94,13 @@ def pair_by_stem(
     inputs: Sequence[Path],
     partners: str | PathLike[str],
     suffixes: Collection[str] = MASK_SUFFIXES,
+    labels: Collection[str] = (),
 ) -> Sequence[Path | None]:
     """Each input's partner: the one file given, or the one of its name in a folder or COCO file.
 
     One file of polygons may serve many inputs as segments, since each takes the part it covers.
     """
-    files = find_inputs([partners], suffixes)
+    files = find_inputs([partners], suffixes, labels)
     if files != [Path(partners)]:
         return paired_by_name(inputs, files, Path(partners))
     if len(inputs) > 1 and not (suffixes == SEGMENT_SUFFIXES and holds_polygons(files[0])):
@@ -115,9 +126,10 @@ def note_passed_over(
         if file.suffix.lower() == ".json" and None not in names
     }
     for place in {Path(each).resolve(): Path(each) for each in filter(None, given)}.values():
-        if place.is_dir():
+        if place.is_dir() and _identity(place) not in files:
             folder = place.resolve()
-            inside = {file for file in files if file.parent == folder}
+            cases = (file.parent if file.name == CASE_FOLDER else file for file in files)
+            inside = {file for file in (*files, *cases) if file.parent == folder}
             names = _unused_in(place, inside) + _named_like_results(place, inside)
             names += [f"{file.name}/{name}" for file in inside for name in unused.get(file, ())]
         else:
@@ -131,18 +143,25 @@ def output_stems(inputs: Sequence[Path]) -> list[str]:
 
     Stems that differ only in case count as the same, as they do on Windows and macOS.
     """
-    taken = {stem_of(path).casefold() for path in inputs}
+    own = _case_stems(inputs)
+    taken = set(map(str.casefold, own))
     uses: Counter[str] = Counter()
     stems = []
-    for path in inputs:
-        stem = stem_of(path)
+    for first in own:
+        stem = first
         uses[stem.casefold()] += 1
         if (use := uses[stem.casefold()]) > 1:
-            numbered = (f"{stem_of(path)}-{number}" for number in count(use))
+            numbered = (f"{first}-{number}" for number in count(use))
             stem = next(each for each in numbered if each.casefold() not in taken)
             taken.add(stem.casefold())
         stems.append(stem)
     return stems
+
+
+def _case_stems(inputs: Sequence[Path]) -> list[str]:
+    """nnU-Net's `a_0000.nii.gz` is case `a`, unless such numbers tell the inputs apart."""
+    are_cases = all(case_of(each) != stem_of(each) for each in inputs)
+    return list(map(case_of if are_cases else stem_of, inputs))
 
 
 def is_pattern(path: Path) -> bool:
@@ -159,7 +178,31 @@ def _matching(path: Path) -> list[Path]:
     return matches
 
 
-def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+def _holds_structures(path: Path, labels: Collection[str]) -> bool:
+    if not labels or not path.is_dir():
+        return False
+    stems = {plain_name(stem_of(each)) for each in volume_files(path)}
+    return not stems.isdisjoint(map(plain_name, labels))
+
+
+def _cases_among(entries: list[Path], labels: Collection[str]) -> list[Path]:
+    """The folders of structures, each a case's own or its `segmentations`."""
+    folders = (each for entry in entries if entry.is_dir() for each in (entry, entry / CASE_FOLDER))
+    return [each for each in folders if _holds_structures(each, labels)]
+
+
+def _without_nnunet_twins(files: list[Path], are_scores: bool) -> list[Path]:
+    """nnU-Net saves `a.npz` beside `a.nii.gz`. Only one of the two is wanted."""
+    volumes = {stem_of(each) for each in files if suffix_of(each) in VOLUME_SUFFIXES}
+    twins = {each.stem for each in files if each.suffix == ".npz" and each.stem in volumes}
+    return [
+        each
+        for each in files
+        if stem_of(each) not in twins or (each.suffix == ".npz") == are_scores
+    ]
+
+
+def _files_in(folder: Path, suffixes: Collection[str], labels: Collection[str]) -> list[Path]:
     entries = _entries(folder)
     with_header = {entry.stem for entry in entries if entry.suffix.lower() == ".hdr"}
     files = [
@@ -171,6 +214,7 @@ def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
         files = _masks_among(files)
     elif suffixes == SEGMENT_SUFFIXES:
         files = [file for file in files if file.suffix.lower() != ".json" or _is_geojson(file)]
+    files = _without_nnunet_twins(files, suffixes == SCORE_SUFFIXES) + _cases_among(entries, labels)
     if not files:
         held = f"it holds {_listed(_unused_in(folder, set()))}" if entries else "it is empty"
         raise InputError(f"no file directly in this folder can be used here; {held}", folder)
@@ -241,6 +285,9 @@ def _unused_in(folder: Path, used: set[Path]) -> list[str]:
             names.update(stem_of(file) + suffix for suffix in _SHAPEFILE_PARTS)
         elif file.suffix.lower() == ".txt":
             names.update(CLASS_LISTS)
+        elif suffix_of(file) in (*VOLUME_SUFFIXES, ".npz"):
+            twins = VOLUME_SUFFIXES if file.suffix == ".npz" else (".npz",)
+            names.update((*_NNUNET_NOTES, *(stem_of(file) + each for each in (".pkl", *twins))))
     return [
         f"{entry.name}/" if entry.is_dir() else entry.name
         for entry in others

@@ -2,36 +2,92 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.errors import InputError
-from csp_iu.io.paths import reading, source_path
-from csp_iu.io.pixels.alignment import pixels_under, require_same_grid, require_same_ground
-from csp_iu.io.pixels.formats import PixelSource, read_stored
-from csp_iu.io.pixels.plain_arrays import as_volume
+from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
+from csp_iu.io.pixels.alignment import (
+    Footprint,
+    OnGrid,
+    pixels_under,
+    require_same_grid,
+    require_same_ground,
+)
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import Stored, distinct_values, note_left_out
 from csp_iu.io.tables import folded
-from csp_iu.scene.raster import COLOURS, Raster, valid_in_all
+from csp_iu.io.volumes.reading import read_pixels_or_voxels
+from csp_iu.scene.raster import COLOURS, Raster, Reading, valid_in_all
 from csp_iu.scene.region_features import RESERVED
 
 _BAND_NAME = re.compile(r"(?!(band|layer)_?\d+$)[a-z]\w*")
-_BANDS_OF_A_VOLUME = (
-    "for a volume, give Scene.from_image one array of (depth, height, width, bands), and name "
-    "the bands under `bands`"
-)
+_MOST_CHANNELS = 4  # of a picture
+
+_Partner = TypeVar("_Partner", bound=OnGrid)
 
 _log = logging.getLogger(__name__)
 
 
-def read_image(source: PixelSource) -> Raster:
-    """An image as a viewer shows it. Naming its bands gives the values that it stores."""
-    stored = as_volume(source, lambda _: True) or read_stored(source)
+def read_image(source: PixelSource, grid: OnGrid | None = None) -> Raster:
+    """An image as a viewer shows it. Naming its bands gives the values that it stores.
+
+    `grid` is a partner's, which may show it to be a volume, or say how that lies.
+    """
+    stored = read_pixels_or_voxels(source, _could_be_picture, grid)
+    raster = _raster_of(stored)
+    if stored.as_plane is not None:
+        other = Reading(stored.as_plane.pixels.shape[-1], partial(_raster_of, stored.as_plane))
+    elif stored.as_volume is not None and grid is None:
+        other = Reading(1, partial(_volume_of, stored.as_volume))
+    else:
+        return raster
+    return replace(raster, otherwise=other)
+
+
+def read_image_with(
+    image: PixelSource,
+    partner: PixelSource,
+    read_partner: Callable[[OnGrid | None], _Partner],
+    finish: Callable[[Raster], Raster],
+) -> tuple[Raster, _Partner]:
+    """An image and its mask or segments. Whichever says more of their grid is read first.
+
+    `finish` names the image's bands, or adds to them.
+    """
+    path, hint = source_path(partner), None
+    if path is not None and (holds_annotations(path) or holds_polygons(path)):
+        raster = read_image(image, Footprint((0, 0)))  # Shapes lie in a plane.
+    elif path is None:
+        shape = partner.shape if isinstance(partner, np.ndarray) else ()
+        if len(shape) == 2 or (len(shape) == 3 and shape[2] > _MOST_CHANNELS and shape[0] > 1):
+            hint = Footprint(shape)
+        raster = read_image(image, hint)
+    else:
+        given = read_partner(None)
+        raster = read_image(image, given)
+        if raster.placement is None or (given.placement and given.placement.is_oriented):
+            return finish(raster), given
+    raster = finish(raster)
+    return raster, read_partner(raster)
+
+
+def _could_be_picture(array: NDArray[Any]) -> bool:
+    """A cube of many bands and a volume look alike, so only a user's word makes it a volume."""
+    return True
+
+
+def _volume_of(read: Callable[[], Stored]) -> Raster:
+    return _raster_of(read())
+
+
+def _raster_of(stored: Stored) -> Raster:
     with reading(stored.path):
         shown, bands = _as_shown(stored), _as_bands(stored)
         raster = bands if shown is None else replace(shown, as_bands=bands)
@@ -45,9 +101,9 @@ def read_image(source: PixelSource) -> Raster:
 
 def add_layers(image: Raster, sources: Mapping[str, PixelSource]) -> Raster:
     """The image with further named bands, such as height, from single-band files on its ground."""
-    if len(image.shape) > 2:
-        raise InputError(f"layers need an image of two dimensions; {_BANDS_OF_A_VOLUME}")
-    layers = {name: _read_band(name, source) for name, source in sources.items()}
+    if not sources:
+        return image
+    layers = {name: _read_band(name, source, image) for name, source in sources.items()}
     return image.with_layers(_stacked(layers, sources, image, "the image"))
 
 
@@ -60,13 +116,12 @@ def read_bands(sources: Mapping[str, PixelSource]) -> Raster:
     return _stacked(bands, sources, bands[finest], f"band '{finest}'")
 
 
-def _read_band(name: str, source: PixelSource) -> Raster:
-    stored = read_stored(source)
+def _read_band(name: str, source: PixelSource, grid: OnGrid | None = None) -> Raster:
+    stored = read_pixels_or_voxels(source, lambda array: array.shape[2] <= _MOST_CHANNELS, grid)
     with reading(stored.path):
         band = _as_bands(_without_colours(stored))
         if (count := band.pixels.shape[-1]) != 1:
-            hint = f"; {_BANDS_OF_A_VOLUME}" if stored.bare or stored.is_stack else ""
-            raise InputError(f"band '{name}' must be one band, but this has {count}{hint}")
+            raise InputError(f"band '{name}' must be one band, but this has {count}")
     note_left_out(stored.path, band.valid)
     return band
 
@@ -75,6 +130,8 @@ def _without_colours(stored: Stored) -> Stored:
     """A grey picture that was saved as RGB, or with a palette of greys, as its levels."""
     # In other formats a palette is only a way to show the values.
     may_be_compressed = stored.path is not None and stored.path.suffix.lower() in (".gif", ".png")
+    if stored.placement is not None:
+        return stored
     if (palette := stored.palette) is None or not may_be_compressed:
         return stored.without_copies()
     used = palette[distinct_values(stored.pixels[..., 0], stored.valid()), :3]
@@ -96,6 +153,7 @@ def _stacked(
         tuple(bands),
         grid.georeference or next(filter(None, (band.georeference for band in fitted)), None),
         grid.orientation,
+        placement=grid.placement,
     )
 
 
@@ -104,6 +162,9 @@ def _resampled(
 ) -> Raster:
     """The band's nearest pixels on this grid, so that no value is made up."""
     path = source_path(source)
+    if band.placement or grid.placement:
+        require_same_grid(grid, band, grid_name, name, path)
+        return band
     (rows, columns), (height, width) = band.shape, grid.shape
     is_whole_multiple = rows * width == columns * height and not max(rows, height) % min(
         rows, height
@@ -150,9 +211,11 @@ def _as_bands(stored: Stored) -> Raster:
         raster = Raster.from_array(_scaled(stored.pixels, stored), stored.has_data())
     else:
         raster = Raster.from_array(_scaled(stored.channels, stored), stored.valid())
-    if stored.pixels.shape[-1] == 4 and stored.pixels.dtype == np.uint8 and not stored.has_alpha:
+    is_photo = stored.placement is None and stored.pixels.dtype == np.uint8
+    if stored.pixels.shape[-1] == 4 and is_photo and not stored.has_alpha:
         raster = replace(raster, bands=None if stored.is_stack else (*COLOURS, "band4"))
-    if stored.placement is not None:  # A scan's intensities are measurements, and not colours.
+    # A scan's intensities are measurements, and not colours.
+    if stored.placement is not None and (stored.path is not None or raster.pixels.shape[-1] != 3):
         raster = replace(raster, bands=raster.band_names)
     return _placed(raster, stored)
 

@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Bools, Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, first_pixel
+from csp_iu.io.file_legends import values_by_name
+from csp_iu.io.pixels.stored import Stored, colour_codes, first_pixel
 from csp_iu.language.knowledge import KnowledgeBase
-from csp_iu.scene.windows import strips
+from csp_iu.scene.runs import painted, run_starts
 
 IGNORED = -1
 _UNKNOWN = -2
 _GREY = 0x010101  # Times a level, the code of that grey.
 _WHITE = 255 * _GREY
+_MOST_IN_A_BYTE = 125  # Labels, with room for the one or two that code adds as marks.
 _MOST_ID = 2**53  # Past this, floats cannot tell whole numbers apart.
 
 _log = logging.getLogger(__name__)
@@ -88,13 +90,17 @@ def decode(stored: Stored, valid: Bools | None, kb: KnowledgeBase) -> tuple[Ints
     """Label positions (H, W), and the first legend that accounts for every valid pixel."""
     codes = stored.codes("a mask")
     codes = codes.astype(np.uint8) if codes.dtype == bool else codes
-    used = distinct_values(codes, valid)
+    starts = run_starts(codes[..., None], valid)
+    is_kept = slice(None) if valid is None else valid.ravel()[starts[:-1]]
+    keys = codes.ravel()[starts[:-1]][is_kept]
+    used = np.unique(keys)
     readings = list(_Entries(stored, used, kb).readings())
     complete = [each for each in readings if _UNKNOWN not in each[1]]
     legend, labels = (complete or readings)[0]
-    positions = _look_up(codes, used, labels)
-    if valid is not None:
-        positions[~valid] = IGNORED
+    fits_a_byte = codes.ndim > 2 and len(kb.labels) <= _MOST_IN_A_BYTE
+    by_run = np.full(len(starts) - 1, IGNORED, np.int8 if fits_a_byte else np.int16)
+    by_run[is_kept] = labels[np.searchsorted(used, keys)]
+    positions = painted(starts, by_run).reshape(codes.shape)
     if not complete:
         problem = _describe_unknown(stored, positions == _UNKNOWN, legend, kb)
         raise InputError(problem, stored.path)
@@ -118,7 +124,9 @@ class _Entries:
     def readings(self) -> Iterator[_Reading]:
         """Legends in order of authority, each with the labels that it gives the entries."""
         stored, used = self._stored, self._used
-        if self._kb.instance_label is not None:
+        if stored.structures and (legend := self._named_legend()) is not None:
+            yield legend, legend.labels_of(used)
+        elif self._kb.instance_label is not None:
             yield self._reading_with_ids()
         elif stored.palette is not None:
             yield from self._palette_readings(colour_codes(stored.palette[used]))
@@ -136,6 +144,16 @@ class _Entries:
                 yield from (
                     each for each in readings if not stored.levels or IGNORED not in each[1]
                 )
+
+    def _named_legend(self) -> Legend | None:
+        """From the file's own legend. Its structures that are no labels are ignored, or are ids."""
+        entries, rest = self._stored.structures, self._kb.instance_label
+        codes = values_by_name(entries, self._kb, self._used.tolist(), self._stored.path)
+        if codes is None:
+            return None
+        others = [0, *(each.value for each in entries if rest is None)]
+        ignored = {*self._by_value.ignored, *others}.difference(*codes)
+        return Legend(tuple(codes), tuple(sorted(ignored)), rest=rest)
 
     def _reading_with_ids(self) -> _Reading:
         """Any reading accounts for every pixel here, so the file's form must choose one."""
@@ -234,29 +252,19 @@ class _Entries:
         return len(np.unique(known)) == len(known) > int((labels == _UNKNOWN).sum())
 
 
-def _look_up(codes: NDArray[Any], used: NDArray[Any], labels: NDArray[np.int16]) -> Ints:
-    """Each pixel's label. One whose code is not among `used` gets any."""
-    if codes.dtype.kind == "u" and codes.itemsize <= 2:
-        table = np.zeros(256**codes.itemsize, np.int16)
-        table[used] = labels
-        positions = np.empty(codes.shape, np.int16)
-        for rows in strips(codes.shape):  # `take` is quick, but widens all its indices at once.
-            table.take(codes[rows], out=positions[rows], mode="wrap")
-        return positions
-    return np.asarray(np.append(labels, np.int16(IGNORED))[np.searchsorted(used, codes)])
-
-
 def _is_jpeg(stored: Stored) -> bool:
     return stored.path is not None and stored.path.suffix.lower() in (".jpg", ".jpeg")
 
 
 def _describe_unknown(stored: Stored, unknown: Bools, legend: Legend, kb: KnowledgeBase) -> str:
-    pixel, place = first_pixel(unknown)
+    pixel, place = first_pixel(unknown, stored.placement)
     value = stored.channels[pixel]
     cause = ". JPEG blends a mask's values; save it as PNG" if _is_jpeg(stored) else ""
     if legend != colour_legend(kb):
         if not float(value[0]).is_integer():
             return f"a mask must hold whole numbers, but {place} holds {value[0]:g}"
+        if name := {each.value: each.name for each in stored.structures}.get(int(value[0])):
+            cause += f". The file's legend calls it {name}, and labels with such names need neither"
         return (
             f"the value {int(value[0])} at {place} is no label's; "
             f"give it to a label as its `value`, or list it under `ignore`{cause}"

@@ -16,10 +16,11 @@ from csp_iu.geodesy import Georeference
 from csp_iu.io.legends import IGNORED, Legend, colour_legend, decode, value_legend
 from csp_iu.io.paths import holds_annotations, source_path
 from csp_iu.io.pixels.alignment import OnGrid
-from csp_iu.io.pixels.formats import PixelSource, read_stored, write_stored
-from csp_iu.io.pixels.plain_arrays import as_volume
+from csp_iu.io.pixels.formats import PixelSource, write_stored
 from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, note_left_out
+from csp_iu.io.volumes.reading import read_codes
 from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.language.label_tables import LegendEntry
 from csp_iu.placement import Placement
 from csp_iu.scene import mask_objects
 from csp_iu.scene.spreading import nearest_old_pixels
@@ -56,9 +57,9 @@ class Mask:
     @cached_property
     def void(self) -> Bools | None:
         """The pixels that `ignore` lists, as against nodata. None if there are none."""
-        void: Bools = self.labels == IGNORED
-        if self.shapes is not None or not void.any():
+        if self.shapes is not None or self.labels.min() > IGNORED:
             return None
+        void: Bools = self.labels == IGNORED
         if (valid := self.stored.valid()) is not None:
             void &= valid
         return void if void.any() else None
@@ -84,14 +85,15 @@ class Mask:
     @cached_property
     def codes(self) -> Ints:
         """Each labelled pixel's code in the legend. For a label with instances, that is its id."""
-        stored, is_labelled = self.stored, self.labels != IGNORED
+        return np.where(self.labels != IGNORED, self._stored_codes(), 0).astype(np.int64)
+
+    def _stored_codes(self) -> NDArray[Any]:
+        stored = self.stored
         if not self.legend.by_colour or stored.channels.shape[-1] == 3:
-            codes = stored.codes("a mask")
-        elif stored.palette is not None:
-            codes = colour_codes(stored.palette)[stored.pixels[..., 0]]
-        else:
-            codes = colour_codes(stored.channels.repeat(3, axis=-1))
-        return np.where(is_labelled, codes, 0).astype(np.int64)
+            return stored.codes("a mask")
+        if stored.palette is not None:
+            return np.asarray(colour_codes(stored.palette)[stored.pixels[..., 0]])
+        return colour_codes(stored.channels.repeat(3, axis=-1))
 
     def spare_ids(self) -> Iterator[int]:
         """Codes that mean nothing yet, in this mask or in its legend."""
@@ -114,7 +116,7 @@ class Mask:
         if not changed.any():
             return stored
         if not all(self.legend.codes[position] for position in np.unique(labels[changed])):
-            picture = _label_picture(labels, kb, self.georeference, ids)
+            picture = _label_picture(labels, kb, self.georeference, ids, self.placement)
             return _keeping_void(picture, self.void_if_erased, kb)
         new_codes = self._new_codes(labels, changed, kb, ids)
         codes, first, which = np.unique(new_codes, return_index=True, return_inverse=True)
@@ -126,8 +128,16 @@ class Mask:
             problem = f"'{name}' cannot be written, since its value is this mask's nodata"
             raise InputError(f"{problem}; give the mask another nodata value", stored.path)
         pixels = stored.pixels.copy()
-        pixels[changed, : values.shape[1]] = values[which]
-        return replace(stored, pixels=pixels)
+        cells = np.flatnonzero(changed)  # Far quicker than a mask of several axes.
+        pixels.reshape(-1, pixels.shape[-1])[cells, : values.shape[1]] = values[which]
+        if not stored.structures:
+            return replace(stored, pixels=pixels)
+        listed = {0, *(each.value for each in stored.structures)}
+        written = zip(codes.tolist(), (kb.labels[at] for at in positions), strict=True)
+        new = [
+            LegendEntry(each.name, code, each.color) for code, each in written if code not in listed
+        ]
+        return replace(stored, pixels=pixels, structures=(*stored.structures, *new))
 
     def _new_codes(self, labels: Ints, changed: Bools, kb: KnowledgeBase, ids: Ints | None) -> Ints:
         """Each changed pixel's: that of the object which it joins, or else its label's first."""
@@ -135,16 +145,24 @@ class Mask:
         codes = np.array([own[0] if own else 0 for own in self.legend.codes])[positions]
         if any(len(own) > 1 for own in self.legend.codes):
             sources = nearest_old_pixels(labels, changed, kb.connectivity)
-            codes = np.where(sources < 0, codes, self.codes.ravel()[sources])
+            codes[sources >= 0] = self._stored_codes().flat[sources[sources >= 0]]
         if ids is not None:
             codes = np.where(positions == kb.instance_label, ids[changed], codes)
         return np.asarray(codes)
+
+    def _nearest_to(self, erased: Bools) -> tuple[Ints, ...]:
+        """A distance transform takes 12 bytes a voxel, so a volume is first searched locally."""
+        if erased.ndim > 2 and self.stored.valid() is None:
+            unlabelled = (erased | (self.labels == IGNORED)).view(np.int8)
+            if (sources := nearest_old_pixels(unlabelled, erased, 8)).min() >= 0:
+                return np.unravel_index(sources, self.shape)
+        return tuple(self._nearest_unlabelled[:, erased])
 
     def _with_ignored(self, erased: Bools) -> Stored:
         """Each erased pixel copies the nearest ignored one, however the file marks those."""
         if not erased.any():
             return self.stored
-        sources = tuple(self._nearest_unlabelled[:, erased])
+        sources = self._nearest_to(erased)
         pixels, gaps = self.stored.pixels.copy(), self.stored.gaps
         pixels[erased] = pixels[sources]
         if gaps is not None:
@@ -169,7 +187,7 @@ def read_mask(
         instances = None if kb.instance_label is None else shapes.numbered(kb.instance_label)
         picture = _label_picture(drawn, kb, grid.georeference if grid else None, instances)
         return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation, shapes)
-    stored = as_volume(source, partial(_could_be_colours, kb)) or read_stored(source)
+    stored = read_codes(source, partial(_could_be_colours, kb), grid, kb)
     greys_are_ids = kb.instance_label is not None and not any(colour_legend(kb).codes)
     if (stored.channels.dtype != np.uint8 or greys_are_ids) and not stored.is_stack:
         stored = stored.without_copies()  # They cannot be colours.
@@ -213,15 +231,21 @@ def write_labels(
     georeference: Georeference | None = None,
     instances: Ints | None = None,
     void: Bools | None = None,
+    placement: Placement | None = None,
 ) -> None:
     """Write label positions (H, W) as their values, with their colours.
 
     -1 becomes nodata, but where it is `void` it is written as something that `ignore` lists.
     """
-    write_stored(path, _keeping_void(_label_picture(labels, kb, georeference, instances), void, kb))
+    picture = _label_picture(labels, kb, georeference, instances, placement)
+    write_stored(path, _keeping_void(picture, void, kb))
 
 
-def labels_suffix(kb: KnowledgeBase, georeference: Georeference | None = None) -> str:
+def labels_suffix(
+    kb: KnowledgeBase, georeference: Georeference | None = None, placement: Placement | None = None
+) -> str:
+    if placement is not None:
+        return str(placement.form.for_labels().suffix)
     fits_a_palette = _values(kb).dtype == np.uint8 and kb.instance_label is None
     return ".png" if georeference is None and fits_a_palette else ".tif"
 
@@ -266,7 +290,13 @@ def _label_picture(
     kb: KnowledgeBase,
     georeference: Georeference | None,
     instances: Ints | None = None,
+    placement: Placement | None = None,
 ) -> Stored:
+    if placement is not None:
+        placement = replace(placement, form=placement.form.for_labels())
+        legend = tuple(LegendEntry(each.name, each.value, each.color) for each in kb.labels)
+        voxels = label_values(labels, kb, instances)[..., None]
+        return Stored(voxels, placement=placement, structures=legend)
     values, palette = _values(kb), None
     if values.dtype in (np.uint8, np.uint16) and kb.instance_label is None:
         palette = np.full((np.iinfo(values.dtype).max + 1, 4), (0, 0, 0, 255), np.uint8)
@@ -302,11 +332,13 @@ def _with_room_for(
     rgb = codes[:, None] >> [16, 8, 0] & 255
     if stored.palette is not None:
         return _with_palette_entries(stored, stored.palette, rgb)
-    if stored.channels.shape[2] == 3:
+    if stored.channels.shape[-1] == 3:
         return stored, rgb
     if not np.ptp(rgb, axis=1).any():
         return stored, rgb[:, :1]
-    return replace(stored, pixels=np.dstack([stored.channels] * 2 + [stored.pixels])), rgb
+    return replace(
+        stored, pixels=np.concatenate([stored.channels] * 2 + [stored.pixels], axis=-1)
+    ), rgb
 
 
 def _with_values(stored: Stored, values: Ints, colours: Ints) -> Stored:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csp_iu.errors import InputError
-from csp_iu.io.runs.partials import partial_path
+from csp_iu.io.runs.partials import partial_path, remove
 from csp_iu.io.runs.run import REPLACES_INPUT, current_run, writing
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
                 run.take(partial, path)
     except BaseException:
         with suppress(OSError):
-            partial.unlink()
+            remove(partial)
         raise
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from csp_iu.errors import InputError
-from csp_iu.io.paths import stem_of
+from csp_iu.io.paths import case_of, stem_of
 
 # A core starts after a separator, or where a word meets a number. It ends before a separator.
 _CORE_START = re.compile(r"^|(?<=[\W_])(?=[^\W_])|(?<=[^\W\d_])(?=\d)")
@@ -131,7 +131,7 @@ def _splits(path: Path) -> Iterator[tuple[str, _Affixes]]:
 
 
 def _plain_stem(path: Path) -> str:
-    return stem_of(path).casefold().removesuffix(".labels")
+    return case_of(path).casefold().removesuffix(".labels")
 
 
 def _others(files: Sequence[Path], inputs: Sequence[Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """What a path stands for, and errors that name it."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +10,12 @@ from pathlib import Path
 from csp_iu.errors import CspIuError, InputError, require_type
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".shp")
+VOLUME_SUFFIXES = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd")
 # The files in which YOLO data sets name their classes.
 CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "data.yaml", "data.yml")
 
-_DOUBLE_SUFFIXES = (".nii.gz", ".seg.nrrd", ".seg.nhdr")
+_DOUBLE_SUFFIXES = (".nii.gz", ".seg.nrrd")
+CASE_FOLDER = "segmentations"  # Data sets have one in the folder of each case.
 _HOLDER_SUFFIXES = (".json", ".gpkg")
 _MAY_BE_HELD = re.compile(r"\.(json|gpkg).", re.IGNORECASE)
 _QGIS_LAYER = "|layername="
@@ -31,7 +34,24 @@ def suffix_of(path: Path) -> str:
 
 
 def stem_of(path: Path) -> str:
-    return path.name[: len(path.name) - len(suffix_of(path))]
+    """`31` for `31.nii.gz`. A folder of structures goes by its name, or by its case's."""
+    suffix = suffix_of(path)
+    if suffix[1:2].isalpha() or not path.is_dir():
+        return path.name[: len(path.name) - len(suffix)]
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    return whole.parent.name if whole.name == CASE_FOLDER else whole.name
+
+
+def case_of(path: Path) -> str:
+    """The stem, but without the `_0000` that nnU-Net gives the image of a case."""
+    stem = stem_of(path)
+    return (stem.removesuffix("_0000") or stem) if suffix_of(path) in VOLUME_SUFFIXES else stem
+
+
+def volume_files(folder: Path) -> list[Path]:
+    """The NIfTI and NRRD files in a folder, but for hidden ones."""
+    files = (each for each in folder.iterdir() if suffix_of(each) in VOLUME_SUFFIXES)
+    return sorted(each for each in files if not each.name.startswith("."))
 
 
 def checked_path(name: str, value: str | PathLike[str]) -> Path:

@@ -68,20 +68,28 @@ def as_probabilities(scores: NDArray[Any], name: str) -> NDArray[Any]:
 
 def both_classes(second: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Probabilities (..., 2) from the one output (..., 1) of a binary classifier's file."""
-    low, high = np.fmin.reduce(second, axis=None), np.fmax.reduce(second, axis=None)
+    low = np.fmin.reduce(second, axis=None)
     is_varied = np.max(second, where=second < 0, initial=low) > low  # Nodata would be one value.
     if "logits" in assumed().scores_are or (low < -_OVERSHOOT and is_varied):
         from scipy.special import expit
 
         return np.concatenate([expit(-second), expit(second)], axis=-1)
+    return with_remainder(second, dtype, 0)
+
+
+def with_remainder(scores: NDArray[Any], dtype: np.dtype[Any], position: int) -> NDArray[Any]:
+    """Probabilities from all labels' but one, which is at `position` and takes what is left."""
+    low, high = np.fmin.reduce(scores, axis=None), np.fmax.reduce(scores, axis=None)
     if (certainty := assumed().certainty or _plain_certainty(dtype, high)) is None:
+        what = "this one band" if scores.shape[-1] == 1 else "this set"
         raise InputError(
-            f"this one band of scores runs from {low:g} to {high:g}, which does not show its "
+            f"{what} of scores runs from {low:g} to {high:g}, which does not show its "
             "scale; give --scores-are out-of-100, out-of-255 or the like, or --scores-are logits"
         )
-    _require_within(low, high, certainty)
-    shares = np.clip(second / certainty, 0, 1)
-    return np.concatenate([1 - shares, shares], axis=-1)
+    _require_within(low, np.fmax.reduce(scores.sum(axis=-1), axis=None), certainty)
+    shares = np.clip(scores / certainty, 0, 1)
+    rest = np.clip(1 - shares.sum(axis=-1, keepdims=True), 0, 1)
+    return np.concatenate([shares[..., :position], rest, shares[..., position:]], axis=-1)
 
 
 def _plain_certainty(dtype: np.dtype[Any], high: float) -> int | None:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,12 +21,14 @@ from csp_iu.io.paths import reading, source_path
 from csp_iu.io.pixels.alignment import (
     Footprint,
     OnGrid,
+    require_same_grid,
     require_same_ground,
     rotation_hint,
 )
-from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, read_as_stored
+from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource, plain_array, read_as_stored
+from csp_iu.io.pixels.plain_arrays import from_array, is_from_nnunet
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, note_left_out
-from csp_iu.io.probabilities import as_probabilities, both_classes
+from csp_iu.io.probabilities import as_probabilities, both_classes, with_remainder
 from csp_iu.io.tables import (
     ID_HEADERS,
     as_numbers,
@@ -37,9 +40,11 @@ from csp_iu.io.tables import (
     numbered_otherwise,
     read_cells,
 )
+from csp_iu.io.volumes.arrays import beside
+from csp_iu.io.volumes.scores import scores_by_structure, voxel_scores
+from csp_iu.io.volumes.voxels import slabs
 from csp_iu.language.knowledge import KnowledgeBase, Label
 from csp_iu.placement import Placement
-from csp_iu.scene.windows import strips
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +57,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Probabilities (h, w, L) of pixels, NaN at nodata, or (rows, L) of regions.
+    """Probabilities (..., L) of pixels or voxels, NaN at nodata, or (rows, L) of regions.
 
     Pixel scores keep their own resolution. `ids` has a table's id cells, by line.
     """
@@ -66,7 +71,7 @@ class Scores:
 
     @property
     def of_pixels(self) -> bool:
-        return self.values.ndim == 3
+        return self.values.ndim > 2
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,60 +126,113 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
             return Scores(values, ids, path=path)
         if isinstance(source, np.ma.MaskedArray):  # Its mask must not depend on the axes' order.
             source = np.ma.filled(source.astype(np.float32), np.nan)
-        if isinstance(source, np.ndarray) and source.ndim > 3:
-            _refuse_on_a_volume(grid, kb)
-        stored = read_as_stored(source)
-        if stored.bare and stored.pixels.shape[1:] == (len(kb.labels), 1) and len(kb.labels) > 1:
-            rows = np.array(stored.pixels[..., 0], np.float64, order="C")
-            return Scores(as_probabilities(rows, name), path=path)
-        _refuse_on_a_volume(grid, kb)
-        pixels = _pixel_probabilities(stored, kb, grid, name)
-        scores = Scores(pixels, None, stored.georeference, path, stored.orientation)
-        if grid is not None:
+        if path is not None and path.is_dir():
+            stored, pixels = _by_structure(path, kb)
+        else:
+            stored = _stored_scores(source, kb, grid)
+            if _has_rows(stored, kb):
+                rows = np.array(stored.pixels[..., 0], np.float64, order="C")
+                return Scores(as_probabilities(rows, name), path=path)
+            if stored.placement is None and grid is not None and len(grid.shape) > 2:
+                raise InputError(
+                    "a volume takes scores for each voxel or each region, and these are flat"
+                )
+            pixels = _pixel_probabilities(stored, kb, grid, name)
+        scores = Scores(
+            pixels, None, stored.georeference, path, stored.orientation, stored.placement
+        )
+        if grid is not None and (scores.placement or grid.placement):
+            require_same_grid(
+                grid, scores, "the volume" if grid.placement else "the image", "the scores"
+            )
+        elif grid is not None:
             require_same_ground(grid, scores, "the image", "the scores")
     note_left_out(path, ~np.isnan(pixels[..., 0]))
     return scores
 
 
-def _refuse_on_a_volume(grid: OnGrid | None, kb: KnowledgeBase) -> None:
-    if grid is not None and len(grid.shape) > 2:
-        raise InputError(
-            f"a volume takes scores of shape (regions, {len(kb.labels)}), a row for each region; "
-            "average any scores of voxels over each segment"
-        )
+def _stored_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None) -> Stored:
+    """A volume's come with their channels last. A plane's keep their axes."""
+    path, on_volume = source_path(source), grid is not None and len(grid.shape) > 2
+    if (array := plain_array(source)) is None:
+        stored = read_as_stored(source)
+        if on_volume and stored.as_volume is not None:
+            stored = replace(stored.as_volume(), path=path)
+        return beside(stored, grid)
+    array = array[0] if array.ndim == 5 and len(array) == 1 else array  # A batch of one.
+    if array.ndim == 4 and array.shape[1] == 1 and path is not None and is_from_nnunet(path):
+        array = array[:, 0]  # It gives a flat image a depth of 1.
+    is_volume = (array.ndim == 4 and len(array) > 1) or (on_volume and array.ndim in (3, 4))
+    if not is_volume or array.dtype.kind not in "buif":
+        return replace(from_array(array), path=path)
+    return voxel_scores(array, len(kb.labels), partial(_can_stand_for, kb=kb), grid, path)
+
+
+def _has_rows(stored: Stored, kb: KnowledgeBase) -> bool:
+    """Whether this is a plain array of (regions, labels)."""
+    return stored.bare and stored.pixels.shape[1:] == (len(kb.labels), 1) and len(kb.labels) > 1
+
+
+def _by_structure(folder: Path, kb: KnowledgeBase) -> tuple[Stored, NDArray[np.float32]]:
+    """From a file for each label. One label may have none, and takes what the others leave."""
+    stored, labels = scores_by_structure(folder, kb)
+    values = _as_floats(stored, stored.pixels)
+    if len(labels) == len(kb.labels):
+        return stored, as_probabilities(values, str(folder))
+    (rest,) = set(range(len(kb.labels))) - set(labels)
+    return stored, with_remainder(values, _scale_type(stored, values), rest)
+
+
+def _as_floats(stored: Stored, pixels: NDArray[Any]) -> NDArray[np.float32]:
+    """With the file's scale and offset. A caller's own array is always copied."""
+    if stored.path is None:
+        values = np.array(pixels, np.float32, order="C")
+    else:
+        values = np.require(pixels, np.float32, ["C", "W"])
+    if stored.scaling is not None:
+        scales, offsets = np.transpose(stored.scaling)
+        values *= scales
+        values += offsets
+    return values
+
+
+def _scale_type(stored: Stored, values: NDArray[np.float32]) -> np.dtype[Any]:
+    """The type that hints at the scores' scale. A volume's floats of 0 and 1 come as bytes."""
+    are_shares = stored.scaling or (stored.placement and not values.max() > 1)
+    return values.dtype if are_shares else stored.pixels.dtype
 
 
 def _pixel_probabilities(
     stored: Stored, kb: KnowledgeBase, grid: OnGrid | None, name: str
 ) -> NDArray[np.float32]:
-    """(h, w, L), with NaN at nodata. A caller's own array is always copied."""
+    """(..., L), with NaN at nodata."""
     valid = stored.has_data(in_any_band=stored.nodata == 0)  # A score of 0 is an ordinary one.
     if stored.has_alpha and not stored.bare and stored.channels.shape[2] <= len(kb.labels) != 4:
         valid, count = stored.valid(), stored.channels.shape[2]
         scaling, names = stored.scaling and stored.scaling[:count], stored.descriptions[:count]
         stored = replace(stored, pixels=stored.channels, scaling=scaling, descriptions=names)
     channels = _named_channels(stored.descriptions, kb, name)
-    pixels = _labels_last(stored, kb, grid, are_named=channels is not None)
-    if stored.path is None:
-        values = np.array(pixels, np.float32, order="C")
-    else:
-        values = np.require(pixels, np.float32, ["C", "W"])
+    pixels, count = stored.pixels, stored.pixels.shape[-1]
+    if stored.placement is None:
+        pixels = _labels_last(stored, kb, grid, are_named=channels is not None)
+    elif not (channels or count == len(kb.labels) or _can_stand_for(count, kb)):
+        raise InputError(
+            f"the scores have {count} channel(s), but there are {len(kb.labels)} labels; "
+            "give a channel for each, or a folder with a file for each"
+        )
+    values = _as_floats(stored, pixels)
     if valid is not None:
         np.copyto(values, np.nan, where=~valid[..., None])
-    if stored.scaling is not None:
-        scales, offsets = np.transpose(stored.scaling)
-        values *= scales
-        values += offsets
     if channels is not None:
         return _summed(as_probabilities(_taken(values, [*chain(*channels)]), name), channels)
-    if values.shape[2] == 1 and len(kb.labels) == 2:
+    if values.shape[-1] == 1 and len(kb.labels) == 2:
         _log.info("%s: its one band is read as the score of %s.", name, kb.labels[1].name)
-        return both_classes(values, values.dtype if stored.scaling else pixels.dtype)
+        return both_classes(values, _scale_type(replace(stored, pixels=pixels), values))
     values = as_probabilities(values, name)
-    if values.shape[2] == len(kb.labels):
+    if values.shape[-1] == len(kb.labels):
         return values
     by_value = [list(label.values) for label in kb.labels]
-    if values.shape[2] > sum(map(len, by_value)):
+    if values.shape[-1] > sum(map(len, by_value)):
         _log.info("%s: the channels of the values under `ignore` are not used.", name)
     return _summed(_taken(values, [*chain(*by_value)]), by_value)
 
@@ -303,11 +361,11 @@ def _is_in_proportion(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
 
 def _taken(values: NDArray[np.float32], channels: list[int]) -> NDArray[np.float32]:
     """These channels, in the same memory if they are only reordered."""
-    if len(channels) < values.shape[2]:
-        return values.take(channels, axis=2)
+    if len(channels) < values.shape[-1]:
+        return values.take(channels, axis=-1)
     if channels != sorted(channels):
-        for rows in strips(values.shape):
-            values[rows] = values[rows].take(channels, axis=2)
+        for rows in slabs(values.shape):
+            values[rows] = values[rows].take(channels, axis=-1)
     return values
 
 

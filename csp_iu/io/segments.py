@@ -13,10 +13,10 @@ from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import holds_polygons, reading, source_path
 from csp_iu.io.pixels.alignment import OnGrid
-from csp_iu.io.pixels.formats import PixelSource, read_stored
-from csp_iu.io.pixels.plain_arrays import as_volume
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import UPRIGHT, first_pixel, note_left_out
 from csp_iu.io.vectors.attributes import PolygonTable
+from csp_iu.io.volumes.reading import read_codes
 from csp_iu.placement import Placement
 
 _LARGEST_EXACT_FLOAT = 2.0**53
@@ -54,14 +54,12 @@ def read_segments(source: PixelSource, grid: OnGrid | None = None) -> Segments:
             return _from_polygons(path, grid)
     if grid is not None and isinstance(source, np.ndarray) and source.shape == (1, *grid.shape):
         source = source[0]  # A batch of one, which could pass for a row of colours.
-    may_be_colours = grid is None or len(grid.shape) == 2
-    stored = as_volume(source, lambda array: may_be_colours and _is_picture(array))
-    stored = stored or read_stored(source)
+    stored = read_codes(source, _is_picture, grid)
     ids, valid = stored.codes("segments"), stored.valid()
     if ids.dtype.kind == "f":
         ids = np.where(True if valid is None else valid, ids, 0).astype(np.float64)
         if (wrong := (ids != np.rint(ids)) | (np.abs(ids) > _LARGEST_EXACT_FLOAT)).any():
-            pixel, place = first_pixel(wrong)
+            pixel, place = first_pixel(wrong, stored.placement)
             problem = f"segment ids must be whole numbers, but {place} holds {ids[pixel]:g}"
             raise InputError(problem, stored.path)
     dtype = ids.dtype.newbyteorder("=") if ids.dtype.kind in "iu" else np.dtype(np.int64)

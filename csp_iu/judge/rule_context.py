@@ -65,6 +65,11 @@ class RuleContext:
         self.georeference = graph.geometry.georeference
         self._indexes: dict[tuple[Relation, Expression | None], RelationIndex] = {}
         self._area_limits: dict[Threshold, AreaLimit] = {}
+        if (place := graph.geometry.placement) is not None and place.unknown_sides:
+            for rule in kb.rules:
+                with naming(rule.source):
+                    for word in rule.shape.sides:
+                        graph.geometry.require_known(word)
 
     def holds(self, labels: LabelSet) -> Bools:
         """For each label, whether the set holds it."""

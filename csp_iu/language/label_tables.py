@@ -105,7 +105,7 @@ def _from_json(file: Path, content: dict[str, Any], member: str | None) -> Label
         if member != "labels" and len(tables) > 1:
             example = f"{file.name}/{list(tables)[1]}"
             _log.info("%s: its table '%s' is used; for another, write %s.", file, member, example)
-    entries, groups, ignored = [], {}, []
+    entries, groups, ignored = [], {}, list[int]()
     for key, item in (content if member is None else tables[member]).items():
         values = item if isinstance(item, list) else [item]
         if isinstance(item, str) and (match := _WHOLE_NUMBER.fullmatch(key)):

@@ -11,7 +11,15 @@ import numpy as np
 from csp_iu.arrays import Floats
 from csp_iu.geometry import LINES
 from csp_iu.language.expressions import Expression
-from csp_iu.language.measures import Area, Bound, EdgeContact, Measure, Related, Selection
+from csp_iu.language.measures import (
+    Area,
+    Bound,
+    EdgeContact,
+    Measure,
+    Related,
+    Selection,
+    Succession,
+)
 from csp_iu.language.source import Source
 from csp_iu.language.terms import (
     AT_LEAST_ONE,
@@ -48,6 +56,18 @@ class _Shape:
     @property
     def measures(self) -> list[Measure]:
         return [term for term in self._all_terms if isinstance(term, Measure)]
+
+    @property
+    def sides(self) -> list[str]:
+        """The sides and the directions that it speaks of."""
+        words = [each.direction for each in self.relations]
+        for term in _terms(self):
+            match term:
+                case EdgeBan(side=word) | EdgeContact(side=word) | Succession(side=word):
+                    words.append(word)
+                case Related(edge=word) | Pattern(start=word):
+                    words.append(word)
+        return [word for word in words if word is not None]
 
     @property
     def distances(self) -> list[Quantity]:

@@ -5,7 +5,7 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError
-from csp_iu.io.images import read_image
+from csp_iu.io.images import read_image_with
 from csp_iu.io.masks import Mask, read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
@@ -28,11 +28,13 @@ from csp_iu.structure import Parts, match_model
 def mask_with_image(
     mask: PixelSource, image: PixelSource | None, kb: KnowledgeBase
 ) -> tuple[Mask, Raster | None]:
-    """The image is read first, since annotations that state no size are drawn on its grid."""
-    raster = None if image is None else read_image(image).named(kb.bands)
-    given = read_mask(mask, kb, grid=raster)
-    if raster is not None:
-        require_same_grid(raster, given, file=source_path(image))
+    """Annotations that state no size are drawn on the image's grid."""
+    if image is None:
+        return read_mask(mask, kb), None
+    raster, given = read_image_with(
+        image, mask, lambda grid: read_mask(mask, kb, grid=grid), lambda each: each.named(kb.bands)
+    )
+    require_same_grid(raster, given, file=source_path(image))
     return given, raster
 
 

@@ -85,7 +85,8 @@ def prepare(
     if scene is not None and not isinstance(scene, Scene):
         raise InputError(f"expected a Scene, not {type(scene).__name__}; try Scene.from_image")
     progress.info("measuring regions")
-    scene, kb = scene or Scene(files=()), load_knowledge(knowledge)
+    kb = load_knowledge(knowledge)
+    scene = (scene or Scene(files=())).understood_by(kb)
     owner = scene_owner("interpret", scene, [kb], scores, pins)
     given = None if scores is None else read_scores(scores, kb, scene.footprint)
     graph = _regions(scene, kb, given)

@@ -1,7 +1,9 @@
 """A scene as the user gives it."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -13,7 +15,7 @@ from csp_iu.arrays import Ints
 from csp_iu.errors import InputError, require_type
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
-from csp_iu.io.images import add_layers, read_bands, read_image
+from csp_iu.io.images import add_layers, read_bands, read_image, read_image_with
 from csp_iu.io.paths import checked_path, source_path
 from csp_iu.io.pixels.alignment import Footprint, grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
@@ -24,6 +26,8 @@ from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge, used
 from csp_iu.placement import Placement
 from csp_iu.problem.segment_regions import segment_regions
 from csp_iu.scene import Raster, RegionGraph, intersect, segment
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,10 +61,16 @@ class Scene:
         `layers` are further bands by name, such as height.
         """
         require_type("layers", layers, Mapping | None, "a dict of images by name")
-        raster = None if image is None else read_image(image)
-        if raster is not None and layers:
-            raster = add_layers(raster, layers)
-        return cls._with_segments(raster, segments, image, *(layers or {}).values())
+        if image is None:
+            return cls._with_segments(None, _segments_on(None, segments), segments)
+        finish = partial(add_layers, sources=layers or {})
+        if segments is None:
+            raster, given = finish(read_image(image)), None
+        else:
+            raster, given = read_image_with(
+                image, segments, partial(read_segments, segments), finish
+            )
+        return cls._with_segments(raster, given, segments, image, *(layers or {}).values())
 
     @classmethod
     def from_bands(
@@ -68,7 +78,8 @@ class Scene:
     ) -> Self:
         """From one single-band image for each name, all on the same grid."""
         require_type("bands", bands, Mapping, "a dict of images by name")
-        return cls._with_segments(read_bands(bands), segments, *bands.values())
+        raster = read_bands(bands)
+        return cls._with_segments(raster, _segments_on(raster, segments), segments, *bands.values())
 
     @classmethod
     def from_mask(cls, mask: PixelSource) -> Self:
@@ -91,9 +102,13 @@ class Scene:
 
     @classmethod
     def _with_segments(
-        cls, raster: Raster | None, segments: PixelSource | None, *images: PixelSource | None
+        cls,
+        raster: Raster | None,
+        given: Segments | None,
+        segments: PixelSource | None,
+        *images: PixelSource,
     ) -> Self:
-        given = None if segments is None else read_segments(segments, raster)
+        """`given` was read from `segments`."""
         if raster is not None and given is not None:
             require_same_grid(raster, given, other_name="the segments", file=source_path(segments))
         return cls(raster, given)._read_from(*images, segments)
@@ -137,6 +152,23 @@ class Scene:
         """Whether the regions are given, rather than left to a segmenter."""
         return self.segments is not None or self.graph is not None
 
+    def understood_by(self, kb: KnowledgeBase) -> "Scene":
+        """This scene, once a knowledge base has shown whether its image has slices or bands."""
+        raster = self.raster
+        if raster is None or raster.otherwise is None or self.segments is not None:
+            return self
+        asked = len(kb.bands) if kb.bands else 1 if "grey" in used_features(kb) else None
+        if asked == raster.otherwise.bands:
+            return replace(self, raster=raster.otherwise.read())
+        if asked is None and raster.placement is None:
+            _log.info(
+                "%s is read as %d bands. If it is a volume, give its --spacing, or name its one "
+                "band under `bands`.",
+                self.name,
+                raster.pixels.shape[-1],
+            )
+        return self
+
     def placed(self, georeference: Georeference) -> "Scene":
         """This scene, where another of its files says that it lies."""
         if self.segments is not None:
@@ -173,6 +205,10 @@ class Scene:
                 "this scene is empty; give an image, segments or scores for each pixel"
             )
         return regions_within(segment_as(kb, raster), outlines, raster)
+
+
+def _segments_on(raster: Raster | None, source: PixelSource | None) -> Segments | None:
+    return None if source is None else read_segments(source, raster)
 
 
 def _patches(mask: Segments, kb: KnowledgeBase) -> RegionGraph:

@@ -28,7 +28,8 @@ _log = logging.getLogger(__name__)
 
 def segment_regions(segments: Segments, raster: Raster | None, kb: KnowledgeBase) -> RegionGraph:
     """The regions of a scene that comes with segments."""
-    grid = grid_of(segments, raster)
+    # Points and outputs go by a volume's image, whose file may be turned otherwise.
+    grid = grid_of(raster) if raster and raster.placement else grid_of(segments, raster)
     pieces = RegionGraph.from_segments(segments.ids, raster, segments.valid, grid)
     graph = pieces if segments.are == "pieces" else pieces.joined(pieces.ids)
     if len(graph) < len(pieces):

@@ -122,9 +122,9 @@ class Terms:
             return None
         mask = self.given.mask
         losses = np.log(np.fmax(scores, CONFIDENCE_FLOOR, dtype=np.float32))
-        if scores.shape[:2] != mask.shape:
+        if scores.shape[:-1] != mask.shape:
             losses = losses[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
-        own = np.take_along_axis(losses, mask[..., None], axis=2)
+        own = np.take_along_axis(losses, mask[..., None], axis=-1)
         np.subtract(own, losses, out=losses)
         return np.asarray(np.maximum(losses, LEAST_LOSS, out=losses))
 

@@ -24,7 +24,8 @@ def mask_objects(
     mask: Ints, connectivity: int, raster: Raster | None = None, geometry: Grid | None = None
 ) -> RegionGraph:
     """A region for each object of a mask, whose id is its label. Negative labels are ignored."""
-    graph = RegionGraph.from_segments(mask, raster, mask >= 0, geometry)
+    valid = mask >= 0 if mask.min(initial=0) < 0 else None
+    graph = RegionGraph.from_segments(mask, raster, valid, geometry)
     if connectivity == 4:
         return graph
     return graph.merged(*connected_sets(graph, graph.ids, connectivity))

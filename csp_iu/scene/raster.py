@@ -1,10 +1,10 @@
 """An image's pixels, the names of its bands, and what red, green and blue mean in it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,13 @@ _OVERSHOOT = 0.25  # Resampling, and reflectance, leave floats somewhat outside 
 _DARKEST_PHOTO = 8  # Floats that stay below this are neither plainly 0..1 nor 0..255.
 _STRETCH_PERCENTILES = (2, 98)
 _STRETCH_SAMPLES = 100_000
+
+
+class Reading(NamedTuple):
+    """Another way to read three axes, as slices or as bands, and the bands that it would give."""
+
+    bands: int
+    read: "Callable[[], Raster]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,7 @@ class Raster:
     descriptions: tuple[str, ...] = ()  # What its file calls each band, in lower case.
     placement: Placement | None = None
     as_bands: "Raster | None" = field(default=None, repr=False)
+    otherwise: Reading | None = field(default=None, repr=False)  # if `bands` names so many
     # Naming an image's bands changes their scale, so an image and its layers are also kept apart.
     _parts: "tuple[Raster, Raster] | None" = field(default=None, repr=False)
 
@@ -65,6 +73,7 @@ class Raster:
             self.georeference or layers.georeference,
             self.orientation,
             self.is_stack,
+            placement=self.placement,
             _parts=(self, layers),
         )
 
@@ -79,6 +88,8 @@ class Raster:
             image, layers = self._parts
             own = [name for name in bands if name not in layers.band_names]
             return image.named(own).with_layers(layers)
+        if bands and self.otherwise is not None and len(bands) == self.otherwise.bands:
+            return self.otherwise.read().named(bands)
         if not bands and self.is_stack:
             raise InputError(
                 "the image is a stack of pages; save each as a file or, if they are the bands of "

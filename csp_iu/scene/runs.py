@@ -21,6 +21,8 @@ from csp_iu.graphs import components
 from csp_iu.jit import kernel
 from csp_iu.scene.windows import strips
 
+_CACHED_PIXELS = 2**18  # So many fit the processor's cache, with their comparisons.
+
 
 class Overlaps(NamedTuple):
     """The runs that share columns with a run some fixed step further on, in raster order."""
@@ -228,16 +230,35 @@ class Runs:
 def run_starts(values: NDArray[Any], valid: Bools | None) -> Ints:
     """Where the runs of equal pixels begin in an (..., W, B) array, and then its pixel count."""
     width, bands = values.shape[-2:]
-    flat = values.reshape(-1, bands)
-    begins = np.zeros(len(flat) + 1, bool)
-    for band in range(bands):
-        begins[1:-1] |= flat[1:, band] != flat[:-1, band]
-    if valid is not None:
-        kept = valid.ravel()
-        begins[1:-1] &= kept[1:]
-        begins[1:-1] |= kept[1:] != kept[:-1]
-    begins[::width] = True
-    return np.flatnonzero(begins)
+    flat, kept = values.reshape(-1, bands), None if valid is None else valid.ravel()
+    parts = []
+    for start in range(0, len(flat), _CACHED_PIXELS):
+        stop = min(start + _CACHED_PIXELS, len(flat))
+        begins = np.zeros(stop - start, bool)
+        later, earlier = slice(max(start, 1), stop), slice(max(start, 1) - 1, stop - 1)
+        differs = begins[later.start - start :]
+        for band in range(bands):
+            differs |= flat[later, band] != flat[earlier, band]
+        if kept is not None:
+            differs &= kept[later]
+            differs |= kept[later] != kept[earlier]
+        begins[-start % width :: width] = True
+        parts.append(start + np.flatnonzero(begins))
+    return np.concatenate([*parts, [len(flat)]])
+
+
+def painted(starts: Ints, by_run: NDArray[Any]) -> NDArray[Any]:
+    """Each pixel's value, from its run's. Memory that stays 0 is never touched, and so is free."""
+    flat = np.zeros(starts[-1], by_run.dtype)
+    _fill_runs(starts, by_run, flat)
+    return flat
+
+
+@kernel
+def _fill_runs(starts: Ints, by_run: NDArray[Any], flat: NDArray[Any]) -> None:
+    for run in range(len(by_run)):
+        if by_run[run]:
+            flat[starts[run] : starts[run + 1]] = by_run[run]
 
 
 def _line_starts(shape: tuple[int, ...], starts: Ints) -> Ints:

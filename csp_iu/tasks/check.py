@@ -135,7 +135,9 @@ def check(
     else:
         graph = shape_objects(given.shapes, knowledge, raster, grid_of(given, raster))
     if segments is not None:
-        cut = read_segments(segments, given if given.georeference or raster is None else raster)
+        cut = read_segments(
+            segments, given if given.georeference or given.placement or raster is None else raster
+        )
         require_same_grid(given, cut, "the mask", "the segments", source_path(segments))
         graph = cut_by(cut, graph, knowledge)
     require_features(knowledge, graph)

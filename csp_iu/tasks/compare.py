@@ -130,7 +130,9 @@ def compare(
 def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> Ints:
     if (shape := problem.graph.shape) is None:
         raise InputError("a truth mask needs pixels, and this scene has only tables")
-    grid = (scene and scene.footprint) or Footprint(shape, problem.context.georeference)
+    grid = (scene and scene.footprint) or Footprint(
+        shape, problem.context.georeference, placement=problem.graph.geometry.placement
+    )
     mask = read_mask(truth, problem.kb, grid=grid)
     require_same_grid(grid, mask, "the scene", "the truth", source_path(truth))
     return mask.labels

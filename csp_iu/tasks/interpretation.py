@@ -28,6 +28,7 @@ from csp_iu.io.runs.names import (
     ranked_endings,
 )
 from csp_iu.io.runs.owner import Owner
+from csp_iu.io.volumes.forms import as_given
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import used_features
 from csp_iu.problem import Problem
@@ -188,8 +189,10 @@ class Interpretation(Result):
     @cached_property
     def label_map(self) -> Ints | None:
         """Each pixel's label as its value, as in the label image."""
-        positions = self.position_map
-        return None if positions is None else label_values(positions, self.problem.kb)
+        if (positions := self.position_map) is None:
+            return None
+        values = label_values(positions, self.problem.kb)
+        return as_given(values, self.problem.graph.geometry.placement)
 
     @property
     def shares(self) -> dict[str, float]:
@@ -362,8 +365,6 @@ class Interpretation(Result):
         return self.write_with(self.conflict, outputs)
 
     def write_with(self, conflict: "Conflict | None", outputs: Outputs) -> Iterator[Path]:
-        if (graph := self.problem.graph).shape is not None:
-            graph.geometry.require_plane("saving an interpretation")
         progress.info("writing files")
         files = outputs.files
         for rank, each in enumerate(self.top or [self], 1):
@@ -382,9 +383,10 @@ class Interpretation(Result):
     def _write_labelling(self, files: Mapping[str, Path], rank: int) -> Iterator[Path]:
         kb, place = self.problem.kb, self.problem.context.georeference
         if self.position_map is not None:
-            path = files[ranked(f"labels{labels_suffix(kb, place)}", rank)]
-            voids = self.problem.graph.voids
-            write_labels(path, self.position_map, kb, place, void=voids.void if voids else None)
+            voids, volume = self.problem.graph.voids, self.problem.graph.geometry.placement
+            path = files[ranked(f"labels{labels_suffix(kb, place, volume)}", rank)]
+            void = voids.void if voids else None
+            write_labels(path, self.position_map, kb, place, void=void, placement=volume)
             yield path
         yield write_table(files[ranked(REGIONS, rank)], self.columns())
         if (picture := overlay(self)) is not None:

@@ -24,6 +24,7 @@ from csp_iu.io.pixels.stored import Stored
 from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, REPORT, THUMBNAIL, Outputs
 from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import read_scores
+from csp_iu.io.volumes.forms import as_given
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
 from csp_iu.problem import Pins, PinSources
@@ -83,7 +84,7 @@ class Repair(Result):
         if self.after is None:
             return None
         pixels = self._redrawn(self.after).pixels
-        return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
+        return as_given(pixels[..., 0] if pixels.shape[-1] == 1 else pixels, self.given.placement)
 
     @cached_property
     def changed_pixels(self) -> int:

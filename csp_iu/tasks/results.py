@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from csp_iu.io.paths import checked_path
+from csp_iu.io.paths import case_of, checked_path
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner
@@ -89,7 +89,7 @@ class Result(ABC):
 
     @property
     def stem(self) -> str:
-        return Path(self.owner.name).stem or self.owner.command
+        return (self.owner.name and case_of(Path(self.owner.name))) or self.owner.command
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         """Write the files that have a place in `outputs`, and yield their paths."""

@@ -14,7 +14,16 @@ from tests.docs.pages import DOCS, read, section
 
 PACKAGE = Path(csp_iu.__file__).parent
 COMMANDS = get_command(app).commands
-SHARED = {"--json", "--crs", "--exif", "--palette", "--scores-are", "--segments-are"}
+SHARED = {
+    "--json",
+    "--crs",
+    "--exif",
+    "--palette",
+    "--spacing",
+    "--orientation",
+    "--scores-are",
+    "--segments-are",
+}
 EXPORTS = re.findall(r" as (\w+)", read(PACKAGE / "__init__.pyi"))
 
 

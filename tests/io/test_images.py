@@ -219,13 +219,13 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
         read_image(path)
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.tif"])
-def test_frames_and_pages_are_never_passed_over(tmp_path, kb, name):
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_frames_are_never_passed_over(tmp_path, kb, name):
     first, *rest = (Image.new("L", (6, 5), level) for level in (0, 100, 200))
     first.save(path := tmp_path / name, save_all=True, append_images=rest)
-    with pytest.raises(InputError, match=r"3 (frames|pages)"):
+    with pytest.raises(InputError, match="3 frames"):
         read_mask(path, kb)
-    with pytest.raises(InputError, match=r"frames|pages"):
+    with pytest.raises(InputError, match="frames"):
         Scene.from_image(path).regions(kb)
 
 

@@ -223,8 +223,7 @@ def test_statistics_beside_a_tiff_change_nothing(tmp_path, kb):
     for name in "ab":
         (tmp_path / f"{name}.tif.aux.xml").write_text("<PAMDataset/>")
     assert read_mask(tmp_path / "a.tif", kb).labels.tolist() == [[1, 0]]
-    with pytest.raises(InputError, match="stack of 2 pages"):
-        read_mask(tmp_path / "b.tif", kb)
+    assert_array_equal(read_mask(tmp_path / "b.tif", kb).labels, [SPECK] * 2)
 
 
 def test_what_a_map_calls_its_bands_is_never_belied(geotiff):

@@ -214,8 +214,6 @@ def test_a_volume_loses_its_speck_and_joins_its_fragment():
     speck, neck = sorted(result.changes, key=lambda each: each.pixels)
     assert (speck.at, speck.after, neck.after) == ((48, 1, 1), "background", "car")
     assert neck.pixels >= 2 * 25
-    with pytest.raises(InputError, match="saving a repair needs an image of two dimensions"):
-        result.save("unused")
 
 
 def test_a_soft_rule_on_regions_is_counted_and_mended_where_that_pays():

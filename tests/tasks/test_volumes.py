@@ -47,19 +47,15 @@ def test_a_planar_feature_is_no_misspelling(volume, kb):
         interpret(volume, kb)
 
 
-@pytest.mark.parametrize("shape", [(*SHAPE, 2), (2, *SHAPE), SHAPE])
-def test_scores_for_each_voxel(volume, shape):
-    for scene in (volume, None) if len(shape) == 4 else (volume,):
-        with pytest.raises(InputError, match="a volume"):
-            interpret(scene, KB, np.full(shape, 0.5))
-
-
 @pytest.mark.parametrize("band", [HALVES, HALVES[..., None]])
 def test_bands_and_layers(band):
-    with pytest.raises(InputError, match="a volume"):
-        Scene.from_bands({"stain": band}, HALVES)
-    with pytest.raises(InputError, match="for a volume"):
-        Scene.from_image(COLOURS, HALVES, layers={"stain": band})
+    for scene in (
+        Scene.from_bands({"stain": band}, HALVES),
+        Scene.from_image(COLOURS, HALVES, layers={"stain": band}),
+    ):
+        assert scene.regions(KB).feature("stain").tolist() == [0, 1]
+    with pytest.raises(InputError, match="band 'stain' is 7x6 pixels, but that of the image is"):
+        Scene.from_image(COLOURS, layers={"stain": HALVES[0]})
 
 
 @pytest.mark.parametrize("shape", [(5, 1, 6), (5, 1, 6, 1), (5, 6, 1, 1), (1, 1, 5)])

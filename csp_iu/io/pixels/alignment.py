@@ -67,6 +67,10 @@ def require_same_grid(
     file: str | PathLike[str] | None = None,
 ) -> None:
     """Refuse `other` unless it has the shape of `reference` and lies in the same place."""
+    if max(len(reference.shape), len(other.shape)) > 2:
+        if problem := _mismatch_of_volumes(reference, other, reference_name, other_name):
+            raise InputError(problem, file)
+        return
     if other.shape != reference.shape:
         problem = (
             f"the shape (height, width) of {other_name} is {other.shape}, "
@@ -74,6 +78,27 @@ def require_same_grid(
         )
         raise InputError(problem + rotation_hint(reference, other), file)
     require_same_ground(reference, other, reference_name, other_name, file)
+
+
+def _mismatch_of_volumes(
+    reference: OnGrid, other: OnGrid, reference_name: str, other_name: str
+) -> str | None:
+    ours, theirs = reference.placement or Placement(), other.placement or Placement()
+    if other.shape != reference.shape:
+        sizes = [
+            f"{grid_of(each)} {'voxels' if each.shape[2:] else 'pixels'}"
+            for each in (other, reference)
+        ]
+        return f"the size of {other_name} is {sizes[0]}, but that of {reference_name} is {sizes[1]}"
+    if ours.is_oriented != theirs.is_oriented:
+        plain = other_name if ours.is_oriented else reference_name
+        return f"no orientation is stated for {plain}, as it is for its partner; give --orientation"
+    if (apart := ours.voxels_from(theirs, other.shape)) > _MOST_PIXELS_APART:
+        return (
+            f"the grid of {other_name} is not that of {reference_name}: its corners lie up to "
+            f"{apart:,.1f} voxels away; resample it onto that grid, or give it the same header"
+        )
+    return None
 
 
 def require_same_ground(

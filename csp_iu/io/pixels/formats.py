@@ -28,7 +28,8 @@ from csp_iu.io.pixels.plain_arrays import (
 )
 from csp_iu.io.pixels.sidecars import TIFF_START, header_of, sidecars
 from csp_iu.io.pixels.stored import Stored
-from csp_iu.io.volumes.nifti import read_nifti
+from csp_iu.io.volumes.nifti import NIFTI_START, read_nifti
+from csp_iu.io.volumes.nrrd import NRRD_START, read_nrrd
 
 PixelSource: TypeAlias = str | PathLike[str] | NDArray[Any] | Image.Image
 
@@ -55,15 +56,20 @@ _READERS: dict[bytes, Callable[[Path], Stored]] = {
     rb"P[14f]\s": partial(read_picture, plugin="Ppm"),
     rb"P[2356]\s": read_netpbm,
     TIFF_START: _read_tiff,
-    rb"\x93NUMPY": read_npy,
-    rb"PK\x03\x04": read_npz,
-    rb"\x1f\x8b|[\x5c\x1c][\x01\x02]\0\0|\0\0[\x01\x02][\x5c\x1c]": read_nifti,
+    NIFTI_START: read_nifti,
+    NRRD_START: read_nrrd,
 }
+_ARRAY_READERS = {b"\x93NUMPY": read_npy, b"PK\x03\x04": read_npz}
 
 
 def read_stored(source: PixelSource) -> Stored:
     """The pixels of a file, an array or an open picture, with their bands last."""
-    stored = with_bands_last(read_as_stored(source))
+    return finished(read_as_stored(source))
+
+
+def finished(stored: Stored) -> Stored:
+    """What `read_stored` adds to `read_as_stored`."""
+    stored = with_bands_last(stored)
     if stored.bare and stored.path is not None:  # The file may change, so it is let go.
         return replace(stored, pixels=np.require(stored.pixels, requirements="W"))
     return stored
@@ -75,7 +81,20 @@ def read_as_stored(source: PixelSource) -> Stored:
     with reading(path):
         if isinstance(source, Image.Image):
             return from_picture(source)
-        return from_array(source) if path is None else replace(_read_file(path), path=path)
+        if path is None:
+            return from_array(source)
+        array = plain_array(path)
+        return replace(_read_file(path) if array is None else from_array(array), path=path)
+
+
+def plain_array(source: PixelSource) -> NDArray[Any] | None:
+    """An array, or the one in a NumPy file. None for any other source."""
+    if (path := source_path(source)) is None or not path.is_file():
+        return source if isinstance(source, np.ndarray) else None
+    header = header_of(path)
+    return next(
+        (read(path) for key, read in _ARRAY_READERS.items() if header.startswith(key)), None
+    )
 
 
 def write_stored(path: str | PathLike[str], stored: Stored) -> None:
@@ -85,7 +104,7 @@ def write_stored(path: str | PathLike[str], stored: Stored) -> None:
         raise InputError(f"these labels need a file that ends in {' or '.join(allowed)}", path)
     with atomic_write(path) as temporary:
         if (volume := stored.placement) is not None:
-            volume.form.write(temporary, volume.to_file(stored.pixels[..., 0]))
+            volume.form.write(temporary, stored, volume)
         elif suffix == ".png":
             write_png(temporary, stored)
         elif suffix == ".npy":
@@ -129,7 +148,8 @@ def _read_file(path: Path) -> Stored:
     if path.suffix.lower() in TABLE_SUFFIXES:
         return read_matrix(path)
     raise InputError(
-        "not an image, or not in a format that can be read; use PNG, JPEG, TIFF or .npy"
+        "not an image, or not in a format that can be read; use PNG, JPEG, TIFF or .npy, "
+        "or for a volume NIfTI or NRRD"
     )
 
 

@@ -1,7 +1,7 @@
 """The numbers in a file of pixels, before they are given a meaning."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
@@ -14,8 +14,10 @@ from csp_iu import limits
 from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
+from csp_iu.language.label_tables import LegendEntry
 from csp_iu.placement import Placement
 from csp_iu.scene.raster import valid_in_all
+from csp_iu.scene.runs import run_starts
 
 UPRIGHT = 1  # The EXIF orientation of pixels that are stored as they are shown.
 
@@ -39,6 +41,8 @@ class Stored:
     | bare | a plain array, whose axes nothing names |
     | is_stack | the channels are pages, which may be bands, slices or dates |
     | placement | how a volume lies in its file, and that file's form |
+    | structures | what a legend in the file calls each value |
+    | as_volume, as_plane | the other reading of three axes that may be slices or bands |
     """
 
     pixels: NDArray[Any]
@@ -56,6 +60,9 @@ class Stored:
     bare: bool = False
     is_stack: bool = False
     placement: Placement | None = None
+    structures: tuple[LegendEntry, ...] = ()
+    as_volume: "Callable[[], Stored] | None" = None
+    as_plane: "Stored | None" = None
 
     @property
     def is_placed(self) -> bool:
@@ -171,11 +178,13 @@ def colour_codes(colours: NDArray[Any]) -> NDArray[np.int32]:
 
 def distinct_values(codes: NDArray[Any], valid: Bools | None) -> NDArray[Any]:
     """The values of the valid pixels, in order. Only the first of each run needs sorting."""
-    flat = codes.ravel() if valid is None else codes[valid]
-    return np.unique(np.concatenate([flat[:1], flat[1:][flat[1:] != flat[:-1]]]))
+    firsts = run_starts(codes.reshape(1, -1, 1), valid)[:-1]
+    return np.unique(codes.flat[firsts if valid is None else firsts[valid.flat[firsts]]])
 
 
-def first_pixel(where: Bools) -> tuple[tuple[int, ...], str]:
+def first_pixel(where: Bools, placement: Placement | None = None) -> tuple[tuple[int, ...], str]:
     """The first pixel that is True, as an index and in words."""
     index = tuple(map(int, np.unravel_index(where.argmax(), where.shape)))
-    return index, "pixel " + ", ".join(map("{}={}".format, "xyz", index[::-1]))
+    point = placement.points(np.array([index]), where.shape)[0] if placement else index[::-1]
+    noun = "pixel" if len(index) == 2 else "voxel"
+    return index, f"{noun} " + ", ".join(map("{}={}".format, "xyz", point))

@@ -1,6 +1,7 @@
 """TIFF files that are not maps, through tifffile: scans, microscopy and saved arrays."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,9 +20,11 @@ from csp_iu.io.pixels.maps import read_map
 from csp_iu.io.pixels.photos import upright
 from csp_iu.io.pixels.sidecars import has_sidecars
 from csp_iu.io.pixels.stored import UPRIGHT, Stored, check_size, full_palette, levels_of
+from csp_iu.io.volumes.stacks import Stack
 
 # GeoTIFF's scale, tie points, transformation and keys; GDAL's metadata and nodata; RPCs.
 _MAP_TAGS = (33550, 33922, 34264, 34735, 42112, 42113, 50844)
+_VOLUME_AXES = re.compile("ZCYX|CZYX|ZYX[CS]")
 _ALPHAS = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
 _COLOUR_SPACES = {
     PHOTOMETRIC.SEPARATED: "CMYK",
@@ -45,8 +48,11 @@ def read_tiff(path: Path) -> Stored:
         if has_sidecars(path) and len(images) == 1 and images[0].size == page.size:
             stored = read_map(path, "GTiff")
         else:
-            stored = _with_colours(_read_pages(images), page)
-            stored = replace(stored, descriptions=_channel_names(file, stored.pixels.shape[2]))
+            stored = _read_pages(images, file)
+            names = _channel_names(file, stored.pixels.shape[-1])
+            if stored.placement is not None:
+                return replace(stored, descriptions=names)
+            stored = replace(_with_colours(stored, page), descriptions=names)
         orientation = page.tags.valueof(ExifTags.Base.Orientation, UPRIGHT)
         return stored if stored.georeference else upright(stored, orientation)
 
@@ -89,7 +95,8 @@ def _channel_names(file: tifffile.TiffFile, count: int) -> tuple[str, ...]:
     return tuple(names) if len(names) == count and not isinstance(names, str) else ()
 
 
-def _read_pages(images: list[tifffile.TiffPageSeries]) -> Stored:
+def _read_pages(images: list[tifffile.TiffPageSeries], file: tifffile.TiffFile) -> Stored:
+    """Slices with channels are a volume. Other pages are bands, which may be one `as_volume`."""
     first = images[0]
     if any(series.shape != first.shape for series in images):
         raise InputError(f"this holds {len(images)} images of different sizes; save each as a file")
@@ -97,15 +104,20 @@ def _read_pages(images: list[tifffile.TiffPageSeries]) -> Stored:
     sizes = zip("I" + first.axes, (len(images), *first.shape), strict=True)
     kept = [(axis, size) for axis, size in sizes if size > 1 or axis in "YX"]
     axes, shape = "".join(axis for axis, _ in kept), tuple(size for _, size in kept)
-    if len(shape) > 3:
+    if len(shape) > 3 and not _VOLUME_AXES.fullmatch(axes):
         raise InputError(f"this is a stack of images, of shape {shape}; save each as a file")
     check_size(shape, first.dtype.itemsize)
     arrays = [series.asarray() for series in images]
     pixels = np.atleast_3d((arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape))
+    if len(shape) > 3:
+        return Stack.of(np.moveaxis(pixels, axes.replace("S", "C").index("C"), -1), file)()
+    # Dates are no slices, and neither are the samples of a pixel.
+    may_be_slices = len(shape) == 3 and axes[0] in "ZIQC"
+    stack = Stack.of(pixels[..., None], file) if may_be_slices else None
     # An array that was saved as it stood has its bands last, unless its first axis is shortest.
     if axes.startswith("Y") or (axes[0] == "Q" and shape[0] >= min(shape[1:])):
-        return Stored(pixels)
-    return Stored(np.moveaxis(pixels, 0, -1), is_stack=axes[0] not in "CS")
+        return Stored(pixels, as_volume=stack)
+    return Stored(np.moveaxis(pixels, 0, -1), is_stack=axes[0] not in "CS", as_volume=stack)
 
 
 def _with_colours(stored: Stored, page: tifffile.TiffPage) -> Stored:

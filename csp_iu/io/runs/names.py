@@ -13,7 +13,15 @@ from csp_iu.io.runs.earlier import EARLIER_FOLDER
 DEFAULT_FOLDER = "csp-iu-out"
 INDEX = "index.html"
 
-_VOLUME_LABELS = ("labels.nii.gz", "labels.nii", "labels.nrrd", "labels.seg.nrrd", "labels.npy")
+# The last is a folder, with a file for each structure.
+_VOLUME_LABELS = (
+    "labels.nii.gz",
+    "labels.nii",
+    "labels.nrrd",
+    "labels.seg.nrrd",
+    "labels.npy",
+    "labels",
+)
 LABELS = ("labels.png", "labels.tif", *_VOLUME_LABELS)
 REGIONS, OVERLAY, CONFLICT = "regions.csv", "overlay.png", "conflict.png"
 REPORT, THUMBNAIL = "report.html", "thumbnail.jpg"

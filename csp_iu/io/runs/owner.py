@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from csp_iu.io.paths import holding_file, source_path
+from csp_iu.io.paths import holding_file, source_path, volume_files
 from csp_iu.io.pixels.sidecars import companions
 
 if TYPE_CHECKING:
@@ -74,8 +75,11 @@ def knowledge_files(kb: "KnowledgeBase") -> list[Path | None]:
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file that holds an input and, for a VRT, those that its pixels are in."""
+    """The file that holds an input and, for a VRT or a folder, those that its pixels are in."""
     file = holding_file(path)
+    with suppress(OSError):  # It is reported when it is read.
+        if file.is_dir():
+            return [file, *volume_files(file)]
     return [file, *companions(file)] if file.suffix.lower() == ".vrt" else [file]
 
 

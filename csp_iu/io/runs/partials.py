@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +29,15 @@ def clear_abandoned(folders: Iterable[Path]) -> None:
                 with suppress(OSError):
                     is_idle = time.time() - path.stat().st_mtime > _SECONDS_IDLE
                     if is_idle or (match[1] == _MACHINE and _has_ended(int(match[2]))):
-                        path.unlink()
+                        remove(path)
+
+
+def remove(path: Path) -> None:
+    """Delete a file of ours, or a folder of them."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def _has_ended(process: int) -> bool:

@@ -21,12 +21,14 @@ from csp_iu.errors import InputError
 from csp_iu.io.runs.earlier import Move, attached_files, set_aside
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner, resolved
+from csp_iu.io.runs.partials import remove
 from csp_iu.io.runs.register import Register, has_register, locked_register
 
 REPLACES_INPUT = "this output would replace an input; give the output another name or folder"
 
 # Entered for a name that belongs to a result, but whose file a later run must not delete.
 _NO_DIGEST = ""
+_FOLDER_SUFFIX = ".labels"
 
 _current: ContextVar["Run | None"] = ContextVar("run", default=None)
 
@@ -67,7 +69,7 @@ class Run:
             self._install([path], {path: partial})
             return
         if path in self._partials:
-            self._partials[path].unlink()
+            remove(self._partials[path])
         self._partials[path] = partial
 
     def withdraw(self, path: Path) -> None:
@@ -81,7 +83,7 @@ class Run:
     def abandon(self) -> None:
         for partial in self._partials.values():
             with suppress(OSError):
-                partial.unlink()
+                remove(partial)
 
     def _install(
         self,
@@ -105,8 +107,10 @@ class Run:
                 for move in set_aside(folder, self._movable(folder, plan.kept)):
                     self.moves.append(move)
                 for name in self._movable(folder, plan.stale):
-                    (folder / name).unlink()
+                    remove(folder / name)
                 for path, partial in partials.items():
+                    if partial.is_dir() and path.is_dir():  # Any other was moved aside.
+                        remove(path)
                     partial.replace(path)
                 for each in (result, *plan.displaced):
                     register.forget(each)
@@ -172,7 +176,11 @@ def _plan(
 
 
 def _digest(path: Path) -> str:
-    """What cannot be read as a plain file equals nothing else."""
+    """What cannot be read as a plain file, or as a folder of structures, equals nothing else."""
+    if path.suffix == _FOLDER_SUFFIX and path.is_dir() and not path.is_symlink():
+        with suppress(PermissionError):
+            listing = [(each.name, _digest(each)) for each in sorted(path.iterdir())]
+            return sha256(ascii(listing).encode()).hexdigest()
     if path.is_file() and not path.is_symlink():
         with suppress(PermissionError), path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
