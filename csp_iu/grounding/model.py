@@ -125,11 +125,11 @@ def _at_edge(context: RuleContext, rule: Rule, ban: EdgeBan) -> Unary:
 def _adjacent_pairs(context: RuleContext, rule: Rule, ban: PairBan) -> tuple[Binary, ...]:
     index = context.adjacent(ban.relation, ban.unless)
     table = _priced(context, rule, ban.table.severities(context.label_count))
-    if not (context.has_outlines and ban.table.opposes_itself):
+    if not (context.has_outlines and table[context.alike].any()):
         return _on_pairs(index, table, ban.relation)
     parted = index.filtered(context.are_parted)
     others = index.filtered(lambda pairs: ~context.are_parted(pairs))
-    between_labels = np.where(np.eye(len(table), dtype=np.bool_), 0.0, table)
+    between_labels = np.where(context.alike, 0.0, table)
     return _on_pairs(others, table, ban.relation) + _on_pairs(parted, between_labels, ban.relation)
 
 

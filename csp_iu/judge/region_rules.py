@@ -54,8 +54,8 @@ def adjacent_pairs(context: RuleContext, ban: PairBan, labels: Ints) -> Offences
     table = ban.table.severities(context.label_count)
     severity = table[labels[index.pairs[:, 0]], labels[index.pairs[:, 1]]]
     broken = np.flatnonzero(severity)
-    if context.has_outlines and ban.table.opposes_itself:
-        is_alike = np.equal(*labels[index.pairs[broken].T])
+    if context.has_outlines and table[context.alike].any():
+        is_alike = context.alike[*labels[index.pairs[broken].T]]
         broken = broken[~(is_alike & context.are_parted(index.pairs[broken]))]
     if ban.relation.kind in ("touches", "overlaps"):  # A border offends once, in its worse order.
         broken = broken[np.argsort(-severity[broken], kind="stable")]

@@ -99,6 +99,12 @@ class RuleContext:
     def has_outlines(self) -> bool:
         return self.bridged is not self.graph
 
+    @cached_property
+    def alike(self) -> Bools:
+        """(labels, labels): the pairs that count as one label, and so touch over no outline."""
+        originals = self.kb.stands_for or range(self.label_count)
+        return np.equal.outer(originals, originals)
+
     def are_parted(self, pairs: Ints) -> Bools:
         """For pairs (k, 2) of regions that touch, whether they do so only across an outline."""
         if isinstance(self.bridged, BridgedGraph):

@@ -164,6 +164,7 @@ class KnowledgeBase:
     groups: Mapping[str, LabelSet] = field(default_factory=dict)
     relations: Mapping[str, Relation] = field(default_factory=dict)
     models: Mapping[str, PartModel] = field(default_factory=dict)
+    stands_for: tuple[int, ...] = ()  # Where labels are variants of others, those.
     origin: Origin | None = field(default=None, init=False, repr=False)
 
     def with_origin(self, origin: Origin | None) -> Self:

@@ -71,8 +71,10 @@ class TrueMask:
         if known.mean() < _LEAST_LABELLED:
             return None
         contact = int(context.bridged.borders.length.sum())
-        gaps = sum(np.count_nonzero(np.diff(labelled, axis=axis)) for axis in range(2))
-        gaps = gaps if graph.voids is None else len(graph.voids.beside_gaps(4))
+        if graph.voids is None:
+            gaps = sum(int(np.diff(labelled, axis=axis).sum()) for axis in range(2))
+        else:
+            gaps = len(graph.voids.beside_gaps(4))
         if contact < _LEAST_CONTACT * (contact + gaps / 2):
             return None
         return cls(context, graph.ids.astype(np.int64), frozenset(graph.ids.tolist()))

@@ -336,11 +336,12 @@ class Editor:
         """Corners count, so that a strip is connected and reaches what lies at its ends."""
         pairs = adjacent_pairs(self._context, ban, self._mask.labels).regions.reshape(-1, 2)
         for pair in pairs[~self._false[pairs].any(axis=1)]:
-            if len(ends := self._context.crossing_ends(*pair)):
+            window = self._common_window(pair, 1)
+            regions, ends = self._regions[window], self._context.crossing_ends(*pair)
+            if len(ends) or (regions < 0).any():
                 yield from self._shores(ban, pair, ends)
                 continue
-            window = self._common_window(pair, 1)
-            one, other = (self._regions[window] == region for region in pair)
+            one, other = (regions == region for region in pair)
             yield Edit(window, one & ndimage.maximum_filter(other, 3))
             yield Edit(window, other & ndimage.maximum_filter(one, 3))
 
@@ -350,7 +351,7 @@ class Editor:
         return tuple(map(slice, starts.clip(0).tolist(), stops.tolist()))
 
     def _shores(self, ban: PairBan, pair: Ints, ends: Ints) -> Iterator[Edit]:
-        """The strips of two objects with an outline between, given the ends of its crossings."""
+        """The strips of two objects that meet near void, given the ends of any crossings."""
         window, labels = self._common_window(pair, LONGEST_DETOUR), self._mask.labels
         is_facing = RunImage.of_cells(self._regions.shape, ends, True, False)[window]
         table = ban.table.severities(self._context.label_count)

@@ -33,7 +33,7 @@ def settle_islets(given: JudgedMask, budget: Budget) -> tuple[JudgedMask, float]
     settled, cost = _without_slivers(given), 0.0
     for _ in range(_MOST_ROUNDS if given.context.has_outlines else 1):
         terms = Terms(settled)
-        if not (false := _false_islets(terms, budget)).any():
+        if not len(settled.labels) or not (false := _false_islets(terms, budget)).any():
             break
         labels, added = _lawful_labels(terms, false)
         painted = settled.context.graph.paint(labels.astype(given.mask.dtype), -1)

@@ -1,4 +1,4 @@
-"""The strip that an object gives up, so as not to touch another across a void outline."""
+"""The strip that an object gives up, so as not to touch another where there is void."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -20,7 +20,7 @@ def shore_strips(
 ) -> Iterator[Bools]:
     """The strip, and then its ways along the void to regions that it could join, its *hosts*.
 
-    A strip along a border ends at a third object, but one along an outline may end in the open.
+    Elsewhere a strip ends at a third object, but here it may end in the open.
     `regions` and `is_facing`, which marks the ends of the crossings, are images.
     """
     is_own = regions == own

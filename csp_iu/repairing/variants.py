@@ -81,6 +81,7 @@ class Variants:
         return replace(
             kb,
             labels=tuple(labels),
+            stands_for=tuple(self.labels.tolist()),
             rules=(*rules, *self._bans()),
             groups=self._groups(),
             keep=self._widened(LabelSet(kb.keep)).indices,

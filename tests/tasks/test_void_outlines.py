@@ -14,9 +14,10 @@ from csp_iu import (
     interpret,
     parse_knowledge,
     repair,
-    verify,
 )
+from csp_iu.budget import Budget
 from csp_iu.learning.rule_mining import TrueMask, propose_rules
+from csp_iu.verification.proofs.prover import Prover
 
 WALL, WINDOW, BALCONY, VOID = 0, 1, 2, 255
 
@@ -140,8 +141,7 @@ def test_verify_does_not_refute_what_an_outlined_mask_obeys():
     assert check(facade(3), knowledge(*rules)).passed
     for width, is_refuted in ((5, False), (0, True)):
         kb = knowledge(*rules, more=f"ignore: 255\noutline_width: {width}")
-        findings = verify(kb, time_limit=1).findings
-        assert any(each.severity == "error" for each in findings) == is_refuted
+        assert Prover(kb).refutes(kb.rules, WINDOW, True, Budget(None)) == is_refuted
 
 
 def saved_repair(mask, kb, folder):
@@ -183,3 +183,24 @@ def test_a_large_object_that_mostly_borders_void_is_not_false(tmp_path):
     mask[10:60, 10:90], mask[60:90, 10:30], mask[60:90, 30:34] = WINDOW, BALCONY, WALL
     kb = knowledge("balcony never touches window")
     assert saved_repair(mask, kb, tmp_path).changed_pixels <= 22
+
+
+def test_a_speck_ringed_by_an_outline_goes_alone():
+    mask = facade(2)
+    mask[42:48, 2:8], mask[44:46, 4:6] = VOID, WALL
+    assert repair(mask, knowledge("every object has area >= 10")).changed_pixels == 4
+
+
+def test_a_strip_that_ends_at_wide_void_finds_something_to_join():
+    mask = np.full((60, 120), WINDOW, np.uint8)
+    mask[30:], mask[20:40, :40], mask[20:40, 60:], mask[:20, :20] = BALCONY, VOID, VOID, WALL
+    kb = knowledge("balcony never touches window", "at most 1 wall")
+    assert repair(mask, kb).changed_pixels < 100
+
+
+def test_instances_that_an_outline_parts_are_left_alone():
+    mask = np.zeros((30, 70), np.uint8)
+    mask[5:25, 5:65] = np.repeat([1, VOID, 2, 0, 3, 4], [15, 3, 15, 7, 10, 10])
+    labels = "labels: {background: 0, cell: {instances: true}}"
+    kb = parse_knowledge(f"{labels}\nignore: 255\nrules: [cell never touches cell]")
+    assert [change.pixels for change in repair(mask, kb).changes] == [20]
