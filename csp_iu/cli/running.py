@@ -1,9 +1,9 @@
 """Run a command's jobs, print what comes of them, and exit with the highest status."""
 
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -14,6 +14,9 @@ from csp_iu.cli.terminal import complain, print_json, say, showing_progress
 from csp_iu.io.runs.names import INDEX
 from csp_iu.report.index import has_index
 from csp_iu.tasks.results import Exit, Result
+
+if TYPE_CHECKING:
+    from csp_iu.batch.inputs import Inputs
 
 
 def run(
@@ -54,9 +57,9 @@ def run(
     raise typer.Exit(worst)
 
 
-def wants_index(paths: Iterable[Path], inputs: Sized) -> bool:
-    """Whether the user named a folder, or several inputs."""
-    return len(inputs) > 1 or any(path.is_dir() for path in paths)
+def wants_index(paths: Iterable[Path], inputs: Sequence["Inputs"]) -> bool:
+    """Whether the user named several inputs, or a folder that is not itself one input."""
+    return len(inputs) > 1 or any(path.is_dir() and path != inputs[0].path for path in paths)
 
 
 def finish(result: Result, lines: Lines, as_json: bool) -> NoReturn:

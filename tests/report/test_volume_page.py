@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 import csp_iu
-from csp_iu.report.scene_page import report
 from csp_iu.report.volumes import page as volume_page
 from tests.small_volume import (
     NAMES,
@@ -228,8 +227,7 @@ def interpreted(visit, *rules):
     write_scan()
     scene = csp_iu.Scene.from_image("scan.nii.gz", "patient.nii.gz")
     result = csp_iu.interpret(scene, {**TISSUES, "rules": list(rules)})
-    Path("page.html").write_text(report(result, result.conflict))
-    return visit("page.html")
+    return shown(visit, result)
 
 
 def test_an_interpretation_is_set_beside_its_evidence(visit):

@@ -223,3 +223,15 @@ def test_a_wide_contact_is_worse_than_a_touch_of_larger_objects():
     kb = {"labels": ["air", "a", "b"], "rules": ["a never touches b"]}
     (finding,) = check_study(csp_iu.check(labels, kb)).findings
     assert [place.at[0] > 10 for place in finding.places] == [True, False]
+
+
+def test_a_folder_of_structures_is_one_volume_and_needs_no_index(run_cli):
+    write_patient()
+    Path("case").mkdir()
+    for label in (BODY, RIGHT):
+        write_volume(f"case/{NAMES[label]}.nii.gz", (patient() == label).astype(np.uint8))
+    run_cli("check", "case", "-k", "patient.yaml", "-o", "out")
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == [
+        "case.violations.html",
+        "case.violations.png",
+    ]
