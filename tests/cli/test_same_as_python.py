@@ -215,10 +215,9 @@ def test_a_count_can_travel():
     assert pickle.loads(pickle.dumps(count)).to_dict() == count.to_dict()
 
 
-def test_a_volume_has_a_record_but_no_pictures():
+def test_a_volume_has_a_record_and_pictures():
     volume = Scene.from_mask(np.arange(2).repeat(150).reshape(6, 5, 10))
     result = csp_iu.interpret(volume, csp_iu.parse_knowledge("labels: [a, b]"))
     assert result.to_dict()["area"] == 300
-    with pytest.raises(csp_iu.InputError, match="two dimensions"):
-        result.save("out")
-    assert not Path("out").exists()
+    endings = [path.name.partition(".")[2] for path in result.save("out")]
+    assert endings == ["labels.npy", "regions.csv", "overlay.png", "report.html"]
