@@ -19,6 +19,7 @@ from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.formats import PixelSource, write_stored
 from csp_iu.io.pixels.stored import Stored, colour_codes, distinct_values, note_left_out
 from csp_iu.io.volumes.reading import read_codes
+from csp_iu.io.volumes.voxels import slabs
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.language.label_tables import LegendEntry
 from csp_iu.placement import Placement
@@ -108,19 +109,17 @@ class Mask:
         Other pixels keep their values. If that form has no code for a new label, all labels are
         given as their values.
         """
-        changed = labels != self.labels
-        if ids is not None:
-            changed |= (labels == kb.instance_label) & (ids != self.codes)
-        changed &= (self.labels != IGNORED) & (labels != IGNORED)
-        stored = self._with_ignored((labels == IGNORED) & (self.labels != IGNORED))
-        if not changed.any():
+        cells = self._cells_changed(labels, kb, ids)
+        is_erased = labels.flat[cells] == IGNORED
+        stored, changed = self._with_ignored(cells[is_erased]), cells[~is_erased]
+        if not len(changed):
             return stored
-        if not all(self.legend.codes[position] for position in np.unique(labels[changed])):
+        if not all(self.legend.codes[position] for position in np.unique(labels.flat[changed])):
             picture = _label_picture(labels, kb, self.georeference, ids, self.placement)
             return _keeping_void(picture, self.void_if_erased, kb)
         new_codes = self._new_codes(labels, changed, kb, ids)
         codes, first, which = np.unique(new_codes, return_index=True, return_inverse=True)
-        positions = labels[changed][first]
+        positions = labels.flat[changed[first]]
         colours = np.array([kb.labels[position].color for position in positions])
         stored, values = _with_room_for(stored, self.legend, codes, colours)
         if _is_nodata(stored, values).any():
@@ -128,8 +127,7 @@ class Mask:
             problem = f"'{name}' cannot be written, since its value is this mask's nodata"
             raise InputError(f"{problem}; give the mask another nodata value", stored.path)
         pixels = stored.pixels.copy()
-        cells = np.flatnonzero(changed)  # Far quicker than a mask of several axes.
-        pixels.reshape(-1, pixels.shape[-1])[cells, : values.shape[1]] = values[which]
+        pixels.reshape(-1, pixels.shape[-1])[changed, : values.shape[1]] = values[which]
         if not stored.structures:
             return replace(stored, pixels=pixels)
         listed = {0, *(each.value for each in stored.structures)}
@@ -139,36 +137,53 @@ class Mask:
         ]
         return replace(stored, pixels=pixels, structures=(*stored.structures, *new))
 
-    def _new_codes(self, labels: Ints, changed: Bools, kb: KnowledgeBase, ids: Ints | None) -> Ints:
+    def _cells_changed(self, labels: Ints, kb: KnowledgeBase, ids: Ints | None) -> Ints:
+        """The flat indices of the labelled pixels that change, found a slab at a time."""
+        parts = []
+        for slab in slabs(self.shape):
+            differs = labels[slab] != self.labels[slab]
+            if ids is not None:
+                differs |= (labels[slab] == kb.instance_label) & (ids[slab] != self.codes[slab])
+            differs &= self.labels[slab] != IGNORED
+            parts.append(slab.start * labels[0].size + np.flatnonzero(differs))
+        return np.concatenate(parts)
+
+    def _new_codes(self, labels: Ints, changed: Ints, kb: KnowledgeBase, ids: Ints | None) -> Ints:
         """Each changed pixel's: that of the object which it joins, or else its label's first."""
-        positions = labels[changed]
+        positions = labels.flat[changed]
         codes = np.array([own[0] if own else 0 for own in self.legend.codes])[positions]
-        if any(len(own) > 1 for own in self.legend.codes):
-            sources = nearest_old_pixels(labels, changed, kb.connectivity)
+        if any(len(self.legend.codes[position]) > 1 for position in np.unique(positions)):
+            sources = nearest_old_pixels(labels, self._marked(changed), kb.connectivity)
             codes[sources >= 0] = self._stored_codes().flat[sources[sources >= 0]]
         if ids is not None:
-            codes = np.where(positions == kb.instance_label, ids[changed], codes)
+            codes = np.where(positions == kb.instance_label, ids.flat[changed], codes)
         return np.asarray(codes)
 
-    def _nearest_to(self, erased: Bools) -> tuple[Ints, ...]:
-        """A distance transform takes 12 bytes a voxel, so a volume is first searched locally."""
-        if erased.ndim > 2 and self.stored.valid() is None:
-            unlabelled = (erased | (self.labels == IGNORED)).view(np.int8)
-            if (sources := nearest_old_pixels(unlabelled, erased, 8)).min() >= 0:
-                return np.unravel_index(sources, self.shape)
-        return tuple(self._nearest_unlabelled[:, erased])
-
-    def _with_ignored(self, erased: Bools) -> Stored:
+    def _with_ignored(self, erased: Ints) -> Stored:
         """Each erased pixel copies the nearest ignored one, however the file marks those."""
-        if not erased.any():
+        if not len(erased):
             return self.stored
-        sources = self._nearest_to(erased)
+        targets, sources = np.unravel_index(erased, self.shape), self._nearest_to(erased)
         pixels, gaps = self.stored.pixels.copy(), self.stored.gaps
-        pixels[erased] = pixels[sources]
+        pixels[targets] = pixels[sources]
         if gaps is not None:
             gaps = gaps.copy()
-            gaps[erased] = gaps[sources]
+            gaps[targets] = gaps[sources]
         return replace(self.stored, pixels=pixels, gaps=gaps)
+
+    def _nearest_to(self, erased: Ints) -> tuple[Ints, ...]:
+        """A distance transform takes 12 bytes a voxel, so a volume is first searched locally."""
+        marked = self._marked(erased)
+        if marked.ndim > 2 and self.stored.valid() is None:
+            unlabelled = (marked | (self.labels == IGNORED)).view(np.int8)
+            if (sources := nearest_old_pixels(unlabelled, marked, 8)).min() >= 0:
+                return np.unravel_index(sources, self.shape)
+        return tuple(self._nearest_unlabelled[:, marked])
+
+    def _marked(self, cells: Ints) -> Bools:
+        marked = np.zeros(self.shape, np.bool_)
+        marked.flat[cells] = True
+        return marked
 
 
 def read_mask(
