@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from csp_iu.language import KnowledgeBase
 
 _PACKAGES = (
+    *("nibabel", "pynrrd"),
     *("csp-iu", "imagecodecs", "numba", "numpy", "ortools", "pillow", "pycocotools"),
     *("rasterio", "scikit-image", "scikit-learn", "scipy", "tifffile"),
 )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from csp_iu.errors import InputError
 from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
 from csp_iu.io.pixels.alignment import (
+    FLAT,
     Footprint,
     OnGrid,
     pixels_under,
@@ -63,7 +64,7 @@ def read_image_with(
     """
     path, hint = source_path(partner), None
     if path is not None and (holds_annotations(path) or holds_polygons(path)):
-        raster = read_image(image, Footprint((0, 0)))  # Shapes lie in a plane.
+        raster = read_image(image, FLAT)
     elif path is None:
         shape = partner.shape if isinstance(partner, np.ndarray) else ()
         if len(shape) == 2 or (len(shape) == 3 and shape[2] > _MOST_CHANNELS and shape[0] > 1):
@@ -104,6 +105,8 @@ def add_layers(image: Raster, sources: Mapping[str, PixelSource]) -> Raster:
     if not sources:
         return image
     layers = {name: _read_band(name, source, image) for name, source in sources.items()}
+    if image.otherwise and all(len(each.shape) != len(image.shape) for each in layers.values()):
+        image = image.otherwise.read()
     return image.with_layers(_stacked(layers, sources, image, "the image"))
 
 

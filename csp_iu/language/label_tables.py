@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 from xml.etree import ElementTree
 
 from csp_iu import limits
@@ -20,6 +21,7 @@ _VALUE = r"(?P<value>-?\d{1,10})"
 _RGB = r"(?P<r>\d{1,3})[\s,]+(?P<g>\d{1,3})[\s,]+(?P<b>\d{1,3})"
 _ITK_SNAP = re.compile(rf'{_VALUE}\s+{_RGB}(\s+[\d.]+){{3}}\s+"(?P<name>.*)"')
 _COLOUR_TABLE = re.compile(rf"{_VALUE}\s+(?P<name>[^\s,;]+)\s+{_RGB}\s+\d+(\s.*)?")
+_BLANK_OR_COMMENT = re.compile(r"\s*(#+(\s.*)?)?")  # A row of a CSV may start with a colour.
 _WHOLE_NUMBER = re.compile(rf"{_VALUE}([.,]0*)?")
 _HEX_COLOUR = re.compile(r"#?([0-9a-fA-F]{6})([0-9a-fA-F]{2})?")
 # The headings of a CSV's columns, best first, with nothing but their letters.
@@ -52,7 +54,7 @@ class LabelTable:
 
 def plain_name(name: str) -> str:
     """`Left-Lung`, `left lung` and `left_lung` are one name."""
-    return "_".join(re.findall(r"[^\W_]+", name.casefold())) or name
+    return "_".join(re.findall(r"[^\W_]+", normalize("NFC", name).casefold())) or name
 
 
 def read_label_table(path: Path) -> LabelTable:
@@ -60,7 +62,7 @@ def read_label_table(path: Path) -> LabelTable:
     file, member = (path.parent, path.name) if path.parent.is_file() else (path, None)
     try:
         limits.YAML_BYTES.check(file.stat().st_size, file)
-        table = _parsed(file, file.read_text(encoding="utf-8-sig"), member)
+        table = _parsed(file, normalize("NFC", file.read_text(encoding="utf-8-sig")), member)
     except OSError as error:
         raise InputError(f"cannot read this label table: {error.strerror}", file) from None
     except UnicodeDecodeError:
@@ -73,18 +75,21 @@ def read_label_table(path: Path) -> LabelTable:
 
 
 def _parsed(file: Path, text: str, member: str | None) -> LabelTable:
-    if text.lstrip().startswith("{"):
-        return _from_json(file, json.loads(text), member)
+    if text.lstrip().startswith("{") or file.suffix.lower() == ".json":
+        if not isinstance(content := json.loads(text), dict):
+            raise InputError("expected an object of names and values, as in nnU-Net's", file)
+        return _from_json(file, content, member)
     if member is not None:
         raise InputError(f"this file is one table, so leave out '/{member}'", file)
     if text.lstrip().startswith("<"):
         return LabelTable(file, list(_from_style(file, ElementTree.fromstring(text.lstrip()))))
     numbered = enumerate(text.splitlines(), 1)
-    lines = {at: line for at, line in numbered if line.strip() and line.lstrip()[0] != "#"}
-    first = next(iter(lines.values()), "").strip()
+    lines = {at: line for at, line in numbered if not _BLANK_OR_COMMENT.fullmatch(line)}
+    plain = {at: line for at, line in lines.items() if not line.lstrip().startswith("#")}
+    first = next(iter(plain.values()), "").strip()
     for form in (_ITK_SNAP, _COLOUR_TABLE):
         if form.fullmatch(first):
-            return LabelTable(file, _with_background(list(_from_lines(file, lines, form))))
+            return LabelTable(file, _with_background(list(_from_lines(file, plain, form))))
     return LabelTable(file, list(_from_csv(file, lines)))
 
 
@@ -101,16 +106,13 @@ def _from_json(file: Path, content: dict[str, Any], member: str | None) -> Label
     if member is not None and member not in tables:
         raise InputError(unknown("table", member, tables), file)
     if member is None and tables:
-        member = "labels" if "labels" in tables else next(iter(tables))
-        if member != "labels" and len(tables) > 1:
-            example = f"{file.name}/{list(tables)[1]}"
-            _log.info("%s: its table '%s' is used; for another, write %s.", file, member, example)
+        member = _usual_table(file, list(tables))
     entries, groups, ignored = [], {}, list[int]()
     for key, item in (content if member is None else tables[member]).items():
         values = item if isinstance(item, list) else [item]
         if isinstance(item, str) and (match := _WHOLE_NUMBER.fullmatch(key)):
             entries.append(LegendEntry(item, int(match["value"])))
-        elif not values or not all(re.fullmatch(_VALUE, str(each)) for each in values):
+        elif not values or not all(_is_whole(each) for each in values):
             problem = f"expected a table of names and values, but '{key}' has {json.dumps(item)}"
             raise InputError(problem[:200], file)
         elif key == "ignore":
@@ -124,6 +126,24 @@ def _from_json(file: Path, content: dict[str, Any], member: str | None) -> Label
     entries += [LegendEntry(f"label_{value}", value) for value in unnamed]
     entries.sort(key=lambda each: each.value)
     return LabelTable(file, _with_background(entries), groups, tuple(ignored))
+
+
+def _usual_table(file: Path, names: list[str]) -> str:
+    """nnU-Net's, the only one, or that of TotalSegmentator's default task."""
+    if "labels" in names or len(names) == 1:
+        return "labels" if "labels" in names else names[0]
+    example = f"{file.name}/{next(name for name in names if name != 'total')}"
+    if "total" not in names:
+        raise InputError(f"this file has {len(names)} tables; choose one, as in {example}", file)
+    _log.info("%s: its table 'total' is used; for another, write %s.", file, example)
+    return "total"
+
+
+def _is_whole(item: object) -> bool:
+    """nnU-Net's converters write some numbers as text."""
+    return bool(
+        re.fullmatch(_VALUE, str(item).removesuffix(".0") if type(item) is float else str(item))
+    )
 
 
 def _from_style(file: Path, root: ElementTree.Element) -> Iterator[LegendEntry]:
@@ -147,9 +167,10 @@ def _from_lines(file: Path, lines: dict[int, str], form: re.Pattern[str]) -> Ite
 def _from_csv(file: Path, lines: dict[int, str]) -> Iterator[LegendEntry]:
     first = next(iter(lines.values()), "")
     delimiter = next((mark for mark in "\t;," if mark in first), " ")
-    reader = csv.reader(lines.values(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    texts = (f"{line}\n" for line in lines.values())
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
     numbers = list(lines)
-    cells = [(numbers[reader.line_num - 1], list(map(str.strip, row))) for row in reader]
+    cells = [(numbers[reader.line_num - 1], list(map(_one_line, row))) for row in reader]
     rows = {number: row for number, row in cells if any(row)}
     if first.lower().startswith("sep="):  # Excel's own first line.
         rows.pop(numbers[0])
@@ -187,6 +208,10 @@ def _columns(file: Path, first: list[str], line: int) -> tuple[int, int, list[in
     choices = (*((each,) for each in _COLOUR_HEADINGS), *_RGB_HEADINGS)
     colours = next((each for each in choices if set(each) <= set(headings)), ())
     return values[0], names[0], list(map(headings.index, colours))
+
+
+def _one_line(cell: str) -> str:
+    return " ".join(cell.split())
 
 
 def _value(file: Path, text: str, line: int | None) -> int:

@@ -81,7 +81,7 @@ def _by_stem(images: list[Path], place: Path) -> tuple[list[PixelSource], list[P
 
 def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
     image, truth, *segments = pair
-    scene = Scene.from_image(image, *segments)
+    scene = Scene.from_image(image, *segments).understood_by(kb)
     assert scene.raster is not None
     mask = read_mask(truth, kb, grid=scene.raster)
     require_same_grid(scene.raster, mask, file=source_path(truth))

@@ -115,7 +115,7 @@ def compare(
     problem = prepare(scene, kb, scores)
     owner = scene_owner("compare", scene, [problem.kb], scores, truth=truth)
     context_options(problem.kb)
-    positions = None if truth is None else _read_truth(truth, scene, problem)
+    positions = None if truth is None else _read_truth(truth, problem)
     histogram = None
     if positions is not None:
         histogram = truth_histogram(problem.graph, positions, len(problem.kb.labels))
@@ -127,10 +127,10 @@ def compare(
     return Comparison(problem, results, rows, positions, owner=owner)
 
 
-def _read_truth(truth: PixelSource, scene: Scene | None, problem: Problem) -> Ints:
+def _read_truth(truth: PixelSource, problem: Problem) -> Ints:
     if (shape := problem.graph.shape) is None:
         raise InputError("a truth mask needs pixels, and this scene has only tables")
-    grid = (scene and scene.footprint) or Footprint(
+    grid = problem.scene.footprint or Footprint(
         shape, problem.context.georeference, placement=problem.graph.geometry.placement
     )
     mask = read_mask(truth, problem.kb, grid=grid)

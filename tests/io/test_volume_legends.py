@@ -181,3 +181,8 @@ def test_a_folder_of_other_things_is_refused(tmp_path):
     save_nifti(folder / "whole.nii.gz", body()[1:] * 0)
     with pytest.raises(InputError, match=r"this file is 11x10x9 voxels, but .* is 12x10x9"):
         check(folder, LIVER)
+
+
+def test_a_value_that_is_no_segments_is_refused(tmp_path):
+    with pytest.raises(InputError, match="layer 0 holds the value 3, which is no segment's"):
+        check(save_segmentation(tmp_path / "a.seg.nrrd", body(), *ORGANS[:2]), LIVER)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from csp_iu import InputError, Scene, assuming, check, interpret, repair
+from csp_iu import InputError, Scene, assuming, check, compare, interpret, repair
 from csp_iu.io.scores import read_scores
 from csp_iu.language import load_knowledge
 from tests.stored_volumes import (
@@ -159,6 +159,16 @@ def test_three_axes_are_slices_or_bands_as_the_user_says(tmp_path):
     assert shape(cube, {"labels": {"a": {"looks": {"grey": [0, 9]}}}}) == (18, 17, 5)
     with assuming(spacing=(1, 1, 1)):
         assert shape(cube, plain) == (18, 17, 5)
+
+
+def test_pages_that_are_named_as_bands_take_flat_partners(tmp_path):
+    pages, flat = np.ones((2, 8, 9), np.uint8), np.zeros((8, 9), np.uint8)
+    tifffile.imwrite(path := tmp_path / "a.tif", pages, imagej=True, metadata={"axes": "ZYX"})
+    kb = {"labels": ["a"], "bands": ["dna", "actin"], "rules": ["every a has actin >= 1"]}
+    assert check(flat, kb, image=path).passed
+    assert Scene.from_image(path, flat).regions(kb).shape == (8, 9)
+    assert Scene.from_image(path, layers={"height": flat}).regions(kb).shape == (8, 9)
+    assert compare(Scene.from_image(path), kb, truth=flat, methods=["plan"]).truth.shape == (8, 9)
 
 
 def test_a_stack_with_channels_keeps_their_names(tmp_path):

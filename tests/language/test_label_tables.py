@@ -31,6 +31,7 @@ TABLES = {
     "slicer.csv": "LabelValue,Name,Color_R,Color_G,Color_B\n0,background,0,0,0\n1,liver,200,10,0\n"
     "5,left_lung,0,9,0",
     "dseg.tsv": "name\tindex\tcolor\nbackground\t0\nliver\t1\t#c80a00\nleft_lung\t5\tn/a\n",
+    "colours.csv": "# Mine\ncolor,name,id\n#000000,background,0\n#c80a00,liver,1\n,left_lung,5",
     "bare.csv": "0,background,#000000\n1,liver,#c80a00\n5,left_lung,#000900\n",
 }
 
@@ -108,6 +109,7 @@ def test_a_label_may_still_be_called_from():
         ("", "t.txt: this table lists no labels"),
         ('{"labels": {', "t.txt: this label table is damaged"),
         ('{"labels": {"a": "b"}}', "but 'a' has \"b\""),
+        ('{"ct": {"a": 1}, "mr": {"a": 2}}', "has 2 tables; choose one, as in t.txt/ct"),
         ("a,b\n1,c", "t.txt:1: expected the headings `value` and `name`"),
         ("value,name\n1.5,c", "t.txt:2: a label's value must be a whole number, not '1.5'"),
         ("value,name\n1,a\n2", "t.txt:3: this row has no name"),

@@ -18,7 +18,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
-from csp_iu.io.pixels.alignment import OnGrid
+from csp_iu.io.pixels.alignment import FLAT, OnGrid
 from csp_iu.io.pixels.stored import UPRIGHT
 from csp_iu.scene import Id
 
@@ -97,7 +97,7 @@ def image_size(
     """The size that the file states, or else that of the user's image, or of the one it names."""
     if not (height and width):
         if grid is None and named is not None:
-            grid = read_image(named)
+            grid = read_image(named, FLAT)
         if grid is None:
             raise InputError("the size of the image is not stated; give the image with --image")
         height, width = grid.shape

@@ -51,6 +51,10 @@ class Footprint(NamedTuple):
     placement: Placement | None = None
 
 
+# A partner of which only this is known: it is no volume.
+FLAT = Footprint((0, 0))
+
+
 def grid_of(first: OnGrid, *others: OnGrid | None) -> Grid:
     """The grid of some files that go together, placed by the first that says where it lies."""
     files = [each for each in (first, *others) if each is not None]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -110,9 +110,8 @@ class Stored:
         gaps = None if (valid := self.valid()) is None else (~valid).view(np.uint8)
         nodata = None if isinstance(self.nodata, tuple) else self.nodata
         place, orientation = self.georeference, self.orientation
-        return Stored(
-            pixels, self.path, nodata=nodata, gaps=gaps, georeference=place, orientation=orientation
-        )
+        band = Stored(pixels, self.path, nodata=nodata, gaps=gaps, placement=self.placement)
+        return replace(band, georeference=place, orientation=orientation)
 
     def as_shown(self, values: NDArray[Any]) -> NDArray[Any]:
         """Some of these pixels' values, from 0 for black to the dtype's top for white."""

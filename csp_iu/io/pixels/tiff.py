@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from csp_iu import limits
 from csp_iu.errors import InputError
 from csp_iu.io.pixels.maps import read_map
 from csp_iu.io.pixels.photos import upright
@@ -107,6 +109,8 @@ def _read_pages(images: list[tifffile.TiffPageSeries], file: tifffile.TiffFile) 
     if len(shape) > 3 and not _VOLUME_AXES.fullmatch(axes):
         raise InputError(f"this is a stack of images, of shape {shape}; save each as a file")
     check_size(shape, first.dtype.itemsize)
+    if "Z" in axes:
+        limits.VOXELS.check(prod(size for axis, size in kept if axis in "ZYX"))
     arrays = [series.asarray() for series in images]
     pixels = np.atleast_3d((arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape))
     if len(shape) > 3:

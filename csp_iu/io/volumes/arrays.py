@@ -12,7 +12,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.stored import Stored
 from csp_iu.io.volumes.forms import Form, placed
-from csp_iu.io.volumes.voxels import check_volume, type_for
+from csp_iu.io.volumes.voxels import check_volume, gathered, slabs_of, type_for
 from csp_iu.placement import Placement
 
 
@@ -75,12 +75,12 @@ def array_volume(array: NDArray[Any], path: Path | None = None) -> Stored:
     array = array if array.ndim == 4 else array[..., None]
     check_volume(array.shape[2::-1], array.shape[3], array.itemsize)
     placement = placed(ArrayForm(array.dtype, path is not None), array.shape[2::-1])
+    if path is not None:
+        return Stored(
+            gathered([slabs_of(array)], array.shape, placement), path, placement=placement
+        )
     gaps = np.ma.getmaskarray(array).sum(axis=-1) if np.ma.is_masked(array) else None
-    stored = _turned(Stored(np.asarray(array), path, gaps=gaps), placement)
-    if path is None:
-        return stored
-    # The file may change, so it is let go.
-    return replace(stored, pixels=np.require(stored.pixels, requirements="W"))
+    return _turned(Stored(np.asarray(array), gaps=gaps), placement)
 
 
 def beside(stored: Stored, grid: OnGrid | None) -> Stored:

@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -30,8 +31,8 @@ from csp_iu.io.volumes.voxels import (
 from csp_iu.language.label_tables import LegendEntry
 from csp_iu.placement import Placement
 
-# A gzip stream, or the size of either header in either byte order.
-NIFTI_START = rb"\x1f\x8b|(\x5c\x01|\x1c\x02)\0\0|\0\0(\x01\x5c|\x02\x1c)"
+# A gzip stream, or the mark of either header.
+NIFTI_START = rb"\x1f\x8b\x08|.{344}n[+i]1\0|.{4}n[+i]2\0"
 
 _GZIP_START = b"\x1f\x8b"
 _LONGEST_HEADER = 540
@@ -129,7 +130,10 @@ def _read_header(file: IO[bytes]) -> Any:
     offset = max(fixed.get_data_offset(), kind.single_vox_offset)
     limits.HEADER_BYTES.check(offset)
     file.seek(0)
-    header = kind.from_fileobj(BytesIO(file.read(offset)), check=False)
+    with warnings.catch_warnings(action="ignore"):  # of extensions that are not padded
+        header = kind.from_fileobj(BytesIO(file.read(offset)), check=False)
+    if (code := int(header["datatype"])) not in nibabel.nifti1.data_type_codes.value_set():
+        raise InputError(f"its header gives its voxels an unknown type, {code}")
     header.set_data_offset(offset)
     return header
 
@@ -142,7 +146,8 @@ def _placement(form: NiftiForm, sizes: tuple[int, ...]) -> Placement:
     header.check_fix(_checks)
     if not header["sform_code"] and not header["qform_code"]:
         return placed(form, sizes, spacing.tolist())
-    affine = header.get_best_affine() * metres
+    with np.errstate(invalid="ignore"):  # `placed` refuses what is not finite.
+        affine = header.get_best_affine() * metres
     directions, origin = affine[:3, :3].T, affine[:3, 3]
     return placed(form, sizes, np.linalg.norm(directions, axis=1).tolist(), directions, origin)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from csp_iu import limits
 from csp_iu.errors import InputError
-from csp_iu.io.pixels.stored import Stored
+from csp_iu.io.pixels.stored import Stored, distinct_values
 from csp_iu.io.volumes.forms import METRES, Form, library, placed
 from csp_iu.io.volumes.layers import Layers, numbered
 from csp_iu.io.volumes.voxels import (
@@ -157,6 +157,8 @@ def read_nrrd(path: Path) -> Stored:
     nrrd = library("nrrd", "NRRD")
     with path.open("rb") as file:
         lines = list(_header_lines(file))
+        if odd := [line for line in lines[1:] if line[0] != "#" and ":" not in line]:
+            raise InputError(f"its header has a line that is no field: {odd[0][:40]!r}")
         header = nrrd.read_header(lines)  # Given bytes, it would drop letters that are not ASCII.
         if missing := {"dimension", "type", "encoding", "sizes"} - header.keys():
             raise InputError(f"its header lacks the field '{min(missing)}'")
@@ -188,8 +190,14 @@ def flattened_segments(stored: Stored, kb: KnowledgeBase | None) -> Stored:
     placement, voxels = stored.placement, stored.pixels
     if placement is None or not isinstance(form := placement.form, NrrdForm) or not form.segments:
         return stored
-    if not all(0 <= each.layer < voxels.shape[-1] and each.value > 0 for each in form.segments):
+    places = {(each.layer, each.value) for each in form.segments}
+    are_possible = all(0 <= layer < voxels.shape[-1] and value > 0 for layer, value in places)
+    if not are_possible or len(places) < len(form.segments):
         raise InputError("its header gives a segment a layer or a value that it cannot have")
+    for layer in range(voxels.shape[-1]):
+        values = distinct_values(voxels[..., layer], None).tolist()
+        if strays := [value for value in values if value and (layer, value) not in places]:
+            raise InputError(f"layer {layer} holds the value {strays[0]}, which is no segment's")
     structures = [LegendEntry(each.name, each.value) for each in form.segments]
     if len({each.value for each in structures}) < len(structures):
         structures = numbered([each.name for each in structures], kb)

@@ -64,7 +64,8 @@ class Stack:
     def of(cls, pages: NDArray[Any], file: tifffile.TiffFile) -> "Stack":
         first = file.pages.first
         options: dict[str, Any] = {"colormap": first.colormap, "metadata": {"axes": "ZYX"}}
-        options |= {"resolution": first.resolution, "resolutionunit": first.resolutionunit}
+        if isinstance(first.resolutionunit, tifffile.RESUNIT):
+            options |= {"resolution": first.resolution, "resolutionunit": first.resolutionunit}
         if first.compression != tifffile.COMPRESSION.NONE:
             options |= {"compression": "zlib", "compressionargs": {"level": 1}}
         spacing = None
