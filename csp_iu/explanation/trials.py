@@ -11,7 +11,7 @@ from csp_iu import verification
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.grounding import Model, Statement
-from csp_iu.grounding.anytime import best_in_time
+from csp_iu.grounding.anytime import Draft, best_in_time
 from csp_iu.judge import offences_against
 from csp_iu.network import Network
 from csp_iu.solvers.optimise import optimise
@@ -40,7 +40,7 @@ class Trials:
         self.interrupted = False
         self.work = 0  # in plain solves; unlike time, it is the same on every run
 
-    def first(self, draft: Ints | None, share: float) -> Solution:
+    def first(self, draft: Draft | None, share: float) -> Solution:
         """The labelling that `interpret` would find, in a share of the time left."""
         context, network, budget = (
             self.model.context,

@@ -8,6 +8,7 @@ relaxation induced neighbourhood search (Danna, Rothberg and Le Pape, 2005), and
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from csp_iu.judge import RuleContext
 from csp_iu.network import Network
 from csp_iu.scene import connected_sets
 from csp_iu.solvers.optimise import Engine, optimise
-from csp_iu.solvers.solution import TOLERANCE, Solution, Status
+from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 
 # Most scenes are proved in the first attempt, so it comes before any other work.
 _FIRST_SHARE, _FIRST_EFFORT = 0.25, 1.0
@@ -31,22 +32,53 @@ _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
 
 
+class Draft(NamedTuple):
+    """A labelling to start from, which need not be lawful."""
+
+    labels: Ints
+    bound: float = -math.inf  # No labelling costs less.
+    is_hurried: bool = False  # With more time, it and the network made from it might differ.
+    interrupted: bool = False
+
+
 def best_in_time(
     context: RuleContext,
     network: Network,
     budget: Budget,
     engine: Engine = "native",
     *,
-    draft: Ints | None = None,
+    draft: Draft | None = None,
     until_proved: bool = True,
 ) -> Solution:
     """`optimise` for a network whose variables are the regions of a scene.
 
-    The sieve also starts from a `draft`. Unless `until_proved`, it stops once gains are small.
+    Unless `until_proved`, it stops once gains are small.
     """
+    if draft is None:
+        return _searched(context, network, budget, engine, None, until_proved=until_proved)
+    cost = network.cost(draft.labels)
+    if engine == "native" and cost < math.inf and is_closed(cost, draft.bound):
+        return Solution(Status.OPTIMAL, cost, min(draft.bound, cost), draft.labels)
+    budget = Budget(0) if draft.interrupted else budget
+    best = _searched(context, network, budget, engine, draft.labels, until_proved=until_proved)
+    best = replace(best, interrupted=best.interrupted or draft.interrupted)
+    if (draft.is_hurried or draft.interrupted) and best.status is Status.OPTIMAL:
+        return replace(best, status=Status.FEASIBLE)
+    return best
+
+
+def _searched(
+    context: RuleContext,
+    network: Network,
+    budget: Budget,
+    engine: Engine,
+    draft: Ints | None,
+    *,
+    until_proved: bool,
+) -> Solution:
     start, is_lazy = budget.elapsed, bool(network.lazy)
     attempt = budget.portion(_FIRST_SHARE).with_effort(_FIRST_EFFORT) if is_lazy else budget
-    best = optimise(network, attempt, engine)
+    best = optimise(network, attempt, engine, draft)
     try:
         if not _is_settled(best):
             best = _better(best, _sieved_and_improved(context, network, budget, best.labels, draft))

@@ -10,11 +10,9 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.grounding.containment import Contained
 from csp_iu.grounding.distant import DistantBan
-from csp_iu.grounding.invention import excusing_labels, invention_fragment
 from csp_iu.grounding.object_bounds import AvoidsEdge, Bordering, Bounded, ReachesEdge, Sized
 from csp_iu.grounding.patterns import pattern_fragment
 from csp_iu.grounding.relatives import relating
-from csp_iu.grounding.rooted import NOTHING_INVENTED
 from csp_iu.grounding.shapes import Aligned, Thick, Unholed
 from csp_iu.grounding.totals import Implied, total
 from csp_iu.judge import RuleContext, naming
@@ -175,7 +173,7 @@ class Model:
         return self.network_of(each for each in self.statements if each.source.is_hard)
 
     def invention_cost(self, labels: Ints) -> float:
-        """What a labelling pays for specks and tendrils that the scores do not show."""
+        """What a labelling pays for specks, threads and seams that the scores do not show."""
         own = [each for each in self.statements if each.source.kind == "invention"]
         return self.network_of(own).cost(labels) if own else 0.0
 
@@ -199,12 +197,7 @@ def ground(
         *_smoothing(context),
         *(ground_rule(context, rule, Origin("rule", rule.source, rule)) for rule in rules),
     ]
-    model = Model(context, tuple(statements))
-    has_default_smoothing = context.border_costs is not None and not context.kb.smoothing
-    if costs is None or not has_default_smoothing or not excusing_labels(context).any():
-        return model
-    origin = Origin("invention", NOTHING_INVENTED)
-    return Model(context, (*statements, invention_fragment(context, costs, model.network, origin)))
+    return Model(context, tuple(statements))
 
 
 def restriction(source: Source, regions: Ints, allowed: Bools) -> Statement:

@@ -1,7 +1,6 @@
 """Nothing is invented: every object holds a *root*, a region that entitles it to its label."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from csp_iu.grounding.lazy_rule import any_of
 from csp_iu.grounding.offenders import Offender, PerObjectRule, Reason
 from csp_iu.judge import Objects, Offences, RuleContext
 from csp_iu.language import LabelSet, Measure, ObjectBound, Rule, Source
-from csp_iu.network import Auxiliary
 
 NOTHING_INVENTED = Source("nothing is invented")
 # Scores support a label if they give it this share of what they give the label in place.
@@ -26,19 +24,13 @@ class Wholes(NamedTuple):
 
 
 class Rooted(PerObjectRule):
-    """`roots` is (regions, labels). With a `price`, each region of an object with none pays it."""
+    """`roots` is (regions, labels)."""
 
-    def __init__(
-        self,
-        context: RuleContext,
-        roots: Bools,
-        wholes: Wholes | None = None,
-        price: float | None = None,
-    ) -> None:
+    def __init__(self, context: RuleContext, roots: Bools, wholes: Wholes | None = None) -> None:
         may_lack = np.flatnonzero(~roots.all(axis=0)).tolist()
         self._each_label = tuple(LabelSet((label,)) for label in may_lack)
         shape = ObjectBound(self._each_label, Measure("roots", "number"))
-        super().__init__(context, Rule(NOTHING_INVENTED, shape, price), self._each_label)
+        super().__init__(context, Rule(NOTHING_INVENTED, shape), self._each_label)
         self._roots = roots
         self._wholes = wholes or Wholes(np.arange(len(roots)), np.zeros_like(roots))
 
@@ -50,12 +42,7 @@ class Rooted(PerObjectRule):
             one_region[set_of] = regions
             is_apart = objects.of_region != objects.of_region[one_region[set_of]]
             roots |= in_whole & (np.bincount(set_of, is_apart) == 0)[set_of]
-        found = Offences.of_objects(objects, np.flatnonzero(objects.total(roots) == 0), str)
-        return replace(found, sizes=np.bincount(found.offence_of).astype(np.float64))
-
-    def penalty(self, region: int, subject: int) -> Auxiliary:
-        """The same for any area, since a price that deters one pixel would be huge on many."""
-        return Auxiliary((self, subject, region), self.weight)
+        return Offences.of_objects(objects, np.flatnonzero(objects.total(roots) == 0), str)
 
     def reasons(self, offender: Offender) -> Iterable[Reason]:
         """Any part of it lacks a root too, so it must cross each layer up to one that has some."""

@@ -11,15 +11,13 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget, progress
-from csp_iu.grounding.anytime import best_in_time, guide_of
+from csp_iu.grounding.anytime import Draft, best_in_time, guide_of
 from csp_iu.grounding.lazy_rule import LazyRule
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.scores import Scores, read_scores
 from csp_iu.language.knowledge import RepairCosts
 from csp_iu.network import LazyConstraint, Network
-from csp_iu.problem.pins import Pins, PinSources
-from csp_iu.problem.preparing import Problem, prepare_regions
-from csp_iu.problem.scene import regions_within
+from csp_iu.problem.mending import is_to_be_mended, mended
+from csp_iu.problem.preparing import Problem, cut_along
 from csp_iu.repairing import JudgedMask
 from csp_iu.repairing.redrawing import redrawn
 
@@ -27,10 +25,10 @@ from csp_iu.repairing.redrawing import redrawn
 _SHARE = 0.4
 
 
-def fitted(
-    problem: Problem, scores: PixelSource | None, pins: PinSources, budget: Budget
-) -> Problem:
-    """The same scene, with regions cut along a `draft`. `scores` and `pins` are those it has."""
+def fitted(problem: Problem, scores: PixelSource | None, budget: Budget) -> Problem:
+    """The same scene, with regions cut along a `draft`. `scores` are those it was made from."""
+    if is_to_be_mended(problem):  # A repair draws figures too.
+        return mended(problem, budget, scores)
     network, graph, kb = problem.model.network, problem.graph, problem.kb
     others = tuple(each for each in network.lazy if not _asks_for_a_figure(each))
     if problem.scene.has_regions or len(others) == len(network.lazy):
@@ -51,18 +49,11 @@ def fitted(
     rough_mask = JudgedMask(mask, to_draw, graph.raster, graph.geometry, confidence)
     draft = redrawn(rough_mask, budget.portion(_SHARE))
     if np.array_equal(draft, mask):
-        return replace(problem, draft=rough.labels)
-    finer = regions_within(graph.region_map, draft, graph.raster, graph.geometry)
-    given = None if scores is None else read_scores(scores, kb, problem.scene.footprint)
-    # Slivers are like nothing that a classifier has seen, so they inherit what it said.
-    if problem.evidence.is_probability or (kb.evidence and kb.evidence.name == "classifier"):
-        parents = graph.region_map.ravel()[finer.first_pixels]
-        given = given if given and given.of_pixels else Scores(problem.evidence.confidence[parents])
-    pinned = Pins.read(pins, kb, problem.scene.footprint or given)
-    cut = prepare_regions(problem.scene, problem.owner, finer, kb, given, pinned)
-    labels = draft.ravel()[finer.first_pixels].astype(np.int64)
+        return replace(problem, draft=Draft(rough.labels))
+    cut = cut_along(problem, draft, scores)
+    labels = draft.ravel()[cut.graph.first_pixels].astype(np.int64)
     drawn = [label for rule in rules for label in rule.labels]
-    return replace(cut, draft=_filled_in(cut.model.network, labels, drawn, budget))
+    return replace(cut, draft=Draft(_filled_in(cut.model.network, labels, drawn, budget)))
 
 
 def _filled_in(network: Network, draft: Ints, drawn: list[int], budget: Budget) -> Ints:

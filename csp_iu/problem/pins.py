@@ -1,5 +1,6 @@
 """Labels that the user fixes, at points or in a sparse mask."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -36,6 +37,14 @@ class Pins:
         if grid is None:
             raise InputError("pins need pixels, and this scene has only tables")
         return cls(tuple(group for source in sources for group in _groups(source, kb, grid)))
+
+    @property
+    def by_label(self) -> dict[int, Ints]:
+        """The flat positions of the pixels that are pinned to each label."""
+        by_label = defaultdict(list)
+        for _, label, pixels in self.groups:
+            by_label[label].append(pixels)
+        return {label: np.concatenate(pixels) for label, pixels in by_label.items()}
 
     def clashes(self, graph: RegionGraph) -> Ints | None:
         """Outlines that part the pins of each region that has unequal ones, if any has."""

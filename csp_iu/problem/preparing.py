@@ -12,6 +12,7 @@ from csp_iu.budget import progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
 from csp_iu.grounding import Model, ground
+from csp_iu.grounding.anytime import Draft
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.owner import Owner, owner_of
@@ -45,7 +46,8 @@ class Problem:
     evidence: Evidence
     costs: Floats  # (regions, labels): what the evidence charges
     model: Model
-    draft: Ints | None = None  # labels that give the figures which the rules ask for
+    pins: Pins | None = None
+    draft: Draft | None = None  # from `fitting` or `mending`
 
     @property
     def name(self) -> str:
@@ -116,7 +118,19 @@ def prepare_regions(
     evidence = gather(context.features, kb, given)
     costs = evidence.costs(graph.area)
     model = ground(context, costs, evidence.admitted, pins.statements(graph, kb) if pins else ())
-    return Problem(scene, owner, evidence, costs, model)
+    return Problem(scene, owner, evidence, costs, model, pins)
+
+
+def cut_along(problem: Problem, draft: Ints, scores: PixelSource | None) -> Problem:
+    """The same scene, its regions cut along a mask. `scores` are those it was made from."""
+    graph, kb = problem.graph, problem.kb
+    finer = regions_within(graph.region_map, draft, graph.raster, graph.geometry)
+    given = None if scores is None else read_scores(scores, kb, problem.scene.footprint)
+    # Slivers are like nothing that a classifier has seen, so they inherit what it said.
+    if problem.evidence.is_probability or (kb.evidence and kb.evidence.name == "classifier"):
+        parents = graph.region_map.ravel()[finer.first_pixels]
+        given = given if given and given.of_pixels else Scores(problem.evidence.confidence[parents])
+    return prepare_regions(problem.scene, problem.owner, finer, kb, given, problem.pins)
 
 
 def scene_owner(

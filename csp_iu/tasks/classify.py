@@ -17,6 +17,7 @@ from csp_iu.io.runs.owner import Owner
 from csp_iu.judge import RuleContext
 from csp_iu.language import KnowledgeBase, KnowledgeSource, Label, check_features, load_knowledge
 from csp_iu.problem import Point, Problem, Scene, prepare, scene_owner
+from csp_iu.problem.mending import mended
 from csp_iu.report.index import Card
 from csp_iu.scene.region_features import withheld
 from csp_iu.solvers.optimise import Engine
@@ -139,7 +140,7 @@ def classify(
     for done, problem in enumerate(problems):
         stopped = any(each.interrupted for each in results)
         portion = Budget(0) if stopped else budget.portion(1 / (len(problems) - done))
-        results.append(label_problem(problem, portion, engine=engine))
+        results.append(label_problem(mended(problem, portion), portion, engine=engine))
     interrupted = any(each.interrupted for each in results)
     ranked = sorted(
         zip(_names(classes), results, strict=True),

@@ -17,6 +17,7 @@ from csp_iu.io.runs.names import COMPARISON, Outputs
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import Problem, Scene, prepare, scene_owner
 from csp_iu.problem.approximating import METHODS, check_methods, context_options
+from csp_iu.problem.mending import mended
 from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, truth_histogram
 from csp_iu.report.pictures import save_picture
 from csp_iu.report.sheets import side_by_side
@@ -146,7 +147,9 @@ def _run(
     for name in sorted(names, key=lambda name: name == "optimal"):
         progress.info(f"running {name}")
         try:
-            results[name] = label_problem(problem, Budget(budget.remaining), name)
+            left = Budget(budget.remaining)
+            own = mended(problem, left) if name == "optimal" else problem
+            results[name] = label_problem(own, left, name)
         except PlanarError:
             if skip_planar:
                 continue

@@ -171,7 +171,7 @@ def explain(
     problem = prepare(scene, kb, scores, pins)
     owner = scene_owner("explain", scene, [problem.kb], scores, pins)
     budget = Budget(time_limit)
-    problem = fitted(problem, scores, pins, budget)
+    problem = fitted(problem, scores, budget)
     position = _region(problem.graph, at, region)
     label = None if why_not is None else problem.kb.label_index(why_not)
     if label is not None and position is None:

@@ -15,6 +15,7 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import PinSources, Problem, Scene, prepare
 from csp_iu.problem.fitting import fitted
+from csp_iu.problem.mending import is_to_be_mended, mended
 from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
 from csp_iu.solvers.ranking import best_labellings
@@ -49,16 +50,23 @@ def interpret(
     if refine and export is not None:
         raise InputError("refining changes the regions, so there is no one network to export")
     problem = prepare(scene, kb, scores, pins)
-    exported = None if export is None else _export(problem, Path(export))
+    if export is not None:
+        _require_tables(problem)
     budget = Budget(time_limit)
-    problem = fitted(problem, scores, pins, budget)
+    if method == "optimal" or not is_to_be_mended(problem):
+        problem = fitted(problem, scores, budget)
+    exported = None if export is None else _export(problem, Path(export))
     solve = partial(
         label_problem, budget=budget, method=method, top=top, engine=engine, export=exported
     )
     if not refine:
         return solve(problem)
     refiner = Refiner(problem, scores, pins, keep_ids=problem.scene.has_regions)
-    return _refined(solve(problem), refiner, solve, budget)
+
+    def solve_finer(finer: Problem) -> Interpretation:
+        return solve(mended(finer, budget, scores) if method == "optimal" else finer)
+
+    return _refined(solve(problem), refiner, solve_finer, budget)
 
 
 def label_problem(
@@ -99,14 +107,17 @@ def label_problem(
     )
 
 
-def _export(problem: Problem, path: Path) -> Export:
-    """Variables are regions, and values are label positions."""
+def _require_tables(problem: Problem) -> None:
     for statement in problem.model.statements:
         if statement.lazy:
             raise statement.source.source.error(
                 "this rule cannot be exported: UAI and WCSP files hold only "
                 "rules on single regions and on regions that touch"
             )
+
+
+def _export(problem: Problem, path: Path) -> Export:
+    """Variables are regions, and values are label positions."""
     return Export(path, *write_network(problem.model.network, path))
 
 

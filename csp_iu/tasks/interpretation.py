@@ -304,9 +304,12 @@ class Interpretation(Result):
 
     @property
     def timed_out(self) -> bool:
-        """Whether an unproved search ran out of time. One that fits figures may stop sooner."""
+        """Whether an unproved search ran out of time. One with a draft may stop sooner."""
+        draft = self.problem.draft
         is_unproved = self.status in (Status.FEASIBLE, Status.UNKNOWN)
-        return is_unproved and (self.problem.draft is None or self.seconds > self.time_limit / 2)
+        return is_unproved and (
+            draft is None or draft.is_hurried or self.seconds > self.time_limit / 2
+        )
 
     @property
     def is_final(self) -> bool:

@@ -1,7 +1,6 @@
 """The change that a careful person would make, so that a mask obeys the rules."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -219,7 +218,7 @@ def repair(
         raster,
         grid,
         None if scores is None else _pixel_scores(scores, given, knowledge),
-        _pinned_pixels(Pins.read(pins, knowledge, given)),
+        Pins.read(pins, knowledge, given).by_label,
         given.void_if_erased,
     )
     require_features(knowledge, judged.context.graph)
@@ -253,10 +252,3 @@ def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray
     if not scores.of_pixels:
         raise InputError("a repair needs scores for each pixel, not for each region", scores.path)
     return scores.values
-
-
-def _pinned_pixels(pins: Pins) -> dict[int, Ints]:
-    by_label = defaultdict(list)
-    for _, label, pixels in pins.groups:
-        by_label[label].append(pixels)
-    return {label: np.concatenate(pixels) for label, pixels in by_label.items()}

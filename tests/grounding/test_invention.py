@@ -1,10 +1,9 @@
-"""With pixel scores, no speck or tendril excuses a false object."""
+"""With pixel scores on given regions, no speck or thread excuses a false object."""
 
 import itertools
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import csp_iu
 from csp_iu import Scene
@@ -74,28 +73,27 @@ def test_a_label_that_is_lacking_needs_no_root():
     assert ((result.label_map == CAR).sum(), result.costs.invention) == (16, 0)
 
 
-def test_the_price_is_paid_where_there_is_no_other_way():
+def test_a_pinned_object_gets_a_neck_and_no_speck():
     result = interpreted(street(), ON_ROAD, pins={(20, 20): "car"})
-    assert result.status == "optimal"
-    assert result.costs.invention > result.costs.evidence
-    assert sum(result.to_dict()["costs"].values()) == pytest.approx(result.cost)
+    assert (result.status, result.costs.invention) == ("optimal", 0)
+    assert (result.label_map[32:64] != WALL).any(axis=1).all()
+
+
+def test_rules_on_attributes_need_no_mask():
+    """A repair of the pixels could not read the attribute."""
+    graph = Scene.from_image(None, street()).regions({"labels": ["any"]})
+    graph.give_features({"height_m": np.array([9.0, 2.0, 0.0])}, {})
+    kb = {"labels": ["wall", "road", "car"], "rules": ["car with height_m > 1 always touches road"]}
+    result = csp_iu.interpret(Scene(graph=graph), kb, np.eye(3)[street()] * 0.97 + 0.01)
+    np.testing.assert_array_equal(result.label_map, street(WALL))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_optimum_is_that_of_brute_force(seed):
-    """The pinned car often forces an invention."""
     rng = np.random.default_rng(seed)
     scores = rng.dirichlet([2, 0.3, 0.5], (2, 3))
     kb = {"labels": ["wall", "road", "car"], "rules": [ON_ROAD, "at most 1 car"]}
     result = csp_iu.interpret(Scene.grid(3, 2), kb, scores, pins={(0, 0): "car"})
-    model, roots = result.problem.model, scores >= scores.max(axis=2, keepdims=True) / 2
-    roots[0, 0, CAR] = True
     labellings = np.array(list(itertools.product([CAR], *[range(3)] * 5)))
-    assert result.status == "optimal"
-    assert result.cost == pytest.approx(min(map(model.network.cost, labellings)))
-    for labels in rng.choice(labellings, 20):
-        is_rooted = [
-            ndimage.binary_propagation(own & roots[..., label], mask=own)[own].all()
-            for label, own in ((each, labels.reshape(2, 3) == each) for each in (ROAD, CAR))
-        ]
-        assert all(is_rooted) or model.invention_cost(labels) > 0
+    assert (result.status, result.costs.invention) == ("optimal", 0)
+    assert result.cost == pytest.approx(min(map(result.problem.model.network.cost, labellings)))

@@ -51,7 +51,8 @@ def test_the_excess_is_split():
     kbs = [labels + "rules: [dark seldom touches light]", labels]
     found = classify(halves(), map(parse_knowledge, kbs))
     assert (found.status, found.best.name) == ("optimal", "knowledge (2)")
-    assert vars(found.ranking[1].excess) == {"evidence": 0, "smoothing": 0, "rules": 4}
+    excess = vars(found.ranking[1].excess)
+    assert excess == {"evidence": 0, "smoothing": 0, "rules": 4, "invention": 0}
 
 
 def test_a_classifier_is_not_compared_with_looks():
