@@ -90,6 +90,14 @@ class _Shape:
         return any(each.condition is not None or each.kind == "mostly" for each in of_regions)
 
     @property
+    def is_of_place(self) -> bool:
+        """Whether it speaks of where an object lies along an axis, and not of what it is like."""
+        if any(each.kind in ("centred", "anywhere") for each in self.relations):
+            return True
+        is_order = any(isinstance(each, Succession) for each in self.measures)
+        return is_order or any(each.features <= {"x", "y"} for each in self.conditions)
+
+    @property
     def lies_on_borders(self) -> bool:
         """Whether each offence is a stretch of border, between regions or at the image's edge."""
         return False
@@ -371,6 +379,16 @@ class Rule:
     def labels(self) -> list[int]:
         """The positions of the labels that it names, sorted."""
         return sorted({label for each in self.shape.label_sets for label in each.indices})
+
+    @property
+    def pieces(self) -> LabelSet | None:
+        """The labels that it allows only so many objects, so that joining two could obey it."""
+        match self.shape:
+            case Total(subject, Tally(_, int())):
+                return subject
+            case Implication(Total(subject, Tally(least, None)), _) if least > 1:
+                return subject
+        return None
 
     @property
     def tally(self) -> Tally | None:

@@ -6,6 +6,7 @@
 | apart from what it needs | a *neck* over a short gap, as thick as itself |
 | a border that is banned | a *strip* on either side, unless one object is false |
 | a size just out of bounds | a *rim* of one pixel on any side |
+| out of order | a *shift* of whole objects' labels |
 | a distant ban | the part that is too near, or past a straight cut |
 
 An offender with no edit can only go whole, so no planted pixel or thread can excuse it.
@@ -24,12 +25,14 @@ from scipy import ndimage
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.judge import Objects
 from csp_iu.judge.region_rules import adjacent_pairs, tiers
+from csp_iu.judge.relation_index import centres
 from csp_iu.language import (
     Conjunction,
     Containment,
     EdgeBan,
     EdgeContact,
     Implication,
+    LabelSet,
     Meets,
     ObjectBound,
     PairBan,
@@ -37,6 +40,7 @@ from csp_iu.language import (
     Quantity,
     Related,
     Rule,
+    Succession,
     Total,
 )
 from csp_iu.repairing.figures import nearest_values
@@ -62,6 +66,8 @@ _DEEP_COLLAR = 64
 # In pixels, with both ends. A patch against another structure is joined over no longer way, since
 # it is more likely a part of that.
 _SHORTEST_WAY = 6
+# Over a background, a piece with this share of the rest is no island, and reaches further.
+_LARGE_FRAGMENT, _FURTHER = 0.1, 2.5
 # Each rim doubles the shapes that the search may have to try.
 _MOST_RIMMED = 8
 _ROUNDING = 1 + 1e-9
@@ -124,11 +130,13 @@ class Editor:
                 case ObjectBound() if shape.is_minimum_area:
                     yield from self._collars(rule, shape)
                     yield from self._necks_to_kin(rule, shape)
+                case ObjectBound(measure=Succession(order=order, side=side)):
+                    yield from self._shifts(np.array([each.indices[0] for each in order]), side)
                 case ObjectBound(measure=Meets(condition=condition), becomes=None):
                     if condition.features <= {"area", *LENGTHS, *SHARES}:
                         yield from self._rims(rule)
-                case Total() if rule.tally is not None and not offences.is_shortfall:
-                    yield from self._necks_between(shape)
+                case Total() | Implication() if rule.pieces and not offences.is_shortfall:
+                    yield from self._necks_between(rule.pieces)
                 case Total() if rule.tally is None and offences.is_shortfall:
                     if len(regions := offences.regions):
                         collar = self._collar(regions, math.ceil(offences.sizes[0]))
@@ -273,9 +281,9 @@ class Editor:
                 is_kin[region] = False  # One neck serves both ends.
                 yield from self._necks(region[None], is_kin)
 
-    def _necks_between(self, total: Total) -> Iterator[Edit]:
+    def _necks_between(self, subject: LabelSet) -> Iterator[Edit]:
         """From each object to those that are larger."""
-        objects = Objects(self._context, self._mask.labels, [total.subject])
+        objects = Objects(self._context, self._mask.labels, [subject])
         by_size = np.argsort(-objects.area, kind="stable")
         larger = np.zeros(len(self._graph), np.bool_)
         for number in by_size[objects.total(~self._false)[by_size] > 0]:
@@ -290,6 +298,8 @@ class Editor:
         radius = radius_of(self._pixels(regions, self._window(regions, 0)), spacing)
         # Holes make a large object look thin, so half of its side counts too.
         longest = max(2 * radius + 1, (area * spacing.prod()) ** (1 / len(spacing)) / 2)
+        if self._mask.background.any() and area >= _LARGE_FRAGMENT * self._graph.area[goals].sum():
+            longest *= _FURTHER
         if is_held := self._held[regions].any():
             longest = (self._graph.geometry.shape * spacing).max()
         window = self._window(regions, np.ceil((longest + radius) / spacing).astype(np.int64))
@@ -317,6 +327,22 @@ class Editor:
     @cached_property
     def _spacing(self) -> Floats:
         return usual_spacing(self._graph)
+
+    # Shifts
+
+    def _shifts(self, order: Ints, side: str) -> Iterator[Edit]:
+        """Consecutive labels for the largest object of each, where `ordering` has left a fault."""
+        labels, area = self._mask.labels, self._graph.area
+        owners = (np.flatnonzero(labels == label) for label in order)
+        regions = np.array([own[area[own].argmax()] for own in owners if len(own)])
+        regions = regions[~self._specks[regions]]
+        regions = regions[np.argsort(centres(self._graph, side)[regions], kind="stable")]
+        choices = np.lib.stride_tricks.sliding_window_view(order, len(regions))
+        best = choices[((choices == labels[regions]) @ area[regions]).argmax()]
+        for region, label in zip(regions, best.tolist(), strict=True):
+            if label != labels[region]:
+                window = self._window(region[None], 0)
+                yield Edit(window, self._pixels(region[None], window), label)
 
     # Rims
 

@@ -184,7 +184,7 @@ class Pieces:
     @cached_property
     def _charged_borders(self) -> tuple[Ints, Floats]:
         """The borders that count if labels differ across them: new ones, and offenders' own."""
-        pairs, lengths = self.graph.borders.pairs, self.graph.borders.length
+        pairs, lengths = self.graph.borders.pairs, self.graph.border_sizes
         is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
         charged = is_new | self.terms.outlined[self.object_of[pairs]].any(axis=1)
         return pairs[charged], lengths[charged].astype(np.float64)

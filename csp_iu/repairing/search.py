@@ -34,6 +34,7 @@ from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, is_tiny, proved
 from csp_iu.repairing.redrawing import redrawn
 from csp_iu.repairing.relabelling import relabelled
+from csp_iu.repairing.sides import on_their_sides
 from csp_iu.repairing.terms import Terms
 from csp_iu.scene.run_images import RunImage
 from csp_iu.solvers.solution import Status
@@ -64,20 +65,24 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
     settled, settled_cost = settle_islets(given, budget)
     had_islets = settled is not given
-    ordered = settled if is_tiny(settled) else renumbered(settled, budget.portion(_ATTEMPT))
-    if is_renumbered := ordered is not settled:
+    ordered = (
+        settled
+        if is_tiny(settled)
+        else renumbered(on_their_sides(settled), budget.portion(_ATTEMPT))
+    )
+    if is_renamed := ordered is not settled:
         settled_cost += settled.changed_in(ordered).count()
     terms = Terms(ordered)
     attempt = budget.portion(_ATTEMPT) if best_effort else budget
     mended = _search(terms, attempt, had_islets=had_islets)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
-    if not had_islets and not is_renumbered:
+    if not had_islets and not is_renamed:
         return mended
-    # Another fate for the islets, or another numbering, might be cheaper, or might allow a repair.
+    # Another fate for the islets, or other names, might be cheaper, or might allow a repair.
     unproved = {Status.OPTIMAL: Status.FEASIBLE, Status.INFEASIBLE: Status.UNKNOWN}
     status = unproved.get(mended.status, mended.status)
-    bound = 0.0 if mended.result is None or is_renumbered else mended.bound
+    bound = 0.0 if mended.result is None or is_renamed else mended.bound
     return replace(mended, status=status, cost=mended.cost + settled_cost, bound=bound)
 
 

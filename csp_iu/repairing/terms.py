@@ -13,7 +13,7 @@ from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.rooted import SUPPORT
-from csp_iu.language import ObjectBound, Related, Rule, Succession
+from csp_iu.language import ObjectBound, Related, Rule
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import connected_sets
 from csp_iu.scene.run_images import RunImage
@@ -81,7 +81,7 @@ class Terms:
         """
         is_surplus, other_fault = np.zeros((2, len(self.given.labels)), np.bool_)
         for rule, offences in self.given.offences.items():
-            (other_fault if rule.tally is None else is_surplus)[offences.regions] |= rule.is_hard
+            (other_fault if rule.pieces is None else is_surplus)[offences.regions] |= rule.is_hard
         is_fragment = is_surplus & ~other_fault & (self.given.context.graph.area > _SPECK)
         return self.offending & ~(is_fragment & ~self.given.patches)
 
@@ -110,10 +110,13 @@ class Terms:
 
     @cached_property
     def surcharge(self) -> Floats:
-        """What a pixel costs more for being innocent: all the border that it could ever save."""
-        faces = 2 * self.given.mask.ndim
         is_dear = self.innocent & ~self.given.background[self.given.labels]
-        return np.where(is_dear, faces * max(self.given.kb.repair.border, 1.0), 0.0)
+        return np.where(is_dear, self._innocence, 0.0)
+
+    @property
+    def _innocence(self) -> float:
+        """What a pixel costs more for being innocent: all the border that it could ever save."""
+        return 2 * self.given.mask.ndim * max(self.given.kb.repair.border, 1.0)
 
     @cached_property
     def losses(self) -> Singles | None:
@@ -133,24 +136,24 @@ class Terms:
         """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
         labels = self.given.labels
         prices: Floats = self.given.kb.prices[labels]
-        abandoning = np.where(self.given.patches & self.offending, _ABANDONING, 1.0)
-        abandoning[self._misnamed] = 1 + 2 * self.given.mask.ndim * max(
-            self.given.kb.repair.border, 1.0
-        )
-        prices[:, self.given.background] *= abandoning[:, None]
+        prices[np.ix_(self.given.patches & self.offending, self.given.background)] *= _ABANDONING
+        prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self._innocence
         return prices
 
     @cached_property
     def _misnamed(self) -> Bools:
-        """The objects whose only fault is where they lie, and that have other labels to try."""
-        misplaced, false = np.zeros((2, len(self.given.labels)), np.bool_)
-        for rule, offences in self.given.offences.items():
-            is_of_place = any(each.kind == "centred" for each in rule.shape.relations)
-            if is_of_place or any(isinstance(each, Succession) for each in rule.shape.measures):
-                misplaced |= self.given.involved[rule]
+        """The offenders that look wrongly named: on the wrong side, or against their kin."""
+        given = self.given
+        misplaced, false = np.zeros((2, len(given.labels)), np.bool_)
+        for rule, offences in given.offences.items():
+            if rule.shape.is_of_place:
+                misplaced |= given.involved[rule]
             else:
                 false[offences.regions] = True
-        return np.asarray(misplaced & ~false & (self.relabellings.sum(axis=1) > 1))
+        own, other = given.context.touching[0].T
+        is_by_kin = np.bincount(own, self.relabellings[own, given.labels[other]], len(false)) > 0
+        has_choice = self.relabellings.sum(axis=1) > 1
+        return np.asarray((misplaced & ~false & has_choice) | (is_by_kin & given.background.any()))
 
     @cached_property
     def demanded(self) -> Bools:
