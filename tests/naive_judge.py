@@ -123,8 +123,11 @@ class Picture:
             for *cells, axis in naive_voids.crossings(~gaps, gaps, outline_width):
                 self._crossings[axis, *np.ravel_multi_index(np.transpose(cells), gaps.shape)] = True
             gaps &= ~naive_voids.shores(~gaps, gaps, outline_width)
-        crossed = self._count_pairs(self._crossings.sum(axis=0))
-        self.border = self._count_pairs(self._faces) + crossed + crossed.T
+        # In a volume, each face counts by its area, over that of a face of a cube as large.
+        cube_side = self.spacing.prod() ** (1 / 3)
+        self._face_areas = cube_side / self.spacing if regions.ndim == 3 else np.ones(2, int)
+        forwards = sum(self._contacts(axis, 1) for axis in range(regions.ndim))
+        self.border = forwards + forwards.T
         self.touching = self.joining | (self.border > 0)
         by_ignored = meet[:, gaps.ravel()].any(axis=1)
         self.exposed = (self.edge_length("edge") > 0) | (self._owns @ by_ignored)
@@ -137,18 +140,18 @@ class Picture:
 
     def _contacts(self, axis, sign):
         crossings = self._crossings[axis] if sign > 0 else self._crossings[axis].T
-        return self._count_pairs(crossings | (self._faces & (self._steps[..., axis] == sign)))
+        faces = self._count_pairs(crossings | (self._faces & (self._steps[..., axis] == sign)))
+        return faces * self._face_areas[axis]
 
     def edge_length(self, edge):
         """The faces that each region has on an edge, or with "edge" on any."""
         sides = EDGES.values() if edge == "edge" else [EDGES[edge]]
-        on_sides = [
-            self.regions.take(end, axis).ravel()
+        return sum(
+            np.bincount(self.regions.take(end, axis).ravel() + 1, minlength=self.count + 1)[1:]
+            * self._face_areas[axis]
             for axis, end in sides
             if -axis <= self.regions.ndim
-        ]
-        owners = np.concatenate(on_sides)
-        return np.bincount(owners[owners >= 0], minlength=self.count)
+        )
 
     def relation(self, words):
         """Such as "touches", "mostly above" or "within 30 m of"."""
@@ -165,6 +168,7 @@ class Picture:
         assert kind == "mostly", words
         axes = TIE_ORDER[: self.regions.ndim]
         normal = np.array([self._contacts(each, 1) - self._contacts(each, -1) for each in axes])
+        normal = normal.round(DIGITS)
         is_longest = np.abs(normal).argmax(axis=0) == axes.index(axis)
         return Relation(is_longest & (normal[axes.index(axis)] * sign > 0), self.border)
 
@@ -242,7 +246,7 @@ class Objects:
         """How much of each object's border lies against these (labellings, regions)."""
         lengths = self.members @ picture.border.astype(float) * self.neighbours
         against = (lengths * regions[:, None, :]).sum(axis=2)
-        return 100 * against / np.maximum(lengths.sum(axis=2), 1)
+        return 100 * against / np.where(lengths.any(axis=2), lengths.sum(axis=2), 1)
 
     def offences(self, severity):
         """Each object offends by its area, times its severity from 0 to 1."""

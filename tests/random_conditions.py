@@ -21,8 +21,8 @@ def _share(measure, axis):
 
 
 def _elongation(picture, mask):
-    long, short = measures.box(mask, picture.spacing)
-    return long / short
+    longest, second, *_ = measures.box(mask, picture.spacing)
+    return longest / second
 
 
 def _rectangularity(picture, mask):
@@ -51,14 +51,19 @@ _ANYWHERE = {
     "fill": (lambda _, mask: mask.sum() / _box_area(mask, (-2, -1)), ["0.7", "1"]),
     "fullness": (lambda _, mask: mask.sum() / _box_area(mask, range(mask.ndim)), ["0.75", "1"]),
     "peak": (lambda picture, mask: picture.heat[mask].max(), ["2", "4"]),
-}
-_IN_A_PLANE = {
     "length": (lambda _, mask: measures.box(mask)[0], ["2", "3 px", "3.5"]),
     "elongation": (_elongation, ["1", "1.5", "2", "3"]),
     "rectangularity": (_rectangularity, _FRACTIONS),
-    "solidity": (lambda _, mask: mask.sum() / measures.hull(mask).area, _FRACTIONS),
-    "compactness": (lambda _, m: 4 * np.pi * m.sum() / measures.perimeter(m) ** 2, ["0.5", "70%"]),
+    "solidity": (lambda _, mask: measures.solidity(mask), _FRACTIONS),
     "holes": (lambda _, mask: measures.holes(mask), ["0", "1"]),
+}
+_IN_A_PLANE = {
+    "compactness": (lambda _, m: 4 * np.pi * m.sum() / measures.perimeter(m) ** 2, ["0.5", "70%"]),
+}
+_IN_A_VOLUME = {
+    "z": (_share(measures.centre, -3), _SHARES),
+    "front": (_share(measures.first, -3), _SHARES),
+    "depth": (_share(measures.extent, -3), _SHARES),
 }
 # Functions of the pixels and of a cell's size.
 _LENGTHS = {
@@ -66,11 +71,10 @@ _LENGTHS = {
     "height": lambda mask, spacing: measures.extent(mask, -2) * spacing[-2],
     "y": lambda mask, spacing: measures.centre(mask, -2) * spacing[-2],
     "thickness": measures.thickness,
-}
-_PLANAR_LENGTHS = {
     "length": lambda mask, spacing: measures.box(mask, spacing)[0],
-    "perimeter": lambda mask, spacing: measures.perimeter(mask, spacing),
 }
+_PLANAR_LENGTHS = {"perimeter": measures.perimeter}
+_DEPTHS = {"depth": lambda mask, spacing: measures.extent(mask, -3) * spacing[-3]}
 
 
 def random_length(rng, wording, cells):
@@ -82,7 +86,7 @@ def random_length(rng, wording, cells):
 
 
 def _plain(rng, wording):
-    named = _ANYWHERE | (_IN_A_PLANE if wording.ndim == 2 else {})
+    named = _ANYWHERE | (_IN_A_PLANE if wording.ndim == 2 else _IN_A_VOLUME)
     value, limits = named[name := pick(rng, named)]
     chosen = rng.choice(limits, 2).tolist()
     numbers = [float(each.strip("% px")) / (100 if "%" in each else 1) for each in chosen]
@@ -90,7 +94,7 @@ def _plain(rng, wording):
 
 
 def _length(rng, wording):
-    named = _LENGTHS | (_PLANAR_LENGTHS if wording.ndim == 2 else {})
+    named = _LENGTHS | (_PLANAR_LENGTHS if wording.ndim == 2 else _DEPTHS)
     name = pick(rng, named)
     cells = pick(rng, [1, 1.5, 2, 3]) * (4 if name == "perimeter" else 1)
     limit, unit = random_length(rng, wording, cells)

@@ -24,18 +24,20 @@ from tests.random_rules import (
     relation_in,
 )
 
-_WAYS = ["above", "below", "left of", "right of"]
 _ORDERS = {"cab": [2, 0, 1], "ab": [0, 1], "c1 or b1": [2, 1]}
 _ENDS = {
     "top to bottom": "above",
     "bottom to top": "below",
     "left to right": "left of",
     "east to west": "right of",
+    "front to back": "in front of",
+    "back to front": "behind",
 }
 _SIZES = {
     "area": np.sum,
     "width": partial(measures.extent, axis=-1),
     "height": partial(measures.extent, axis=-2),
+    "depth": partial(measures.extent, axis=-3),
 }
 
 
@@ -159,7 +161,7 @@ def _becomes(rng, wording):
 def _relation(rng, wording, kind):
     """Its words before the target, those after, and the naive judge's name for it."""
     if kind == "centred":
-        words = pick(rng, ["tops", *(f"centred {way}" for way in _WAYS)])
+        words = pick(rng, ["tops", *(f"centred {way}" for way in wording.ways)])
         return words, "", words
     if kind == "bearing":
         reach, unit = random_length(rng, wording, pick(rng, [1, 2, 3, 5]))
@@ -281,7 +283,7 @@ def _if(rng, wording):
 
 
 def _in_order(rng, wording):
-    name, ends = pick(rng, _ORDERS), pick(rng, _ENDS)
+    name, ends = pick(rng, _ORDERS), pick(rng, list(_ENDS)[: 2 * wording.ndim])
     group = _filtered(rng, wording, name, [{label} for label in _ORDERS[name]], 0.3)
     text = f"{group.text} in order from {ends}"
     return _sentence(text, objects.in_order, members=group.each, direction=_ENDS[ends])
@@ -301,7 +303,8 @@ def _lines_up(rng, wording):
 
 
 def _is_equal(rng, wording):
-    subjects, name, percent = _every(rng, wording), pick(rng, _SIZES), pick(rng, [10, 50, 100])
+    subjects, name = _every(rng, wording), pick(rng, list(_SIZES)[: 1 + wording.ndim])
+    percent = pick(rng, [10, 50, 100])
     text = f"every {subjects.text} is equal in {name}"
     text += "" if percent == 10 else f" to within {percent}%"
     rule = partial(objects.is_equal, size_of=_SIZES[name], percent=percent)
@@ -341,4 +344,4 @@ OBJECT_FORMS = {
     "filtered area": _has_area,
     "filtered border": _has_border,
 }
-PLANAR_FORMS = ["no holes", "bearing", "bearing between regions"]
+PLANAR_FORMS = ["bearing", "bearing between regions"]

@@ -56,8 +56,12 @@ class Wording(NamedTuple):
     def edges(self):
         return ["edge", *(edge for edge, (axis, _) in naive.EDGES.items() if -axis <= self.ndim)]
 
+    @property
+    def ways(self):
+        return [way for way, (axis, _) in naive.DIRECTIONS.items() if -axis <= self.ndim]
+
     def relations(self, distant):
-        ways = [way for way, (axis, _) in naive.DIRECTIONS.items() if -axis <= self.ndim]
+        ways = self.ways
         if not distant:
             directed = [f"{how} {way}" for how in ("directly", "mostly") for way in ways]
             return ["touches", "beside", *directed]

@@ -13,7 +13,7 @@ from csp_iu.problem import prepare
 from tests import naive_judge as naive
 from tests import naive_objects as objects
 from tests.grounding import test_sentences as brute_force
-from tests.grounding.test_sentences import PHOTO, WORLDS, Case, sound_cuts
+from tests.grounding.test_sentences import PHOTO, SCAN, WORLDS, Case, sound_cuts
 from tests.random_object_rules import OBJECT_FORMS, PLANAR_FORMS
 from tests.random_rules import FORMS, HEADER, Knowledge, Sentence
 
@@ -55,7 +55,7 @@ def test_one_sentence_in_each_world_in_turn(form, limits, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["native", "cpsat"])
-@pytest.mark.parametrize("world", ["photo", "map of oblong pixels", "volume"])
+@pytest.mark.parametrize("world", ["photo", "map of oblong pixels", SCAN])
 def test_mixed_sentences(world, engine, limits, tmp_path):
     for seed in seeds(world, engine, limits):
         rng = np.random.default_rng(seed)

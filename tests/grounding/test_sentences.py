@@ -16,7 +16,7 @@ import pytest
 import rasterio
 import rasterio.warp
 
-from csp_iu import Scene, add_measures, check, count, interpret, parse_knowledge
+from csp_iu import Scene, add_measures, assuming, check, count, interpret, parse_knowledge
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from csp_iu.scene import RegionGraph
@@ -75,13 +75,19 @@ class World(NamedTuple):
             spacing, self.reversed, rotation=self.rotation + grid_north()
         )
 
+    def assumptions(self):
+        """A volume's arrays have depth first, so x runs to the right, y down and z to the back."""
+        if self.wording.ndim == 2 or self.wording.spacing is None:
+            return assuming()
+        return assuming(spacing=1000 * np.array(self.wording.spacing[::-1]), orientation="RIP")
+
     def as_array(self, pixels):
         """A narrow volume could pass for colours, unless it has an axis for its one band."""
         return pixels[..., None] if pixels.ndim == self.wording.ndim == 3 else pixels
 
     def stored(self, pixels, path):
         """Pixels, with their bands last, as the product is given them: an array or a map."""
-        if self.geometry is None:
+        if self.geometry is None or self.wording.ndim == 3:
             return self.as_array(pixels)
         bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
         down, across = np.where(self.reversed, -1, 1) * self.wording.spacing
@@ -96,6 +102,7 @@ class World(NamedTuple):
         return path
 
 
+SCAN = "volume of oblong voxels"
 WORLDS = {
     "photo": World(Wording()),
     "map of oblong pixels": World(Wording(spacing=(12.5, 30))),
@@ -105,6 +112,7 @@ WORLDS = {
     "map turned round": World(Wording(spacing=(30.48, 15.24), length_unit="ft"), (True, True)),
     "rotated map": World(Wording(spacing=(20, 10)), (False, True), rotation=25),
     "volume": World(Wording(ndim=3)),
+    SCAN: World(Wording(3, (0.003, 0.001, 0.0015), "mm", ("mm3", "ml"))),
     "parcels": World(Wording(), in_pieces=True),
     "outlined photo": World(Wording(), outline_width=2),
     "outlined volume": World(Wording(ndim=3), outline_width=1),
@@ -223,8 +231,9 @@ class Case:
 
     def agrees(self, folder, engine="native"):
         kb = self.kb
-        self._check_agrees(kb, folder)
-        scene = self.scene(folder)
+        with self.world.assumptions():
+            self._check_agrees(kb, folder)
+            scene = self.scene(folder)
         self._count_agrees(scene, kb)
         self._optimum_agrees(scene, kb, engine)
 
@@ -254,7 +263,8 @@ class Case:
         ranked = [] if best.labels is None else [best, *best.runners_up]
         assert [each.cost for each in ranked] == pytest.approx(cheapest), str(self)
         for each in ranked:
-            [cost] = self.costs[(self.labellings == each.labels).all(axis=1)]
+            labels = each.labels[np.argsort(each.problem.graph.ids, kind="stable")]
+            [cost] = self.costs[(self.labellings == labels).all(axis=1)]
             assert each.cost == pytest.approx(cost), str(self)
 
 
@@ -308,14 +318,16 @@ def test_one_sentence_in_physical_units(form, tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("world", ["volume", "map with south up", "map turned round", "parcels"])
+@pytest.mark.parametrize(
+    "world", ["volume", SCAN, "map with south up", "map turned round", "parcels"]
+)
 def test_one_sentence_on_other_grids(world, form, tmp_path):
-    for seed in seeds(world, form)[: None if world == "volume" else max(SEEDS // 2, 1)]:
+    for seed in seeds(world, form)[: None if world == SCAN else max(SEEDS // 2, 1)]:
         random_case(seed, [form], 0.5, WORLDS[world]).agrees(tmp_path)
 
 
 @pytest.mark.parametrize("engine", ["native", "cpsat"])
-@pytest.mark.parametrize("world", ["photo", "map of oblong pixels", "volume"])
+@pytest.mark.parametrize("world", ["photo", "map of oblong pixels", SCAN])
 def test_mixed_sentences(world, engine, limits, tmp_path):
     for seed in seeds(world, engine, limits):
         forms = np.random.default_rng(seed).choice(FORMS, 4).tolist()
