@@ -20,9 +20,10 @@ from csp_iu.scene.windows import strips
 
 _WORKING_VOXELS = 2_000_000  # A volume is reduced for as long as it keeps this many.
 _SPECK = 1 / 8  # Pieces under this share of a region's wanted size join a neighbour.
-# Noise shatters the clusters. They are found again with each blur, in voxels, until rows change
-# cluster no more than so many times for each step between seeds.
-_BLURS, _MOST_SHATTERED = (0, 0.6, 1.2), 2.0
+# Noise shatters the clusters. So each blur, in voxels, is tried on a slab so many steps between
+# seeds thick, until its rows change cluster no more than so many times in a step.
+_BLURS, _TRIAL_STEPS, _MOST_SHATTERED = (0, 0.6, 1.2), 3, 2.0
+_REACHES_TRIED = 2000  # Enough to come within 1% of the wanted size.
 # Air and bone take up most of a scan's range, so soft tissues differ less than colours do.
 _CONTRAST = 5.0
 
@@ -61,27 +62,28 @@ def _working_image(raster: Raster, block: Ints) -> Channels:
 
 
 def _slic(image: Channels, sides: Floats, size: float, compactness: float, iterations: int) -> Ints:
+    steps = _seed_steps(image.shape[:-1], sides, size)
+    middle, reach = len(image) // 2, math.ceil(_TRIAL_STEPS * steps[0] / 2)
+    slab = image[max(middle - reach, 0) : middle + reach]
+    for blur in _BLURS:
+        trial = _clusters(_blurred(slab, blur, sides), steps, compactness, iterations)
+        if np.count_nonzero(np.diff(trial)) <= _MOST_SHATTERED * trial.size / steps[-1]:
+            break
+    image = _blurred(image, blur, sides)
+    return without_specks(_clusters(image, steps, compactness, iterations), image, _SPECK * size)
+
+
+def _blurred(image: Channels, blur: float, sides: Floats) -> Channels:
     from scipy.ndimage import gaussian_filter
 
-    steps = _seed_steps(image.shape[:-1], sides, size)
-    for blur in _BLURS:
-        blurred = gaussian_filter(image, (*(blur * sides.min() / sides), 0), truncate=2)
-        ids = _clusters(blurred, steps, compactness, iterations)
-        changes = np.count_nonzero(ids[..., 1:] != ids[..., :-1])
-        if changes <= _MOST_SHATTERED * ids.size / steps[-1]:
-            break
-    return without_specks(ids, blurred, _SPECK * size)
+    return np.asarray(gaussian_filter(image, (*(blur * sides.min() / sides), 0), truncate=2))
 
 
 def _seed_steps(shape: tuple[int, ...], sides: Floats, size: float) -> Floats:
     """The voxels between seeds along each axis: at least one, and at most the whole axis."""
-    from scipy.optimize import brentq
-
-    def steps(reach: float) -> Floats:
-        return np.asarray(np.clip(reach / sides, 1, shape))
-
-    size = np.clip(size, 1, math.prod(shape))
-    return steps(brentq(lambda reach: steps(reach).prod() - size, 0, 2 * max(sides * shape)))
+    reaches = np.geomspace(sides.min(), (sides * shape).max(), _REACHES_TRIED)
+    steps = np.clip(reaches[:, None] / sides, 1, shape)
+    return np.asarray(steps[np.abs(steps.prod(axis=1) - size).argmin()])
 
 
 def _clusters(image: Channels, steps: Floats, compactness: float, iterations: int) -> Ints:
