@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from csp_iu.geometry import PLANE, UNITS
 from csp_iu.language.expressions import Number, walk
 from csp_iu.language.knowledge import KnowledgeBase
-from csp_iu.language.measures import Disparity, EdgeContact, Related, Succession, filters_of
-from csp_iu.language.rules import EdgeBan, Implication, Rule, Shape
+from csp_iu.language.measures import filters_of
+from csp_iu.language.rules import Implication, Rule, Shape
 
-_OF_THE_PLANE = {None, "any", *PLANE.sides, *PLANE.directions}
+_OF_THE_PLANE = {"any", *PLANE.sides, *PLANE.directions}
 
 
 def dimensions_of(kb: KnowledgeBase) -> int:
@@ -19,22 +19,9 @@ def dimensions_of(kb: KnowledgeBase) -> int:
 def _needs_a_volume(rule: Rule) -> bool:
     """Whether it speaks of depth, or has a unit such as `ml`."""
     shapes = [part.shape for part in rule.parts]
-    has_depth = any(word not in _OF_THE_PLANE for shape in shapes for word in _sides(shape))
+    has_depth = not _OF_THE_PLANE.issuperset(rule.shape.sides)
     units = (UNITS[unit] for shape in shapes for unit in _units(shape) if unit in UNITS)
     return has_depth or any(unit.power == 3 for unit in units)
-
-
-def _sides(shape: Shape) -> Iterator[str | None]:
-    """The sides and directions that it names."""
-    yield from (relation.direction for relation in shape.relations)
-    if isinstance(shape, EdgeBan):
-        yield shape.side
-    for measure in shape.measures:
-        match measure:
-            case EdgeContact(side=side) | Succession(side=side) | Related(edge=side):
-                yield side
-            case Disparity(feature="depth"):
-                yield "front"
 
 
 def _units(shape: Shape) -> Iterator[str]:

@@ -14,6 +14,7 @@ from csp_iu.language.expressions import Expression
 from csp_iu.language.measures import (
     Area,
     Bound,
+    Disparity,
     EdgeContact,
     Measure,
     Related,
@@ -67,6 +68,8 @@ class _Shape:
                     words.append(word)
                 case Related(edge=word) | Pattern(start=word):
                     words.append(word)
+                case Disparity(feature="depth"):
+                    words.append("front")
         return [word for word in words if word is not None]
 
     @property

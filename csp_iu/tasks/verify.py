@@ -12,13 +12,14 @@ from csp_iu.io.masks import labels_suffix, write_labels
 from csp_iu.io.output import atomic_write
 from csp_iu.io.runs.names import LABELS, WITNESSES, Outputs
 from csp_iu.io.runs.owner import owner_of
+from csp_iu.io.volumes.nifti import as_nifti, write_bands
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
 from csp_iu.report.pictures import save_picture
 from csp_iu.report.sheets import witness_sheet
 from csp_iu.tasks.results import Exit, Record, Result
 from csp_iu.verification import Finding, Witness, examine
 
-_IMAGE = "image.npy"
+_IMAGE, _SCAN = "image.npy", "image.nii"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,20 +55,27 @@ class Verification(verification.Verification, Result):
             return
         yield save_picture(outputs.files[WITNESSES], witness_sheet(self.scenes, self.kb))
         for number, witness in enumerate(self.scenes, 1):
-            place = witness.layout.georeference
-            path = outputs.files[f"witness-{number}.labels{labels_suffix(self.kb, place)}"]
-            write_labels(path, witness.mask, self.kb, place, witness.instances(self.kb))
+            layout, instances = witness.layout, witness.instances(self.kb)
+            place = layout.georeference
+            volume = layout.placement and as_nifti(layout.placement, layout.shape)
+            path = outputs.files[f"witness-{number}.labels{labels_suffix(self.kb, place, volume)}"]
+            write_labels(path, witness.mask, self.kb, place, instances, placement=volume)
             yield path
             if witness.needs_image:
-                with atomic_write(path := outputs.files[f"witness-{number}.{_IMAGE}"]) as partial:
-                    np.save(partial, witness.raster.pixels)
+                path = outputs.files[f"witness-{number}.{_SCAN if volume else _IMAGE}"]
+                with atomic_write(path) as partial:
+                    if volume:  # An array would not say which of its axes is x.
+                        write_bands(partial, witness.raster.pixels, volume)
+                    else:
+                        np.save(partial, witness.raster.pixels)
                 yield path
 
 
 def verification_outputs(folder: Path | None, kb: KnowledgeBase) -> Outputs:
     """Each label may need a witness of its own."""
     numbers = range(1, len(kb.labels) + 1)
-    numbered = [f"witness-{number}.{end}" for number in numbers for end in (*LABELS, _IMAGE)]
+    endings = (*LABELS, _IMAGE, _SCAN)
+    numbered = [f"witness-{number}.{end}" for number in numbers for end in endings]
     return Outputs.in_folder(folder, kb.name, [WITNESSES, *numbered])
 
 

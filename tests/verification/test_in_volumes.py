@@ -50,10 +50,20 @@ def test_objects_pass_each_other_only_in_a_volume():
         ["at least 1 a with intensity < -500", "every object has volume >= 1 mm3"],
     ],
 )
-def test_witnesses_are_volumes(rules):
+def test_witnesses_are_volumes_that_pass_check(rules, tmp_path):
     result = verify(knowledge(rules))
     assert (result.status, dimensions(result)) == ("consistent", {3})
-    assert all(min(each.mask.shape) > 1 for each in result.scenes)
+    result.save(tmp_path)
+    for number, witness in enumerate(result.scenes, 1):
+        stem = tmp_path / f"knowledge.witness-{number}"
+        image = f"{stem}.image.nii" if witness.needs_image else None
+        assert check(f"{stem}.labels.nii.gz", knowledge(rules), image=image).passed
+
+
+def test_slices_are_drawn_side_by_side(run_cli, tmp_path):
+    path = tmp_path / "kb.yaml"
+    path.write_text("labels: [a, b]\nrules: [a always directly behind b, a covers >= 1 ml]")
+    assert "b | a " in run_cli("verify", path).out
 
 
 def test_a_diagonal_rod_is_longer_than_any_in_a_plane():

@@ -119,6 +119,25 @@ def read_nifti(path: Path) -> Stored:
     )
 
 
+def as_nifti(placement: Placement, shape: Sequence[int]) -> Placement:
+    """For a volume that came from no file, has a spacing, and is stored as it is held."""
+    header = library("nibabel", "NIfTI").Nifti1Header()
+    header.set_data_shape(shape[::-1])
+    header.set_data_dtype(np.uint8)
+    header.set_xyzt_units("mm")
+    affine = np.eye(4)
+    affine[:3, :3] = (np.transpose(placement.cosines) * placement.spacing)[:, ::-1] / MILLIMETRE
+    header.set_qform(affine, "scanner")
+    return replace(placement, form=NiftiForm(header, is_compressed=True))
+
+
+def write_bands(path: Path, voxels: NDArray[Any], placement: Placement) -> None:
+    """A small image (z, y, x, bands), placed by `as_nifti`."""
+    affine = placement.form.header.get_best_affine()
+    image = library("nibabel", "NIfTI").Nifti1Image(voxels.transpose(2, 1, 0, 3), affine)
+    path.write_bytes(image.to_bytes())
+
+
 def _read_header(file: IO[bytes]) -> Any:
     nibabel, start = library("nibabel", "NIfTI"), file.read(_LONGEST_HEADER)
     kinds = (nibabel.Nifti2Header, nibabel.Nifti1Header)
