@@ -126,7 +126,7 @@ def as_nifti(placement: Placement, shape: Sequence[int]) -> Placement:
     header.set_data_dtype(np.uint8)
     header.set_xyzt_units("mm")
     affine = np.eye(4)
-    affine[:3, :3] = (np.transpose(placement.cosines) * placement.spacing)[:, ::-1] / MILLIMETRE
+    affine[:3, :3] = (np.array(placement.cosines).T * placement.spacing)[:, ::-1] / MILLIMETRE
     header.set_qform(affine, "scanner")
     return replace(placement, form=NiftiForm(header, is_compressed=True))
 
