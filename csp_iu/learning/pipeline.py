@@ -74,6 +74,7 @@ class Statistics:
 def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
     """Learn all that the examples show. Without a recipe, ranges take the place of a classifier."""
     first = examples[0]()
+    first.graph.geometry.require_plane("learning")
     if kb.border_depth is None and first.raster.georeference:
         kb = replace(kb, border_depth=_MAP_DEPTH)
     elif kb.border_depth is None and is_photo(first.raster):

@@ -186,3 +186,13 @@ def test_a_folder_of_other_things_is_refused(tmp_path):
 def test_a_value_that_is_no_segments_is_refused(tmp_path):
     with pytest.raises(InputError, match="layer 0 holds the value 3, which is no segment's"):
         check(save_segmentation(tmp_path / "a.seg.nrrd", body(), *ORGANS[:2]), LIVER)
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_speck_inside_another_structure_joins_it(tmp_path, is_folder):
+    voxels = body(speck=False)
+    voxels[2, 2, 2] = 1
+    path = save_nifti(tmp_path / "a.nii", voxels, legend=LABELS)
+    path = save_folder(tmp_path / "a", voxels) if is_folder else path
+    written = saved(repair(path, LIVER), tmp_path)
+    assert areas(written, KB) == {"liver": 48, "left_kidney": 27, "right_kidney": 27}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from csp_iu import InputError, Scene, assuming, check, compare, interpret, repair
+from csp_iu import InputError, Scene, assuming, check, compare, interpret, learn, repair
 from csp_iu.io.scores import read_scores
 from csp_iu.language import load_knowledge
 from tests.stored_volumes import (
@@ -177,6 +177,12 @@ def test_a_stack_with_channels_keeps_their_names(tmp_path):
     tifffile.imwrite(tmp_path / "a.ome.tif", channels, ome=True, metadata=metadata)
     graph = Scene.from_image(tmp_path / "a.ome.tif", body().T).regions(KB)
     assert np.array_equal(graph.feature("actin"), 7 * graph.ids)
+
+
+def test_learning_is_refused_by_name(tmp_path):
+    image, mask = save_nifti(tmp_path / "a.nii", SCAN), save_nifti(tmp_path / "b.nii", body())
+    with pytest.raises(InputError, match="learning needs an image of two dimensions"):
+        learn([image], [mask], KB, tmp_path / "learned.yaml")
 
 
 def test_folders_in_nnunets_layout(run_cli, tmp_path):
