@@ -7,12 +7,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from csp_iu.errors import InputError, require_type, unknown
-from csp_iu.placement import directions_of
 
 EXIF_CHOICES = ("apply", "ignore")
 PALETTE_CHOICES = ("indices", "colours")
 SEGMENT_CHOICES = ("whole", "pieces")
 SCORE_KINDS = ("logits", "weights", "out-of-N", "stretched", "labels-first", "labels-last")
+RAS_LETTERS = (("L", "R"), ("P", "A"), ("I", "S"))  # Where each axis of RAS starts and ends.
 
 _OUT_OF = re.compile(r"out-of-([1-9]\d{0,9})")
 _SPACING = re.compile(r"(.*?)\s*(mm|um|\u00b5m|\u03bcm|nm)?", re.DOTALL)
@@ -34,7 +34,12 @@ class Assumptions:
 
     def __post_init__(self) -> None:
         if self.orientation is not None:
-            directions_of(self.orientation)
+            counts = [sum(map(self.orientation.count, ends)) for ends in RAS_LETTERS]
+            if len(self.orientation) != 3 or counts != [1, 1, 1]:
+                raise InputError(
+                    "an orientation is the sides that x, y and z run towards: R or L, A or P, and "
+                    f"S or I, in any order, such as RAS or LPS, not '{self.orientation}'"
+                )
         if self.exif is not None and self.exif not in EXIF_CHOICES:
             raise InputError(unknown("choice for EXIF", self.exif, EXIF_CHOICES))
         if self.palette is not None and self.palette not in PALETTE_CHOICES:

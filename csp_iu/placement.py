@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats, Ints
+from csp_iu.assumptions import RAS_LETTERS
 from csp_iu.errors import InputError
 
 # The sides at the two ends of each axis of that layout. Left and right are the patient's.
 PATIENT_ENDS = (("top", "bottom"), ("front", "back"), ("left", "right"))
 # The way that each of those axes runs, along the patient's right, anterior and superior (RAS).
 _DIRECTIONS = np.array([[0, 0, -1], [0, -1, 0], [1, 0, 0]])
-_LETTERS = (("L", "R"), ("P", "A"), ("I", "S"))  # Where each axis of RAS starts and ends.
 _DIGITS = 6  # Headers hold single floats, where 0.7 mm is 0.699999988.
 _LEAST_SQUARENESS = 1e-3  # Axes that span less of a box than this lie in a plane.
 
@@ -134,15 +134,8 @@ class Placement:
 
 def directions_of(orientation: str) -> Floats:
     """The directions in RAS of axes that run towards the sides with these letters."""
-    directions = np.array(
-        [[(letter == to) - (letter == away) for away, to in _LETTERS] for letter in orientation]
-    )
-    if directions.shape != (3, 3) or not np.abs(directions).sum(axis=0).all():
-        raise InputError(
-            "an orientation is the sides that x, y and z run towards: R or L, A or P, and S or I, "
-            f"in any order, such as RAS or LPS, not '{orientation}'"
-        )
-    return directions.astype(np.float64)
+    signs = [[(each == to) - (each == away) for away, to in RAS_LETTERS] for each in orientation]
+    return np.array(signs, np.float64)
 
 
 def _rounded(value: float) -> float:
