@@ -36,7 +36,7 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
         return []
     cells = np.ravel_multi_index(tuple(patches.anchor.T), given.mask.shape)
     pinned = np.isin(cells, np.concatenate([[], *given.pins.values()]))
-    blamed = _blamed(given, graph.runs.regions_at(cells))
+    blamed = _blamed(given, after, cells)
     points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
     changes = []
     for at, area, kind, pin, rules in zip(points, areas, patches.ids, pinned, blamed, strict=True):
@@ -45,16 +45,25 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
     return changes
 
 
-def _blamed(given: JudgedMask, objects: Ints) -> list[tuple[Rule, ...]]:
-    """The rules that each object broke; for an innocent one, its neighbours' or else all broken."""
+def _blamed(given: JudgedMask, after: JudgedMask, cells: Ints) -> list[tuple[Rule, ...]]:
+    """The rules that the object at each cell broke.
+
+    For an innocent one: those of the neighbours that gained it, of any neighbours, or all broken.
+    """
+    graph, (pairs, _) = given.context.graph, given.context.touching
     rules = sorted(given.involved, key=lambda rule: not rule.is_hard)
-    pairs, _ = given.context.touching
+    objects, count = graph.runs.regions_at(cells), len(given.kb.labels)
     own = np.zeros((len(given.labels), len(rules)), np.bool_)
-    beside = own.copy()
+    beside, gainers = own.copy(), own[objects]
+    is_kept = after.mask.ravel()[graph.first_pixels] == given.labels
+    gains = pairs[:, 0] * (count + 1) + given.labels[pairs[:, 1]]
+    gained = objects * (count + 1) + after.mask.ravel()[cells].astype(np.int64) % (count + 1)
     for column, rule in enumerate(rules):
         own[:, column] = given.involved[rule]
-        beside[pairs[own[pairs[:, 1], column], 0], column] = True
+        is_by_offender = own[pairs[:, 1], column]
+        beside[pairs[is_by_offender, 0], column] = True
+        gainers[:, column] = np.isin(gained, gains[is_by_offender & is_kept[pairs[:, 1]]])
     chosen = own[objects]
-    for fallback in (beside[objects], np.ones_like(chosen)):
+    for fallback in (gainers, beside[objects], np.ones_like(chosen)):
         chosen = np.where(chosen.any(axis=1, keepdims=True), chosen, fallback)
     return [tuple(compress(rules, row)) for row in chosen.tolist()]

@@ -161,3 +161,13 @@ def test_lobes_part_at_a_thin_neck(width, lobes):
     mask[1:14, 1:18] = mask[1:14, 32:49] = mask[2 : 2 + width, 18:32] = 1
     graph = mask_objects(mask, 4)
     assert len(np.unique(Structure.of(graph, graph.ids == 1, np.ones(2)).lobes(0.6))) == lobes
+
+
+def test_a_neck_is_blamed_on_the_rule_of_the_organ_that_it_joins():
+    given = pair()
+    given[:22, :, 18:20], given[48, 1, 1] = 0, 2
+    reasons = {
+        each.after: each.reason
+        for each in repair(given, PAIR | {"rules": PAIR["rules"][:2]}).changes
+    }
+    assert reasons == {"one": "at most 1 one", "background": "at most 1 other"}
