@@ -30,6 +30,7 @@ _GUIDE_SHARE, _IMPROVING_SHARE = 0.25, 0.6
 _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
 _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
+_WIDE_GAP = 0.02  # of the cost
 
 
 class Draft(NamedTuple):
@@ -39,6 +40,7 @@ class Draft(NamedTuple):
     bound: float = -math.inf  # No labelling costs less.
     is_hurried: bool = False  # With more time, it and the network made from it might differ.
     interrupted: bool = False
+    effort: float = 0.0  # for one more search of the whole, should a wide gap remain
 
 
 def best_in_time(
@@ -61,6 +63,9 @@ def best_in_time(
         return Solution(Status.OPTIMAL, cost, min(draft.bound, cost), draft.labels)
     budget = Budget(0) if draft.interrupted else budget
     best = _searched(context, network, budget, engine, draft.labels, until_proved=until_proved)
+    if draft.effort and best.gap > _WIDE_GAP * best.cost and not (best.interrupted or budget.spent):
+        again = optimise(network, budget.with_effort(draft.effort), engine, best.labels)
+        best = replace(_better(best, again), seconds=best.seconds + again.seconds)
     best = replace(best, interrupted=best.interrupted or draft.interrupted)
     if (draft.is_hurried or draft.interrupted) and best.status is Status.OPTIMAL:
         return replace(best, status=Status.FEASIBLE)

@@ -17,7 +17,7 @@ from csp_iu.grounding.anytime import Draft
 from csp_iu.grounding.invention import invention
 from csp_iu.grounding.sieve import cheapest_sieved, cheapest_uniform
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.language import Matrix, PairBan, used_features
+from csp_iu.language import Matrix, ObjectBound, PairBan, Related, Rule, used_features
 from csp_iu.language.knowledge import RepairCosts
 from csp_iu.problem.preparing import Problem, cut_along
 from csp_iu.repairing import JudgedMask, Mended, mend_mask
@@ -27,6 +27,8 @@ from csp_iu.solvers.solution import Status
 
 # Shares of the time that is left. The search that follows has few choices, and needs little.
 _SMOOTHING_SHARE, _REPAIR_SHARE = 0.25, 0.6
+# A poor repair can leave much to gain, which this effort mostly finds.
+_LAST_EFFORT = 4.0
 # Where the regions are quickly refuted, pixels seldom do better, and are far slower to refute.
 _REFUTING_EFFORT, _SECONDS_IF_REFUTED = 0.2, 1.0
 # A repair takes six bytes for each pixel and label. Past this many, it goes by the labels alone.
@@ -81,6 +83,7 @@ def _along_repair(
         edited,
         is_hurried=smoothed.is_hurried or repair.timed_out,
         interrupted=smoothed.interrupted or repair.interrupted,
+        effort=_LAST_EFFORT,
     )
     return _priced(problem, labels, draft, Budget(0) if draft.interrupted else budget)
 
@@ -124,12 +127,26 @@ def _repair(problem: Problem, mask: Ints, pins: dict[int, Ints], budget: Budget)
     if budget.spent:
         return Mended(Status.UNKNOWN, timed_out=True)
     origins = [each.source for each in problem.model.statements if _is_for_repair(each)]
-    rules = tuple(each.rule for each in origins if each.rule)
+    parts = [part for each in origins if each.rule for part in each.rule.parts]
+    rules = tuple(filter(None, map(_on_objects, parts)))
     kb = replace(problem.kb, rules=rules, keep=(), freeze=(), repair=RepairCosts())
     scores = None
     if mask.size * len(kb.labels) <= _MOST_SCORES:
         scores = graph.paint((evidence.confidence * evidence.admitted).astype(np.float16), 0)
     return mend_mask(JudgedMask(mask, kb, graph.raster, graph.geometry, scores, pins), budget)
+
+
+def _on_objects(rule: Rule) -> Rule | None:
+    """As much of a rule as holds on any regions. A repair would take each object for one region."""
+    match shape := rule.shape:
+        case _ if not shape.depends_on_regions:
+            return rule
+        case ObjectBound(measure=Related() as related) if rule.is_hard and shape.is_always:
+            base = related.relation.base
+            plain = replace(base, kind="directly") if base.kind == "mostly" else base
+            return replace(rule, shape=replace(shape, measure=replace(related, relation=plain)))
+        case _:
+            return None
 
 
 def _priced(problem: Problem, smoothed: Ints, edited: Draft, budget: Budget) -> Problem:

@@ -94,6 +94,11 @@ def test_a_car_reaches_the_road_by_a_thick_neck(scored, gap, pins):
     assert widths.min() >= 6
 
 
+def test_a_rule_on_single_regions_gets_a_neck_too():
+    result = interpreted(blurred(street(gap=3)), "car always mostly above road")
+    assert (result.label_map[57:60] != BUILDING).sum(axis=1).min() >= 6
+
+
 def test_a_field_gains_the_pixel_that_it_lacks():
     mask = np.full((60, 60), BUILDING)
     mask[10:50, 10:50], mask[10, 10] = ROAD, BUILDING
