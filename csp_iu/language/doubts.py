@@ -7,8 +7,25 @@ to offer, and after `--` comes what sets it apart, or what it adds to the author
 from csp_iu.language.rewriting import Table
 
 DOUBTS = Table("""
+# These come first, since any word passes for a feature until there is a scene.
+diameter | diameters
+    -> thickness -- of the largest disc inside it
+    -> length -- its long side
+aspect ratio
+    -> width / height
+    -> elongation -- the long side over the short
+
+# A rule says what may not stay, and leaves the remedy to repair.
+^ (remove | delete | drop) TEXT -> TEXT is removed
+is (removed | deleted) (if | when) [it | they] [is] TEXT -> TEXT is removed
+^ [EACH] OBJECTS [that | which] [is] ?(RELATION | inside) TEXT is (removed | deleted) $
+    -> OBJECTS never TEXT -- repair may trim such an object rather than remove it
+^ [EACH] LABELS (with | has) CONDITION is (removed | deleted) $
+    -> no LABELS with CONDITION -- repair may grow or trim such an object rather than remove it
+^ [EACH] LABELS is (removed | deleted) $ -> no LABELS
+
 # Position in the image
-[is] [entirely | completely | only] (in | within) [the] SIDE third -> is in SIDE 33.3 %
+[is] [entirely | completely | only] (in | within) [the] SIDE third [of image] -> is in SIDE 33.3 %
 is [entirely | completely | only] (in | within) [the] SIDE (part [of image] | NUMBER %) $
     -> is in SIDE NUMBER %
 SIDE % $ -> SIDE 50 %
@@ -95,7 +112,7 @@ is only RELATION
     -> SUBJECT only RELATION -- and nothing else; whatever no rule forbids is allowed
 may is ?(RELATION) -> may
 ^ SUBJECT [is] (sometimes | mostly | needn't) ?(VERB | PLACE)
-    -> usually SUBJECT is -- as a soft rule
+    -> usually SUBJECT is -- as a soft rule; what is merely allowed needs no rule
 is ?(is | has | contains | covers) ->
 ^ not (every | all) -> usually every -- as a soft rule, which allows exceptions
 ^ few OBJECTS -> usually OBJECTS never -- as a soft rule
@@ -132,6 +149,7 @@ LABEL , ?(LABEL2) -> LABEL or
 NUMBER - NUMBER2 -> between NUMBER and NUMBER2
 ^ [EACH] !(object | there) WORD (has | contains) ?(LABEL | COUNT | NUMBER | no)
     -> there is -- in the whole image
+^ NUMBER ?(LABEL (is equal | lines up)) -> -- all of them, however many
 only NUMBER ?(LABEL)
     -> <= NUMBER -- or fewer
     -> exactly NUMBER
@@ -154,51 +172,49 @@ only NUMBER ?(LABEL)
 ^ LIST [NEVER] covers
     -> either(LIST) NEVER covers -- together
     -> each(LIST) covers -- each label
-(has minimum width of | (never is | is no) (narrower | thinner) than) DISTANCE $
-    -> is >= DISTANCE thick
-is wider than DISTANCE $
-    -> is nowhere thinner than DISTANCE -- in every part; exactly that is enough
-    -> is > DISTANCE wide
-is >= DISTANCE (wide | thick) $
-    -> is nowhere thinner than DISTANCE -- in every part
-    -> has thickness >= DISTANCE -- at its thickest
-    -> has width >= DISTANCE -- from left to right
+^ [there is] no OBJECTS with wide -> every OBJECTS never has wide
+is ?(> | >= | between) RANGE DISTANCE thick -> has wide RANGE DISTANCE
+is RANGE DISTANCE wide -> has wide RANGE DISTANCE
+never has wide BOUND AMOUNT $ -> has wide not(BOUND) AMOUNT
+wide RANGE NUMBER !(UNIT) -> wide RANGE NUMBER px -- in pixels
+^ SUBJECT has wide ?(> | >=) BOUND DISTANCE $
+    -> SUBJECT is nowhere thinner than DISTANCE -- in every part; exactly that is enough
+    -> SUBJECT has thickness BOUND DISTANCE -- at its thickest
+    -> SUBJECT has width BOUND DISTANCE -- from left to right
+wide ?(RANGE)
+    -> thickness -- at its thickest
+    -> width -- from left to right
 ?(width | height) TEXT RANGE LARGE !(UNIT | SIGN)
     -> TEXT RANGE LARGE px -- without a unit it is a share of the image
 ^ SUBJECT [NEVER] is standing BOUND AMOUNT $ -> SUBJECT NEVER is BOUND AMOUNT tall
 LABEL BOUND AMOUNT ?(VERB | becomes | $) -> LABEL with area BOUND AMOUNT
-aspect ratio
-    -> elongation -- the long side over the short
-    -> width / height
 than NUMBER $ -> than NUMBER px -- in pixels
 NUMBER ?(wide | tall | high | long) -> NUMBER px -- in pixels
 is DISTANCE ?(wide | tall | high | long | thick)
     -> is >= DISTANCE -- or more
     -> is <= DISTANCE -- or less
-wider than DISTANCE -> > DISTANCE wide
-(narrower | thinner) than DISTANCE -> < DISTANCE wide
 (taller | higher) than DISTANCE -> > DISTANCE tall
-is RANGE DISTANCE (wide | thick)
-    -> has thickness RANGE DISTANCE -- at its thickest
-    -> has width RANGE DISTANCE -- from left to right
+is BOUND DISTANCE thick -> has thickness BOUND DISTANCE
 is RANGE DISTANCE (tall | high)
     -> has height RANGE DISTANCE -- from top to bottom in the image, not above the ground
-is (larger | bigger) than LABELS $ -> has area >= 1000 px -- no rule compares two labels' sizes
-is smaller than LABELS $ -> has area <= 100 px -- no rule compares two labels' sizes
-is taller than LABELS $ -> has height >= 100 px -- no rule compares two labels' sizes
 (span | spans | stretch | stretches) [across]
     ([the] (full | whole | entire) width [of image] | image) $
     -> has width >= 100 %
-(span | spans) RANGE AMOUNT [width] $
+(span | spans) RANGE AMOUNT $
     -> has width RANGE AMOUNT -- from left to right
     -> covers RANGE AMOUNT -- by area, all together
 ^ [EACH] LABELS is [>= | >] DISTANCE apart $
     -> LABELS never within DISTANCE of LABELS -- between regions
 is equal in MEASURE and MEASURE2 $ -> is equal in MEASURE and is equal in MEASURE2
-^ (remove | delete | drop) OBJECTS $ -> no OBJECTS -- repair removes what breaks a rule
+LABEL in [the | a] [same] row is equal in height
+    -> LABEL lines up in rows -- level with each other
+LABEL in [the | a] [same] column is equal in width
+    -> LABEL lines up in columns -- straight above each other
 ^ average MEASURE of LABELS -> MEASURE of every LABELS -- of each object, not on average
-^ [EACH] LABELS !(VERB) WORD [NEVER] is ?(RANGE) -> LABELS NEVER has WORD -- if that is a feature
-^ WORD of SUBJECT [NEVER] [is] ?(RANGE) -> SUBJECT NEVER has WORD -- if that is a feature
+^ [EACH] LABELS !(VERB) WORD [NEVER] is ?(RANGE [-] NUMBER $)
+    -> LABELS NEVER has WORD -- if that is a feature
+^ WORD of SUBJECT [NEVER] [is] ?(RANGE [-] NUMBER $)
+    -> SUBJECT NEVER has WORD -- if that is a feature
 ^ LABELS !(VERB) WORD ?(RANGE NUMBER $) -> LABELS has WORD -- if that is a feature
 has high WORD $ -> has WORD >= 0.5 -- choose the number
 has low WORD $ -> has WORD <= 0.1 -- choose the number

@@ -92,6 +92,7 @@ to the WAY -> WAY
 are | be -> is
 have -> has
 isn't | aren't -> is not
+is (forbidden | prohibited | banned | disallowed) -> is not allowed
 cannot | can't | mustn't | shouldn't | don't | doesn't | won't -> must not
 [must | do | does] (not | never) (has to | need to | always | necessarily) | need not -> needn't
 can | is allowed to -> may
@@ -165,7 +166,7 @@ objects | patch | patches | region | regions | piece | pieces | instance | insta
 ^ LABEL object ?([never] covers) -> all LABEL
 LABEL area ?([never] [is] (RELATION | inside | contains) !(AMOUNT)) -> LABEL
 LABEL [connected] (object | areas | segment | segments | component | components | blob | blobs
-    | body | bodies | zone | zones) -> LABEL
+    | body | bodies | zone | zones | field | fields) -> LABEL
 [ARTICLE] (object | areas | body | bodies) of LABEL -> LABEL
 object (other than | except for | but | apart from) -> object except
 RELATION (neither | no) ?(LABEL | [SIDE] edge) -> never RELATION
@@ -206,6 +207,7 @@ between NUMBER and NUMBER2 UNIT -> between NUMBER UNIT and NUMBER2 UNIT
 LABEL (percentage | fraction | proportion | share) !(BOUND NUMBER % of (its | their))
     -> LABEL coverage
 [the] count of -> number of
+[ARTICLE | its | their] aspect (ratio | ratios) [of ?(RANGE)] -> aspect ratio
 (a | an | the | its | their) ?(MEASURE | mean | average | minimum | maximum | total | number) ->
 (a | an) ?(WORD [of] (BOUND | between)) ->
 with mean -> with
@@ -217,7 +219,9 @@ minimum mapping unit is -> every object has area >=
     -> every OBJECTS OBJECTS2 has minimum MEASURE MEASURE2 of
 ^ maximum !(TEXT %) (MEASURE (of | for) [EACH] OBJECTS | OBJECTS2 MEASURE2) is
     -> every OBJECTS OBJECTS2 has maximum MEASURE MEASURE2 of
-minimum !(width) MEASURE of -> MEASURE >=
+minimum width of -> wide >=
+maximum width of -> wide <=
+minimum MEASURE of -> MEASURE >=
 maximum MEASURE of -> MEASURE <=
 WORD of ?(BOUND | between) -> WORD
 ^ [there is] no holes in OBJECTS $ -> OBJECTS has no holes
@@ -250,13 +254,18 @@ nowhere narrower -> nowhere thinner
 (larger | bigger) than AMOUNT [in (area | size | volume)] -> with area > AMOUNT
 smaller than AMOUNT [in (area | size | volume)] -> with area < AMOUNT
 taller than EXTENT -> with height > EXTENT
-wider than EXTENT -> with width > EXTENT
-narrower than EXTENT -> with width < EXTENT
+wider than NUMBER % -> with width > NUMBER %
+narrower than NUMBER % -> with width < NUMBER %
+RANGE NUMBER % (wide | in width) -> with width RANGE NUMBER %
+(span | spans) RANGE NUMBER % ?(width | height) MEASURE -> has MEASURE RANGE NUMBER %
+# A road is wide across itself, and a car from left to right. `wide` stands for either measure.
+wider than AMOUNT -> with wide > AMOUNT
+!(nowhere) ANY (narrower | thinner) than AMOUNT -> ANY with wide < AMOUNT
+RANGE AMOUNT (wide | in width) -> with wide RANGE AMOUNT
 longer than DISTANCE -> with length > DISTANCE
 thicker than DISTANCE -> with thickness > DISTANCE
-no with MEASURE BOUND -> with MEASURE not(BOUND)
+no with WORD BOUND -> with WORD not(BOUND)
 RANGE EXTENT (tall | high | in height) -> with height RANGE EXTENT
-RANGE EXTENT (wide | in width) -> with width RANGE EXTENT
 RANGE DISTANCE (long | in length) -> with length RANGE DISTANCE
 ?(< | <=) BOUND DISTANCE thick -> with thickness BOUND DISTANCE
 RANGE AMOUNT (in (area | size | volume) | large | big) -> with area RANGE AMOUNT
@@ -301,7 +310,10 @@ is (absent | missing) [from image] -> never exists
 ^ [the] number of OBJECTS [NEVER] [is] COUNT -> NEVER there is COUNT OBJECTS
 ^ LABELS count [NEVER] [is] COUNT -> NEVER there is COUNT LABELS
 ^ [a] LABELS [NEVER] exists COUNT times $ -> NEVER there is COUNT LABELS
-^ (no OBJECTS is | OBJECTS2 never is) (allowed | permitted) $ -> no OBJECTS OBJECTS2
+^ (no OBJECTS is | [EACH] OBJECTS2 never is) (allowed | permitted) $ -> no OBJECTS OBJECTS2
+^ [EACH] OBJECTS [that | which] [is] ?((RELATION | inside) (LABELS | [SIDE] edge) never) TEXT
+    never is (allowed | permitted) $ -> OBJECTS never TEXT
+^ TEXT unless there is LABELS $ -> if there is no LABELS then TEXT
 ^ TEXT only if ?(there | OBJECTS exists) TEXT2 -> if TEXT then TEXT2
 ^ (when | whenever) -> if
 ^ TEXT (whenever | when | if) ?(there | [no] OBJECTS [never] exists) TEXT2 -> if TEXT2 then TEXT
@@ -352,8 +364,9 @@ covers TEXT in total $ -> covers TEXT
 ^ mean LABELS WORD [NEVER] [is] ?(RANGE) -> LABELS NEVER has WORD
 mean ?(WORD RANGE) ->
 size ?(RANGE) -> area
+wide ?(RANGE) -> wide ?
 # Without a unit these are shares of the image, which a number such as 20 cannot mean.
-?(width | height) MEASURE RANGE LARGE !(UNIT | SIGN) -> MEASURE RANGE LARGE ?
+WORD ?(width | height) MEASURE RANGE LARGE !(UNIT | SIGN) -> WORD MEASURE RANGE LARGE ?
 never has TERM BOUND TERM2 $ -> has TERM not(BOUND) TERM2
 never has TERM BOUND TERM2 or TERM3 BOUND2 TERM4 $
     -> has TERM not(BOUND) TERM2 and TERM3 not(BOUND2) TERM4
@@ -400,7 +413,7 @@ never RELATION BOUND -> RELATION not(BOUND)
 _NOUNS = frozenset(
     noun + ending
     for noun in """image scene picture photo map scan mask frame tile hole patch region piece
-    instance segment component blob body bodies parcel polygon zone""".split()  # noqa: SIM905
+    instance segment component blob body bodies parcel polygon zone field""".split()  # noqa: SIM905
     for ending in ("", "s", "es")
 )
 _EACH_OF = re.compile(r"(@\d+(?: & @\d+)+)")

@@ -101,7 +101,7 @@ _FUNCTIONS: dict[str, Callable[[str], str]] = {
 
 
 class Row:
-    """A pattern, and one or more replacements for it."""
+    """A pattern, and any replacements for it."""
 
     def __init__(self, text: str) -> None:
         self._pattern, *self.replacements = (part.strip() for part in text.split("->"))
@@ -110,6 +110,9 @@ class Row:
     def _regex(self) -> re.Pattern[str]:
         kept = set(_SLOT_NAME.findall(" ".join(self.replacements)))
         return re.compile(f"(?<= )(?:{_translated(self._pattern, kept)})")
+
+    def occurs_in(self, sentence: str) -> bool:
+        return bool(self._regex.search(f" {sentence} "))
 
     def rewrite(self, sentence: str, replacement: str) -> str:
         """The sentence, whose words are parted by single spaces, with every match replaced."""

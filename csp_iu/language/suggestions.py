@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from csp_iu.language.doubts import AMOUNTS, DOUBTS
 from csp_iu.language.expressions import UNIT_WORDS, fold
+from csp_iu.language.look_alikes import compares_labels, look_alikes
 from csp_iu.language.mentions import Reading
 from csp_iu.language.plain_wording import Draft, drafts, english
 from csp_iu.language.rewriting import Table
@@ -27,31 +28,6 @@ _MOST_STEPS = 8
 # This lets a long label have two slips, and a short one a slip and a plural.
 _LIKENESS_OF_A_LABEL = 0.75
 
-# When nothing says the same, the form that shares most words is shown. The first wins a tie.
-_FORMS = (
-    "{A} {how} touches {B}",
-    "{A} {how} touches {side} edge",
-    "{A} {how} inside {B}",
-    "{A} always contains {B}",
-    "{A} {how} within {amount} of {B}",
-    "{A} {how} mostly {way} {B}",
-    "{A} only touches {B}",
-    "{A} touches {B} only if a.y < b.y",
-    "{A} inside {B} becomes {C}",
-    "{A} with area < {amount} becomes {B}",
-    "every {A} has area {bound} {amount}",
-    "every {A} has height > width",
-    "every {A} has border with {B} {bound} 50 %",
-    "every {A} touches {tally} {B}",
-    "{tally} {A}",
-    "{A} covers {bound} {amount}",
-    "if at least 1 {A} then at least 1 {B}",
-    "{A} is nowhere thinner than {amount}",
-    "{A} lines up in rows",
-    "{A} is equal in area",
-    "{A} in order from top to bottom",
-)
-_GLUE = {"is", "in", "every", "has", "always", "of", "to", "with", "1"}
 _SOFTENED = {"always": "often", "never": "seldom"}
 
 
@@ -86,6 +62,9 @@ class Adviser:
             return f"a name here can be read in more than one way; write {_either(found)}"
         if found := self._resolved(readings, AMOUNTS):
             return f"{mistake or 'an amount cannot be read'}. Try {_either(found)}"
+        if any(compares_labels(draft.reading.text) for draft in readings):
+            problem = "no rule compares the sizes or counts of two labels; give each its own bound"
+            return problem + self._examples(readings)
         if found := self._resolved(readings, DOUBTS):
             if len(found) == 1:
                 return f"no rule says just this; the nearest is {found[0]}"
@@ -97,10 +76,7 @@ class Adviser:
             problem = unknown_label(strangers[0], [*self._vocabulary.sets])
             return f"{problem}. With other labels, a valid sentence is {example}"
         problem = mistake or self._problem(sentence, readings, strangers)
-        nearest = self._nearest(readings[0] if readings else Draft(Reading("", ()), False))
-        if nearest is None:
-            return problem
-        return f"{problem}. A valid sentence, which may say something else, is {nearest}"
+        return problem + self._examples(readings)
 
     def _drafts(self, sentence: str) -> list[Draft]:
         return list(islice(drafts(sentence, self._vocabulary), _MOST_DRAFTS))
@@ -180,24 +156,20 @@ class Adviser:
         is_canonical = not readings or not reader.rest[:1].isalpha()
         return reader.problem() if is_canonical else "no rule has this form"
 
-    # A sentence that is only alike
+    # Sentences that are only alike
 
-    def _nearest(self, draft: Draft) -> _Suggestion | None:
-        words = draft.reading.text.split()
-        own = [draft.reading.names[int(word[1:])] for word in words if re.fullmatch(r"@\d+", word)]
+    def _examples(self, readings: list[Draft]) -> str:
+        """The end of a message: valid sentences about the author's labels, as a form to follow."""
+        text, names = readings[0].reading if readings else ("", ())
+        own = [names[int(position)] for position in re.findall(r"@(\d+)", text)]
         known = [name for name in own if self._vocabulary.sets.get(name)]
-        names = (list(dict.fromkeys([*known, *islice(self._vocabulary.sets, 3)])) * 3)[:3]
-        marks = {f"@{position}" for position in range(len(set(known)))}
-        said = {*(word for word in words if word[0] != "@"), *marks}
-
-        def distance(form: str) -> float:
-            used = set(form.split()) - _GLUE
-            return len(used - said) / 2 - len(used & said) + 2 * len(used & {"@1", "@2"} - marks)
-
-        parts = _parts_of(words)
-        forms = sorted((form.format(**parts) for form in _FORMS), key=distance)
-        attempts = (Draft(Reading(form, tuple(names)), draft.is_soft) for form in forms)
-        return next(filter(None, map(self._shown, attempts)), None)
+        labels = (list(dict.fromkeys([*known, *islice(self._vocabulary.sets, 2)])) * 2)[:2]
+        for forms in look_alikes(text):
+            attempts = (Draft(Reading(form, tuple(labels)), is_soft=False) for form in forms)
+            shown = [each for each in map(self._shown, attempts) if each]
+            if len(shown) == len(forms):
+                return f". These only show the form of a rule: {_either(shown)}"
+        return ""
 
 
 def _alternatives(draft: Draft, table: Table) -> Iterator[tuple[Draft, str]]:
@@ -212,29 +184,6 @@ def _alternatives(draft: Draft, table: Table) -> Iterator[tuple[Draft, str]]:
                 reading = draft.reading._replace(text=text.removeprefix("usually "))
                 yield Draft(reading, is_soft), remark.strip()
             return
-
-
-def _parts_of(words: list[str]) -> dict[str, str]:
-    """What the forms leave open, taken from the author's words where they have it."""
-
-    def first(pattern: str, default: str) -> str:
-        found = re.search(f" ({pattern}) ", f" {' '.join(words)} ")
-        return found[1] if found else default
-
-    units = "|".join(map(re.escape, UNIT_WORDS))
-    bound = first("[<>]=?", ">=")
-    number = first("[0-9]{1,9}", "1")
-    return {
-        "A": "@0",
-        "B": "@1",
-        "C": "@2",
-        "how": "never" if {"never", "no", "not"}.intersection(words) else "always",
-        "side": first("top|bottom|left|right", ""),
-        "way": first("above|below|left of|right of", "above"),
-        "bound": bound,
-        "amount": first(f"[0-9.]+(?: (?:{units}))?", "10 px"),
-        "tally": f"exactly {number}" if "exactly" in words else f"{bound} {number}",
-    }
 
 
 def _softened(text: str) -> str:

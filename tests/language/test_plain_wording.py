@@ -90,8 +90,14 @@ no object smaller than 10 pixels = every object has area >= 10
 all regions except poles are at least 50 px = every object except pole has area >= 50
 road patches are between 1 and 5 ha = every road has area between 1 and 5 ha
 cars are larger than 5 px and no larger than 9 px = every car has area > 5 and area <= 9
-no car is wider than 5 px or taller than 9 px = every car has width <= 5 px and height <= 9 px
-poles are at least 10 pixels wide = every pole has width >= 10 px
+no car is longer than 5 px or taller than 9 px = every car has length <= 5 px and height <= 9 px
+poles are at least 10 pixels tall = every pole has height >= 10 px
+roads are nowhere narrower than 3 px = road is nowhere thinner than 3 px
+shelves span at least 80% of the image width = every shelf has width >= 80%
+cars have width / height >= 3 = every car has width / height >= 3
+cars touching sky are forbidden = car never touches sky
+a car completely surrounded by sky is not allowed = car never inside sky
+there are no cars unless there is a road = if at most 0 road then at most 0 car
 people are taller than they are wide = every person has height > width
 poles are at least twice as tall as wide = every pole has height >= 2 * width
 road has no holes = every road has holes <= 0
@@ -210,6 +216,11 @@ def test_doubtful_wording_is_refused_with_its_readings(sentence, reading):
         "the mean area of cars is at least 50",
         "sky is not present in every image",
         "some images contain sky",
+        "cars must not be removed",
+        "small cars can be removed",
+        "no cars touching sky are forbidden",
+        "cars not touching road are forbidden",
+        "cars touching road and sky are forbidden",
         "if there is a road there are between 2 and 5 cars",
     ],
 )
