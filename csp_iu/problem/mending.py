@@ -17,10 +17,10 @@ from csp_iu.grounding.anytime import Draft
 from csp_iu.grounding.invention import invention
 from csp_iu.grounding.sieve import cheapest_sieved, cheapest_uniform
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.language import Matrix, ObjectBound, PairBan, Related, Rule, used_features
+from csp_iu.language import Matrix, PairBan, used_features
 from csp_iu.language.knowledge import RepairCosts
 from csp_iu.problem.preparing import Problem, cut_along
-from csp_iu.repairing import JudgedMask, Mended, mend_mask
+from csp_iu.repairing import JudgedMask, Mended, exact_part, mend_mask
 from csp_iu.scene import ShapeGraph
 from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.solution import Status
@@ -128,25 +128,12 @@ def _repair(problem: Problem, mask: Ints, pins: dict[int, Ints], budget: Budget)
         return Mended(Status.UNKNOWN, timed_out=True)
     origins = [each.source for each in problem.model.statements if _is_for_repair(each)]
     parts = [part for each in origins if each.rule for part in each.rule.parts]
-    rules = tuple(filter(None, map(_on_objects, parts)))
+    rules = tuple(filter(None, map(exact_part, parts)))
     kb = replace(problem.kb, rules=rules, keep=(), freeze=(), repair=RepairCosts())
     scores = None
     if mask.size * len(kb.labels) <= _MOST_SCORES:
         scores = graph.paint((evidence.confidence * evidence.admitted).astype(np.float16), 0)
     return mend_mask(JudgedMask(mask, kb, graph.raster, graph.geometry, scores, pins), budget)
-
-
-def _on_objects(rule: Rule) -> Rule | None:
-    """As much of a rule as holds on any regions. A repair would take each object for one region."""
-    match shape := rule.shape:
-        case _ if not shape.depends_on_regions:
-            return rule
-        case ObjectBound(measure=Related() as related) if rule.is_hard and shape.is_always:
-            base = related.relation.base
-            plain = replace(base, kind="directly") if base.kind == "mostly" else base
-            return replace(rule, shape=replace(shape, measure=replace(related, relation=plain)))
-        case _:
-            return None
 
 
 def _priced(problem: Problem, smoothed: Ints, edited: Draft, budget: Budget) -> Problem:

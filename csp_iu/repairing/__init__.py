@@ -9,12 +9,14 @@ from csp_iu.repairing.instances import InstanceMask, mend_instances
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.proof import Mended
 from csp_iu.repairing.search import mend_mask
+from csp_iu.repairing.terms import exact_part
 
 __all__ = [
     "Change",
     "InstanceMask",
     "JudgedMask",
     "Mended",
+    "exact_part",
     "list_changes",
     "mend_instances",
     "mend_mask",

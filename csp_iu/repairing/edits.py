@@ -133,7 +133,7 @@ class Editor:
                 case ObjectBound(measure=Succession(order=order, side=side)):
                     yield from self._shifts(np.array([each.indices[0] for each in order]), side)
                 case ObjectBound(measure=Meets(condition=condition), becomes=None):
-                    if condition.features <= {"area", *LENGTHS, *SHARES}:
+                    if condition.features & {"area", *LENGTHS, *SHARES}:
                         yield from self._rims(rule)
                 case Total() | Implication() if rule.pieces and not offences.is_shortfall:
                     yield from self._necks_between(rule.pieces)

@@ -33,6 +33,8 @@ from csp_iu.scene.run_images import RunImage
 
 # An object lies against a structure along this share of its border.
 _AGAINST = 0.1
+# Up to this many times the share that its label's largest object has is usual, and does not count.
+_USUAL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +88,22 @@ class JudgedMask:
 
     @cached_property
     def patches(self) -> Bools:
-        """Where there is a background, the objects that lie against another structure."""
-        pairs, lengths = self.context.touching
-        is_structure = ~self.background[self.labels[pairs[:, 1]]] & self.background.any()
-        against = np.bincount(pairs[:, 0], lengths * is_structure, len(self.labels))
-        return np.asarray(against > _AGAINST * np.bincount(pairs[:, 0], lengths, len(self.labels)))
+        """Where there is a background, the objects that lie against another structure.
+
+        A piece is none if it lies as the largest of its label does, as cortex lies on white matter.
+        """
+        if not self.background.any():
+            return np.zeros(len(self.labels), np.bool_)
+        (pairs, lengths), width = self.context.touching, len(self.background)
+        keys = pairs[:, 0] * width + self.labels[pairs[:, 1]]
+        shares = np.bincount(keys, lengths, len(self.labels) * width).reshape(-1, width)
+        shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
+        by_size, largest = np.argsort(self.context.graph.area), np.zeros(width, np.int64)
+        largest[self.labels[by_size]] = by_size
+        usual = shares[largest[self.labels]]
+        usual[largest[self.labels]] = 0
+        unusual = (shares - _USUAL * usual).clip(0)[:, ~self.background]
+        return np.asarray(unusual.sum(axis=1) > _AGAINST)
 
     @cached_property
     def ill_bordered(self) -> Bools:
@@ -110,7 +123,7 @@ class JudgedMask:
         doomed = np.zeros(len(self.labels), np.bool_)
         for rule, offences in self.offences.items():
             is_surplus = rule.tally is not None and not offences.is_shortfall
-            if rule.is_hard and (_condemns_whole(rule.shape) or is_surplus):
+            if rule.is_hard and (condemns_whole(rule.shape) or is_surplus):
                 doomed[offences.regions] = True
         shapes = [rule.shape for rule in self.rules if rule.is_hard]
         bounds = [shape for shape in shapes if isinstance(shape, ObjectBound)]
@@ -167,7 +180,7 @@ def _bans_neighbours(shape: Shape) -> bool:
     return isinstance(ban, PairBan) and not ban.relation.is_distant
 
 
-def _condemns_whole(shape: Shape) -> bool:
+def condemns_whole(shape: Shape) -> bool:
     return isinstance(shape, ObjectBound) and not (shape.asks_for_a_figure or shape.ban)
 
 

@@ -127,7 +127,10 @@ class Pieces:
         return np.asarray(offered)
 
     def with_pull(self, network: Network) -> Network:
-        """Of nearly equal merges, prefer the larger neighbour. This is no part of the cost."""
+        """Of nearly equal merges, prefer the larger neighbour. This is no part of the cost.
+
+        Nor is the charge that keeps a bystander whole, but for what a draft takes of it.
+        """
         given, (pairs, _) = self.given, self.given.context.abutting
         sizes = np.log(given.context.graph.area, dtype=np.float32)
         own, other = pairs.T
@@ -136,6 +139,8 @@ class Pieces:
         largest = largest.reshape(len(sizes), -1)[self.object_of]
         pull = _PULL * given.kb.repair.border * (given.doomed[self.object_of] & ~self.is_cut)
         extra = (largest.max(axis=1, keepdims=True) - largest) * pull[:, None]
+        is_spared = self.terms.bystanders[self.object_of] & ~self.is_cut
+        extra += (self.terms.innocence * is_spared * self.graph.area)[:, None] * self._changed
         return replace(network, unary=network.unary + extra.ravel())
 
     @cached_property
@@ -186,7 +191,7 @@ class Pieces:
         """The borders that count if labels differ across them: new ones, and offenders' own."""
         pairs, lengths = self.graph.borders.pairs, self.graph.border_sizes
         is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
-        charged = is_new | self.terms.outlined[self.object_of[pairs]].any(axis=1)
+        charged = is_new | self.terms.offending[self.object_of[pairs]].any(axis=1)
         return pairs[charged], lengths[charged].astype(np.float64)
 
 

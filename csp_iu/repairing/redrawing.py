@@ -59,7 +59,10 @@ def redrawn(mask: JudgedMask, budget: Budget) -> Ints:
             by_labels[tuple(rule.labels)].append(rule)
     is_settled = np.zeros(len(mask.kb.labels) + 1, np.bool_)
     is_settled[-1] = True  # for ignored pixels
-    for labels in sorted(by_labels, key=lambda labels: _turn(by_labels[labels])):
+    area, given = mask.context.graph.area, mask.labels
+    # Otherwise small things are first, since they stand on large ones.
+    by_size = sorted(by_labels, key=lambda labels: area[np.isin(given, labels)].max(initial=0))
+    for labels in sorted(by_size, key=lambda labels: _turn(by_labels[labels])):
         for rule in budget.until_spent(by_labels[labels] * _PASSES):
             if len(offences_against(mask.context, rule, mask.labels)):
                 mask = replace(mask, mask=_Draft(mask, rule, is_settled).drawn(budget))
@@ -122,7 +125,8 @@ class _Draft:
         for number in budget.until_spent(self._offenders.tolist()):
             box = self._extent(number)
             pixels, gains = self._pixels(number, box), self._gains(number, box)
-            near = (each for each in figures(pixels, gains) if _NEAR <= overlap(each, pixels) < 1)
+            drawable = (each & (gains > _BARRED) for each in figures(pixels, gains))
+            near = (each for each in drawable if _NEAR <= overlap(each, pixels) < 1)
             ranked = sorted(near, key=lambda each: gains[each].sum())
             options[number] = [_Figure(number, box, each) for each in ranked]
         while True:

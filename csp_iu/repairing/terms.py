@@ -13,8 +13,8 @@ from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.rooted import SUPPORT
-from csp_iu.language import ObjectBound, Related, Rule
-from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.language import EdgeContact, ObjectBound, Related, Rule, Shape
+from csp_iu.repairing.judged_mask import JudgedMask, condemns_whole
 from csp_iu.scene import connected_sets
 from csp_iu.scene.run_images import RunImage
 
@@ -22,7 +22,7 @@ from csp_iu.scene.run_images import RunImage
 LEAST_LOSS = 1e-3
 # The background is this many times dearer for a wrong patch.
 _ABANDONING = 2.0
-# In pixels. A larger piece that is one too many may be a true fragment.
+# In pixels. A larger piece that is one too many, or lacks a neighbour, may be true.
 _SPECK = 64
 
 
@@ -34,20 +34,7 @@ class Terms:
 
     @cached_property
     def exact_rules(self) -> list[Rule]:
-        """The rules whose verdict does not depend on how the mask is cut.
-
-        Of a hard `always` that does, there is the part that does not: a plain relation.
-        """
-        rules = [rule for rule in self.given.rules if not rule.shape.depends_on_regions]
-        for rule in self.given.rules:
-            match shape := rule.shape:
-                case ObjectBound(measure=Related() as related) if shape.depends_on_regions:
-                    base = related.relation.base
-                    plain = replace(base, kind="directly") if base.kind == "mostly" else base
-                    implied = replace(shape, measure=replace(related, relation=plain))
-                    if rule.is_hard and shape.is_always:
-                        rules.append(replace(rule, shape=implied))
-        return rules
+        return list(filter(None, map(exact_part, self.given.rules)))
 
     @cached_property
     def repinned(self) -> RunImage:
@@ -57,13 +44,19 @@ class Terms:
 
     @cached_property
     def innocent(self) -> Bools:
-        innocent = np.ones(len(self.given.labels), np.bool_)
-        for rule in self.given.offences:
-            innocent &= ~self.given.involved[rule]
-            if rule.shape.asks_for_a_figure:  # A badly drawn outline is its neighbours' too.
-                pairs, _ = self.given.context.touching
-                innocent[pairs[self.given.involved[rule][pairs[:, 0]], 1]] = False
-        return innocent & ~self.given.doomed
+        return self._blameless & ~self.bystanders
+
+    @cached_property
+    def bystanders(self) -> Bools:
+        """The blameless objects beside a misshapen one. A badly drawn outline is theirs too."""
+        bystanders, (pairs, _) = np.zeros_like(self._blameless), self.given.context.touching
+        for rule, involved in self.given.involved.items():
+            bystanders[pairs[involved[pairs[:, 0]], 1]] |= rule.shape.asks_for_a_figure
+        return bystanders & self._blameless
+
+    @cached_property
+    def _blameless(self) -> Bools:
+        return ~np.any([self.given.doomed, *self.given.involved.values()], axis=0)
 
     @cached_property
     def offending(self) -> Bools:
@@ -74,16 +67,19 @@ class Terms:
         return offending
 
     @cached_property
-    def outlined(self) -> Bools:
-        """The offenders whose outlines count, so that removing one saves.
+    def worth_keeping(self) -> Bools:
+        """The offenders whose removal saves nothing, or a thin one would always go.
 
-        Fragments are left out, or a thin one would always be cheaper to remove than to join.
+        They are those that offend only in part, and those that only lie apart from what they need.
         """
-        is_surplus, other_fault = np.zeros((2, len(self.given.labels)), np.bool_)
-        for rule, offences in self.given.offences.items():
-            (other_fault if rule.pieces is None else is_surplus)[offences.regions] |= rule.is_hard
-        is_fragment = is_surplus & ~other_fault & (self.given.context.graph.area > _SPECK)
-        return self.offending & ~(is_fragment & ~self.given.patches)
+        given = self.given
+        is_false = given.context.graph.area <= _SPECK
+        for rule, offences in given.offences.items():
+            if rule.is_hard and rule.pieces is not None:
+                is_false[offences.regions] |= given.patches[offences.regions]
+            elif rule.is_hard and condemns_whole(rule.shape) and not _asks_for_contact(rule.shape):
+                is_false[offences.regions] = True
+        return self.offending & ~(given.doomed & is_false)
 
     @cached_property
     def pixel_prices(self) -> RunImage:
@@ -110,11 +106,16 @@ class Terms:
 
     @cached_property
     def surcharge(self) -> Floats:
+        """What each changed pixel costs more, if it is innocent or its object is worth keeping."""
+        graph, border = self.given.context.graph, self.given.kb.repair.border
         is_dear = self.innocent & ~self.given.background[self.given.labels]
-        return np.where(is_dear, self._innocence, 0.0)
+        outlines = np.bincount(
+            graph.borders.pairs.ravel(), graph.border_sizes.repeat(2), len(graph)
+        )
+        return is_dear * self.innocence + self.worth_keeping * border * outlines / graph.area
 
     @property
-    def _innocence(self) -> float:
+    def innocence(self) -> float:
         """What a pixel costs more for being innocent: all the border that it could ever save."""
         return 2 * self.given.mask.ndim * max(self.given.kb.repair.border, 1.0)
 
@@ -137,7 +138,7 @@ class Terms:
         labels = self.given.labels
         prices: Floats = self.given.kb.prices[labels]
         prices[np.ix_(self.given.patches & self.offending, self.given.background)] *= _ABANDONING
-        prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self._innocence
+        prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self.innocence
         return prices
 
     @cached_property
@@ -202,3 +203,20 @@ class Terms:
     def soft_cost(self, mask: JudgedMask) -> float:
         broken = mask.offences.items()
         return sum((rule.weight or 0) * float(offences.sizes.sum()) for rule, offences in broken)
+
+
+def exact_part(rule: Rule) -> Rule | None:
+    """As much of a rule as does not depend on how a mask is cut into regions."""
+    match shape := rule.shape:
+        case _ if not shape.depends_on_regions:
+            return rule
+        case ObjectBound(measure=Related() as related) if rule.is_hard and shape.is_always:
+            base = related.relation.base
+            plain = replace(base, kind="directly") if base.kind == "mostly" else base
+            return replace(rule, shape=replace(shape, measure=replace(related, relation=plain)))
+        case _:
+            return None
+
+
+def _asks_for_contact(shape: Shape) -> bool:
+    return isinstance(shape, ObjectBound) and isinstance(shape.measure, Related | EdgeContact)

@@ -78,16 +78,29 @@ class Promises:
         self.connectivity, terms = result.before.kb.connectivity, Terms(result.before)
         self.object_of = connected_regions(self.before, self.connectivity)
         paint = result.before.context.graph.paint
-        self.innocent, self.offending = paint(terms.innocent, False), paint(terms.outlined, False)
+        self.innocent, self.offending = paint(terms.innocent, False), paint(terms.offending, False)
+        self.worth_keeping = paint(terms.worth_keeping, False)
         self.demanded, self.groups = terms.demanded, result.before.kb.groups.values()
 
     def cost(self, after):
         surcharge = 2 * after.ndim * max(self.border, 1)
         total = ((after != self.before) * (1 + surcharge * self.innocent)).sum()
+        total += self.forgone(after)
         for axis in range(after.ndim):
             old, new = np.diff(self.before, axis=axis) != 0, np.diff(after, axis=axis) != 0
             offending = np.delete(self.offending, 0, axis) | np.delete(self.offending, -1, axis)
             total += self.border * (new & (~old | offending)).sum()
+        return total
+
+    def forgone(self, after):
+        """An offender worth keeping pays for its outline as it loses its pixels."""
+        total = 0
+        for each in np.unique(self.object_of[self.worth_keeping]):
+            whole, outline = self.object_of == each, 0
+            for axis in range(after.ndim):
+                void = np.delete(self.before < 0, 0, axis) | np.delete(self.before < 0, -1, axis)
+                outline += (np.diff(whole, axis=axis) & ~void).sum()
+            total += self.border * outline * (after != self.before)[whole].mean()
         return total
 
     def invents(self, after):

@@ -50,6 +50,7 @@ def lawful_masks(mask, knowledge, connectivity):
 def cost_of(after, promises):
     """Sides against void are no border."""
     total = ((after != promises.before) * (1 + 4 * promises.innocent)).sum()
+    total += promises.forgone(after)
     for axis in range(2):
         old, new = (np.diff(each, axis=axis) != 0 for each in (promises.before, after))
         offending, void = (

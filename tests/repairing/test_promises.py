@@ -60,7 +60,7 @@ def test_a_car_that_only_a_false_road_excuses_goes_with_it():
     mask[10:20, 30:60], mask[20:22, 40:42] = CAR, ROAD
     result = repaired(mask, knowledge("car always touches road", "at most 1 road"))
     assert np.array_equal(result.label_map, street())
-    assert result.cost == 304
+    assert result.cost == 304 + 80  # The car is large enough to save nothing by its outline.
 
 
 def test_no_seam_excuses_a_false_patch():
@@ -275,3 +275,35 @@ def test_a_pocket_in_a_frozen_label_is_proved_too_small():
     )
     exempt = knowledge("every object except road has area >= 5", freeze="sky")
     assert changes(repaired(mask, exempt)) == [("car", "road", 1)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "top", "speck"),
+    [
+        ("car never anywhere above sky", 20, (78, 40)),
+        ("car never touches sky", 20, (50, 12)),
+        ("car never within 3 px of sky", 20, (50, 12)),
+        ("car never touches sky", 10, (0, 0)),
+        ("car always touches road", 20, (0, 0)),
+    ],
+)
+def test_a_thin_object_is_not_erased_for_a_small_fault(rule, top, speck):
+    mask = np.full((100, 60), BUILDING, np.uint8)
+    mask[:10], mask[80:], mask[top:79, 10:12], mask[speck] = SKY, ROAD, CAR, SKY
+    assert 0 < repaired(mask, knowledge(rule)).changed_pixels <= 8
+
+
+def test_a_size_is_mended_though_the_sentence_also_asks_for_a_shape():
+    mask = street()
+    mask[10:50, 10:51] = CAR
+    assert (
+        repaired(mask, knowledge("every car has area >= 1650 and solidity >= 0.5")).changed_pixels
+        <= 41
+    )
+
+
+def test_a_dent_is_filled_round_an_unlabelled_pixel_and_the_neighbour_stays():
+    mask = street()
+    mask[10:60, 10:60] = CAR
+    mask[25:45, 30:60], mask[35, 40] = BUILDING, VOID
+    assert repaired(mask, knowledge("every car has solidity >= 0.9")).changed_pixels < 600

@@ -79,11 +79,14 @@ def _show(name: str, result: "Repair", most: int) -> Lines:
         yield from broken_rules(result.violations, most)
         yield "  no mask was written; --best-effort writes the closest one"
         return
-    changed = f"{counted(result.changed_pixels, 'pixel')} changed"
+    grid = result.before.context.graph.geometry
+    changed = f"{counted(result.changed_pixels, 'voxel' if grid.is_volume else 'pixel')} changed"
     yield headline(name, result, changed, timed_out=result.timed_out)
     changes = sorted(result.changes, key=lambda change: -change.pixels)
     for change in changes[:most]:
-        what = f"{change.pixels:,} px{place(change.at)}: {change.before} to {change.after}"
+        what = (
+            f"{grid.cells_text(change.pixels)}{place(change.at)}: {change.before} to {change.after}"
+        )
         yield [f"  {what}", dim(f", for {change.reason}")]
     if 0 < most < len(changes):
         yield dim(f"  and {counted(len(changes) - most, 'smaller change')}")
