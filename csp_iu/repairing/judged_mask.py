@@ -33,7 +33,7 @@ from csp_iu.scene.run_images import RunImage
 
 # An object lies against a structure along this share of its border.
 _AGAINST = 0.1
-# Up to this many times the share that its label's largest object has is usual, and does not count.
+# Up to this many times the share that another piece of its label has is usual, and does not count.
 _USUAL = 3
 
 
@@ -90,7 +90,7 @@ class JudgedMask:
     def patches(self) -> Bools:
         """Where there is a background, the objects that lie against another structure.
 
-        A piece is none if it lies as the largest of its label does, as cortex lies on white matter.
+        A piece is none if its label's largest other piece lies so too, as cortex on white matter.
         """
         if not self.background.any():
             return np.zeros(len(self.labels), np.bool_)
@@ -98,10 +98,13 @@ class JudgedMask:
         keys = pairs[:, 0] * width + self.labels[pairs[:, 1]]
         shares = np.bincount(keys, lengths, len(self.labels) * width).reshape(-1, width)
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
-        by_size, largest = np.argsort(self.context.graph.area), np.zeros(width, np.int64)
+        by_size, (largest, second) = np.argsort(self.context.graph.area), np.full((2, width), -1)
         largest[self.labels[by_size]] = by_size
-        usual = shares[largest[self.labels]]
-        usual[largest[self.labels]] = 0
+        others = by_size[~np.isin(by_size, largest)]
+        second[self.labels[others]] = others
+        model = largest[self.labels]
+        model = np.where(model == np.arange(len(model)), second[self.labels], model)
+        usual = shares[model] * (model >= 0)[:, None]
         unusual = (shares - _USUAL * usual).clip(0)[:, ~self.background]
         return np.asarray(unusual.sum(axis=1) > _AGAINST)
 

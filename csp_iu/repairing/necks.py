@@ -43,9 +43,10 @@ def neck(
     if is_background[pixels].any():
         across = distances(own, spacing) + distances(goal, spacing)
         facing = is_background & (across <= across[is_background & pixels].min() + _FACING)
-        pixels = np.where(
-            is_background & ~way, facing | (pixels & (facing.sum() < pixels.sum() / 2)), pixels
-        )
+        is_narrow = facing.sum() < pixels.sum() / 2
+        # A way through the background has no need of the structures beside it.
+        is_clear = is_background[way & ~own & ~goal].all()
+        pixels = way | facing | (pixels & np.where(is_background, is_narrow, not is_clear))
     return np.asarray(pixels & ~own)
 
 
@@ -69,7 +70,8 @@ def ways(start: Bools, goals: Ints, valid: Bools, longest: float) -> Iterator[tu
         for goal in sorted(set(found_goals.tolist()) - reached):
             reached.add(goal)
             ends, way = found[found_goals == goal], np.zeros_like(is_open)
-            cell = ends[len(ends) // 2]
+            places = np.array(np.unravel_index(ends, way.shape))
+            cell = ends[np.square(places.T - places.mean(axis=1)).sum(axis=1).argmin()]
             while cell >= 0:
                 way.ravel()[cell], cell = True, parents[cell]
             yield goal, way[(slice(1, -1),) * start.ndim]

@@ -56,7 +56,7 @@ class Terms:
 
     @cached_property
     def _blameless(self) -> Bools:
-        return ~np.any([self.given.doomed, *self.given.involved.values()], axis=0)
+        return np.asarray(~np.any([self.given.doomed, *self.given.involved.values()], axis=0))
 
     @cached_property
     def offending(self) -> Bools:

@@ -171,3 +171,11 @@ def test_a_neck_is_blamed_on_the_rule_of_the_organ_that_it_joins():
         for each in repair(given, PAIR | {"rules": PAIR["rules"][:2]}).changes
     }
     assert reasons == {"one": "at most 1 one", "background": "at most 1 other"}
+
+
+def test_a_fragment_that_lies_on_another_organ_as_the_rest_does_is_joined():
+    given = np.zeros((24, 24, 70), np.uint8)
+    given[2:22, 2:10, 2:68] = 3
+    given[2:22, 10:22, 2:36] = given[2:22, 10:22, 44:68] = 1
+    after = repair(given, PAIR | {"rules": ["at most 1 one"]}).label_map
+    assert np.array_equal(after[given > 0], given[given > 0])
