@@ -59,12 +59,45 @@ def thickness(mask, spacing=1):
 
 
 def thin_pixels(mask, sides):
-    return mask & ~ndimage.binary_opening(mask, np.ones(sides))
+    """The patches that an opening takes, if they hold a tip or a neck at this or a halved size."""
+    patches, _ = ndimage.label(mask & ~ndimage.binary_opening(mask, np.ones(sides)))
+    faults = _tips_and_necks(mask, sides)
+    while max(sides) > 2:
+        sides = -(-np.array(sides) // 2)
+        faults |= _tips_and_necks(mask, sides)
+    return np.isin(patches, patches[faults])
 
 
-def holes(mask):
-    _, patches = ndimage.label(~np.pad(mask, 1), np.ones((3,) * mask.ndim))
-    return patches - 1
+def _tips_and_necks(mask, sides):
+    reached = kept = ndimage.binary_opening(mask, np.ones(sides))
+    for step in range(1, max(sides)):
+        cross = ndimage.generate_binary_structure(mask.ndim, 1)
+        cross = cross[tuple(slice(None) if side > step else slice(1, 2) for side in sides)]
+        reached = ndimage.binary_dilation(reached, cross) & mask
+    faults = mask & ~reached
+    patches, count = ndimage.label(mask & ~kept)
+    for patch in (patches == number + 1 for number in range(count)):
+        shores, _ = ndimage.label(kept & ndimage.binary_dilation(patch, np.ones((3,) * mask.ndim)))
+        if len(set(shores[kept & ndimage.binary_dilation(patch)])) > 1:
+            faults |= patch
+    return faults
+
+
+def holes(mask, unlabelled=False):
+    patches, _ = ndimage.label(~np.pad(mask, 1), np.ones((3,) * mask.ndim))
+    return len(set(patches[np.pad(~(mask | unlabelled), 1)]) - {patches.flat[0]})
+
+
+def forgiving(share, mask, unlabelled):
+    """An object's share of its hull or box, once unlabelled pixels are no dents."""
+    own = np.argwhere(mask)
+    spanned = 0
+    for cell in np.argwhere(unlabelled):
+        steps = own - cell
+        in_line = steps[np.count_nonzero(steps, axis=1) == 1]
+        spanned += ((in_line > 0).any(axis=0) & (in_line < 0).any(axis=0)).any()
+    upright = (mask | unlabelled)[*map(slice, own.min(axis=0), own.max(axis=0) + 1)]
+    return max(share * (len(own) + spanned) / len(own), upright.mean())
 
 
 def perimeter(mask, spacing=1):

@@ -145,6 +145,10 @@ def in_order(picture, labels, members, direction):
     return together(picture, labels, rules)
 
 
+def _weights(objects):
+    return np.floor(np.sqrt(objects.area)) * objects.exists
+
+
 def lines_up(picture, labels, subject, line, tolerance, unit):
     (axis,) = set(LINES.values()) - {LINES[line]}
     objects = Objects(picture, labels, subject)
@@ -158,14 +162,15 @@ def lines_up(picture, labels, subject, line, tolerance, unit):
         slack = tolerance * (1 if unit == "px" else IN_METRES[unit] / picture.spacing[axis])
     offset = np.maximum(np.abs(first - other_first), np.abs(last - other_last))
     is_off = share_a_line & (offset > np.round(slack, DIGITS))
-    faults = is_off.sum(axis=2)
+    faults = (is_off * _weights(objects)[:, None, :]).sum(axis=2)
     return objects.offences((is_off & (faults[:, :, None] >= faults[:, None, :])).any(axis=2))
 
 
 def is_equal(picture, labels, subject, size_of, percent):
     objects = Objects(picture, labels, subject)
     sizes = measured(picture, objects, size_of)
-    middle = np.maximum(objects.exists.sum(axis=1, keepdims=True) - 1, 0) // 2
-    ranked = np.sort(np.where(objects.exists, sizes, picture.regions.size), axis=1)
-    median = np.take_along_axis(ranked, middle, axis=1)
+    weights = _weights(objects)
+    up_to = ((sizes[:, None, :] <= sizes[:, :, None]) * weights[:, None, :]).sum(axis=2)
+    is_past_half = objects.exists & (2 * up_to >= weights.sum(axis=1, keepdims=True))
+    median = np.where(is_past_half, sizes, picture.regions.size).min(axis=1, keepdims=True)
     return objects.offences(100 * np.abs(sizes - median) > percent * median)

@@ -26,7 +26,12 @@ def _elongation(picture, mask):
 
 
 def _rectangularity(picture, mask):
-    return mask.sum() * picture.spacing.prod() / np.prod(measures.box(mask, picture.spacing))
+    share = mask.sum() * picture.spacing.prod() / np.prod(measures.box(mask, picture.spacing))
+    return measures.forgiving(share, mask, picture.regions < 0)
+
+
+def _solidity(picture, mask):
+    return measures.forgiving(measures.solidity(mask), mask, picture.regions < 0)
 
 
 def _box_area(mask, axes):
@@ -54,8 +59,8 @@ _ANYWHERE = {
     "length": (lambda _, mask: measures.box(mask)[0], ["2", "3 px", "3.5"]),
     "elongation": (_elongation, ["1", "1.5", "2", "3"]),
     "rectangularity": (_rectangularity, _FRACTIONS),
-    "solidity": (lambda _, mask: measures.solidity(mask), _FRACTIONS),
-    "holes": (lambda _, mask: measures.holes(mask), ["0", "1"]),
+    "solidity": (_solidity, _FRACTIONS),
+    "holes": (lambda picture, mask: measures.holes(mask, picture.regions < 0), ["0", "1"]),
 }
 _IN_A_PLANE = {
     "compactness": (lambda _, m: 4 * np.pi * m.sum() / measures.perimeter(m) ** 2, ["0.5", "70%"]),

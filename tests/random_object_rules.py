@@ -137,7 +137,7 @@ def _has_border(rng, wording):
 
 def _no_holes(rng, wording):
     subjects = _every(rng, wording)
-    test = objects.meets(lambda _, mask: not measures.holes(mask))
+    test = objects.meets(lambda picture, mask: not measures.holes(mask, picture.regions < 0))
     text = f"every {subjects.text} has holes {pick(rng, ['== 0', '< 1'])}"
     return _sentence(text, objects.passes, subjects=subjects.each, test=test)
 

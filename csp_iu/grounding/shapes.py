@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from csp_iu.arrays import Ints
 from csp_iu.graphs import grouped
 from csp_iu.grounding.lazy_rule import any_of
 from csp_iu.grounding.moves import NO_MOVE, Move, Moves
@@ -13,6 +14,7 @@ from csp_iu.judge import RuleContext
 from csp_iu.judge.object_layout import misaligned
 from csp_iu.language import Misalignment, ObjectBound, Quantity, Rule
 from csp_iu.scene import connected_sets
+from csp_iu.scene.thin_parts import ThinParts
 
 _MOST_PLACES_A_REGION = 4
 
@@ -51,23 +53,46 @@ class Thick(Bounded):
         self._reach = np.array(context.graph.geometry.cells_across(side.value, side.unit)) - 1
 
     def reasons(self, offender: Offender) -> Iterator[Reason]:
-        """A thin pixel stays thin unless a region joins that some square round it would cover."""
-        _, subject, labels, _ = offender
+        parts, number = self.objects(offender.labels).thin_parts(self._side), self.number(offender)
+        tips = parts.tips.cells[parts.tips.region == number]
+        return self._for_tips(offender, tips) if len(tips) else self._for_necks(offender, parts)
+
+    def _for_tips(self, offender: Offender, cells: Ints) -> Iterator[Reason]:
+        """A tip stays one unless a region joins that some square near enough to it would cover."""
         region_map = self.context.graph.region_map
-        thin = self.objects(labels).thin_parts(self._side)
-        cells = thin.cells[thin.region == self.number(offender)]
         for own in grouped(cells, region_map[tuple(cells.T)]):
             for cell in own[:: len(own) // _MOST_PLACES_A_REGION + 1]:
-                window = tuple(map(slice, (cell - self._reach).clip(0), cell + self._reach + 1))
-                near = np.unique(region_map[window]).tolist()
-                others = [
-                    each for each in near if each >= 0 and not subject >> int(labels[each]) & 1
-                ]
-                yield Reason([int(region_map[tuple(cell)])], [any_of(others, subject)])
+                _, others = self._within(offender, cell - 2 * self._reach, cell + 2 * self._reach)
+                yield Reason([int(region_map[tuple(cell)])], [any_of(others, offender.subject)])
+
+    def _for_necks(self, offender: Offender, parts: ThinParts) -> Iterator[Reason]:
+        """A neck stays one while nothing changes that a square on its shores could cover."""
+        spans, subject = parts.spans, offender.subject
+        chosen = np.flatnonzero(spans.region == self.number(offender))
+        for own in grouped(chosen, parts.part[chosen]):
+            firsts, lasts = spans.cells[own], spans.cells[own]
+            lasts[:, -1] += spans.length[own] - 1
+            low, high = firsts.min(axis=0) - self._reach - 1, lasts.max(axis=0) + self._reach + 1
+            members, others = self._within(offender, low, high)
+            seed = int(self.context.graph.region_map[tuple(firsts[0])])
+            members.remove(seed)
+            yield Reason([seed], [any_of(others, subject) + any_of(members, ~subject)])
+
+    def _within(self, offender: Offender, low: Ints, high: Ints) -> tuple[list[int], list[int]]:
+        """The regions in the box between two pixels: those of the subject, and the others."""
+        window = tuple(map(slice, low.clip(0), high + 1))
+        near = np.unique(self.context.graph.region_map[window])
+        members, others = list[int](), list[int]()
+        for region in near[near >= 0].tolist():
+            is_member = offender.subject >> int(offender.labels[region]) & 1
+            (members if is_member else others).append(region)
+        return members, others
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
-        thin = {seed for reason in self.reasons(offender) for seed in reason.seeds}
-        trimmed = moves.relabel(sorted(thin), ~offender.subject)
+        spans = self.objects(offender.labels).thin_parts(self._side).spans
+        cells = spans.cells[spans.region == self.number(offender)]
+        thin = np.unique(self.context.graph.region_map[tuple(cells.T)])
+        trimmed = moves.relabel(thin.tolist(), ~offender.subject)
         return min(trimmed, super().rescue(moves, offender, min(most, trimmed.price)))
 
 

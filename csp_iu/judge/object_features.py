@@ -101,7 +101,7 @@ class _Scale(Features):
         self._kb, self._link, self._scene_area = kb, link, objects.context.graph.total_area
         names = underived(kb, names_in(link)) - kb.measures.keys()
         self._names = {name for name in names if is_built_in(graph, name)}
-        self._unit = scale_of(link, self._names)
+        self._unit, self._unknowns = scale_of(link, self._names), objects.unknowns
         self._refuse_wrong_unit()
 
     def _refuse_wrong_unit(self) -> None:
@@ -161,7 +161,7 @@ class _Scale(Features):
             spacing = proportions(graph)
             side = (spacing * graph.shape).prod(axis=1) ** (1 / len(graph.shape))
             return length_in(graph, name, spacing / side[:, None])
-        return graph.feature(name)
+        return self._unknowns.feature(name) if name in self._names else graph.feature(name)
 
     def reading(self, name: str) -> tuple[Floats, str]:
         """A feature's values for people to read, and their unit."""

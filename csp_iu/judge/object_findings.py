@@ -120,7 +120,7 @@ class _Offenders:
         objects = self._objects
 
         def locate() -> Ints:
-            """A hole of nodata has no region, so then the point is in the object."""
+            """A hole with nodata in it is not traced, so then the point is in the object."""
             regions, in_holes = objects.first_region.copy(), np.flatnonzero(objects.hole_of >= 0)
             regions[objects.hole_of[in_holes[::-1]]] = in_holes[::-1]
             return self._graph.anchor[regions[self._offending]]
@@ -143,7 +143,7 @@ class _Offenders:
             return f"has {self._cells(self._values[number])} in parts that are too thin"
 
         def locate() -> Ints:
-            thin = self._objects.thin_parts(side)
+            thin = self._objects.thin_parts(side).spans
             return thin.cells[np.searchsorted(thin.region, self._offending)]
 
         return self._offences(fault, self._values, locate=locate)

@@ -29,15 +29,24 @@ def disparity(objects: Objects, feature: str) -> Floats:
 
 
 def sizes_and_medians(objects: Objects, feature: str) -> tuple[Ints, Ints]:
-    """Each object's area or extent in cells, and the lower median of its subject's."""
+    """Each object's area or extent in cells, and the weighted lower median of its subject's."""
     if feature == "area":
         sizes = objects.area
     else:
         first, last = objects.graph.extent(SHARES[feature])
         sizes = last - first + 1
-    ranked = sizes[np.lexsort((sizes, objects.subject))]
-    counts = np.bincount(objects.subject)
-    return sizes, ranked[(np.cumsum(counts) - counts + (counts - 1) // 2)[objects.subject]]
+    order, weights = np.lexsort((sizes, objects.subject)), _weights(objects)
+    totals = np.bincount(objects.subject, weights)
+    middles = np.searchsorted(np.cumsum(weights[order]), np.cumsum(totals) - totals / 2)
+    return sizes, sizes[order[middles[objects.subject]]]
+
+
+def _weights(objects: Objects) -> Ints:
+    """Each object's say in what is usual: the whole side of a square of its area.
+
+    With one vote each, specks would outvote real objects. By area, one merged blob would.
+    """
+    return np.sqrt(objects.area).astype(np.int64)
 
 
 @measures("misalignment")
@@ -48,7 +57,7 @@ def misalignment(objects: Objects, line: str, tolerance: Quantity) -> Ints:
 class Misaligned(NamedTuple):
     """For each object, how many it is out of line with and to blame for, and one of those.
 
-    Of two that are out of line, the blame lies with the one that is so with more, or with both.
+    Of two that are out of line, the blame lies with the one whose opponents weigh more, or both.
     """
 
     number: Ints
@@ -67,8 +76,9 @@ def misaligned(objects: Objects, line: str, tolerance: Quantity) -> Misaligned:
     kind_of[order] = np.cumsum(is_new) - 1
     leaders = order[is_new]
     table, copies = np.ascontiguousarray(table[:, leaders]), np.bincount(kind_of)
+    weights = np.bincount(kind_of, _weights(objects)).astype(np.int64)
     none, faults, counts, examples = np.zeros((4, len(leaders)), np.int64)
-    _sweep(table, copies, none, faults, examples)
+    _sweep(table, weights, none, faults, examples)
     _sweep(table, copies, faults, counts, examples)
     return Misaligned(counts[kind_of], leaders[examples[kind_of]])
 

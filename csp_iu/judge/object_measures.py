@@ -13,7 +13,8 @@ from csp_iu.judge.relation_index import RelationIndex
 from csp_iu.judge.rule_context import RuleContext
 from csp_iu.language import Bound, LabelSet, Measure, Quantity, Relation, filters_of
 from csp_iu.scene import RegionGraph, ShapeGraph, connected_sets
-from csp_iu.scene.widths import ThinSpans, thin_spans
+from csp_iu.scene.thin_parts import ThinParts, thin_parts
+from csp_iu.scene.unknowns import Unknowns
 
 _Function = TypeVar("_Function", bound=Callable[..., Ints | Floats])
 
@@ -54,7 +55,7 @@ class Objects:
                 context.graph, self._subject_of_region, context.kb.connectivity
             )
         self.regions = np.flatnonzero(self.of_region >= 0)
-        self._thin_parts: dict[Quantity, ThinSpans] = {}
+        self._thin_parts: dict[Quantity, ThinParts] = {}
 
     def __len__(self) -> int:
         return self._count
@@ -114,6 +115,10 @@ class Objects:
         return self.context.graph.merged(self.of_region, len(self))
 
     @cached_property
+    def unknowns(self) -> Unknowns:
+        return Unknowns(self.context.graph, self.graph)
+
+    @cached_property
     def first_region(self) -> Ints:
         first = np.empty(len(self), np.int64)
         first[self.of_region[self.regions[::-1]]] = self.regions[::-1]
@@ -144,10 +149,10 @@ class Objects:
             surrounding = np.where((lowest == highest)[patch_of], lowest[patch_of], surrounding)
         return surrounding
 
-    def thin_parts(self, side: Quantity) -> ThinSpans:
+    def thin_parts(self, side: Quantity) -> ThinParts:
         if side not in self._thin_parts:
             sides = self.context.graph.geometry.cells_across(side.value, side.unit)
-            self._thin_parts[side] = thin_spans(self.graph, sides)
+            self._thin_parts[side] = thin_parts(self.graph, sides)
         return self._thin_parts[side]
 
     @cached_property
@@ -244,10 +249,10 @@ def passes(objects: Objects, filters: tuple[Bound, ...]) -> Ints:
 def holes(objects: Objects) -> Floats:
     if objects.graph.shape is None:
         raise NoPixelsError("holes are counted in pixels")
-    return objects.graph.feature("holes")
+    return objects.unknowns.feature("holes")
 
 
 @measures("thin area")
 def thin_area(objects: Objects, side: Quantity) -> Ints:
-    thin = objects.thin_parts(side)
+    thin = objects.thin_parts(side).spans
     return np.bincount(thin.region, thin.length, len(objects)).astype(np.int64)

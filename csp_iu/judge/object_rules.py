@@ -27,7 +27,13 @@ def object_bound(context: RuleContext, bound: ObjectBound, labels: Ints) -> Offe
     objects = Objects(context, labels, bound.subjects)
     found = objects.compare(Bound(bound.measure, bound.threshold))
     fails = ~found.passes & objects.inner if bound.inner else ~found.passes
-    return findings(objects, bound, found, np.flatnonzero(fails))
+    offences = findings(objects, bound, found, np.flatnonzero(fails))
+    if bound.becomes is None:
+        return offences
+    outcome = context.kb.labels[bound.becomes].name
+    return replace(
+        offences, describe=lambda at: f"{offences.describe(at)}, which should become {outcome}"
+    )
 
 
 def implication(context: RuleContext, shape: Implication, labels: Ints) -> Offences:

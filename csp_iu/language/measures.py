@@ -128,7 +128,7 @@ class Related(Measure):
 
 @dataclass(frozen=True)
 class ThinArea(Measure):
-    """The pixels of an object that lie in no square, or cube, of this side within it."""
+    """The pixels of an object in spurs, necks and strips that are thinner than this side."""
 
     name: str = "thin area"
     values: Literal["number"] = "number"
@@ -158,7 +158,7 @@ class Misalignment(Measure):
 
 @dataclass(frozen=True)
 class Disparity(Measure):
-    """How far a feature of an object lies from the lower median of its subject's, as a share."""
+    """How far a feature of an object lies from the weighted median of its subject's, as a share."""
 
     name: str = "disparity"
     values: Literal["share"] = "share"

@@ -87,13 +87,14 @@ class Colouring:
                 offences_against(context, each, labels) for each in variants.translated(rule)
             ]
             offences = offences_against(given.context, rule, given.labels)
+            charged = np.concatenate([offences.regions[:0], *(each.regions for each in charges)])
+            innocent = charged[~np.isin(self._object_of[charged], offences.regions)]
             if judges_each_object(rule):
-                charged = np.concatenate(
-                    [offences.regions[:0], *(each.regions for each in charges)]
-                )
-                for piece in charged[~np.isin(self._object_of[charged], offences.regions)].tolist():
+                for piece in innocent.tolist():
                     variant = by_piece[piece]
                     by_piece[piece] = variant._replace(exempt=variant.exempt | {rule})
+            elif isinstance(rule.shape, ObjectBound) and len(innocent):
+                continue  # It compares objects, and takes instances that touch for one.
             elif any(map(len, charges)) and not len(offences):
                 continue
             rules.append(rule)

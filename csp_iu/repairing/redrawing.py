@@ -22,6 +22,7 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import Budget
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.judge import Objects, offences_against
+from csp_iu.judge.object_layout import sizes_and_medians
 from csp_iu.language import (
     Disparity,
     Misalignment,
@@ -45,6 +46,8 @@ from csp_iu.repairing.widening import widened
 
 # An object is near a figure if they share this much of their joint area.
 _NEAR = 0.5
+# What is less than this share of its figure is a speck, and is not blown up to that.
+_SPECK = 0.25
 # Redrawing for one rule may break another on the same objects, so those are gone through again.
 _PASSES = 3
 # The gain of a pixel that a figure may not take. No box is worth one.
@@ -165,10 +168,10 @@ class _Draft:
         axes = list(range(self._grid.ndim))
         if feature != "area":
             axes = [self._grid.end("left" if feature == "width" else "top").axis]
-        sizes = objects.area if feature == "area" else sides[axes[0]]
+        sizes, medians = sizes_and_medians(objects, feature)
         for number in self._offenders:
-            members = np.flatnonzero(objects.subject == objects.subject[number])
-            median = members[np.argsort(sizes[members], kind="stable")[(len(members) - 1) // 2]]
+            is_peer = objects.subject == objects.subject[number]
+            median = (is_peer & (sizes == medians[number])).argmax()
             box, side = self._box(number), sides[axes, median]
             room = np.take(self._grid.shape, axes) - side
             starts = ((box[axes].sum(axis=1) - side) // 2).clip(0, room)
@@ -189,7 +192,8 @@ class _Draft:
         return np.asarray(self._objects.graph.region_map[slices(box)] == number)
 
     def _gains(self, number: int, box: Box) -> Floats:
-        return np.where(self._is_barred(number, box), _BARRED, self._evidence(number, box))
+        gains = np.where(self._is_barred(number, box), _BARRED, self._evidence(number, box))
+        return np.where(self._mask.mask[slices(box)] < 0, 0, gains)  # A figure may span nodata.
 
     def _is_barred(self, number: int, box: Box) -> Bools:
         """The pixels of settled labels, and those in or beside other objects of its subject."""
@@ -220,8 +224,10 @@ class _Draft:
         )
 
     def _pays(self, figure: _Figure) -> bool:
-        """Whether a redrawing loses less than the rule would charge."""
+        """Whether a redrawing is of more than a speck, and loses less than the rule charges."""
         number, box, pixels = figure
+        if self._objects.area[number] < _SPECK * pixels.sum():
+            return False
         extent = self._extent(number)
         before = self._gains(number, extent)[self._pixels(number, extent)].sum()
         loss = before - self._gains(number, box)[pixels].sum()

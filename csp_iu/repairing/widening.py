@@ -15,7 +15,7 @@ from csp_iu.budget import Budget
 from csp_iu.graphs import ranges
 from csp_iu.jit import inlined, kernel
 from csp_iu.scene import RegionGraph
-from csp_iu.scene.widths import thin_spans
+from csp_iu.scene.thin_parts import ThinSpans, outside_boxes, thin_parts
 
 # What it costs to paint over a pixel that is wide enough, where a thin one costs 1. At 2, a strip
 # is widened if it has more than two thirds of the width, and otherwise goes.
@@ -49,7 +49,10 @@ def widened(
     prices: Floats,
     budget: Budget,
 ) -> Ints:
-    """A mask in which few or no pixels of a subject lie outside a box of these sides within it."""
+    """A mask in which few or no parts of a subject are thinner than a box of these sides.
+
+    An offender is redrawn in whole boxes, corners and all, which gives it a smooth outline.
+    """
     margins = [(side, side) for side in sides]
     padded = np.pad(mask.astype(np.int16), margins, constant_values=-1)
     strides = np.array(padded.strides) // padded.itemsize
@@ -66,8 +69,10 @@ def widened(
         prices,
     )
     is_there, fewest, idle = np.empty(len(prices), np.bool_), padded.size, 0
+    is_spared = _lawful_corners(canvas.subject_of[padded], sides)
     for _ in range(_MOST_ROUNDS):
-        thin = thin_pixels(canvas.subject_of[padded], sides)
+        thin = _pixels(outside_boxes(_objects(canvas.subject_of[padded]), sides), padded.shape)
+        thin = thin[~is_spared[thin]]
         fewest, idle = min(fewest, len(thin)), (idle + 1) * (len(thin) >= fewest)
         if not len(thin) or idle > _MOST_IDLE_ROUNDS or budget.spent:
             break
@@ -80,10 +85,25 @@ def widened(
 
 
 def thin_pixels(subjects: Ints, sides: tuple[int, ...]) -> Ints:
-    """The flat index of each pixel that lies in no box of its own number. -1 is never thin."""
-    thin = thin_spans(RegionGraph.from_segments(subjects, None, subjects >= 0), sides)
-    firsts = np.ravel_multi_index(tuple(thin.cells.T), subjects.shape)
-    return ranges(firsts, thin.length)
+    """The flat index of each pixel in a thin part of those with its number. -1 is never thin."""
+    return _pixels(thin_parts(_objects(subjects), sides).spans, subjects.shape)
+
+
+def _lawful_corners(subjects: Ints, sides: tuple[int, ...]) -> Bools:
+    """Marks, by flat index, the pixels that lie in no box but in an object with no thin part."""
+    graph, marked = _objects(subjects), np.zeros(subjects.size, np.bool_)
+    corners = outside_boxes(graph, sides)
+    is_lawful = ~np.isin(corners.region, thin_parts(graph, sides).spans.region)
+    marked[_pixels(corners, subjects.shape)] = is_lawful.repeat(corners.length)
+    return marked
+
+
+def _objects(subjects: Ints) -> RegionGraph:
+    return RegionGraph.from_segments(subjects, None, subjects >= 0)
+
+
+def _pixels(spans: ThinSpans, shape: tuple[int, ...]) -> Ints:
+    return ranges(np.ravel_multi_index(tuple(spans.cells.T), shape), spans.length)
 
 
 @kernel

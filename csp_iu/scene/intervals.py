@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.graphs import components
 from csp_iu.scene.runs import Runs
 
@@ -31,11 +31,25 @@ def covered(one: Ints, other: Ints, least: int, most: int) -> Ints:
     return np.asarray(ends[is_last][np.diff(is_covered, prepend=False)])
 
 
-def cavities(runs: Runs) -> Ints:
+def patches(ends: Ints, strides: Ints) -> tuple[Ints, int]:
+    """For each interval the patch that faces connect it to, and the number of patches."""
+    starts, stops = ends.reshape(-1, 2).T
+    links = [
+        _pairs_with_ranges(
+            np.searchsorted(stops, starts + stride, "right"),
+            np.searchsorted(starts, stops + stride),
+        )
+        for stride in strides[:-1]
+    ]
+    return components(len(starts), np.concatenate(links))
+
+
+def cavities(runs: Runs, scene: Runs | None = None) -> Ints:
     """How many patches of other cells each region encloses. Patches connect at corners too.
 
     A cavity is made of gaps between a region's spans in one line. A gap leaks if it meets a cell
     of a neighbouring line that lies beyond all of the region's spans there.
+    With a `scene`, only the cavities that hold a cell of one of its regions count.
     """
     ends, shape = end_to_end(runs)
     between = ends[1:-1].reshape(-1, 2)
@@ -56,7 +70,17 @@ def cavities(runs: Runs) -> Ints:
     owner = np.zeros(count, np.int64)
     owner[patch_of] = starts // prod(shape[1:])
     is_closed = np.bincount(patch_of, leaks, count) == 0
+    if scene is not None:
+        firsts = np.ravel_multi_index(np.unravel_index(starts, shape)[1:], runs.shape)
+        is_closed &= np.bincount(patch_of, _labelled_in(scene, firsts, stops - starts), count) > 0
     return np.bincount(owner[is_closed], minlength=runs.region_count)
+
+
+def _labelled_in(scene: Runs, firsts: Ints, lengths: Ints) -> Floats:
+    """How many cells of each range of flat indices belong to a region."""
+    before = np.append(0, np.cumsum(np.diff(scene.starts) * (scene.region >= 0)))
+    at_first, at_stop = np.interp([firsts, firsts + lengths], scene.starts, before)
+    return np.asarray(at_stop - at_first)
 
 
 def _pairs_with_ranges(lows: Ints, highs: Ints) -> Ints:

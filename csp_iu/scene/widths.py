@@ -1,17 +1,15 @@
-"""How wide a region is: the largest ball within it, and the parts too thin to hold a cube.
+"""How wide a region is: the largest ball within it.
 
-Both work on spans, so their time goes by a region's outline rather than by its area.
+This works on spans, so its time goes by a region's outline rather than by its area.
 """
 
 from itertools import product
-from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.jit import inlined, kernel
-from csp_iu.scene.intervals import covered, end_to_end
 
 if TYPE_CHECKING:
     from csp_iu.scene.graph import RegionGraph
@@ -122,29 +120,3 @@ def _in_plane(boxes: _Boxes, lines: Ints, point: Floats, spacing: Floats, square
 @inlined
 def _gap(position: float, cell: int) -> float:
     return max(cell - position, position - cell - 1, 0.0)
-
-
-class ThinSpans(NamedTuple):
-    """Runs of pixels that lie in thin parts, by region."""
-
-    region: Ints
-    cells: Ints  # (k, ndim): the index of the first pixel
-    length: Ints
-
-
-def thin_spans(graph: "RegionGraph", sides: tuple[int, ...]) -> ThinSpans:
-    """What is left of each region when its morphological opening by a box is taken away."""
-    whole, shape = end_to_end(graph.runs)
-    opened = whole
-    shifts = [
-        min(2**power, side - 2**power) * prod(shape[axis + 2 :])
-        for axis, side in enumerate(sides)
-        for power in range((side - 1).bit_length())
-    ]
-    for shift in shifts:
-        opened = covered(opened, opened - shift, 2, 2)
-    for shift in shifts:
-        opened = covered(opened, opened + shift, 1, 2)
-    firsts, stops = covered(whole, opened, 1, 1).reshape(-1, 2).T
-    region, *cells = np.unravel_index(firsts, shape)
-    return ThinSpans(region, np.column_stack(cells), stops - firsts)

@@ -34,8 +34,9 @@ def knowledge(*rules, labels="[ground, a, b, c]"):
         ("every b touches at least 2 a", "5 px touches only 1 a", None),
         ("every b within 2 px of at most 1 a", "5 px is within 2 px of more than 1 a", None),
         ("c never centred above b", "2 px is centred above b (one of 5 px, at 4,3)", None),
-        ("a is equal in area", "8 px is 300% above the median of 2 px", None),
-        ("a is equal in width", "8 px has width 3 px, which is 50% above the median of 2 px", None),
+        ("a is equal in area", "2 px is 75% below the median of 8 px", None),
+        ("a is equal in width", "2 px has width 2 px, which is 33% below the median of 3 px", None),
+        ("a with area < 3 becomes b", "2 px, which should become b", None),
     ],
 )
 def test_words_and_points(rule, words, point):

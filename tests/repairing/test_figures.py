@@ -1,13 +1,16 @@
 """Misshapen objects are redrawn, and not erased, by `repair` and by `interpret`."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from csp_iu import Scene, check, explain, interpret, repair
+from csp_iu import Scene, check, explain, interpret, labelings, repair
 from csp_iu.budget import Budget
 from csp_iu.repairing.figures import best_interval
 from csp_iu.repairing.widening import widened
+from tests.naive_measures import thin_pixels
 
 WALL, WINDOW, BALCONY, VOID = 0, 1, 2, 9
 
@@ -29,8 +32,7 @@ def repaired(mask, *rules, **more):
 
 
 def thin_count(mask, label, side):
-    own = mask == label
-    return (own & ~ndimage.binary_opening(own, np.ones((side,) * mask.ndim))).sum()
+    return thin_pixels(mask == label, (side,) * mask.ndim).sum()
 
 
 def test_a_bite_is_filled_and_a_spur_is_cut():
@@ -63,6 +65,83 @@ def test_the_odd_one_out_is_brought_into_line(rule):
     mask = windows()
     mask[3:21, 25:35] = WINDOW
     assert np.array_equal(repaired(mask, f"window {rule}"), windows())
+
+
+@pytest.mark.parametrize("rule", ["lines up in rows", "is equal in area"])
+def test_specks_do_not_outvote_windows_and_are_not_blown_up(rule):
+    mask = windows()
+    mask[6:18, 57:69][np.eye(12, dtype=bool)] = WINDOW
+    violations = check(mask, knowledge(f"window {rule}")).violations
+    assert [each.detail[:17] for each in violations] == ["an object of 1 px"] * 12
+    assert np.array_equal(repaired(mask, f"window {rule}"), windows())
+
+
+def test_a_merged_blob_does_not_outvote_windows():
+    mask = windows()
+    mask[24:48, 5:35] = WINDOW
+    [violation] = check(mask, knowledge("window is equal in height")).violations
+    assert violation.detail.startswith("an object of 720 px")
+
+
+def test_instances_that_touch_are_compared_one_by_one():
+    ids = np.zeros((30, 60), int)
+    ids[5:15, 5:15], ids[5:15, 15:25], ids[5:15, 40:50], ids[20:22, 5:30] = 1, 2, 3, 4
+    labels = {"background": 0, "cell": {"instances": True}}
+    result = repair(ids, {"labels": labels, "rules": ["cell is equal in area"]}, time_limit=None)
+    assert np.array_equal(result.label_map, np.where(ids == 4, 0, ids))
+
+
+@pytest.mark.parametrize("measure", ["holes == 0", "rectangularity >= 1", "solidity >= 1"])
+def test_unlabelled_pixels_are_no_holes_or_dents(measure):
+    clean, rule = windows(), f"every window has {measure}"
+    clean[10, 8] = clean[5:8, 25:28] = clean[33, 40:60] = clean[12, 50] = VOID
+    assert check(clean, knowledge(rule)).passed
+    mask = clean.copy()
+    mask[10:12, 9:11] = BALCONY
+    assert len(check(mask, knowledge(rule)).violations) == 1
+    assert np.array_equal(repaired(mask, rule), clean)
+
+
+def fat_shapes():
+    y, x = np.indices((60, 110))
+    disc, diamond = (x - 28) ** 2 + (y - 30) ** 2 <= 25**2, abs(x - 82) + abs(y - 30) <= 22
+    return (disc | diamond).astype(np.uint8)
+
+
+@pytest.mark.parametrize("side", [2, 5, 12])
+def test_corners_and_stair_steps_are_not_thin(side):
+    assert check(fat_shapes(), knowledge(f"window is nowhere thinner than {side} px")).passed
+
+
+@pytest.mark.parametrize(
+    "added",
+    [np.s_[19:22, 8], np.s_[19:30, 8:12], np.s_[8:12, 15:17], np.s_[40:44, 5:30]],
+    ids=["whisker", "spur", "short neck", "strip"],
+)
+def test_spurs_necks_and_strips_are_thin(added):
+    mask, kb = np.zeros((50, 40), np.uint8), knowledge("window is nowhere thinner than 8 px")
+    mask[5:19, 5:15] = mask[5:19, 17:30] = WINDOW
+    assert check(mask, kb).passed
+    mask[added] = WINDOW
+    assert not check(mask, kb).passed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cuts_on_necks_and_tips_lose_no_labelling(seed):
+    """Columns of unequal width, so that squares fit and necks are common."""
+    widths = np.random.default_rng(seed).integers(1, 3, 3)
+    regions, side = np.arange(9).reshape(3, 3).repeat(widths, axis=1), 2 + seed % 2
+    regions = regions.repeat([side - 1, 1, side - 1], axis=0)
+    every = product((WALL, WINDOW), repeat=9)
+    lawful = {each for each in every if not thin_count(np.array(each)[regions], WINDOW, side)}
+    kb = {"labels": ["wall", "window"], "rules": [f"window is nowhere thinner than {side} px"]}
+    assert set(map(tuple, labelings(Scene.from_image(None, regions), kb))) == lawful
+
+
+def test_a_lawful_object_keeps_its_corners_while_another_is_mended():
+    mask = fat_shapes()
+    mask[58, 50:100] = WINDOW
+    assert np.array_equal(repaired(mask, "window is nowhere thinner than 5 px"), fat_shapes())
 
 
 def test_a_soft_rule_redraws_only_where_that_pays():

@@ -6,6 +6,7 @@ import shapely
 from scipy import ndimage
 
 from csp_iu.scene import RegionGraph, hulls, polyhedra, widths
+from csp_iu.scene.thin_parts import thin_parts
 from tests import naive_measures as naive
 
 
@@ -79,12 +80,12 @@ def test_thickness(seed, ndim):
 
 @pytest.mark.parametrize("ndim", [2, 3])
 @pytest.mark.parametrize("seed", range(24))
-def test_thin_parts_are_what_an_opening_removes(seed, ndim):
+def test_thin_parts_are_those_of_the_naive_twin(seed, ndim):
     graph, masks, _ = random_regions(seed, ndim)
     sides = np.random.default_rng(seed).integers(1, 8 if ndim == 2 else 4, ndim)
     sides = tuple(np.minimum(sides, np.add(graph.shape, 1)).tolist())
     found = np.full(graph.shape, -1)
-    for region, (*line, first), length in zip(*widths.thin_spans(graph, sides), strict=True):
+    for region, (*line, first), length in zip(*thin_parts(graph, sides).spans, strict=True):
         found[*line, first : first + length] = region
     for region, mask in enumerate(masks):
         assert ((found == region) == naive.thin_pixels(mask, sides)).all()

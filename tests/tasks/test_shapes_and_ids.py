@@ -9,6 +9,7 @@ import pytest
 from scipy import ndimage
 
 import csp_iu
+from tests.naive_measures import thin_pixels
 from tests.naive_shapes import SIDES, NaiveScene, Thing, border, moved, patches, pixels_of
 
 SHAPE = (9, 11)
@@ -140,9 +141,10 @@ def offenders_by_rule(naive):
 
 
 def has_thin_parts(pixels):
-    square = [(0, 0), (0, 1), (1, 0), (1, 1)]
-    squares = (moved(square, corner) for corner in pixels)
-    return set().union(*(each for each in squares if each <= pixels)) != pixels
+    cells = np.array(list(pixels))
+    mask = np.zeros(cells.max(axis=0) + 1, bool)
+    mask[*cells.T] = True
+    return thin_pixels(mask, (2, 2)).any()
 
 
 def pixels_at_fault(result, violation):

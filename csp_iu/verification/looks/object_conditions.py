@@ -28,7 +28,7 @@ from csp_iu.scene.sizes import LENGTHS, SHARES
 from csp_iu.verification.looks.feature_space import EXTENTS, FeatureSpace, between, measured_in
 from csp_iu.verification.looks.polyhedra import MIRRORED, OPPOSITE
 
-# The side of the largest square in which each pixel of an object lies.
+# The side of the largest square within an object.
 SQUARE = "square_side"
 _WHOLE_NUMBERS = ("area in px", "perimeter in px", "holes", "segments")
 _SOURCE = Source("a condition on objects")

@@ -98,7 +98,9 @@ class ObjectTests:
         if any(least.value <= 0 for least in counts):
             return True
         conditions = Conditions(self.space, self.is_flat)
-        said = ((self._as_condition(atom), truth) for atom, truth in literals)
+        # An object with a thin part may yet hold a large square.
+        telling = (each for each in literals if not (each[1] and _is_of_thinness(each[0])))
+        said = ((self._as_condition(atom), truth) for atom, truth in telling)
         with suppress(OverflowError):
             # Sorted, so that the search does not depend on the order of a set.
             for tree, truth in sorted(said, key=repr):
@@ -150,6 +152,10 @@ class ObjectTests:
     def _hidden(self) -> set[str]:
         """The names that mean something else in this knowledge base."""
         return {*self.space.bands, *self.space.kb.features, *self.space.kb.measures}
+
+
+def _is_of_thinness(atom: Bound) -> bool:
+    return isinstance(atom.measure, ThinArea)
 
 
 def _is_empty(conditions: Sequence[Node]) -> bool:
