@@ -72,6 +72,8 @@ def widened(
     is_spared = _lawful_corners(canvas.subject_of[padded], sides)
     for _ in range(_MOST_ROUNDS):
         thin = _pixels(outside_boxes(_objects(canvas.subject_of[padded]), sides), padded.shape)
+        if is_spared[thin].all():  # A neighbour's redrawing may have made a corner into a spur.
+            is_spared[thin_pixels(canvas.subject_of[padded], sides)] = False
         thin = thin[~is_spared[thin]]
         fewest, idle = min(fewest, len(thin)), (idle + 1) * (len(thin) >= fewest)
         if not len(thin) or idle > _MOST_IDLE_ROUNDS or budget.spent:

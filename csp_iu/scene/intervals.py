@@ -72,7 +72,8 @@ def cavities(runs: Runs, scene: Runs | None = None) -> Ints:
     is_closed = np.bincount(patch_of, leaks, count) == 0
     if scene is not None:
         firsts = np.ravel_multi_index(np.unravel_index(starts, shape)[1:], runs.shape)
-        is_closed &= np.bincount(patch_of, _labelled_in(scene, firsts, stops - starts), count) > 0
+        labelled = _labelled_in(scene, np.asarray(firsts), stops - starts)
+        is_closed &= np.bincount(patch_of, labelled, count) > 0
     return np.bincount(owner[is_closed], minlength=runs.region_count)
 
 
