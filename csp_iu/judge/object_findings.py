@@ -52,7 +52,8 @@ def findings(objects: Objects, bound: ObjectBound, found: Comparison, offending:
     def describe(number: int) -> str:
         size, value = objects.size_text(number), found.text(number)
         cells = objects.context.graph.geometry.unit_name()
-        return measure.finding.format(size=size, value=value, cells=cells, **measure.arguments)
+        words = {"size": size, "value": value, "cells": cells, "label": objects.label_text(number)}
+        return measure.finding.format(**words, **measure.arguments)
 
     measured = 100 * found.values if measure.values == "share" else found.values
     return Offences.of_objects(

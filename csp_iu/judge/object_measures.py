@@ -41,6 +41,7 @@ class Objects:
     def __init__(self, context: RuleContext, labels: Ints, subjects: Sequence[LabelSet]) -> None:
         self.context = context
         self.labels = labels
+        self._subjects = subjects
         subject_of_label = np.full(context.label_count, -1)
         for position, subject in enumerate(subjects):
             subject_of_label[list(subject.indices)] = position
@@ -160,8 +161,23 @@ class Objects:
         return self.total(self.context.graph.area)
 
     def size_text(self, number: int) -> str:
-        """An object's pixels or voxels, in words."""
-        return self.context.graph.geometry.cells_text(self.area[number])
+        """An object's pixels or voxels, in words, and then its `label_text`."""
+        return self.context.graph.geometry.cells_text(self.area[number]) + self.label_text(number)
+
+    def label_text(self, number: int) -> str:
+        """An object's labels in brackets, or nothing if the subjects are just one label."""
+        if sum(len(subject.indices) for subject in self._subjects) == 1:
+            return ""
+        numbers, labels = self._own_labels
+        start, end = np.searchsorted(numbers, [number, number + 1])
+        return f" ({', '.join(self.context.kb.labels[each].name for each in labels[start:end])})"
+
+    @cached_property
+    def _own_labels(self) -> tuple[Ints, Ints]:
+        """Each pair of an object and one of its labels, in order."""
+        count = np.int64(self.context.label_count)
+        pairs = np.unique(self.of_region[self.regions] * count + self.labels[self.regions])
+        return np.divmod(pairs, count)
 
     @cached_property
     def inner(self) -> Bools:

@@ -46,7 +46,7 @@ class Measure:
 class Area(Measure):
     name: str = "area"
     values: Literal["area"] = "area"
-    finding = "an object of {value}"
+    finding = "an object of {value}{label}"
     is_monotone = True
 
 

@@ -37,6 +37,9 @@ def knowledge(*rules, labels="[ground, a, b, c]"):
         ("a is equal in area", "2 px is 75% below the median of 8 px", None),
         ("a is equal in width", "2 px has width 2 px, which is 33% below the median of 3 px", None),
         ("a with area < 3 becomes b", "2 px, which should become b", None),
+        ("every object except ground or c has area >= 3", "2 px (a)", None),
+        ("every object except ground has holes == 0", "8 px (a) has a hole", None),
+        ("every a or b has area <= 8", "13 px (a, b)", None),
     ],
 )
 def test_words_and_points(rule, words, point):
