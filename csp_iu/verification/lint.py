@@ -35,6 +35,8 @@ from csp_iu.scene import COLOURS, FEATURES, SEGMENTERS
 from csp_iu.verification.findings import Finding
 from csp_iu.verification.looks.feature_space import COLOUR_FEATURES, FeatureSpace
 
+_MOST_TWINS_SHOWN = 5
+
 
 def check_names(space: FeatureSpace) -> list[Finding]:
     """Refuse names that no input could give a meaning, and warn of those that no photo has."""
@@ -132,6 +134,8 @@ def twin_labels(kb: KnowledgeBase, budget: Budget) -> Iterator[Finding]:
     """Labels with the same looks, whose exchange leaves the rules as they are."""
     if kb.evidence and kb.evidence.name != "ranges":
         return
+    if not any(label.looks for label in kb.labels):  # It is meant for masks or scores.
+        return
     alike: dict[Hashable, list[list[int]]] = defaultdict(list)
     rules = {_wording(rule, {}) for rule in kb.rules}
     patterns = _patterns(kb)
@@ -154,9 +158,10 @@ def twin_labels(kb: KnowledgeBase, budget: Budget) -> Iterator[Finding]:
         names = tuple(kb.labels[label].name for label in family)
         has_looks = bool(kb.labels[family[0]].looks)
         reason = "the same looks" if has_looks else "no looks"
-        message = (
-            f"only supplied scores or masks can tell {' from '.join(names)}: they have {reason}"
-        )
+        shown = " from ".join(names[:_MOST_TWINS_SHOWN])
+        if rest := names[_MOST_TWINS_SHOWN:]:
+            shown += f" from {len(rest):,} more"
+        message = f"only supplied scores or masks can tell {shown}: they have {reason}"
         yield Finding("warning", "twins", f"{message}, and the rules treat them alike", names)
 
 

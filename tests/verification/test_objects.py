@@ -11,7 +11,7 @@ from csp_iu.tasks.verify import verify
 from csp_iu.verification.lint import twin_labels
 from csp_iu.verification.proofs.implication import implied_rules
 from csp_iu.verification.proofs.prover import Prover
-from tests.verification.test_rules import BOTH, errors, knowledge
+from tests.verification.test_rules import BOTH, alike, errors, knowledge
 
 NDVI = "bands: [red, nir]\nfeatures: {ndvi: (nir - red) / (nir + red)}"
 CELLS = {"background": 0, "cell": {"instances": True}}
@@ -134,7 +134,18 @@ def test_implied_rules_on_objects(stronger, weaker, is_implied):
     ],
 )
 def test_twins_are_alike_in_filters_orders_and_outcomes(rules, twins):
-    assert [each.labels for each in twin_labels(knowledge(rules), Budget())] == twins
+    assert [each.labels for each in twin_labels(alike(rules), Budget())] == twins
+
+
+def test_labels_are_no_twins_where_none_has_looks():
+    assert not list(twin_labels(knowledge([]), Budget()))
+
+
+def test_a_long_list_of_twins_is_cut_short():
+    labels = {"sky": {"looks": {"blue": [200, 255]}}} | {name: {} for name in "abcdefgh"}
+    [finding] = twin_labels(load_knowledge({"labels": labels}), Budget())
+    assert "tell a from b from c from d from e from 3 more: they have no looks" in finding.message
+    assert finding.labels == tuple("abcdefgh")
 
 
 VERTEBRAE = [f"v{number}" for number in range(24)]

@@ -8,7 +8,7 @@ from csp_iu.budget import Budget
 from csp_iu.errors import InputError
 from csp_iu.geometry import Grid
 from csp_iu.judge import RuleContext, violations
-from csp_iu.language import parse_knowledge
+from csp_iu.language import load_knowledge, parse_knowledge
 from csp_iu.scene import RegionGraph
 from csp_iu.tasks.verify import verify
 from csp_iu.verification.proofs.implication import implied_rules
@@ -27,6 +27,13 @@ SENTENCES = [form for form in FORMS if not form.endswith("matrix")]
 
 def knowledge(rules, more=""):
     return parse_knowledge(f"{HEADER}{more}\nrules: {list(rules)}")
+
+
+def alike(rules):
+    """The same knowledge base, with one look for all its labels."""
+    kb, looks = knowledge(rules), load_knowledge({"labels": {"a": {"looks": {"red": [0, 255]}}}})
+    labels = tuple(replace(label, looks=looks.labels[0].looks) for label in kb.labels)
+    return replace(kb, labels=labels)
 
 
 def errors(result):
@@ -377,7 +384,7 @@ def test_matrices_that_contradict_themselves_or_their_converse(matrices, clashes
     ],
 )
 def test_warnings(rules, kind, labels):
-    result = verify(knowledge(rules))
+    result = verify(alike(rules))
     assert result.status == "consistent"
     assert [each.labels for each in result.findings if each.kind == kind] == [labels]
 
