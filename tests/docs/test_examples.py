@@ -12,19 +12,23 @@ FILES = sorted([*EXAMPLES.glob("*.py"), *EXAMPLES.glob("scenes/*")])
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"),
+    ("command", "expected"),
     [
         ("agrarian.py", "10 of 6,561 labellings"),
         ("learn_from_examples.py", "at most 1 boat"),
         ("corine.py", "after: 0,"),
+        ("spine.py", "after: 0, with 1,200 voxels changed"),
+        ("spine.py --from-l5", "1,200 voxels from vertebrae_L2 to vertebrae_L3"),
+        ("abdomen.py", "after: 0, with 1,027 voxels changed"),
         ("cloud_shadows.py", "2 dark patches of 156 px"),
         ("facade_windows.py", "facade-regular: 0 windows are not"),
     ],
 )
-def test_example(capsys, monkeypatch, tmp_path, name, expected):
+def test_example(capsys, monkeypatch, tmp_path, command, expected):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [name])
-    runpy.run_path(str(EXAMPLES / name))
+    arguments = command.split()
+    monkeypatch.setattr("sys.argv", arguments)
+    runpy.run_path(str(EXAMPLES / arguments[0]))
     assert expected in capsys.readouterr().out
 
 
