@@ -92,8 +92,9 @@ def assuming(
     `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`. `segments_are` is `whole` for
     a region for each id, or `pieces` for one for each connected piece.
 
-    The last two are for volumes that state none. `spacing` is along x, y and z, in millimetres or
-    as text such as `0.26,0.26,0.29 um`. `orientation` is the sides that they run towards, as `RAS`.
+    The last two are for volumes that state none, or only a library's default. `spacing` is along
+    x, y and z, in millimetres or as text such as `0.26,0.26,0.29 um`. `orientation` is the sides
+    that they run towards, as `RAS`.
     """
     require_type("crs", crs, str | None, "text, such as 'EPSG:32633'")
     require_type("scores_are", scores_are, Iterable, "a kind of scores, or a list of them")

@@ -1,5 +1,7 @@
 """A finished labelling, from a mask or from a problem, as objects for the judge to measure."""
 
+import logging
+
 import numpy as np
 
 from csp_iu.arrays import Ints
@@ -24,6 +26,12 @@ from csp_iu.scene import (
 from csp_iu.scene.region_features import withheld
 from csp_iu.structure import Parts, match_model
 
+# A mask often lacks the few labels that some rules are about, but seldom lacks this many.
+_MANY_LABELS = 10
+_FEW_LABELS = 3
+
+_log = logging.getLogger(__name__)
+
 
 def mask_with_image(
     mask: PixelSource, image: PixelSource | None, kb: KnowledgeBase
@@ -46,6 +54,28 @@ def objects_in(mask: Mask, kb: KnowledgeBase, raster: Raster | None) -> RegionGr
     else:
         graph = instance_objects(mask.labels, mask.codes, label, kb.connectivity, raster, grid)
     return graph.with_voids(mask.void, kb.outline_width)
+
+
+def note_misnumbering(mask: Mask, kb: KnowledgeBase, labels: Ints) -> None:
+    """Say so if a mask without a legend has none of the many labels that rules single out.
+
+    `labels` are those of its regions. A rule on most labels singles out none.
+    """
+    narrow = (rule.labels for rule in kb.rules if 2 * len(rule.labels) <= len(kb.labels))
+    singled_out = sorted({label for each in narrow for label in each})
+    if mask.stored.structures or len(singled_out) < _MANY_LABELS:
+        return
+    present = np.unique(labels)
+    if len(present) > _FEW_LABELS and not np.isin(present, singled_out).any():
+        names = kb.label_names
+        _log.info(
+            "%s has none of the %d labels that the rules single out, such as %s. Its values are "
+            "read as others, such as %s; if that is wrong, give each label its `value`.",
+            mask.stored.path or "The mask",
+            len(singled_out),
+            names[singled_out[0]],
+            " and ".join(names[each] for each in present[1:_FEW_LABELS]),
+        )
 
 
 def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:

@@ -19,7 +19,7 @@ from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
-from csp_iu.problem.labelled import mask_with_image, objects_in, require_features
+from csp_iu.problem.labelled import mask_with_image, note_misnumbering, objects_in, require_features
 from csp_iu.problem.looks import has_looks, look_violations
 from csp_iu.problem.shapes import cut_by, shape_objects
 from csp_iu.report.index import Card, linked_names
@@ -142,6 +142,7 @@ def check(
         graph = cut_by(cut, graph, knowledge)
     require_features(knowledge, graph)
     context, labels = RuleContext(graph, knowledge), graph.ids.astype(np.int64)
+    note_misnumbering(given, knowledge, labels)
     found = violations(context, labels)
     if looks:
         found += look_violations(context, labels)

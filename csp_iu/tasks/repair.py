@@ -27,7 +27,7 @@ from csp_iu.io.volumes.forms import as_given
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
 from csp_iu.problem import Pins, PinSources
-from csp_iu.problem.labelled import mask_with_image, require_features
+from csp_iu.problem.labelled import mask_with_image, note_misnumbering, require_features
 from csp_iu.problem.pins import pin_masks
 from csp_iu.repairing import (
     Change,
@@ -222,6 +222,7 @@ def repair(
         given.void_if_erased,
     )
     require_features(knowledge, judged.context.graph)
+    note_misnumbering(given, knowledge, judged.labels)
     budget = Budget(time_limit)
     if isinstance(judged, InstanceMask):
         mended = mend_instances(judged, given.spare_ids(), budget, best_effort=best_effort)

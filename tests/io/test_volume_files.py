@@ -275,10 +275,63 @@ def test_what_a_file_does_not_state_must_be_supplied(tmp_path, kind):
 
 def test_what_a_file_states_outranks_an_assumption(tmp_path, caplog):
     caplog.set_level("INFO")
-    with assuming(spacing=(9, 9, 9), orientation="LPI"):
+    with assuming(spacing=(2.05, 3, 1), orientation="LPI"):
         assert len(check(save_nifti(tmp_path / "a.nii", body(), "ASL"), SIDED).violations) == 1
-    assert "--spacing is not used" in caplog.text
     assert "--orientation is not used" in caplog.text
+
+
+def test_a_spacing_that_contradicts_the_header_is_refused(tmp_path):
+    path = save_nifti(tmp_path / "a.nii", body(), "RAS")
+    message = r"a\.nii.*spacing of 1,2,3 mm, but --spacing is 3,3,3 mm"
+    with assuming(spacing=(3, 3, 3)), pytest.raises(InputError, match=message):
+        repair(path, KB)
+
+
+UNITLESS = {
+    "bare.nii": None,
+    "spacings.nrrd": {"spacings": [1, 1, 1]},
+    "directions.nrrd": {"space dimension": 3, "space directions": np.eye(3)},
+}
+DEFAULTS = {
+    "identity.nii": np.eye(4),
+    "itk.nrrd": {"space": "RAS", "space directions": np.eye(3), "space origin": np.zeros(3)},
+    "imagej.tif": {"imagej": True, "metadata": {"axes": "ZYX", "unit": "micron"}},
+    "ome.tif": {
+        "ome": True,
+        "metadata": {"axes": "ZYX"} | {f"PhysicalSize{axis}": 1 for axis in "XYZ"},
+    },
+}
+
+
+def with_placeholder(name, folder):
+    """The body, stored as LPS, under a header that gives a spacing of 1."""
+    voxels, path, header = turned(body(), "LPS")[0], folder / name, (UNITLESS | DEFAULTS)[name]
+    if path.suffix == ".nii":
+        nibabel.save(nibabel.Nifti1Image(voxels, header), path)
+    elif path.suffix == ".nrrd":
+        nrrd.write(str(path), voxels, dict(header))
+    else:
+        tifffile.imwrite(path, voxels.T, **header)
+    return path
+
+
+@pytest.mark.parametrize("name", UNITLESS | DEFAULTS)
+def test_an_assumption_outranks_a_placeholder(tmp_path, name):
+    with assuming(spacing=(1, 2, 3), orientation="LPS"):
+        assert check(repaired(with_placeholder(name, tmp_path), SIDED), SIDED).passed
+
+
+@pytest.mark.parametrize("name", UNITLESS)
+def test_a_spacing_of_one_with_no_unit_or_orientation_is_none(tmp_path, name):
+    with pytest.raises(InputError, match=r"states no spacing.*--spacing X,Y,Z"):
+        repair(with_placeholder(name, tmp_path), kb_with(SOUND[0]))
+
+
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_a_spacing_that_may_be_a_default_counts_with_a_notice(tmp_path, caplog, name):
+    caplog.set_level("INFO")
+    assert not check(with_placeholder(name, tmp_path), kb_with(SOUND[0])).passed
+    assert "may be only a default" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -344,3 +397,16 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match=name):
             check(path, KB)
+
+
+@pytest.mark.parametrize("task", [check, repair])
+@pytest.mark.parametrize(
+    ("values", "is_noted"), [([1, 2, 3], True), ([1, 2, 27], False), ([5], False), ([], False)]
+)
+def test_a_mask_in_another_numbering_gets_a_notice(tmp_path, caplog, task, values, is_noted):
+    caplog.set_level("INFO")
+    voxels = np.zeros((8, 8, 18), np.uint8)
+    for level, value in enumerate(values):
+        voxels[1:7, 1:7, 1 + 6 * level : 5 + 6 * level] = value
+    task(save_nifti(tmp_path / "a.nii", voxels, "RAS"), "spine")
+    assert ("read as others, such as spleen and kidney_right" in caplog.text) == is_noted

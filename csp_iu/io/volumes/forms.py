@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats
 from csp_iu.assumptions import assumed
-from csp_iu.errors import MissingExtraError
+from csp_iu.errors import InputError, MissingExtraError
 from csp_iu.io.pixels.stored import Stored
 from csp_iu.placement import PATIENT_ENDS, Placement, directions_of
 
@@ -21,6 +21,7 @@ MILLIMETRE = 1e-3
 # Metres, by what NRRD, ImageJ and OME call a unit. ImageJ escapes the micro sign.
 METRES = {"m": 1.0, "cm": 1e-2, "mm": MILLIMETRE, "nm": 1e-9, "inch": 0.0254}
 METRES |= dict.fromkeys(("um", "\u00b5m", "\u03bcm", "\\u00b5m", "micron", "microns"), 1e-6)
+_ROUNDING = 0.05  # A user types 0.8 for a spacing of 0.78125.
 
 _log = logging.getLogger(__name__)
 
@@ -63,16 +64,25 @@ def placed(
     spacing: Sequence[float] | None = None,
     directions: Floats | None = None,
     origin: Floats | None = None,
+    *,
+    states_unit: bool = True,
 ) -> Placement:
     """From what a file states of x, y and z, in metres and in RAS. The user supplies the rest."""
     given = assumed()
     if spacing is not None and not all(0 < step < np.inf for step in spacing):
         spacing = None
+    if spacing is not None and _is_default(spacing, directions, origin):
+        if given.spacing is not None or (directions is None and not states_unit):
+            spacing = None
+        else:
+            _log.info(
+                "A header's spacing of %s may be only a default. If so, give the true --spacing.",
+                _spacing_text(spacing),
+            )
+        if given.orientation is not None:
+            directions = None
     if given.spacing is not None:
-        supplied = [step * MILLIMETRE for step in given.spacing]
-        if spacing is not None and not np.allclose(spacing, supplied, atol=0):
-            _log.info("--spacing is not used for volumes that state their own.")
-        spacing = supplied if spacing is None else spacing
+        spacing = _agreed(spacing, [step * MILLIMETRE for step in given.spacing])
     if given.orientation is not None and directions is None:
         directions = directions_of(given.orientation)
     placement = Placement.of(sizes, spacing, directions, origin)
@@ -80,6 +90,29 @@ def placed(
         _log.info("--orientation is not used for volumes that state their own.")
     unknown = () if placement.is_oriented else form.unknown_sides
     return replace(placement, unknown_sides=unknown, form=form)
+
+
+def _is_default(spacing: Sequence[float], directions: Floats | None, origin: Floats | None) -> bool:
+    """Whether this is what libraries write for a bare array: cubes of one unit, from the origin."""
+    is_unit = any(np.allclose(spacing, unit, atol=0) for unit in METRES.values())
+    is_straight = directions is None or np.array_equal(directions, np.diag(directions.diagonal()))
+    return is_unit and is_straight and (origin is None or not origin.any())
+
+
+def _agreed(stated: Sequence[float] | None, supplied: Sequence[float]) -> Sequence[float]:
+    """Either of two spacings may be the wrong one, and a repair by that one would erase organs."""
+    if stated is None:
+        return supplied
+    if not np.allclose(supplied, stated, rtol=_ROUNDING, atol=0):
+        raise InputError(
+            f"its header states a spacing of {_spacing_text(stated)}, but --spacing is "
+            f"{_spacing_text(supplied)}; leave that out, or correct the header"
+        )
+    return stated
+
+
+def _spacing_text(spacing: Sequence[float]) -> str:
+    return ",".join(f"{step / MILLIMETRE:.4g}" for step in spacing) + " mm"
 
 
 def as_given(array: NDArray[Any], placement: Placement | None) -> NDArray[Any]:

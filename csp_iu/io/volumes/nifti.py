@@ -158,13 +158,14 @@ def _read_header(file: IO[bytes]) -> Any:
 
 
 def _placement(form: NiftiForm, sizes: tuple[int, ...]) -> Placement:
-    """By the sform, or else the qform. With neither, the file states only its spacing."""
+    """By the sform, or else the qform. With neither, the file states at most a spacing."""
     header = form.header.copy()
-    metres = _METRES.get(int(header["xyzt_units"]) & _SPACE_UNIT_BITS, MILLIMETRE)
+    unit = int(header["xyzt_units"]) & _SPACE_UNIT_BITS
+    metres = _METRES.get(unit, MILLIMETRE)
     spacing = np.abs(header["pixdim"][1:4], dtype=np.float64) * metres
     header.check_fix(_checks)
     if not header["sform_code"] and not header["qform_code"]:
-        return placed(form, sizes, spacing.tolist())
+        return placed(form, sizes, spacing.tolist(), states_unit=bool(unit))
     with np.errstate(invalid="ignore"):  # `placed` refuses what is not finite.
         affine = header.get_best_affine() * metres
     directions, origin = affine[:3, :3].T, affine[:3, 3]

@@ -250,15 +250,15 @@ def _texts(header: dict[str, Any], axes: list[int]) -> list[str]:
 
 def _placement(form: NrrdForm, header: dict[str, Any], axes: list[int]) -> Placement:
     sizes = header["sizes"][axes].tolist()
-    unit = next(filter(None, header.get("space units") or header.get("units") or ()), "mm")
-    metres = METRES.get(unit.lower(), np.nan)
+    unit = next(filter(None, header.get("space units") or header.get("units") or ()), None)
+    metres = METRES.get((unit or "mm").lower(), np.nan)
     if "space directions" not in header:
         spacing = header["spacings"][axes] if "spacings" in header else np.zeros(3)
-        return placed(form, sizes, (np.abs(spacing) * metres).tolist())
+        return placed(form, sizes, (np.abs(spacing) * metres).tolist(), states_unit=bool(unit))
     directions = header["space directions"][axes]
     spacing = (np.linalg.norm(directions, axis=1) * metres).tolist()
     if (signs := _SPACES.get(header.get("space", "").lower())) is None:
-        return placed(form, sizes, spacing)
+        return placed(form, sizes, spacing, states_unit=bool(unit))
     origin = header["space origin"] * signs * metres if "space origin" in header else None
     return placed(form, sizes, spacing, directions * signs, origin)
 
