@@ -16,6 +16,7 @@ SPEED = (
     "features",
     "end_to_end",
     "masks",
+    "volumes",
     "growth",
     "scale",
 )

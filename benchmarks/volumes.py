@@ -176,10 +176,10 @@ def planted(folder):
 def real(folder):
     for path in sorted((folder / "brain" / "predicted").iterdir()):
         (given, spacing), (truth, _) = read(path), read(folder / "brain" / "truth" / path.name)
-        values = [1, 2, 3, 4]
-        yield compared(
-            f"brain {path.name[:4]}", given, truth, spacing, one_piece_each(values), values
-        )
+        values = [1, 2, 4]  # The fluid, 3, truly lies in several pieces.
+        kb = one_piece_each(values)
+        kb["labels"]["fluid"] = 3
+        yield compared(f"brain {path.name[:4]}", given, truth, spacing, kb, values)
     given, spacing = read(folder / "spine" / "instance_pred.nii.gz")
     truth, values = read(folder / "spine" / "instance_ref.nii.gz")[0], np.unique(given)[1:]
     kb, whole = one_piece_each(values), values[values < 200]  # The others are pairs of end plates.

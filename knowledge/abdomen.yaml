@@ -9,6 +9,7 @@ groups:  # An organ that is wholly misnamed may take the other label of its grou
   lower_lobes: [lung_lower_lobe_left, lung_lower_lobe_right]
   iliac_arteries: [iliac_artery_left, iliac_artery_right]
   iliac_veins: [iliac_vena_left, iliac_vena_right]
+  liver_and_spleen: [liver, spleen]
   hips: [hip_left, hip_right]
   back_muscles: [autochthon_left, autochthon_right]
   psoas_muscles: [iliopsoas_left, iliopsoas_right]

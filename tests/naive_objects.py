@@ -126,14 +126,16 @@ def implies(picture, labels, premise, conclusion):
     return Offences(broken & applies, size * applies, culprits & applies[:, None])
 
 
-def in_order(picture, labels, members, direction):
-    """Each member lies in that direction from the next."""
+def in_order(picture, labels, members, unfiltered, direction):
+    """Each member lies in that direction from the next, unless a filter leaves that out."""
 
     def followed(rank):
         def rule(picture, labels):
             objects, following = (Objects(picture, labels, each) for each in members[rank:][:2])
             is_followed = by_centres(direction)(picture, objects, following).any(axis=2)
             goes_on = Objects(picture, labels, *members[rank + 1 :]).exists.any(axis=1)
+            is_present = Objects(picture, labels, unfiltered[rank + 1]).exists.any(axis=1)
+            goes_on &= following.exists.any(axis=1) | ~is_present
             return objects.offences(goes_on[:, None] & ~is_followed)
 
         return rule

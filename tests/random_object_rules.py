@@ -286,7 +286,13 @@ def _in_order(rng, wording):
     name, ends = pick(rng, _ORDERS), pick(rng, list(_ENDS)[: 2 * wording.ndim])
     group = _filtered(rng, wording, name, [{label} for label in _ORDERS[name]], 0.3)
     text = f"{group.text} in order from {ends}"
-    return _sentence(text, objects.in_order, members=group.each, direction=_ENDS[ends])
+    return _sentence(
+        text,
+        objects.in_order,
+        members=group.each,
+        unfiltered=group.label_sets,
+        direction=_ENDS[ends],
+    )
 
 
 def _lines_up(rng, wording):

@@ -19,6 +19,9 @@ def succession(objects: Objects, order: tuple[LabelSet, ...], side: str) -> Ints
     rank, centre = objects.subject, centres(objects.graph, side)
     furthest = np.full(len(order) + 1, -np.inf)
     np.maximum.at(furthest, rank, centre)
+    # A label that the filter leaves out is not missing, and there is nothing to compare with.
+    is_present = [np.isin(objects.labels, each.indices).any() for each in order]
+    furthest[:-1][is_present & np.isinf(furthest[:-1])] = np.inf
     return np.asarray((rank == rank.max(initial=0)) | (centre < furthest[rank + 1]), np.int64)
 
 

@@ -23,6 +23,8 @@ _FUSED = 2.2
 _DOUBLE, _DOUBT = 2.8, 0.3
 # A body is at least this thick, beside the thickest lobe of its own or a neighbouring label.
 _BODY = 0.7
+# Where some of those lie within this many of their radii along the line, the others are strays.
+_AROUND = 8.0
 # In pixels of radius. What is thinner has no shape to go by.
 _THINNEST = 2.0
 _MOST_BODIES = 300  # the thickest; each is compared with every other
@@ -72,6 +74,18 @@ class Bodies:
         in_line = np.where(self.is_beside | self.is_beside.T | (apart == 0), np.inf, apart)
         return np.asarray(apart / np.median(in_line.min(axis=1)))
 
+    def missing(self, structure: Structure, start: End, is_present: Bools) -> Ints:
+        """The absent ranks for which there is an empty place, between the ranks on either side."""
+        missing = []
+        for body in np.flatnonzero(
+            (np.diff(self.usual) > 1) & (self._steps.diagonal(1) > _LONG_STEP)
+        ):
+            between = np.arange(self.usual[body] + 1, self.usual[body + 1])
+            middle, radius = self.centres[body : body + 2].mean(axis=0), self.radii[body]
+            if np.linalg.norm(_places(structure, start) - middle, axis=1).min() > _CORE * radius:
+                missing += between[~is_present[between]].tolist()
+        return np.array(missing, np.int64)
+
     def among(self, kept: Bools) -> "Bodies":
         numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         shares, centres, radii = self.shares[kept], self.centres[kept], self.radii[kept]
@@ -113,7 +127,11 @@ def bodies_of(structure: Structure, ranks: Ints, width: int, start: End) -> Bodi
     """`ranks` has one of `width` for each pixel, and the order runs from `start`."""
     found = _cores(structure, ranks, width, start)
     found = found.among(np.argsort(np.argsort(-found.radii)) < _MOST_BODIES)
-    is_near = np.abs(found.usual[:, None] - found.usual) <= 1
+    along = np.abs(found.centres[:, None, 0] - found.centres[:, 0])
+    ranks_apart = np.abs(found.usual[:, None] - found.usual)
+    is_close = (ranks_apart <= 1) & (along < _AROUND * found.radii)
+    is_in_place = (is_close & (ranks_apart == 1)).any(axis=1, keepdims=True)
+    is_near = np.where(is_in_place, is_close, ranks_apart <= 1)
     found = found.among(found.radii >= _BODY * (is_near * found.radii).max(axis=1, initial=0))
     # An arch or a process lies beside a body that has its label, or is not its label's thickest.
     is_lesser = found.radii < _greatest(found.usual, found.radii)[found.usual]
@@ -126,9 +144,7 @@ def _cores(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
     peaks = structure.lobes(_NECK)
     radius = structure.depth[peaks]
     core = np.flatnonzero((structure.depth >= _CORE * radius) & (radius >= _THINNEST))
-    axes = [start.axis, *(each for each in range(len(structure.shape)) if each != start.axis)]
-    places = np.column_stack([structure.position(each)[core] for each in axes])
-    places[:, 0] *= -1 if start.end else 1
+    places = _places(structure, start)[core]
 
     def parted(part: Ints, keys: Ints | Bools, longest: float) -> tuple[Ints, Bools]:
         """Part the cores that are long by some keys."""
@@ -143,11 +159,19 @@ def _cores(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
     of_pixel[core] = body
     counts = np.bincount(body * width + ranks[core], minlength=len(sizes) * width)
     # A crumb of another label in a fused core is deep too, but small.
-    sides = (sizes * structure.spacing.prod()) ** (1 / len(axes))
+    sides = (sizes * structure.spacing.prod()) ** (1 / len(structure.shape))
     radii = np.minimum(_greatest(body, structure.depth[core]), sides)
     shares = counts.reshape(-1, width) / sizes[:, None]
     is_optional = np.bincount(body, is_double & is_far) > 0
     return Bodies(of_pixel, shares, _means(body, places), radii, is_optional)
+
+
+def _places(structure: Structure, start: End) -> Floats:
+    """(pixels, ndim), with the distance along the order first."""
+    axes = [start.axis, *(each for each in range(len(structure.shape)) if each != start.axis)]
+    places = np.column_stack([structure.position(each) for each in axes])
+    places[:, 0] *= -1 if start.end else 1
+    return places
 
 
 def _means(groups: Ints, rows: Floats) -> Floats:

@@ -47,7 +47,7 @@ from csp_iu.repairing.figures import nearest_values
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.necks import distances, neck, radius_of, ways
 from csp_iu.repairing.shores import LONGEST_DETOUR, shore_strips
-from csp_iu.repairing.terms import Terms
+from csp_iu.repairing.terms import LARGE_FRAGMENT, Terms
 from csp_iu.scene.morphometry import perimeter
 from csp_iu.scene.run_images import RunImage
 from csp_iu.scene.sizes import LENGTHS, SHARES, usual_spacing
@@ -66,8 +66,8 @@ _DEEP_COLLAR = 64
 # In pixels, with both ends. A patch against another structure is joined over no longer way, since
 # it is more likely a part of that.
 _SHORTEST_WAY = 6
-# Over a background, a piece with this share of the rest is no island, and reaches further.
-_LARGE_FRAGMENT, _FURTHER = 0.1, 2.5
+# A large fragment reaches this many times further.
+_FURTHER = 3.5
 # Each rim doubles the shapes that the search may have to try.
 _MOST_RIMMED = 8
 _ROUNDING = 1 + 1e-9
@@ -296,10 +296,11 @@ class Editor:
         """To the nearest few goals, over gaps that are short for an object of this thickness."""
         spacing, area = self._spacing, self._graph.area[regions].sum()
         radius = radius_of(self._pixels(regions, self._window(regions, 0)), spacing)
+        is_large = area >= LARGE_FRAGMENT * self._graph.area[goals].sum()
+        is_large &= self._mask.background.any()
         # Holes make a large object look thin, so half of its side counts too.
-        longest = max(2 * radius + 1, (area * spacing.prod()) ** (1 / len(spacing)) / 2)
-        if self._mask.background.any() and area >= _LARGE_FRAGMENT * self._graph.area[goals].sum():
-            longest *= _FURTHER
+        half_side = (area * spacing.prod()) ** (1 / len(spacing)) / 2
+        longest = max(2 * radius + 1, half_side * (_FURTHER if is_large else 1))
         if is_held := self._held[regions].any():
             longest = (self._graph.geometry.shape * spacing).max()
         window = self._window(regions, np.ceil((longest + radius) / spacing).astype(np.int64))
@@ -321,7 +322,8 @@ class Editor:
                 )
         if necks:
             first, *others = sorted(necks, key=lambda each: self._prices[window][each].sum())
-            yield self._gain(regions, window, first)
+            label = int(self._mask.labels[regions[0]])
+            yield Edit(window, first, label) if is_large else self._gain(regions, window, first)
             yield from (Edit(window, each) for each in others)
 
     @cached_property

@@ -7,7 +7,7 @@ another on a crumb. So the structure is counted instead:
 2. Dynamic programming gives them consecutive labels that agree best with those that they have.
 3. The rest is cut at its necks, and each part goes with a body by a minimum cut.
 
-Specks that this leaves are repaired like any others.
+Specks that this leaves are repaired like any others, with the bodies pinned.
 """
 
 from dataclasses import replace
@@ -19,7 +19,7 @@ from scipy.sparse.csgraph import dijkstra
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget
 from csp_iu.graphs import grouped, pack_pairs
-from csp_iu.language import ObjectBound, Succession
+from csp_iu.language import ObjectBound, Rule, Succession
 from csp_iu.network import Network
 from csp_iu.repairing.bodies import Bodies, bodies_of
 from csp_iu.repairing.judged_mask import JudgedMask
@@ -42,15 +42,25 @@ _MIXED = 0.25
 _EFFORT = 2.0
 
 
+class MissingLevelError(Exception):
+    """No lawful mask would be right: it would invent the level, or misname all beyond it."""
+
+    def __init__(self, rule: Rule, names: list[str]) -> None:
+        super().__init__(
+            f"There is an empty place for {' and '.join(names)}, which the mask lacks."
+        )
+        self.rule = rule
+
+
 def renumbered(given: JudgedMask, budget: Budget) -> JudgedMask:
-    """This very mask, if no hard order is broken or no renumbering is called for."""
+    """This very mask, if no hard order is broken or it has no bodies."""
     for rule in given.kb.rules:
         is_broken = rule.is_hard and any(part in given.offences for part in rule.parts)
         for part in rule.parts if is_broken else ():
             match part.shape:
                 case ObjectBound(measure=Succession(order=order, side=side)):
                     labels = np.array([each.indices[0] for each in order])
-                    given = _Renumbering(given, labels, side).mask(budget)
+                    given = _Renumbering(given, labels, side).mask(rule, budget)
     return given
 
 
@@ -62,22 +72,40 @@ class _Renumbering:
         self._structure = Structure.of(graph, rank_of[given.labels] >= 0, usual_spacing(graph))
         self._ranks = rank_of[given.labels][self._structure.region]
 
-    def mask(self, budget: Budget) -> JudgedMask:
+    def mask(self, rule: Rule, budget: Budget) -> JudgedMask:
         given, end = self._given, self._given.context.graph.geometry.end(self._side)
         bodies = bodies_of(self._structure, self._ranks, len(self._labels), end)
         if not len(bodies.radii):
             return given
-        ranks = bodies.ranks(np.bincount(self._ranks, minlength=len(self._labels)) > 0)
+        is_present = np.bincount(self._ranks, minlength=len(self._labels)) > 0
+        if len(missing := bodies.missing(self._structure, end, is_present)):
+            raise MissingLevelError(
+                rule, [given.kb.label_names[each] for each in self._labels[missing]]
+            )
+        ranks = bodies.ranks(is_present)
         bodies, ranks = bodies.among(ranks >= 0), ranks[ranks >= 0]
-        if (bodies.shares[np.arange(len(ranks)), ranks] == 1).all():
-            return given
-        before = self._labels[self._ranks]
-        after = self._labels[self._shared_out(bodies, ranks, budget)]
+        if (bodies.shares[np.arange(len(ranks)), ranks] < 1).any():
+            given = self._painted(self._shared_out(bodies, ranks, budget))
+        return replace(given, pins=self._pins(given, bodies, self._labels[ranks]))
+
+    def _painted(self, ranks: Ints) -> JudgedMask:
+        given, cells = self._given, self._structure.cells
+        before, after = self._labels[self._ranks], self._labels[ranks]
         is_free = np.isfinite(given.kb.prices[before, after])
-        is_free &= ~np.isin(self._structure.cells, np.concatenate([[], *given.pins.values()]))
+        is_free &= ~np.isin(cells, np.concatenate([[], *given.pins.values()]))
         mask = given.mask.copy()
-        mask.ravel()[self._structure.cells[is_free]] = after[is_free]
+        mask.ravel()[cells[is_free]] = after[is_free]
         return replace(given, mask=mask)
+
+    def _pins(self, mask: JudgedMask, bodies: Bodies, labels: Ints) -> dict[int, Ints]:
+        """A pixel of each body too, so that no later step erases one to mend the order."""
+        pins, core = dict(mask.pins), np.flatnonzero(bodies.of_pixel >= 0)
+        _, first = np.unique(bodies.of_pixel[core], return_index=True)
+        cells = self._structure.cells[core[first]]
+        is_free = (mask.mask.ravel()[cells] == labels) & (mask.targets.at(cells) < 0)
+        for cell, label in zip(cells[is_free], labels[is_free].tolist(), strict=True):
+            pins[label] = np.append(pins.get(label, cells[:0]), cell)
+        return pins
 
     def _shared_out(self, bodies: Bodies, ranks: Ints, budget: Budget) -> Ints:
         """Each pixel's new rank."""

@@ -129,7 +129,7 @@ class Pieces:
     def with_pull(self, network: Network) -> Network:
         """Of nearly equal merges, prefer the larger neighbour. This is no part of the cost.
 
-        Nor is the charge that keeps a bystander whole, but for what a draft takes of it.
+        Nor is the charge that spares a large fragment with a neck, or a bystander outside a draft.
         """
         given, (pairs, _) = self.given, self.given.context.abutting
         sizes = np.log(given.context.graph.area, dtype=np.float32)
@@ -139,9 +139,32 @@ class Pieces:
         largest = largest.reshape(len(sizes), -1)[self.object_of]
         pull = _PULL * given.kb.repair.border * (given.doomed[self.object_of] & ~self.is_cut)
         extra = (largest.max(axis=1, keepdims=True) - largest) * pull[:, None]
-        is_spared = self.terms.bystanders[self.object_of] & ~self.is_cut
+        is_spared = (self.terms.bystanders[self.object_of] & ~self.is_cut) | self._joinable
         extra += (self.terms.innocence * is_spared * self.graph.area)[:, None] * self._changed
         return replace(network, unary=network.unary + extra.ravel())
+
+    @property
+    def _joinable(self) -> Bools:
+        """The large fragments that a neck is proposed for."""
+        is_large = self.terms.large_fragments[self.object_of]
+        if not is_large.any():
+            return is_large
+        own, other = self.context.touching[0].T
+        has_neck = self.at_pieces(self.cutting.proposed)[other] == self.before[own]
+        return is_large & np.isin(np.arange(len(is_large)), own[has_neck])
+
+    def with_whole_necks(self, labels: Ints) -> Ints:
+        """Where a large fragment is joined, take all of its neck, though a sliver would do."""
+        given, proposed = self.given, self.at_pieces(self.cutting.proposed)
+        is_neck = given.background[self.before] & (given.kb.repair.border > 0)
+        is_neck &= np.isin(proposed, given.labels[self.terms.large_fragments])
+        if not is_neck.any():
+            return labels
+        is_neck &= np.isin(proposed, labels[is_neck & (labels == proposed)])
+        own, other = self.context.touching[0].T
+        is_erased = (self.before[other] == proposed[own]) & (labels[other] != proposed[own])
+        is_neck[own[is_erased]] = False
+        return np.where(is_neck, proposed, labels)
 
     @cached_property
     def _changed(self) -> Bools:

@@ -29,7 +29,7 @@ from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import settle_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
-from csp_iu.repairing.ordering import renumbered
+from csp_iu.repairing.ordering import MissingLevelError, renumbered
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, is_tiny, proved
 from csp_iu.repairing.redrawing import redrawn
@@ -65,11 +65,13 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
     """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
     settled, settled_cost = settle_islets(given, budget)
     had_islets = settled is not given
-    ordered = (
-        settled
-        if is_tiny(settled)
-        else renumbered(on_their_sides(settled), budget.portion(_ATTEMPT))
-    )
+    ordered = settled
+    try:
+        if not is_tiny(settled):
+            ordered = renumbered(on_their_sides(settled), budget.portion(_ATTEMPT))
+    except MissingLevelError as error:
+        _log.warning("%s A repair invents no level, and renames no right ones.", error)
+        return _without(error.rule, given, budget) if best_effort else Mended(Status.UNKNOWN)
     if is_renamed := ordered is not settled:
         settled_cost += settled.changed_in(ordered).count()
     terms = Terms(ordered)
@@ -84,6 +86,14 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
     status = unproved.get(mended.status, mended.status)
     bound = 0.0 if mended.result is None or is_renamed else mended.bound
     return replace(mended, status=status, cost=mended.cost + settled_cost, bound=bound)
+
+
+def _without(rule: Rule, given: JudgedMask, budget: Budget) -> Mended:
+    """The best effort where one rule is better left broken."""
+    kb = replace(given.kb, rules=tuple(each for each in given.kb.rules if each is not rule))
+    mended = mend_mask(replace(given, kb=kb), budget, best_effort=True)
+    result = given if mended.result is None else replace(mended.result, kb=given.kb)
+    return replace(mended, status=Status.APPROXIMATE, result=result, bound=0.0)
 
 
 class _Stage(NamedTuple):
@@ -206,6 +216,8 @@ class _Rounds:
                 # A stand-in may rule out lawful masks, so a refutation under one is none.
                 is_refuted = solution.status is Status.INFEASIBLE and not laid and known is None
                 return replace(best, status=solution.status) if is_refuted else best
+            if network.cost(filled := pieces.with_whole_necks(labels)) < math.inf:
+                labels = filled
             candidate = pieces.painted(labels)
             if not (needed := stand_ins(candidate, hard)):
                 cost = pieces.cost(candidate)

@@ -11,9 +11,12 @@ from csp_iu.arrays import Ints
 from csp_iu.judge.relation_index import centres
 from csp_iu.language import Exclusion, LabelSet, ObjectBound, PairBan, Related, Rule
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.scene.morphometry import perimeter
 
-# Each side of a true pair has this share of both, and they meet along less of their border.
-_LEAST_SHARE = 0.1
+# Each side of a true pair has this share of both. Less will do where they plainly lie crosswise.
+_LEAST_SIDE, _LEAST_IF_CROSSED = 0.3, 0.05
+# They meet along less than this share of their outlines.
+_MOST_CONTACT = 0.1
 # Their centres lie this far from the middle, in their own widths.
 _LEAST_SPREAD = 0.3
 
@@ -25,7 +28,7 @@ def on_their_sides(given: JudgedMask) -> JudgedMask:
     for rule in given.rules:
         pair = _pair_of(rule, given) if rule.is_hard else None
         if pair is not None and any(np.isin(each, pair[:2]).any() for each in offending):
-            regions, wanted = _by_side(given, *pair)
+            regions, wanted = _by_side(given, *pair, is_crossed=rule in given.offences)
             labels[regions] = wanted
     is_held = (given.targets >= 0).regions_meeting(graph)
     is_held |= given.kb.prices[given.labels, labels] == np.inf
@@ -52,7 +55,9 @@ def _pair_of(rule: Rule, given: JudgedMask) -> tuple[int, int, str] | None:
     return None
 
 
-def _by_side(given: JudgedMask, ahead: int, behind: int, direction: str) -> tuple[Ints, Ints]:
+def _by_side(
+    given: JudgedMask, ahead: int, behind: int, direction: str, *, is_crossed: bool
+) -> tuple[Ints, Ints]:
     """The objects of two labels with the label of the side of each, or none if they are no pair."""
     graph, regions = given.context.graph, np.flatnonzero(np.isin(given.labels, (ahead, behind)))
     places, areas = centres(graph, direction)[regions], graph.area[regions]
@@ -64,7 +69,12 @@ def _by_side(given: JudgedMask, ahead: int, behind: int, direction: str) -> tupl
     is_abreast = spread > _LEAST_SPREAD * np.average(last - first + 1, weights=areas)
     pairs, lengths = given.context.touching
     own, other = side[pairs.T]
-    is_apart = lengths[own * other < 0].sum() < _LEAST_SHARE * lengths[own != 0].sum()
-    is_even = abs(side[regions] @ areas) <= (1 - 2 * _LEAST_SHARE) * areas.sum()
+    is_apart = lengths[own * other < 0].sum() < _MOST_CONTACT * perimeter(graph)[regions].sum()
+    least = _LEAST_IF_CROSSED if is_crossed else _LEAST_SIDE
+    is_even = abs(side[regions] @ areas) <= (1 - 2 * least) * areas.sum()
     regions = regions if is_apart and is_even and is_abreast else regions[:0]
-    return regions, np.where(side[regions] > 0, ahead, behind)
+    wanted = np.where(side > 0, ahead, behind)
+    if not is_crossed:  # Then only a piece that continues the other, or stands for it, is renamed.
+        continues = np.isin(regions, pairs[given.labels[pairs[:, 1]] == wanted[pairs[:, 0]], 0])
+        regions = regions[continues | ~np.isin(wanted[regions], given.labels)]
+    return regions, wanted[regions]

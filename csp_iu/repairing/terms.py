@@ -24,6 +24,8 @@ LEAST_LOSS = 1e-3
 _ABANDONING = 2.0
 # In pixels. A larger piece that is one too many, or lacks a neighbour, may be true.
 _SPECK = 64
+# Over a background, a piece with this share of its label is no island.
+LARGE_FRAGMENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,16 @@ class Terms:
         return self.offending & ~(given.doomed & is_false)
 
     @cached_property
+    def large_fragments(self) -> Bools:
+        """Over a background, the pieces that are too many but hold much of their label."""
+        given, area = self.given, self.given.context.graph.area
+        is_surplus = np.zeros(len(area), np.bool_)
+        for rule, offences in given.offences.items():
+            is_surplus[offences.regions] |= rule.pieces is not None
+        is_large = area >= LARGE_FRAGMENT * np.bincount(given.labels, area)[given.labels]
+        return is_surplus & is_large & self.worth_keeping & given.background.any()
+
+    @cached_property
     def pixel_prices(self) -> RunImage:
         """Roughly what it costs to change each pixel, for choosing between edits."""
         return RunImage.painted(self.given.context.graph, 1 + self.surcharge, 0)
@@ -106,7 +118,7 @@ class Terms:
 
     @cached_property
     def surcharge(self) -> Floats:
-        """What each changed pixel costs more, if it is innocent or its object is worth keeping."""
+        """What each changed pixel costs more, if its object is innocent or worth keeping."""
         graph, border = self.given.context.graph, self.given.kb.repair.border
         is_dear = self.innocent & ~self.given.background[self.given.labels]
         outlines = np.bincount(

@@ -179,3 +179,37 @@ def test_a_fragment_that_lies_on_another_organ_as_the_rest_does_is_joined():
     given[2:22, 10:22, 2:36] = given[2:22, 10:22, 44:68] = 1
     after = repair(given, PAIR | {"rules": ["at most 1 one"]}).label_map
     assert np.array_equal(after[given > 0], given[given > 0])
+
+
+def test_a_level_that_a_filter_leaves_out_is_not_missing(repaired):
+    volume = spine()
+    volume[11:13, :7, 35] = 3
+    kb = SPINE | {"rules": ["inner spine in order from bottom to top"]}
+    assert np.array_equal(repaired(volume, kb), volume)
+
+
+def test_a_missed_level_renames_no_others(tmp_path, caplog):
+    given = np.where(spine() == 3, 0, spine()).astype(np.uint8)
+    nibabel.save(nibabel.Nifti1Image(given, np.eye(4)), path := tmp_path / "a.nii")
+    assert repair(path, SPINE).status == "unknown"
+    assert "empty place for level3" in caplog.text
+    closest = repair(path, SPINE, best_effort=True)
+    assert (closest.status, closest.changed_pixels, len(closest.violations)) == (
+        "approximate",
+        0,
+        1,
+    )
+
+
+def test_a_wide_gap_is_filled_though_that_costs_more_than_the_fragment(repaired):
+    given = pair()
+    given[:22, :, 24:31] = 0
+    assert repaired(given, PAIR)[pair() == 1].all()
+
+
+def test_a_gap_is_filled_whole_though_a_sliver_would_join_its_sides(repaired):
+    truth = pair()
+    truth[4:6, 3:5, 10:30], truth[6:9, 3:17, 16:22], truth[4:6, 5:17, 16:22] = 1, 0, 0
+    given = truth.copy()
+    given[:22, :, 18] = 0
+    assert repaired(given, PAIR)[truth == 1].all()

@@ -204,7 +204,8 @@ class Prover:
         for one, following in reversed(list(pairwise(order))):
             later = self._scene.either([later, objects.exists(following)])
             when = guard, objects.exists(one), later
-            self._some([objects.exists(following)], *when)
+            self._some([objects.exists(LabelSet(following.indices))], *when)
+            when = guard, objects.exists(one), objects.exists(following)
             self._some(objects.supports(one.indices, anywhere, following.indices), *when)
             first, second = (objects.centres(each, side).furthest for each in (one, following))
             self._model.add(first < second).only_enforce_if(when)
