@@ -22,7 +22,7 @@ from csp_iu.network import Binary, Fragment, Network, Unary, assemble
 from csp_iu.repairing.cutting import WHOLE, Cutting
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.terms import Terms
-from csp_iu.scene import RegionGraph
+from csp_iu.scene import RegionGraph, connected_sets
 from csp_iu.scene.run_images import RunImage
 
 _MOST_CROSSED = 3
@@ -152,6 +152,12 @@ class Pieces:
         own, other = self.context.touching[0].T
         has_neck = self.at_pieces(self.cutting.proposed)[other] == self.before[own]
         return is_large & np.isin(np.arange(len(is_large)), own[has_neck])
+
+    def without_inventions(self, labels: Ints) -> Ints:
+        """Put back each object that has no root, such as a part of a draft that void cuts off."""
+        object_of, _ = connected_sets(self.graph, labels, self.given.kb.connectivity)
+        is_root = (self._roots | self._wholes)[np.arange(len(labels)), labels]
+        return np.where(np.bincount(object_of, is_root)[object_of] > 0, labels, self.before)
 
     def with_whole_necks(self, labels: Ints) -> Ints:
         """Where a large fragment is joined, take all of its neck, though a sliver would do."""

@@ -104,7 +104,7 @@ def _drafts(pieces: Pieces, guide: Ints) -> Iterator[Ints]:
         pairs, _ = pieces.context.touching
         beside, draft = pairs[proposed[pairs[:, 0]] >= 0, 1], guide.copy()
         draft[beside] = pieces.before[beside]
-        yield np.where(proposed < 0, draft, proposed)
+        yield pieces.without_inventions(np.where(proposed < 0, draft, proposed))
 
 
 def _trimmed(solution: Solution, network: Network, pieces: Pieces, budget: Budget) -> Solution:

@@ -307,3 +307,11 @@ def test_a_dent_is_filled_round_an_unlabelled_pixel_and_the_neighbour_stays():
     mask[10:60, 10:60] = CAR
     mask[25:45, 30:60], mask[35, 40] = BUILDING, VOID
     assert repaired(mask, knowledge("every car has solidity >= 0.9")).changed_pixels < 600
+
+
+def test_a_part_of_a_figure_that_void_cuts_off_is_left_as_it_was():
+    mask = street()
+    mask[10:60, 10:60] = CAR
+    mask[25:45, 30:60] = BUILDING
+    mask[32:39, 40:47], mask[35, 43] = VOID, BUILDING
+    assert repaired(mask, knowledge("every car has solidity >= 0.9")).changed_pixels < 600
