@@ -17,7 +17,7 @@ from scipy import ndimage
 from skimage.measure import label as components
 
 import csp_iu
-from benchmarks.harness import show
+from benchmarks.harness import best_time, show
 
 LEVELS = [f"level{number}" for number in range(1, 25)]
 SPINE = {
@@ -208,8 +208,8 @@ def speed(folder):
     ordering = seconds(lambda: saved(paths["31"], SPINE))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     yield {"": f"31: put in order and saved, in {peak:.1f} GB", "seconds": ordering, "peer": ""}
-    checking = seconds(lambda: csp_iu.check(paths["06"], kb))
-    peer = seconds(lambda: cc3d.connected_components(voxels()))
+    checking, _ = best_time(lambda: csp_iu.check(paths["06"], kb))
+    peer, _ = best_time(lambda: cc3d.connected_components(voxels()))
     yield {"": "06: check; nibabel and cc3d", "seconds": checking, "peer": peer}
     repairing = seconds(lambda: csp_iu.repair(paths["06"], kb).label_map)
     peer = seconds(lambda: largest_kept(voxels(), range(1, 25)))

@@ -5,7 +5,8 @@ import pytest
 
 from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
-from csp_iu.scene import FEATURES, Raster, RegionGraph
+from csp_iu.scene import FEATURES, Raster, RegionGraph, mask_objects
+from csp_iu.scene.region_features import DEPTH_FEATURES
 
 
 def one_region(array, bands=None):
@@ -16,6 +17,8 @@ def one_region(array, bands=None):
 @pytest.mark.parametrize("name", list(FEATURES))
 def test_every_feature_gives_a_finite_float_for_each_region(name):
     graph = RegionGraph.from_segments(np.eye(3, dtype=int), Raster.from_array(np.eye(3)))
+    if name in DEPTH_FEATURES:
+        graph = mask_objects(np.stack([np.eye(3, dtype=int)] * 2), 4)
     values = graph.feature(name)
     assert (values.dtype, values.shape) == (np.float64, (5,))
     assert np.isfinite(values).all()

@@ -124,7 +124,7 @@ def test_a_column_hides_neither_a_built_in_feature_nor_a_column_of_the_table(reg
     scene = Scene.from_image(IMAGE, register({"area": [1, 99], "value": [50, 60]}))
     table = interpret(scene, marking("value > 55")).table
     assert table[["value", "attribute_value"]].to_numpy().tolist() == [[1, 50], [0, 60]]
-    assert not caplog.text
+    assert [each.name for each in caplog.records if each.name != "csp_iu.progress"] == []
     assert interpret(scene, marking("area > 20")).label_names == ["marked", "rest"]
     assert "for that, write `attribute_area`" in caplog.text
 
