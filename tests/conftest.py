@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from typing import NamedTuple
 
@@ -15,6 +16,12 @@ class Run(NamedTuple):
     @property
     def records(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_interrupts():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
