@@ -43,6 +43,7 @@ from csp_iu.repairing.figures import (
 )
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.widening import widened
+from csp_iu.scene.sizes import SHARES
 
 # An object is near a figure if they share this much of their joint area.
 _NEAR = 0.5
@@ -167,7 +168,7 @@ class _Draft:
         sides = ranges[:, 1] - ranges[:, 0] + 1
         axes = list(range(self._grid.ndim))
         if feature != "area":
-            axes = [self._grid.end("left" if feature == "width" else "top").axis]
+            axes = [self._grid.end(SHARES[feature]).axis]
         sizes, medians = sizes_and_medians(objects, feature)
         for number in self._offenders:
             is_peer = objects.subject == objects.subject[number]

@@ -213,3 +213,12 @@ def test_a_gap_is_filled_whole_though_a_sliver_would_join_its_sides(repaired):
     given = truth.copy()
     given[:22, :, 18] = 0
     assert repaired(given, PAIR)[truth == 1].all()
+
+
+@pytest.mark.parametrize(("feature", "axis"), [("depth", 0), ("height", 1), ("width", 2)])
+def test_a_box_that_is_too_long_is_trimmed_along_that_axis(feature, axis):
+    volume = np.zeros((70, 70, 70), np.uint8)
+    volume[3:13, 3:13, 3:13] = volume[25:35, 25:35, 25:35] = 1
+    np.moveaxis(volume, axis, 0)[47:60, 47:57, 47:57] = 1
+    kb = {"labels": ["background", "box"], "rules": [f"box is equal in {feature}"]}
+    assert repair(volume, kb).changed_pixels == 200
