@@ -446,6 +446,11 @@ class Grid:
         raise UnitError("is in metres, and this map states no CRS; give one with --crs")
 
 
+def strides_of(shape: Sequence[int]) -> Ints:
+    """The step in flat index along each axis."""
+    return np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+
+
 @cache
 def line_offsets(ndim: int, *, diagonal: bool) -> list[tuple[int, ...]]:
     """The steps from a line along the last axis to the later lines that it touches.

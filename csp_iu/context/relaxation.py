@@ -72,7 +72,7 @@ def _ruled_borders(given: MethodInput) -> _Borders:
     # Regions that meet only at a corner share no border, and drop out here.
     keys = pack_unordered(*edges.pairs.T), pack_unordered(*borders.pairs.T)
     _, ruled, border = np.intersect1d(*keys, assume_unique=True, return_indices=True)
-    whole = np.bincount(borders.pairs.ravel(), graph.border_sizes.repeat(2), len(graph))
+    whole = graph.border_totals
     pairs, lengths = edges.pairs[ruled].astype(np.int64), graph.border_sizes[border]
     scale = 2 * edges.weights[ruled] / (lengths * (given.depth or 1.0))
     pairs, tables = np.vstack([pairs[:, ::-1], pairs]), edges.table_index[ruled].astype(np.int64)

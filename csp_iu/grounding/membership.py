@@ -11,7 +11,6 @@ from itertools import chain
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.graphs import grouped
 from csp_iu.grounding.lazy_rule import any_of, bits_of
 from csp_iu.grounding.region_search import RegionSearch
 from csp_iu.judge import Objects
@@ -96,7 +95,7 @@ class Membership:
         if is_high and isinstance(bound.measure, Area):
             return frozenset(any_of(self._large_part(region, bound), ~self._bits))
         if (number, bound) not in self._of_whole_object:
-            regions = self._places[number].tolist()
+            regions = self._objects.regions_in(np.array([number])).tolist()
             rim, is_monotone = self._search.rim(regions), bound.measure.is_monotone
             shrinks = () if is_monotone and not is_high else any_of(regions, ~self._bits)
             grows = () if is_monotone and is_high else any_of(rim, self._bits)
@@ -123,10 +122,6 @@ class Membership:
     @cached_property
     def _labelled(self) -> set[int]:
         return set(self._objects.regions.tolist())
-
-    @cached_property
-    def _places(self) -> list[Ints]:
-        return grouped(self._objects.regions, self._objects.of_region[self._objects.regions])
 
     @cached_property
     def _verdicts(self) -> list[Bools]:

@@ -220,7 +220,7 @@ def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:
     if array.shape[2] not in (3, 4):
         return False
     is_grey = array.shape[2] == 3 and not np.ptp(array.astype(np.float64), axis=2).any()
-    values = [*chain(*value_legend(kb).codes), *value_legend(kb).ignored]
+    values = [*kb.used_values, *value_legend(kb).ignored]
     are_values = np.isin(array, values).all()
     return is_grey or not are_values or any(label.states_color for label in kb.labels)
 
@@ -287,7 +287,7 @@ def label_values(labels: Ints, kb: KnowledgeBase, instances: Ints | None = None)
 
 def _values(kb: KnowledgeBase) -> Ints:
     """Each label's first value, then the one for no label, in the smallest dtype."""
-    values, taken = [label.value for label in kb.labels], set(chain(*value_legend(kb).codes))
+    values, taken = [label.value for label in kb.labels], kb.used_values
     ceiling = 255 if max(values) <= 255 and kb.instance_label is None else 65535
     ignored = [value for value in kb.ignore if isinstance(value, int) and 0 <= value <= ceiling]
     spare = [*ignored, *range(ceiling, ceiling - 256, -1), max(taken) + 1]
@@ -326,7 +326,7 @@ def _keeping_void(picture: Stored, void: Bools | None, kb: KnowledgeBase) -> Sto
     is_unlabelled = picture.pixels[..., 0] == picture.nodata
     if void is None or not kb.widest_outline or not (void := void & is_unlabelled).any():
         return picture
-    taken = {*chain(*value_legend(kb).codes), *kb.ignore, *distinct_values(picture.pixels, None)}
+    taken = {*kb.used_values, *kb.ignore, *distinct_values(picture.pixels, None)}
     spare = (each for each in chain(range(255, -1, -1), count(256)) if each not in taken)
     nodata, value = next(spare), next(chain(value_legend(kb).ignored, spare))
     colour = next((each for each in kb.ignore if isinstance(each, tuple)), (0, 0, 0))

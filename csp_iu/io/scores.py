@@ -343,7 +343,7 @@ def _labels_last(
 
 def _can_stand_for(channels: int, kb: KnowledgeBase) -> bool:
     """Whether this is a binary classifier's output, or a channel for each value, ignored or not."""
-    values = {value for label in kb.labels for value in label.values}
+    values = kb.used_values
     is_by_value = values <= set(range(channels)) <= {*values, *kb.ignore}
     return is_by_value or (channels == 1 and len(kb.labels) == 2)
 

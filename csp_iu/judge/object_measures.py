@@ -128,9 +128,7 @@ class Objects:
     @cached_property
     def subject(self) -> Ints:
         """The position of each object's label set among those given."""
-        subject = np.zeros(len(self), np.int64)
-        subject[self.of_region[self.regions]] = self._subject_of_region[self.regions]
-        return subject
+        return self._subject_of_region[self.first_region].astype(np.int64)
 
     @cached_property
     def hole_of(self) -> Ints:

@@ -176,6 +176,11 @@ class KnowledgeBase:
         return [label.name for label in self.labels]
 
     @property
+    def used_values(self) -> set[int]:
+        """Every value that some label has."""
+        return {value for label in self.labels for value in label.values}
+
+    @property
     def widest_outline(self) -> int:
         """`outline_width`, or 0 if nothing is ignored, and so nothing can be an outline."""
         return self.outline_width if self.ignore else 0

@@ -62,7 +62,7 @@ class _Shape:
     def sides(self) -> list[str]:
         """The sides and the directions that it speaks of."""
         words = [each.direction for each in self.relations]
-        for term in _terms(self):
+        for term in self._all_terms:
             match term:
                 case EdgeBan(side=word) | EdgeContact(side=word) | Succession(side=word):
                     words.append(word)

@@ -95,7 +95,7 @@ def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
 
 def _nodata(mask: Mask, kb: KnowledgeBase) -> int:
     """The mask's own nodata value if `ignore` can hold it, and else one that no label has."""
-    own, taken = mask.stored.nodata, [each for label in kb.labels for each in label.values]
+    own, taken = mask.stored.nodata, kb.used_values
     if isinstance(own, int | float) and 0 <= own <= 65535 and not own % 1 and own not in taken:
         return int(own)
     return int(label_values(np.array(IGNORED), kb))

@@ -35,7 +35,7 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
     if not len(patches):
         return []
     cells = np.ravel_multi_index(tuple(patches.anchor.T), given.mask.shape)
-    pinned = np.isin(cells, np.concatenate([[], *given.pins.values()]))
+    pinned = given.is_pinned(cells)
     blamed = _blamed(given, after, cells)
     points, areas = patches.geometry.points(patches.anchor), patches.area.tolist()
     changes = []

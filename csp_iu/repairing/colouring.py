@@ -107,8 +107,7 @@ class Colouring:
         assert tally is not None
         objects = Objects(given.context, given.labels, [shape.subject])
         soundest = np.lexsort((-objects.area, objects.total(given.doomed)))[: tally.least]
-        first_regions = np.unique(objects.of_region[objects.regions], return_index=True)[1]
-        kept = self._plain_variants(objects.regions[first_regions[soundest]])
+        kept = self._plain_variants(objects.first_region[soundest])
         new = Variant(self._label, int(self._colours.max(initial=0)) + 1)
         return kept + [new] * (min(tally.least, given.mask.size) - len(kept))
 

@@ -172,6 +172,10 @@ class JudgedMask:
     def image(self) -> RunImage:
         return RunImage.painted(self.context.graph, self.labels, -1)
 
+    def is_pinned(self, cells: Ints) -> Bools:
+        """For each flat position, whether `pins` holds it."""
+        return np.isin(cells, np.concatenate([[], *self.pins.values()]))
+
     def obeys(self, targets: RunImage) -> bool:
         return not ((targets >= 0) & (targets != self.image)).any()
 

@@ -92,7 +92,7 @@ class _Renumbering:
         given, cells = self._given, self._structure.cells
         before, after = self._labels[self._ranks], self._labels[ranks]
         is_free = np.isfinite(given.kb.prices[before, after])
-        is_free &= ~np.isin(cells, np.concatenate([[], *given.pins.values()]))
+        is_free &= ~given.is_pinned(cells)
         mask = given.mask.copy()
         mask.ravel()[cells[is_free]] = after[is_free]
         return replace(given, mask=mask)

@@ -121,10 +121,10 @@ class Terms:
         """What each changed pixel costs more, if its object is innocent or worth keeping."""
         graph, border = self.given.context.graph, self.given.kb.repair.border
         is_dear = self.innocent & ~self.given.background[self.given.labels]
-        outlines = np.bincount(
-            graph.borders.pairs.ravel(), graph.border_sizes.repeat(2), len(graph)
+        return (
+            is_dear * self.innocence
+            + self.worth_keeping * border * graph.border_totals / graph.area
         )
-        return is_dear * self.innocence + self.worth_keeping * border * outlines / graph.area
 
     @property
     def innocence(self) -> float:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from csp_iu.language import KnowledgeBase
-from csp_iu.report.drawing import with_legend
+from csp_iu.report.drawing import font, with_legend
 from csp_iu.report.pictures import painted, resized
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from csp_iu.verification import Witness
 
 _PANEL_SIDE, _LEAST_WIDTH = 440, 260
-_CAPTION, _GAP, _FONT_SIZE = 28, 10, 15
+_CAPTION, _GAP = 28, 10
 _WITNESS_SIDE, _WITNESS_GAP, _WITNESS_CAPTION, _WITNESS_FONT_SIZE = 168, 16, 22, 13
 _WITNESS_COLUMNS, _MOST_WITNESSES = 4, 60
 _SLICE_GAP = 0.5  # In cells, between the slices of a volume, which stand side by side.
@@ -32,11 +32,11 @@ def side_by_side(comparison: "Comparison") -> Image.Image | None:
     height = panels[0][1].height + _CAPTION + _GAP
     size = (_GAP + columns * width, math.ceil(len(panels) / columns) * height)
     sheet = Image.new("RGB", size, "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_FONT_SIZE)
+    draw = ImageDraw.Draw(sheet)
     for number, (caption, picture) in enumerate(panels):
         row, column = divmod(number, columns)
         left, top = _GAP + column * width, row * height + _CAPTION
-        draw.text((left, top - _GAP // 2), caption, "black", font, anchor="ld")
+        draw.text((left, top - _GAP // 2), caption, "black", font(), anchor="ld")
         sheet.paste(picture, (left, top))
     labels = comparison.problem.kb.labels
     return with_legend(sheet, [(labels[at].color, labels[at].name) for at in _shown(comparison)])
@@ -85,7 +85,7 @@ def witness_sheet(witnesses: Sequence["Witness"], kb: KnowledgeBase) -> Image.Im
         math.ceil(len(shown) / _WITNESS_COLUMNS) * down + _WITNESS_GAP,
     )
     sheet = Image.new("RGB", size, "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_WITNESS_FONT_SIZE)
+    draw = ImageDraw.Draw(sheet)
     for number, witness in enumerate(shown):
         left, top = (
             _WITNESS_GAP + number % _WITNESS_COLUMNS * across,
@@ -93,7 +93,9 @@ def witness_sheet(witnesses: Sequence["Witness"], kb: KnowledgeBase) -> Image.Im
         )
         slices, rows, columns = witness.slices.shape
         side = _WITNESS_SIDE / max(rows, slices * (columns + _SLICE_GAP) - _SLICE_GAP)
-        draw.text((left, top), f"{number + 1}: {witness.size_text}", "black", font)
+        draw.text(
+            (left, top), f"{number + 1}: {witness.size_text}", "black", font(_WITNESS_FONT_SIZE)
+        )
         for (layer, row, column), label in np.ndenumerate(witness.slices):
             x = left + (layer * (columns + _SLICE_GAP) + column) * side
             y = top + _WITNESS_CAPTION + row * side

@@ -322,6 +322,12 @@ class RegionGraph:
         """
         return self.borders.sizes(self.geometry)
 
+    @property
+    def border_totals(self) -> Floats:
+        """The size of each region's borders with all the others."""
+        totals = np.bincount(self.borders.pairs.ravel(), self.border_sizes.repeat(2), len(self))
+        return totals.astype(np.float64)
+
     @cached_property
     def contrast(self) -> Floats:
         """For each border, the Euclidean distance between its regions' mean band values."""

@@ -9,7 +9,8 @@ from math import prod
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.graphs import components
+from csp_iu.geometry import strides_of
+from csp_iu.graphs import components, ranges
 from csp_iu.scene.runs import Runs
 
 
@@ -56,7 +57,7 @@ def cavities(runs: Runs, scene: Runs | None = None) -> Ints:
     is_gap = between[:, 0] // shape[-1] == between[:, 1] // shape[-1]
     starts, stops = between[is_gap].T
     filled = np.concatenate([ends[:1], between[~is_gap].ravel(), ends[-1:]])
-    strides = [prod(shape[axis + 1 :]) for axis in range(1, len(shape) - 1)]
+    strides = strides_of(shape)[1:-1].tolist()
     leaks, links = np.zeros(len(starts), np.bool_), []
     for step in filter(any, product((-1, 0, 1), repeat=len(strides))):
         shift = np.dot(step, strides)
@@ -88,4 +89,4 @@ def _pairs_with_ranges(lows: Ints, highs: Ints) -> Ints:
     """(k, 2): each i with every number from `lows[i]` up to `highs[i]`."""
     counts = highs - lows
     own = np.repeat(np.arange(len(counts)), counts)
-    return np.column_stack([own, np.arange(len(own)) + (highs - counts.cumsum())[own]])
+    return np.column_stack([own, ranges(lows, counts)])

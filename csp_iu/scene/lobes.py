@@ -5,12 +5,12 @@ Only the structure's own pixels are held, so a thin one in a huge volume is chea
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Self
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints, Singles
+from csp_iu.geometry import strides_of
 from csp_iu.graphs import ranges
 from csp_iu.jit import inlined, kernel
 from csp_iu.scene.graph import RegionGraph
@@ -38,7 +38,7 @@ class Structure:
         return len(self.cells)
 
     def position(self, axis: int) -> Floats:
-        index = self.cells // prod(self.shape[axis + 1 :]) % self.shape[axis]
+        index = self.cells // strides_of(self.shape)[axis] % self.shape[axis]
         return np.asarray(index * self.spacing[axis])
 
     @cached_property
@@ -46,7 +46,7 @@ class Structure:
         """(ndim, 2, pixels): the one before and the one after along each axis, or -1."""
         neighbours = np.full((len(self.shape), 2, len(self)), -1, np.int32)
         for axis, size in enumerate(self.shape):
-            stride = prod(self.shape[axis + 1 :])
+            stride = strides_of(self.shape)[axis]
             found = np.searchsorted(self.cells, self.cells + stride).clip(max=len(self) - 1)
             goes_on = self.cells // stride % size < size - 1
             before = np.flatnonzero((self.cells[found] == self.cells + stride) & goes_on)

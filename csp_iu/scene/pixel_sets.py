@@ -13,7 +13,7 @@ import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Ints
-from csp_iu.graphs import pack_pairs, starts_of, unpack_pairs
+from csp_iu.graphs import pack_pairs, ranges, unpack_pairs
 from csp_iu.jit import inlined, kernel
 from csp_iu.scene.runs import Runs, Spans
 
@@ -82,7 +82,7 @@ class PixelSets:
         """These sets, in this order. One may be taken several times."""
         sizes = np.diff(self._owner_starts)[numbers]
         owner = np.repeat(np.arange(len(numbers)), sizes)
-        at = np.arange(len(owner)) + (self._owner_starts[numbers] - starts_of(sizes)[:-1])[owner]
+        at = ranges(self._owner_starts[numbers], sizes)
         return type(self)(self.shape, len(numbers), owner, self.start[at], self.stop[at])
 
     def shifted(self, down: int, across: int) -> Self:

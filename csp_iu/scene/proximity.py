@@ -15,7 +15,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.errors import InputError
-from csp_iu.geometry import Spacings
+from csp_iu.geometry import Spacings, strides_of
 from csp_iu.graphs import Adjacency, pack_pairs, starts_of, unpack_pairs
 from csp_iu.jit import inlined, kernel
 from csp_iu.scene.runs import Runs
@@ -183,7 +183,7 @@ def _narrowed(left: Floats, right: Floats, down: Floats, sector: Sector) -> tupl
 def _planes_at(shape: tuple[int, ...], offsets: Ints) -> Ints:
     """(planes, offsets): the number of the plane at each offset from each, or -1 outside."""
     moved = np.indices(shape).reshape(len(shape), prod(shape)).T[:, None] + offsets
-    strides = np.array([prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+    strides = strides_of(shape)
     is_inside = ((moved >= 0) & (moved < np.array(shape, np.int64))).all(axis=2)
     return np.where(is_inside, moved @ strides, -1)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from csp_iu.scene.graph import RegionGraph
 
 # By what they need: a mean colour, a region map, or the pixels.
-_OF_COLOUR = ("r", "g", "b", "intensity", "hue", "saturation")
+COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
 _OF_SHAPE = ("area", "x", "y", "top", "bottom", "left", "right", "width", "height", "perimeter")
 _OF_OUTLINE = ("compactness", "holes", "linearity", "segments", "longest_segment", "orientation")
 _OF_HULL = ("length", "elongation", "rectangularity", "solidity")
@@ -30,7 +30,7 @@ PLANAR_FEATURES = {*_OF_OUTLINE, *_OF_PIXELS} - {"holes"}
 
 FEATURES: Registry[Callable[..., Floats]] = Registry(
     "feature",
-    {name: f"csp_iu.scene.photometry:{name}" for name in _OF_COLOUR}
+    {name: f"csp_iu.scene.photometry:{name}" for name in COLOUR_FEATURES}
     | {name: f"csp_iu.scene.morphometry:{name}" for name in _OF_SHAPE + _OF_OUTLINE}
     | {name: f"csp_iu.scene.morphometry:{name}" for name in DEPTH_FEATURES}
     | {name: f"csp_iu.scene.hulls:{name}" for name in _OF_HULL}
@@ -38,14 +38,14 @@ FEATURES: Registry[Callable[..., Floats]] = Registry(
     | {name: f"csp_iu.scene.photometry:{name}" for name in _OF_PIXELS},
 )
 # A file's own bands and columns may well be called `length` or `thickness`, but not these.
-RESERVED = {*_OF_COLOUR, *_OF_SHAPE, *_OF_OUTLINE, *_OF_PIXELS}
+RESERVED = {*COLOUR_FEATURES, *_OF_SHAPE, *_OF_OUTLINE, *_OF_PIXELS}
 
 
 def available(graph: "RegionGraph", given: tuple[str, ...]) -> tuple[str, ...]:
     """The names of the features that a graph has, counting those `given` in its table."""
     own, built_in = ["area", *given, *_bands(graph)], list[str]()
     if set(COLOURS) <= set(own):
-        built_in += _OF_COLOUR
+        built_in += COLOUR_FEATURES
     if graph.shape is not None:
         built_in += (*_OF_SHAPE, *DEPTH_FEATURES, *_OF_OUTLINE, *_OF_HULL, "thickness")
     if graph.raster is not None:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.geometry import line_offsets
-from csp_iu.graphs import components
+from csp_iu.graphs import components, ranges
 from csp_iu.jit import kernel
 from csp_iu.scene.windows import strips
 
@@ -51,7 +51,7 @@ class Spans(NamedTuple):
         if not (pieces > 1).any():
             return self
         span = np.repeat(np.arange(len(pieces)), pieces)
-        block = self.first[span] // width + np.arange(len(span)) - (pieces.cumsum() - pieces)[span]
+        block = ranges(self.first // width, pieces)
         first = np.maximum(self.first[span], block * width)
         last = np.minimum(self.last[span], (block + 1) * width - 1)
         return Spans(self.region[span], self.line[span], first, last, last - first + 1)

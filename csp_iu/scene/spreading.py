@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import strides_of
 
 
 def nearest_old_pixels(labels: Ints, is_new: Bools, connectivity: int) -> Ints:
@@ -39,7 +40,7 @@ def nearest_old_pixels(labels: Ints, is_new: Bools, connectivity: int) -> Ints:
 def neighbour_offsets(shape: tuple[int, ...], connectivity: int) -> Ints:
     """The steps in flat index to a pixel's neighbours, those across faces first."""
     steps = sorted(product((-1, 0, 1), repeat=len(shape)), key=np.count_nonzero)[1:]
-    strides = np.cumprod([1, *shape[:0:-1]])[::-1]
+    strides = strides_of(shape)
     return np.asarray(np.array(steps[: 2 * len(shape)] if connectivity == 4 else steps) @ strides)
 
 

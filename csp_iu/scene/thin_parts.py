@@ -10,12 +10,12 @@ Sets of pixels are the sorted interval ends of intervals.py.
 
 from collections.abc import Iterator
 from itertools import product
-from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import strides_of
 from csp_iu.graphs import components, ranges
 from csp_iu.scene.intervals import covered, end_to_end, patches
 
@@ -76,7 +76,7 @@ class _Opening:
     """The pixels that lie in a box within their region, and the patches of those that do not."""
 
     def __init__(self, whole: Ints, shape: tuple[int, ...], sides: tuple[int, ...]) -> None:
-        strides = np.array([prod(shape[axis + 2 :]) for axis in range(len(sides))])
+        strides = strides_of(shape[1:])
         self._strides, self._sides = strides, sides
         shifts = [
             min(2**power, side - 2**power) * stride

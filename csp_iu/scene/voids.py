@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.geometry import strides_of
 from csp_iu.jit import inlined, kernel
 
 _NODATA, _VOID, _LABELLED = range(3)
@@ -68,7 +69,7 @@ class Voids:
         They reach `width` steps on from each end of a crossing, to take in bends and junctions.
         """
         before, after, axis = self.crossings
-        step, reached = _strides(self.void.shape)[axis], np.zeros(self.void.shape, np.bool_)
+        step, reached = strides_of(self.void.shape)[axis], np.zeros(self.void.shape, np.bool_)
         reached.ravel()[before + step] = reached.ravel()[after - step] = True
         is_shore = self.void & _dilated(self.labelled)
         for _ in range(self.width):
@@ -105,10 +106,6 @@ def _dilated(marked: Bools) -> Bools:
     return _any_in_boxes(np.pad(marked, 1), 3)
 
 
-def _strides(shape: tuple[int, ...]) -> Ints:
-    return np.cumprod([1, *shape[:0:-1]])[::-1].copy()
-
-
 @cache
 def _steps_across(width: int, ndim: int, axis: int) -> tuple[Ints, Ints]:
     """The steps (k, ndim) that a crossing may take, straightest first and then shortest.
@@ -127,7 +124,7 @@ def _steps_across(width: int, ndim: int, axis: int) -> tuple[Ints, Ints]:
 
 def _pairs_along(kinds: Ints, axis: int, width: int) -> Ints:
     """(k, 2): the crossings along one axis, as flat indices of an array with wide margins."""
-    flat, strides = kinds.ravel(), _strides(kinds.shape)
+    flat, strides = kinds.ravel(), strides_of(kinds.shape)
     ahead = int(strides[axis])
     starts = np.flatnonzero((flat[:-ahead] == _LABELLED) & (flat[ahead:] == _VOID))
     ends = np.flatnonzero((flat[:-ahead] == _VOID) & (flat[ahead:] == _LABELLED)) + ahead

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -43,9 +43,9 @@ def windows(shape: tuple[int, int], margin: int) -> list[Window]:
     ]
 
 
-def strips(shape: tuple[int, ...]) -> list[slice]:
+def strips(shape: Sequence[int], cells: int | None = None) -> list[slice]:
     """Ranges of whole rows that tile an image, or of whole slices that tile a volume."""
-    step = max(1, SIDE**2 // math.prod(shape[1:]))
+    step = max(1, (cells or SIDE**2) // math.prod(shape[1:]))
     return [slice(top, min(top + step, shape[0])) for top in range(0, shape[0], step)]
 
 

@@ -32,8 +32,9 @@ from csp_iu.language import (
     filters_of,
 )
 from csp_iu.scene import COLOURS, FEATURES, SEGMENTERS
+from csp_iu.scene.region_features import COLOUR_FEATURES
 from csp_iu.verification.findings import Finding
-from csp_iu.verification.looks.feature_space import COLOUR_FEATURES, FeatureSpace
+from csp_iu.verification.looks.feature_space import FeatureSpace
 
 _MOST_TWINS_SHOWN = 5
 

@@ -8,7 +8,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -107,6 +107,6 @@ def numbered(names: Sequence[str], kb: KnowledgeBase | None) -> list[LegendEntry
         raise InputError(
             f"none of its structures, such as '{names[0]}', is a label; give the labels their names"
         )
-    taken = {*chain.from_iterable(each.values for each in labels), *(kb.ignore if kb else ())}
+    taken = {*kb.used_values, *kb.ignore} if kb else set()
     spare = (value for value in count(1) if value not in taken)
     return [LegendEntry(name, own.pop(plain_name(name), 0) or next(spare)) for name in names]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from csp_iu import limits
 from csp_iu.errors import InputError
 from csp_iu.placement import Placement
+from csp_iu.scene.windows import strips
 
 _SLAB_VOXELS = 2**21  # Few enough to stay in the processor's cache while their axes are turned.
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
@@ -36,8 +37,7 @@ def check_volume(sizes: Sequence[int], channels: int, item_bytes: int) -> None:
 
 def slabs(shape: Sequence[int]) -> list[slice]:
     """Ranges along the first axis that tile a volume, each small enough to work on at once."""
-    step = max(1, _SLAB_VOXELS // prod(shape[1:]))
-    return [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
+    return strips(shape, _SLAB_VOXELS)
 
 
 def slabs_of(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

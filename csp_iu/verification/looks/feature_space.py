@@ -30,7 +30,6 @@ from csp_iu.scene.region_features import DEPTH_FEATURES
 
 Test = Range | Expression
 
-COLOUR_FEATURES = ("r", "g", "b", "intensity", "hue", "saturation")
 POSITIONS = ("x", "y", "z", *SIDES)
 # Each feature that is the distance between two others.
 EXTENTS = {"height": ("top", "bottom"), "width": ("left", "right"), "depth": ("front", "back")}

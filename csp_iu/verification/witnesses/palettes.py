@@ -10,8 +10,9 @@ from csp_iu.budget import Budget
 from csp_iu.language import Expression, Rule
 from csp_iu.language.expressions import DEVIATION, Number, walk
 from csp_iu.language.features import underived
+from csp_iu.scene.region_features import COLOUR_FEATURES
 from csp_iu.verification.looks.admission import colours_meeting
-from csp_iu.verification.looks.feature_space import COLOUR_FEATURES, FeatureSpace
+from csp_iu.verification.looks.feature_space import FeatureSpace
 from csp_iu.verification.looks.object_conditions import in_base_units
 from csp_iu.verification.witnesses.demands import tests_on
 
