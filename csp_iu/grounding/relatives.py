@@ -143,15 +143,22 @@ class Crowded(Relating):
 
     def _crowd(self, offender: Offender) -> list[_Linked]:
         targets = self._all_relatives(offender.labels).targets
-        pairs = self.context.adjacent(self._related.relation).pairs
-        is_own = self.objects(offender.labels).of_region[pairs[:, 0]] == self.number(offender)
-        links = pairs[is_own & (targets.of_region[pairs[:, 1]] >= 0)]
+        links = self.once(offender.labels, "links", self._links).get(self.number(offender))
+        if links is None:
+            return []
         crowd = []
         for own in grouped(links, targets.of_region[links[:, 1]]):
             near, far = (list(dict.fromkeys(side)) for side in own.T.tolist())
             whole = targets.regions_in(targets.of_region[far[:1]])
             crowd.append(_Linked(whole.tolist(), near, far))
         return crowd
+
+    def _links(self, labels: Ints) -> dict[int, Ints]:
+        """By object, the related pairs that lead from it to a target."""
+        of_region, targets = self.objects(labels).of_region, self._all_relatives(labels).targets
+        pairs = self.context.adjacent(self._related.relation).pairs
+        links = pairs[(of_region[pairs[:, 0]] >= 0) & (targets.of_region[pairs[:, 1]] >= 0)]
+        return {int(of_region[own[0, 0]]): own for own in grouped(links, of_region[links[:, 0]])}
 
 
 class Shunning(Relating):

@@ -26,7 +26,7 @@ class Unholed(Bounded):
         is_in_hole = self.objects(offender.labels).hole_of == self.number(offender)
         if not is_in_hole.any():  # The hole holds nodata, or another object of the subject.
             return super().reasons(offender)
-        hole_of, _ = connected_sets(graph, np.where(is_in_hole, 0, -1), 8)
+        hole_of = self.once(offender.labels, "holes", self._holes)
         starts, neighbours, _ = graph.neighbours(8)
         reasons = []
         for hole in grouped(np.flatnonzero(is_in_hole), hole_of[is_in_hole]):
@@ -38,6 +38,10 @@ class Unholed(Bounded):
             fills = any_of(hole.tolist(), offender.subject)
             reasons.append(Reason([first], [(*breaks, each) for each in fills]))
         return reasons
+
+    def _holes(self, labels: Ints) -> Ints:
+        """For each region, the number of the hole that it lies in."""
+        return connected_sets(self.context.graph, self.objects(labels).hole_of, 8)[0]
 
     def rescue(self, moves: Moves, offender: Offender, most: float) -> Move:
         holes = np.flatnonzero(self.objects(offender.labels).hole_of == self.number(offender))

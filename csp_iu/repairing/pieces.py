@@ -74,6 +74,11 @@ class Pieces:
         levels, edits = self.at_pieces(self.cutting.levels), self.at_pieces(self.cutting.edits)
         return np.asarray((levels < WHOLE) | (edits > 0))
 
+    @cached_property
+    def proposed(self) -> Ints:
+        """The label that an edit would give each piece, or -1."""
+        return self.at_pieces(self.cutting.proposed)
+
     def at_pieces(self, pixels: Ints | RunImage) -> Ints:
         """The value that an image has at each piece's first pixel."""
         cells = self.graph.first_pixels
@@ -150,7 +155,7 @@ class Pieces:
         if not is_large.any():
             return is_large
         own, other = self.context.touching[0].T
-        has_neck = self.at_pieces(self.cutting.proposed)[other] == self.before[own]
+        has_neck = self.proposed[other] == self.before[own]
         return is_large & np.isin(np.arange(len(is_large)), own[has_neck])
 
     def without_inventions(self, labels: Ints) -> Ints:
@@ -160,8 +165,11 @@ class Pieces:
         return np.where(np.bincount(object_of, is_root)[object_of] > 0, labels, self.before)
 
     def with_whole_necks(self, labels: Ints) -> Ints:
-        """Where a large fragment is joined, take all of its neck, though a sliver would do."""
-        given, proposed = self.given, self.at_pieces(self.cutting.proposed)
+        """Where a large fragment is joined, take all of its neck, though a sliver would do.
+
+        Gives these very labels if there is no such neck.
+        """
+        given, proposed = self.given, self.proposed
         is_neck = given.background[self.before] & (given.kb.repair.border > 0)
         is_neck &= np.isin(proposed, given.labels[self.terms.large_fragments])
         if not is_neck.any():

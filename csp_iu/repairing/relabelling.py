@@ -98,7 +98,7 @@ def _searched(
 def _drafts(pieces: Pieces, guide: Ints) -> Iterator[Ints]:
     """The sieve only removes, so it also starts from a draft with the promising edits made."""
     yield guide
-    proposed = pieces.at_pieces(pieces.cutting.proposed)
+    proposed = pieces.proposed
     if (proposed >= 0).any():
         # An edit is wasted unless the objects on both sides of it stay.
         pairs, _ = pieces.context.touching

@@ -216,7 +216,8 @@ class _Rounds:
                 # A stand-in may rule out lawful masks, so a refutation under one is none.
                 is_refuted = solution.status is Status.INFEASIBLE and not laid and known is None
                 return replace(best, status=solution.status) if is_refuted else best
-            if network.cost(filled := pieces.with_whole_necks(labels)) < math.inf:
+            filled = pieces.with_whole_necks(labels)
+            if filled is not labels and network.cost(filled) < math.inf:
                 labels = filled
             candidate = pieces.painted(labels)
             if not (needed := stand_ins(candidate, hard)):

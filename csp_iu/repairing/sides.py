@@ -30,6 +30,8 @@ def on_their_sides(given: JudgedMask) -> JudgedMask:
         if pair is not None and any(np.isin(each, pair[:2]).any() for each in offending):
             regions, wanted = _by_side(given, *pair, is_crossed=rule in given.offences)
             labels[regions] = wanted
+    if np.array_equal(labels, given.labels):
+        return given
     is_held = (given.targets >= 0).regions_meeting(graph)
     is_held |= given.kb.prices[given.labels, labels] == np.inf
     labels[is_held] = given.labels[is_held]
@@ -61,11 +63,11 @@ def _by_side(
     """The objects of two labels with the label of the side of each, or none if they are no pair."""
     graph, regions = given.context.graph, np.flatnonzero(np.isin(given.labels, (ahead, behind)))
     places, areas = centres(graph, direction)[regions], graph.area[regions]
-    side = np.zeros(len(graph), np.int64)
-    side[regions] = np.where(places < np.average(places, weights=areas), 1, -1)
+    side, middle = np.zeros(len(graph), np.int64), np.average(places, weights=areas)
+    side[regions] = np.where(places < middle, 1, -1)
     # The fragments of one organ lie one above the other, and not side by side.
     first, last = (each[regions] for each in graph.extent(direction))
-    spread = np.average(np.abs(places - np.average(places, weights=areas)), weights=areas)
+    spread = np.average(np.abs(places - middle), weights=areas)
     is_abreast = spread > _LEAST_SPREAD * np.average(last - first + 1, weights=areas)
     pairs, lengths = given.context.touching
     own, other = side[pairs.T]
