@@ -1,40 +1,30 @@
-import shutil
-from pathlib import Path
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
-OFFLINE = (
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-)
+from tests.browsers import BROWSERS, WINDOW, Page
 
 
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if (program := shutil.which("chromium")) is None:
-        pytest.skip("there is no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        yield launched
-        launched.close()
+@pytest.fixture(scope="session")
+def started():
+    """Gives a browser by its name. Each starts once, when it is first needed."""
+    with ExitStack() as running:
+
+        @cache
+        def start(name):
+            driver = running.enter_context(BROWSERS[name]())
+            driver.set_window_size(*WINDOW)
+            return driver
+
+        yield start
 
 
-@pytest.fixture
-def visit(browser):
-    """Open a file. The test fails if the page asks for anything but files, or reports an error."""
-    context = browser.new_context(viewport={"width": 1200, "height": 900}, offline=True)
-    page, faults = context.new_page(), []
-    page.on("request", lambda each: each.url.startswith("file:") or faults.append(each.url))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-
-    def open_file(path):
-        page.goto(Path(path).resolve().as_uri())
-        if not path.endswith("index.html"):
-            page.locator("#inspector p, #crosshair:not(:empty)").first.wait_for()
-        return page
-
-    yield open_file
-    context.close()
+@pytest.fixture(params=BROWSERS)
+def visit(request, started):
+    """Opens a file as a `Page`, in each browser. The test fails if a page reports an error."""
+    page = Page(started(request.param))
+    yield page.open
+    faults = page.faults()
+    page.driver.get("about:blank")
     assert faults == []

@@ -1,14 +1,12 @@
-"""The pages in headless Chromium, with real clicks."""
+"""The pages in each browser, with real clicks."""
 
 import csv
 import json
 import os
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from tests.small_scene import BLACK, BLUE, GREEN, KNOWLEDGE, write_picture, write_scene
 
@@ -29,31 +27,28 @@ def page(run_cli, visit, options):
 
 def position(page, x, y, size):
     """Where a pixel's centre is on the canvas, when the whole picture shows."""
-    box, (width, height) = page.locator("canvas").bounding_box(), size
-    scale = min(box["width"] / width, box["height"] / height)
-    return {
-        "x": box["width"] / 2 + (x + 0.5 - width / 2) * scale,
-        "y": box["height"] / 2 + (y + 0.5 - height / 2) * scale,
-    }
+    canvas = np.array(page.size("canvas"))
+    scale = (canvas / size).min()
+    return canvas / 2 + (np.array([x, y]) + 0.5 - np.divide(size, 2)) * scale
 
 
 def click(page, x, y, size=(30, 20)):
-    page.locator("canvas").click(position=position(page, x, y, size))
+    page.click_at("canvas", position(page, x, y, size))
     return inspector(page)
 
 
 def inspector(page):
-    return " ".join(page.inner_text("#inspector").split())
+    return page.text("#inspector")
 
 
 def colour(page, x, y):
-    with Image.open(BytesIO(page.locator("canvas").screenshot())) as shot:
-        return shot.getpixel(tuple(map(int, position(page, x, y, (30, 20)).values())))[:3]
+    across, down = position(page, x, y, (30, 20)).astype(int)
+    return tuple(page.pixels("canvas")[down, across])
 
 
 def test_a_click_shows_why_a_region_has_its_label(page):
-    assert page.inner_text(".status") == "optimal"
-    assert page.inner_text("#legend").split()[1:5] == ["sky", "50.0%", "grass", "33.3%"]
+    assert page.text(".status") == "optimal"
+    assert page.text("#legend").split()[1:5] == ["sky", "50.0%", "grass", "33.3%"]
     text = click(page, 15, 15)
     assert text.startswith("water Region 4, 100 px changed The evidence alone says sky.")
     assert "sky 66.7% water 33.3% grass vetoed" in text
@@ -65,18 +60,18 @@ def test_a_click_shows_why_a_region_has_its_label(page):
 
 
 def test_the_controls_change_the_picture(page):
-    page.fill("#blend", "0")
+    page.slide("#blend", 0)
     assert colour(page, 15, 15) == BLUE
-    page.fill("#blend", "100")
+    page.slide("#blend", 100)
     assert colour(page, 15, 15) == (0, 0, 255)
-    page.select_option("#showing", "plan")
+    page.choose("#showing", "Evidence alone")
     assert colour(page, 15, 15) == (0, 255, 255)
-    page.select_option("#showing", "0")
-    page.check("#changed")
+    page.choose("#showing", "Answer")
+    page.click("#changed")
     assert colour(page, 15, 15) == (0, 0, 255)
     assert max(colour(page, 5, 15)) < 120
-    page.uncheck("#changed")
-    page.get_by_role("button", name="grass 33.3%").click()
+    page.click("#changed")
+    page.click("#legend button", "grass")
     assert colour(page, 5, 15) == (0, 255, 0)
     assert max(colour(page, 15, 15)) < 120
 
@@ -89,18 +84,19 @@ def test_a_violation_leads_to_its_regions(page):
 
 def test_the_keyboard_moves_between_regions(page):
     click(page, 5, 5)
-    for key, region in [("ArrowRight", 1), ("ArrowDown", 4), ("ArrowDown", 4), ("ArrowLeft", 3)]:
-        page.keyboard.press(key)
+    for key, region in [("RIGHT", 1), ("DOWN", 4), ("DOWN", 4), ("LEFT", 3)]:
+        page.press(key)
         assert f"Region {region}," in inspector(page)
-    page.keyboard.press("Escape")
+    page.press("ESCAPE")
     assert inspector(page).startswith("Choose a region")
 
 
-def test_a_narrow_window_does_not_scroll_sideways(page):
-    page.set_viewport_size({"width": 340, "height": 700})
+def test_a_narrow_window_does_not_scroll_sideways(run_cli, visit, options):
+    run_cli("interpret", "scene.png", *options)
+    page = visit(REPORT, width=340)
     assert "Region 5," in click(page, 25, 15)
-    assert page.locator("body").bounding_box()["width"] == 340
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert page.size("body")[0] <= 340
+    assert not page.scrolls_sideways()
 
 
 def test_one_of_20000_regions_can_be_found_and_clicked(run_cli, visit):
@@ -108,42 +104,41 @@ def test_one_of_20000_regions_can_be_found_and_clicked(run_cli, visit):
     run_cli("interpret", "--grid", "200x100", "-k", "free.yaml", "-o", "out")
     page = visit("out/grid-200x100.report.html")
     assert "Region 14150," in click(page, 150, 70, (200, 100))
-    page.fill("#find", "60,40")
-    page.press("#find", "Enter")
+    page.enter("#find", "60,40")
     assert "Region 8060," in inspector(page)
-    box = page.locator("canvas").bounding_box()
-    page.locator("canvas").click(position={"x": box["width"] / 2 + 48, "y": box["height"] / 2})
+    width, height = page.size("canvas")
+    page.click_at("canvas", (width / 2 + 48, height / 2))
     assert "Region 8061," in inspector(page)
-    assert page.locator("*").count() < 300
+    assert page.count("*") < 300
 
 
 def test_each_of_the_top_labellings_can_be_shown(run_cli, visit, options):
     run_cli("interpret", "scene.png", *options, "--top", 2)
     page = visit(REPORT)
-    page.select_option("#showing", label="Rank 2")
+    page.choose("#showing", "Rank 2")
     assert sorted(click(page, x, 5).split()[0] for x in (5, 15, 25)) == ["sky", "sky", "water"]
-    assert page.get_by_text("Above rank 1").is_visible()
+    assert "Above rank 1" in page.texts("dt")
 
 
 def test_relaxation_shows_its_convergence(run_cli, visit, options):
     run = run_cli("interpret", "scene.png", *options, "--method", "relaxation", "--json")
     steps = len(run.records[0]["history"])
-    assert f"at iteration {steps}." in visit(REPORT).inner_text("#convergence")
+    assert f"at iteration {steps}." in visit(REPORT).text("#convergence")
 
 
 def test_scores_alone_have_no_blend(run_cli, visit):
     np.save("scene.npy", np.full((20, 30, 3), [0.1, 0.7, 0.2]))
     run_cli("interpret", "--scores", "scene.npy", "-k", "kb.yaml", "-o", "out")
     page = visit(REPORT)
-    assert page.locator("#blend").count() == 0
+    assert page.count("#blend") == 0
     assert "grass 70.0% water 20.0% sky 10.0%" in click(page, 3, 3)
 
 
 def test_a_scene_file_is_a_table(run_cli, visit):
     run_cli("interpret", FARM, "-k", "agrarian", "-o", "out")
     page = visit("out/farm.report.html")
-    assert page.locator("tbody button").all_inner_texts() == ["west", "brook", "middle", "east"]
-    page.get_by_role("button", name="brook").click()
+    assert page.texts("tbody button") == ["west", "brook", "middle", "east"]
+    page.click("tbody button", "brook")
     assert "Region brook, 300 px" in inspector(page)
 
 
@@ -151,7 +146,7 @@ def test_an_emptied_region_is_shown_with_its_vetoes(run_cli, visit, options):
     write_picture("scene.png", fourth=BLACK)
     run_cli("interpret", "scene.png", *options)
     page = visit(REPORT)
-    assert page.inner_text(".status") == "infeasible"
+    assert page.text(".status") == "infeasible"
     assert inspector(page).startswith("no label Region 4,")
     assert "green: [150, 255], but green is 0" in inspector(page)
 
@@ -159,7 +154,7 @@ def test_an_emptied_region_is_shown_with_its_vetoes(run_cli, visit, options):
 def test_a_conflict_is_shown_with_its_regions(run_cli, visit, options):
     run_cli("interpret", "scene.png", *options, "--pin", "15,15=sky")
     page = visit(REPORT)
-    text = page.inner_text("#conflict")
+    text = page.text("#conflict")
     assert "pin 15,15 to sky" in text
     assert "sky never touches bottom edge" in text.split("Drop to get a labelling")[1]
     assert "Region 4," in inspector(page)
@@ -174,9 +169,9 @@ def test_a_label_stays_text(run_cli, visit, options, name):
     Path("kb.yaml").write_text(labels.replace("water:", f"{json.dumps(name)}:"))
     assert run_cli("interpret", "scene.png", *options).status == 0
     page = visit(REPORT)
-    assert name in page.inner_text("#legend")
+    assert name in page.text("#legend")
     assert click(page, 15, 15).startswith(name)
-    assert (page.locator("script").count(), page.locator("b").count()) == (2, 0)
+    assert (page.count("script"), page.count("b")) == (2, 0)
     rows = list(csv.DictReader(Path("out/scene.regions.csv").read_text().splitlines()))
     assert rows[4]["label"] == name.replace("=", "'=")
 
@@ -190,10 +185,9 @@ def test_the_index_puts_the_worst_first_and_its_links_work(run_cli, visit):
     run_cli("interpret", "in", "-k", "kb.yaml", "-o", "out")
     page = visit("out/index.html")
     names = ["z.png", "a:b #1?%20.png", "<script>.png", "=1+1.png"]
-    assert page.locator("h2").all_inner_texts() == names
-    page.wait_for_load_state("networkidle")
+    assert page.texts("h2") == names
+    page.wait_until(lambda: page.evaluate("[...document.images].every(each => each.complete)"))
     assert page.evaluate("[...document.images].map(each => each.naturalWidth)") == [280] * 3
     for name in names[1:]:
-        visit("out/index.html").get_by_role("link", name=name).click()
-        page.locator("#inspector p").first.wait_for()
-        assert page.inner_text("h1") == name
+        visit("out/index.html").follow(name)
+        assert page.text("h1") == name

@@ -1,6 +1,5 @@
-"""The page of a volume in headless Chromium, with real clicks."""
+"""The page of a volume in each browser, with real clicks."""
 
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -27,18 +26,17 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def shown(visit, result):
+def shown(visit, result, width=None):
     (path,) = (path for path in result.save("out") if path.suffix == ".html")
-    return visit(str(path))
+    return visit(path, width)
 
 
 def canvas(page, plane, number=0):
-    return page.locator(f"#{plane} canvas").nth(number)
+    return page.all(f"#{plane} canvas")[number]
 
 
 def pixels(page, plane, number=0):
-    with Image.open(BytesIO(canvas(page, plane, number).screenshot())) as shot:
-        return np.asarray(shot.convert("RGB"))
+    return page.pixels(canvas(page, plane, number))
 
 
 def where(picture, colour):
@@ -47,20 +45,19 @@ def where(picture, colour):
 
 
 def reading(page, field="#crosshair"):
-    names, point = page.inner_text(field).split(" at ")
+    names, point = page.text(field).split(" at ")
     return names, tuple(map(int, point.split(",")))
 
 
 def go_to(page, point):
-    page.fill("#find", ",".join(map(str, point)))
-    page.press("#find", "Enter")
+    page.enter("#find", ",".join(map(str, point)))
 
 
 @pytest.mark.parametrize("orientation", ["RAS", "PIR"])
 def test_slices_are_upright_and_the_pointer_reads_the_file(visit, orientation):
     stored = write_patient(orientation)
     page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
-    page.uncheck("#names")
+    page.click("#names")
     red, green, magenta = (255, 0, 0), (0, 255, 0), (255, 0, 255)
     colours = {"right": red, "front": green, "head": magenta}
     for plane, on_left, on_top in [
@@ -75,7 +72,7 @@ def test_slices_are_upright_and_the_pointer_reads_the_file(visit, orientation):
         for name, way in [(on_left, 1), (on_top, 0)]:
             y, x = middle = np.median(where(picture, colours[name]), axis=0)
             assert middle[way] < body[:, way].min()
-            canvas(page, plane).hover(position={"x": x, "y": y})
+            page.hover(canvas(page, plane), (x, y))
             said, point = reading(page, "#pointer")
             assert said == NAMES[stored[point]] == name
 
@@ -84,29 +81,28 @@ def test_sliders_clicks_and_keys_move_one_crosshair(visit):
     write_patient()
     page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
     go_to(page, (20, 20, 8))
-    assert page.locator("output").all_inner_texts() == ["z = 8", "y = 20", "x = 20"]
-    page.fill("#axial input", "12")
+    assert page.texts("output") == ["z = 8", "y = 20", "x = 20"]
+    page.slide("#axial input", 12)
     assert reading(page) == ("head", (20, 20, 12))
     assert not len(where(pixels(page, "axial"), (0, 0, 255)))
     y, x = np.median(where(pixels(page, "coronal"), (255, 0, 0)), axis=0)
-    canvas(page, "coronal").click(position={"x": x, "y": y})
+    page.click_at(canvas(page, "coronal"), (x, y))
     name, (x, y, z) = reading(page)
     assert (name, y) == ("right", 20)
-    assert page.input_value("#sagittal input") == str(x)
-    for key in ("ArrowLeft", "ArrowUp", "PageUp"):
-        page.keyboard.press(key)
+    assert page.find("#sagittal input").get_property("value") == str(x)
+    page.press("LEFT", "UP", "PAGE_UP")
     assert reading(page)[1] == (x + 1, y + 1, z + 1)
     go_to(page, (48, 0, 0))
-    assert page.inner_text("#crosshair") == "There is no voxel 48,0,0."
+    assert page.text("#crosshair") == "There is no voxel 48,0,0."
 
 
 def test_each_violation_is_a_jump_to_its_outline(visit):
     stored = write_patient("SLA")
     page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml"))
-    page.uncheck("#names")
+    page.click("#names")
     assert not (pixels(page, "axial")[5:-5, 5:-5] == WHITE).all(axis=-1).any()
     visited = set()
-    for button in page.locator(".places button").all():
+    for button in page.all(".places button"):
         button.click()
         name, point = reading(page)
         assert name == NAMES[stored[point]] == "right"
@@ -118,20 +114,20 @@ def test_each_violation_is_a_jump_to_its_outline(visit):
 def test_a_repair_shows_before_and_after_over_the_scan(visit):
     write_patient("LPS")
     page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml", image="scan.nii.gz"))
-    assert "681 → 648" in page.inner_text("#legend")
-    page.uncheck("#names")
+    assert "681 → 648" in page.text("#legend")
+    page.click("#names")
     page.click("#next")
     assert reading(page)[0] == "right → background"
-    page.fill("#blend", "100")
+    page.slide("#blend", 100)
     before, after = ((pixels(page, "axial", n) == (255, 0, 0)).all(axis=-1) for n in (0, 1))
     assert before.any()
     assert not after.any()
     # The scan is bright just where the island was.
     assert np.median(pixels(page, "axial", 1)[before]) == 255
     assert np.median(pixels(page, "axial", 1)[~before]) == 0
-    page.get_by_label("Before", exact=True).uncheck()
+    page.click("label", "Before")
     assert reading(page)[0] == "background"
-    assert canvas(page, "axial", 0).is_hidden()
+    assert not canvas(page, "axial", 0).is_displayed()
 
 
 def test_thousands_of_violations_are_listed_a_few_at_a_time(visit):
@@ -139,12 +135,12 @@ def test_thousands_of_violations_are_listed_a_few_at_a_time(visit):
     labels = np.zeros((40, 40, 40), np.uint8)
     labels[1::2, 1::2, 1::2] = 1
     page = shown(visit, csp_iu.check(labels, "specks.yaml"))
-    assert "×8,000" in page.inner_text("summary")
+    assert "×8,000" in page.text("summary")
     assert Path("out/mask.violations.html").stat().st_size < 150_000
-    assert page.locator(".places button").count() == 50
-    page.locator(".places button").last.click()
+    assert page.count(".places button") == 50
+    page.click(".places button:last-child")
     page.click("#next")
-    assert page.locator(".places button").count() == 100
+    assert page.count(".places button") == 100
     assert reading(page)[0] == "speck"
 
 
@@ -153,14 +149,14 @@ def test_too_many_runs_and_too_large_a_scan_are_reduced(visit, monkeypatch):
     monkeypatch.setattr(volume_page, "MOST_SCAN_VOXELS", 5_000)
     write_patient()
     page = shown(visit, csp_iu.check("patient.nii.gz", "patient.yaml", image="scan.nii.gz"))
-    assert "The labels are reduced 2 times" in page.inner_text(".stage")
+    assert "The labels are reduced 2 times" in page.text(".stage")
     for name, point in [("body", (20, 20, 8)), ("right", (36, 20, 8)), ("front", (20, 34, 8))]:
         go_to(page, point)
         assert reading(page) == (name, point)
-    page.uncheck("#names")
-    page.fill("#blend", "100")
+    page.click("#names")
+    page.slide("#blend", 100)
     body = (pixels(page, "sagittal") == (0, 0, 255)).all(axis=-1)
-    page.fill("#blend", "0")
+    page.slide("#blend", 0)
     grey = pixels(page, "sagittal")
     assert grey[body].mean() > 200
     assert grey[~body].mean() < 50
@@ -175,17 +171,17 @@ def test_users_text_stays_text(visit):
     labels[3, 3, 3] = 1
     page = shown(visit, csp_iu.check(labels, "odd.yaml"))
     page.click("#next")
-    assert page.inner_text("#crosshair") == f"{name} at 3,3,3"
-    assert rule in page.inner_text("summary")
-    assert name in page.inner_text("#legend")
-    assert page.locator("img, b").count() == 0
+    assert page.text("#crosshair") == f"{name} at 3,3,3"
+    assert rule in page.text("summary")
+    assert name in page.text("#legend")
+    assert page.count("img, b") == 0
 
 
 def test_a_narrow_window_does_not_scroll_sideways(visit):
     write_patient()
-    page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml"))
-    page.set_viewport_size({"width": 340, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    page = shown(visit, csp_iu.repair("patient.nii.gz", "patient.yaml"), width=340)
+    assert page.size("body")[0] <= 340
+    assert not page.scrolls_sideways()
 
 
 @pytest.mark.parametrize(
@@ -201,13 +197,12 @@ def test_a_folder_of_volumes_gets_an_index_with_the_worst_first(run_cli, visit, 
     run = run_cli(command, "masks", "-k", "patient.yaml", "-o", "out")
     assert "index.html" in run.out
     page = visit("out/index.html")
-    assert page.locator("li h2").all_inner_texts() == ["c.nii.gz", "b.nii.gz", "a.nii.gz"]
-    for text, verdict in zip(
-        page.locator("li").all_inner_texts(), ["error", *verdicts], strict=True
-    ):
+    assert page.texts("li h2") == ["c.nii.gz", "b.nii.gz", "a.nii.gz"]
+    for text, verdict in zip(page.texts("li"), ["error", *verdicts], strict=True):
         assert verdict in text
+    page.wait_until(lambda: page.evaluate("[...document.images].every(each => each.complete)"))
     assert page.evaluate("[...document.images].map((each) => each.naturalWidth > 0)") == [True] * 2
-    page.get_by_role("link", name="b.nii.gz").click()
+    page.follow("b.nii.gz")
     page.click("#next")
     assert reading(page)[0].startswith("right")
 
@@ -232,16 +227,16 @@ def interpreted(visit, *rules):
 
 def test_an_interpretation_is_set_beside_its_evidence(visit):
     page = interpreted(visit, "bone covers >= 3%")
-    page.get_by_label("Evidence alone", exact=True).check()
+    page.click("label", "Evidence alone")
     page.click("#next")
-    assert page.inner_text(".places [aria-pressed]").startswith("soft to bone: 681 voxels")
+    assert page.text(".places [aria-pressed]").startswith("soft to bone: 681 voxels")
     names, point = reading(page)
     assert (names, patient()[point]) == ("bone → soft", RIGHT)
 
 
 def test_an_infeasible_volume_says_why_and_where(visit):
     page = interpreted(visit, "bone never touches air")
-    assert "bone never touches air" in page.inner_text("#conflict")
-    page.locator(".places button").last.click()
+    assert "bone never touches air" in page.text("#conflict")
+    page.click(".places button:last-child")
     name, point = reading(page)
     assert (name, NAMES[patient()[point]]) == ("bone", "head")

@@ -83,3 +83,4 @@ if (atFault) {
   atFault.onclick = () => showRegions(atFault, data.atFault);
   atFault.click();
 }
+document.querySelector("main").removeAttribute("aria-busy");

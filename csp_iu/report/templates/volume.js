@@ -241,3 +241,4 @@ document.onkeydown = (event) => {
 };
 
 showAll();
+document.querySelector("main").removeAttribute("aria-busy");
