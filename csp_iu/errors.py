@@ -38,6 +38,10 @@ class NoPixelsError(InputError):
     """Something needs pixels, and the scene has only tables."""
 
 
+class ElsewhereError(InputError):
+    """Polygons or points all miss the image that they were given for."""
+
+
 class MissingExtraError(CspIuError, ImportError):
     """A feature needs optional packages that are not installed."""
 

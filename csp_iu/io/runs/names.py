@@ -33,6 +33,7 @@ WITNESSES = "witnesses.png"
 PAGES, THUMBNAILS = (REPORT, VIOLATIONS_PAGE), (THUMBNAIL, VIOLATIONS_THUMBNAIL)
 # These stand in for a name that the command takes from its user.
 SOLUTION, LABELINGS, POSSIBLE = "solution.csv", "labelings.csv", "possible.csv"
+SCORE_TABLES = ("confusion.csv", "by-label.csv", "by-mask.csv", "by-mask-and-label.csv")
 
 # Results that have no files are saved as their records.
 _RECORDS = ("count.json", "evaluate.json", "parse.json", "parts.json")
@@ -43,7 +44,7 @@ _BESIDE_LABELS = (*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL, CHANGES_TABLE, CH
 _ALL = (
     *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL),
     *(COMPARISON, EXPLANATION, WITNESSES),
-    *(SOLUTION, LABELINGS, POSSIBLE, *_RECORDS),
+    *(SOLUTION, LABELINGS, POSSIBLE, *SCORE_TABLES, *_RECORDS),
 )
 
 

@@ -1,4 +1,4 @@
-"""Reading a layer of polygons from GeoJSON, a GeoPackage or a Shapefile."""
+"""Reading a layer of polygons or points from GeoJSON, a GeoPackage or a Shapefile."""
 
 import re
 import struct
@@ -24,6 +24,8 @@ _WKB_TYPES = {1: "Point", 2: "LineString", 3: "Polygon"}
 _WKB_COLLECTIONS = range(4, 8)
 
 Polygon = list[Floats]  # Rings (n, 2): the outline, then its holes.
+Point = tuple[float, float]
+_Part = Polygon | Point | str  # Any other part is given by its type.
 
 
 class Feature(NamedTuple):
@@ -37,6 +39,7 @@ class Feature(NamedTuple):
     polygons: list[Polygon]
     other: str | None
     attributes: dict[str, Any]
+    points: tuple[Point, ...] = ()
 
 
 class Layer(NamedTuple):
@@ -47,10 +50,11 @@ class Layer(NamedTuple):
     is_geojson: bool
 
 
-def read_layer(path: Path) -> Layer:
+def read_layer(path: Path, *, with_points: bool = False) -> Layer:
+    """A file's layers of points are passed over, unless they are asked for."""
     file = holding_file(path)
     if file.suffix.lower() in _STARTS:
-        return _read_with_gdal(file, member_name(path))
+        return _read_with_gdal(file, member_name(path), with_points)
     return geojson_layer(read_json(path))
 
 
@@ -83,8 +87,7 @@ def geojson_layer(document: Any) -> Layer:
     return Layer(features, _geojson_crs(document.get("crs")), is_geojson=True)
 
 
-def _parts(geometry: dict[str, Any]) -> Iterator[Polygon | str]:
-    """Each polygon of a geometry, and the type of each other part."""
+def _parts(geometry: dict[str, Any]) -> Iterator[_Part]:
     kind = geometry.get("type")
     if kind == "GeometryCollection":
         for member in geometry["geometries"]:
@@ -93,22 +96,28 @@ def _parts(geometry: dict[str, Any]) -> Iterator[Polygon | str]:
         coordinates = geometry["coordinates"]
         for rings in [coordinates] if kind == "Polygon" else coordinates:
             yield [np.array([(float(x), float(y)) for x, y, *_ in ring]) for ring in rings]
+    elif kind in ("Point", "MultiPoint"):
+        points = [geometry["coordinates"]] if kind == "Point" else geometry["coordinates"]
+        yield from ((float(x), float(y)) for x, y, *_ in filter(None, points))
+        yield str(kind)
     elif kind not in (None, "Feature"):
         yield str(kind)
 
 
-def _feature(number: int, attributes: dict[str, Any], parts: Iterable[Polygon | str]) -> Feature:
+def _feature(number: int, attributes: dict[str, Any], parts: Iterable[_Part]) -> Feature:
     """A ring of two points or fewer holds nothing, and is left out."""
-    polygons, other = [], None
+    polygons, points, other = [], [], None
     for part in parts:
         if isinstance(part, str):
             other = part
+        elif isinstance(part, tuple):
+            points.append(part)
         elif not all(np.isfinite(ring).all() for ring in part):
             raise InputError(f"a coordinate of feature {number} is not a finite number")
         elif part and _encloses(part[0]):
             polygons.append([part[0], *filter(_encloses, part[1:])])
     fields = {folded(name): value for name, value in attributes.items()}
-    return Feature(number, fields, polygons, other, attributes)
+    return Feature(number, fields, polygons, other, attributes, tuple(points))
 
 
 def _encloses(ring: Floats) -> bool:
@@ -126,7 +135,7 @@ def _geojson_crs(member: Any) -> str | None:
     raise InputError("its `crs` names no EPSG code; save it in WGS 84, or as a GeoPackage")
 
 
-def _read_with_gdal(file: Path, name: str | None) -> Layer:
+def _read_with_gdal(file: Path, name: str | None, with_points: bool) -> Layer:
     # GDAL picks a driver by content, and some drivers open whatever addresses a file names.
     start = _STARTS[file.suffix.lower()]
     with file.open("rb") as stream:
@@ -137,16 +146,17 @@ def _read_with_gdal(file: Path, name: str | None) -> Layer:
         layers = pyogrio.list_layers(file.absolute())
     except pyogrio.errors.DataSourceError:
         layers = []
-    names = [each for each, kind in layers if kind and re.search("Polygon|Surface|Unknown", kind)]
+    kinds, what = "Polygon|Surface|Unknown", "layer of polygons"
+    if with_points:
+        kinds, what = f"{kinds}|Point", f"{what} or points"
+    names = [each for each, kind in layers if kind and re.search(kinds, kind)]
     if not names:
-        raise InputError(
-            "this file has no layer of polygons that can be read; export a raster as a GeoTIFF"
-        )
+        raise InputError(f"this file has no {what} that can be read; export a raster as a GeoTIFF")
     if name is None and len(names) > 1:
-        found = f"expected one layer of polygons, but found {', '.join(names)}"
+        found = f"expected one {what}, but found {', '.join(names)}"
         raise InputError(f"{found}; name one, as in {file / names[0]}")
     if name is not None and name not in names:
-        raise InputError(unknown("layer of polygons", name, names), file)
+        raise InputError(unknown(what, name, names), file)
     about, numbers, shapes, columns = pyogrio.raw.read(
         file.absolute(), layer=name or names[0], force_2d=True, return_fids=True
     )
@@ -167,7 +177,7 @@ def _cells(column: NDArray[Any]) -> list[Any]:
     return list(column.tolist())
 
 
-def _wkb_parts(stream: BytesIO) -> Iterator[Polygon | str]:
+def _wkb_parts(stream: BytesIO) -> Iterator[_Part]:
     """`_parts` for well-known binary. Shapely would lose a whole feature for one short ring."""
     if not (mark := stream.read(1)):
         return
@@ -184,6 +194,9 @@ def _wkb_parts(stream: BytesIO) -> Iterator[Polygon | str]:
             yield from _wkb_parts(stream)
     elif (name := _WKB_TYPES.get(kind, "surface")) == "Polygon":
         yield [points(integer()) for _ in range(integer())]
+    elif name == "Point":
+        x, y = points(1)[0].tolist()
+        yield from ((x, y), name)
     else:
-        points(1 if name == "Point" else integer())
+        points(integer())
         yield name

@@ -11,7 +11,7 @@ from rasterio import Affine
 from rasterio.features import rasterize
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import ElsewhereError, InputError
 from csp_iu.geodesy import Georeference, reproject
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
@@ -56,7 +56,7 @@ def placed(layer: Layer, grid: OnGrid, path: Path) -> list[Feature]:
         hint = "if they are in map coordinates, give a georeferenced image"
     else:
         hint = f"is their CRS {layer.crs or WGS_84}?"
-    raise InputError(f"no polygon covers a pixel of the image; {hint}")
+    raise ElsewhereError(f"no polygon covers a pixel of the image; {hint}")
 
 
 def outline_points(feature: Feature) -> Floats:
@@ -98,7 +98,7 @@ def _readings(points: Floats, layer: Layer, place: Georeference | None) -> Itera
         else:
             yield _Reading(points, in_pixels=True)
     elif layer.crs is not None and place.crs is not None:
-        if not np.isfinite(moved := _on_image(points, layer.crs, place)).all():
+        if not np.isfinite(moved := on_image(points, layer.crs, place)).all():
             raise InputError(
                 f"these coordinates cannot be taken from {layer.crs} to the image's CRS; correct "
                 "the file's CRS, or clip it to the image"
@@ -108,15 +108,16 @@ def _readings(points: Floats, layer: Layer, place: Georeference | None) -> Itera
         yield _Reading(points, in_pixels=True)
     else:
         if layer.is_geojson and place.crs is not None:
-            yield _Reading(_on_image(points, WGS_84, place))
+            yield _Reading(on_image(points, WGS_84, place))
         notice = "without both CRSs, its coordinates are taken as the image's"
-        yield _Reading(_on_image(points, place.crs, place), notice)
+        yield _Reading(on_image(points, place.crs, place), notice)
         if layer.crs is None:
             notice = "it misses the image as a map, so its coordinates are taken as pixels"
             yield _Reading(points, notice, in_pixels=True)
 
 
-def _on_image(points: Floats, crs: str | None, place: Georeference) -> Floats:
+def on_image(points: Floats, crs: str | None, place: Georeference) -> Floats:
+    """Points (n, 2) in some CRS, as columns and rows."""
     if crs and place.crs and crs != place.crs:
         points = reproject(points.T, crs, place.crs).T
     a, b, c, d, e, f = place.transform
