@@ -12,6 +12,8 @@ from .language import parse_knowledge as parse_knowledge
 from .network import Network as Network
 from .problem.scene import Scene as Scene
 from .solvers.solution import Status as Status
+from .tasks.audit import audit as audit
+from .tasks.audit import save_baseline as save_baseline
 from .tasks.check import Check as Check
 from .tasks.check import check as check
 from .tasks.classify import Classification as Classification

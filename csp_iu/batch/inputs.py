@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from csp_iu.errors import InputError
 from csp_iu.io.pairing import no_partner
-from csp_iu.io.paths import VOLUME_SUFFIXES
 from csp_iu.io.runs.names import LABELLING_ENDING, Outputs
 from csp_iu.io.runs.owner import Owner, files_of, resolved
 from csp_iu.io.runs.register import has_register, locked_register
@@ -42,11 +41,6 @@ class Inputs:
     def files(self) -> list[Path]:
         """Every file that is read."""
         return [*(each for path in self._data for each in files_of(path)), *self._knowledge]
-
-    @property
-    def is_named_as_volume(self) -> bool:
-        """Whether the input's name tells that it is a volume, even if it cannot be read."""
-        return self.name.lower().endswith(VOLUME_SUFFIXES)
 
     def owner(self, command: str, updated: Collection[Path] = ()) -> Owner:
         return Owner.of(command, self._data, self._knowledge, name=self.name, updated=updated)

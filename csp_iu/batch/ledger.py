@@ -8,7 +8,7 @@ is doubt, the job runs again.
 import json
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from glob import escape
 from hashlib import sha256
@@ -68,7 +68,7 @@ class Entry:
             "record": outcome.record,
             "lines": outcome.lines,
             "tally": outcome.tally,
-            "card": outcome.card and asdict(outcome.card),
+            "card": outcome.card and vars(outcome.card),
             "files": list(map(str, outcome.files)),
         }
         # Without an entry, the job merely runs again.

@@ -27,8 +27,12 @@ def run(
     *,
     lists_files: bool = True,
     indexed: bool = False,
+    review: Callable[[list[Outcome]], list[Outcome]] | None = None,
 ) -> NoReturn:
-    """`summary` ends a run over several inputs. `indexed` asks for an index in the folder."""
+    """`summary` ends a run over several inputs. `indexed` asks for an index in the folder.
+
+    `review` revises outcomes that depend on each other. They are then printed when all are in.
+    """
     from csp_iu.batch.runner import run_jobs
 
     workers, is_alone = workers or Workers(), len(jobs) == 1
@@ -41,10 +45,14 @@ def run(
             for outcome in outcomes:
                 done.append(outcome)
                 worst = max(worst, outcome.exit)
-                _print(outcome, as_json, is_alone, lists_files)
+                if review is None:
+                    _print(outcome, as_json, is_alone, lists_files)
                 advance()
         except KeyboardInterrupt:
             worst = Exit.INTERRUPTED
+    if review is not None:
+        for outcome in (done := review(done)):
+            _print(outcome, as_json, is_alone, lists_files)
     if skipped := sum(each.is_reused for each in done):
         say(f"Skipped {skipped:,} of {len(jobs):,} inputs: an earlier run did them.", stderr=True)
     if summary is not None and done and not is_alone and not as_json:

@@ -20,14 +20,23 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 def read_json(path: Path) -> Any:
     with reading(path):
-        limits.JSON_BYTES.check(path.stat().st_size)
-        try:
-            return json.loads(path.read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError("this is not UTF-8 text; save it as UTF-8") from None
-        except json.JSONDecodeError as error:
-            problem = f"this is not valid JSON: {error.msg} (column {error.colno})"
-            raise InputError(problem, line=error.lineno) from None
+        return parsed_json(read_json_text(path))
+
+
+def read_json_text(path: Path) -> str:
+    limits.JSON_BYTES.check(path.stat().st_size)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text; save it as UTF-8") from None
+
+
+def parsed_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        problem = f"this is not valid JSON: {error.msg} (column {error.colno})"
+        raise InputError(problem, line=error.lineno) from None
 
 
 def validated(model: type[_Model], value: object, what: str) -> _Model:

@@ -66,6 +66,11 @@ class Violation:
         return self._places.part
 
     @property
+    def size(self) -> float:
+        """In pixels of area. A soft rule costs its weight times this."""
+        return float(self._places.offences.sizes[self._number])
+
+    @property
     def regions(self) -> Ints:
         return self._places.regions[self._number]
 

@@ -1,32 +1,36 @@
 """A folder's index page, kept true to the results in the folder.
 
-The folder's register has a card for each result of `interpret`, and for each volume that was
-checked or repaired. Inputs that were refused have no result, so their cards are kept in the summary
-of the index itself, with a digest of all it shows.
+The folder's register has a card for each result of `interpret`, `check` and `repair`. Some inputs
+leave no file, such as refused ones and masks that break no rule. Their cards are kept in the
+summary of the index itself, with a digest of all it shows.
 """
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
+from csp_iu.auditing.severity import Worst
+from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.earlier import Move
 from csp_iu.io.runs.names import INDEX, PAGES, THUMBNAILS
 from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.register import summaries
 from csp_iu.io.runs.run import Run, running
+from csp_iu.report.audit import Audit, Breach
 
 # Words of the template, which tell an index from a user's own page even without a register.
 _MARK = b"Worst first: errors, infeasible scenes"
 _BYTES_BEFORE_MARK = 65_536
 _WORST_FIRST = (
     *("error", "infeasible", "invalid", "unknown"),
-    *("feasible", "approximate", "optimal", "valid"),
+    *("feasible", "approximate", "optimal", "accepted", "valid"),
 )
 _COMMANDS = ("interpret", "check", "repair")
+_MOST_MASKS_PICTURED = 120  # Others are listed, so that the page opens quickly.
 
 
 @dataclass(frozen=True)
@@ -43,17 +47,27 @@ class Card:
     violation_count: int = 0
     files: Sequence[str] = field(default_factory=list)
     command: str = "interpret"
-    changed: int | None = None  # the voxels that a repair changed
+    changed: int | None = None  # the pixels or voxels that a repair changed
+    shape: Sequence[int] | None = None  # of a flat mask
+    # Of a check:
+    worst: Worst = field(default_factory=dict)
+    breaches: Sequence[Breach] = field(default_factory=list)
+    legend: Mapping[str, str] = field(default_factory=dict)  # the colour of each label in the mask
 
     @property
     def key(self) -> tuple[str, str]:
         return self.source, self.command
 
+    def urgency(self, severity: float) -> tuple[float, ...]:
+        """Least for the card that most needs a look. A soft violation may outrank a hard one."""
+        figures = (severity, self.cost_per_pixel or 0, self.changed or 0, self.violation_count)
+        status = "invalid" if self.breaches else self.status
+        return _WORST_FIRST.index(status), *(-each for each in figures)
+
     @property
-    def urgency(self) -> tuple[float, ...]:
-        """Least for the card that most needs a look."""
-        figures = (self.cost_per_pixel or 0, self.changed or 0, self.violation_count)
-        return _WORST_FIRST.index(self.status), *(-each for each in figures)
+    def has_labelling(self) -> bool:
+        """Whether there is one, of which violations could be counted."""
+        return self.status not in ("error", "infeasible", "unknown")
 
     @property
     def name(self) -> str:
@@ -81,12 +95,22 @@ def linked_names(files: Iterable[Path]) -> list[str]:
     return [path.name for path in files if path.name.endswith((*PAGES, *THUMBNAILS))]
 
 
-def index_page(cards: Iterable[Card]) -> str:
+def index_page(cards: Sequence[Card]) -> str:
     """The inputs that most need a look come first."""
     from csp_iu.report.pages import render
 
-    entries = sorted(cards, key=lambda card: card.urgency)
-    return render("index.html", entries=entries, statuses=Counter(e.status for e in entries))
+    audit = Audit(cards)
+    entries = sorted(cards, key=lambda card: card.urgency(audit.severity(card)))
+    pictured, listed, room = [], [], _MOST_MASKS_PICTURED
+    for card in entries:
+        is_mask = card.command != "interpret"
+        if is_mask and (not room or (card.has_labelling and not card.files)):
+            listed.append(card)
+        else:
+            pictured.append(card)
+            room -= is_mask
+    statuses = Counter(card.status for card in entries)
+    return render("index.html", audit=audit, pictured=pictured, listed=listed, statuses=statuses)
 
 
 def has_index(folder: Path) -> bool:
@@ -116,26 +140,26 @@ class Index:
         last = next(iter(summaries(self.folder, "index")), None)
         if last is None and not self._cards and not moves:
             return
-        refused = [Card(**each) for each in last["refused"]] if last else []
+        fileless = [Card(**each) for each in last.get("fileless", ())] if last else []
         shown = last["shown"] if last and not is_due else None
         # Another run may change a result while the page is being written.
-        while _digest(cards := self._current_cards(refused)) != shown:
+        while _digest(cards := self._current_cards(fileless)) != shown:
             moves.extend(self._write(cards))
             shown = _digest(cards)
 
-    def _current_cards(self, refused_before: list[Card]) -> list[Card]:
-        refused = {each.key: each for each in refused_before if os.path.lexists(each.source)}
+    def _current_cards(self, fileless_before: list[Card]) -> list[Card]:
+        fileless = {each.key: each for each in fileless_before if _still_exists(each)}
         # An input that has had two stems is shown by its later result.
         entered = (Card(**each) for name in _COMMANDS for each in summaries(self.folder, name))
         results = {each.key: each for each in entered}
         for key, each in self._cards.items():
-            refused.pop(key, None)
-            if each.error is not None:
-                refused[key] = each
+            fileless.pop(key, None)
+            if _is_fileless(each):
+                fileless[key] = each
             else:  # The register may have been lost, or be read-only.
                 results.setdefault(key, each)
-        shown = [self._with_live_links(results[key]) for key in results.keys() - refused.keys()]
-        return sorted([*refused.values(), *shown], key=lambda each: each.key)
+        shown = [self._with_live_links(results[key]) for key in results.keys() - fileless.keys()]
+        return sorted([*fileless.values(), *shown], key=lambda each: each.key)
 
     def _with_live_links(self, card: Card) -> Card:
         return replace(card, files=[name for name in card.files if (self.folder / name).exists()])
@@ -144,12 +168,23 @@ class Index:
         """An index that was not asked for goes with the last report that it links to."""
         from csp_iu.report.pages import save_page
 
-        path, refused = self.folder / INDEX, [each for each in cards if each.error is not None]
-        summary = {"refused": list(map(asdict, refused)), "shown": _digest(cards)}
+        path, refused = self.folder / INDEX, any(each.error is not None for each in cards)
+        fileless = [vars(each) for each in cards if _is_fileless(each)]
+        summary = {"fileless": fileless, "shown": _digest(cards)}
         with running(Run(Owner.of("index"), [path], summary=summary)) as run:
             if self.is_wanted or refused or any(each.files for each in cards):
                 save_page(path, index_page(cards))
         return run.moves
+
+
+def _is_fileless(card: Card) -> bool:
+    is_clean = card.command == "check" and not card.violation_count
+    is_unmended = card.command == "repair" and not card.has_labelling
+    return card.error is not None or ((is_clean or is_unmended) and not card.files)
+
+
+def _still_exists(card: Card) -> bool:
+    return os.path.lexists(holding_file(Path(card.source)))
 
 
 def _digest(cards: list[Card]) -> str:

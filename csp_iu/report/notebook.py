@@ -1,6 +1,7 @@
 """Results as Jupyter shows them: a picture and a table, with no script."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from PIL.Image import Image
@@ -30,7 +31,7 @@ def interpretation_cell(result: "Interpretation") -> str:
 
 def mask_cell(
     status: str,
-    violations: list[Violation],
+    violations: Sequence[Violation],
     shown: Image | Study | None,
     changed: int | None = None,
 ) -> str:

@@ -29,6 +29,7 @@ _FADE = 0.7
 _RADIUS = 7
 _MOST_RINGS = 300
 _OUTLINE_WIDTH = 2
+_PALETTE_SIZE = 256
 
 
 def reduction(shape: Sequence[int]) -> int:
@@ -53,13 +54,13 @@ def coloured(positions: Ints, colours: Sequence[Color], raster: Raster | None) -
     """Positions (H, W) among colours, or -1: over the image if any, with their outlines solid."""
     Grid.of(positions.shape).require_plane("a picture")
     positions = resized(positions)
-    solid = _solid(positions, colours)
+    labels = solid(positions, colours).convert("RGB")
     if raster is None:
-        return solid
+        return labels
     outline = rims(positions)
     opacity = np.where(outline, np.uint8(255), np.uint8(255 * _OPACITY)) * (positions >= 0)
     photo = Image.fromarray(resized(raster.display(reduction(raster.shape))))
-    return Image.composite(solid, photo, Image.fromarray(opacity))
+    return Image.composite(labels, photo, Image.fromarray(opacity))
 
 
 def overlay(result: "Interpretation") -> Image.Image | None:
@@ -78,26 +79,38 @@ def overlay(result: "Interpretation") -> Image.Image | None:
 
 def thumbnail(result: "Interpretation") -> Image.Image | None:
     """The labelling over its image, or else the image alone. None where there is neither."""
-    if (shape := result.problem.graph.shape) is None:
-        return None
-    if result.problem.graph.geometry.is_volume:
+    graph = result.problem.graph
+    if graph.shape is not None and graph.geometry.is_volume:
         return slice_thumbnail(interpretation_study(result))
-    step = max(max(shape) // THUMBNAIL_SIDE, 1)
-    raster, layers = result.problem.graph.raster, []
+    if graph.raster is None and result.position_map is None:
+        return None
+    return blended(result.position_map, result.problem.context)
+
+
+def blended(
+    positions: Ints | None, context: RuleContext, side: int = THUMBNAIL_SIDE
+) -> Image.Image:
+    """Label positions and the scene's image, or whichever there is, with this longer side."""
+    step = max(max(context.graph.geometry.shape) // side, 1)
+    raster, layers = context.graph.raster, []
     if raster is not None:
         layers.append(Image.fromarray(raster.display(step)))
-    if result.position_map is not None:
-        colours = [label.color for label in result.problem.kb.labels]
-        layers.append(_solid(result.position_map[::step, ::step], colours))
-    if not layers:
-        return None
-    blended = Image.blend(layers[0], layers[-1], _OPACITY)
-    width, height = (math.ceil(side * THUMBNAIL_SIDE / max(blended.size)) for side in blended.size)
-    return blended.resize((width, height), Image.Resampling.BOX)
+    if positions is not None:
+        colours = [label.color for label in context.kb.labels]
+        layers.append(solid(positions[::step, ::step], colours).convert("RGB"))
+    picture = Image.blend(layers[0], layers[-1], _OPACITY)
+    width, height = (math.ceil(each * side / max(picture.size)) for each in picture.size)
+    return picture.resize((width, height), Image.Resampling.BOX)
 
 
-def _solid(positions: Ints, colours: Sequence[Color]) -> Image.Image:
-    return Image.fromarray(np.array([*colours, (0, 0, 0)], np.uint8).take(positions, axis=0))
+def solid(positions: Ints, colours: Sequence[Color]) -> Image.Image:
+    """Black at -1. It has a palette if one can hold the colours, since that is quicker to save."""
+    palette = np.array([*colours, (0, 0, 0)], np.uint8)
+    if len(palette) > _PALETTE_SIZE:
+        return Image.fromarray(palette.take(positions, axis=0))
+    picture = Image.fromarray(np.arange(len(palette), dtype=np.uint8).take(positions))
+    picture.putpalette(palette.tobytes())
+    return picture
 
 
 def save_picture(path: Path, picture: Image.Image) -> Path:
@@ -107,7 +120,7 @@ def save_picture(path: Path, picture: Image.Image) -> Path:
 
 
 def violations_picture(
-    context: RuleContext, labels: Ints, violations: list[Violation]
+    context: RuleContext, labels: Ints, violations: Sequence[Violation]
 ) -> Image.Image:
     """The offending regions in full colour on a faded mask, ringed in a colour for each rule.
 
@@ -164,6 +177,11 @@ def changes_picture(changed: Bools, after: Ints, labels: Ints, kb: KnowledgeBase
 
 
 def _highlighted(positions: Ints, marked: Bools, kb: KnowledgeBase) -> Image.Image:
-    solid = painted(positions, kb, None)
-    faded = Image.blend(solid, Image.new("RGB", solid.size, "white"), _FADE)
-    return Image.composite(solid, faded, Image.fromarray(resized(marked * np.uint8(255))))
+    full = np.array([*(label.color for label in kb.labels), (0, 0, 0)])
+    faded = full + _FADE * (255 - full)
+    colours = [*map(tuple, faded.astype(int)), *map(tuple, full)]
+    step = reduction(positions.shape)
+    shades = positions[::step, ::step].astype(np.int32) % len(full)
+    shades += len(full) * marked[::step, ::step]
+    shown = resized(shades.astype(np.min_scalar_type(len(colours))))
+    return solid(shown, colours).convert("RGB")

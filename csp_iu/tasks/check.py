@@ -1,17 +1,22 @@
 """Which rules a finished mask breaks, and where."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from PIL.Image import Image
 
 from csp_iu.arrays import Ints
+from csp_iu.auditing.baseline import Acceptance, accepted_for, sort_out
+from csp_iu.auditing.severity import Peers, Worst, mask_severity, share_of
 from csp_iu.errors import InputError, require_type
-from csp_iu.io.paths import source_path
+from csp_iu.io.baselines import read_baseline
+from csp_iu.io.paths import checked_path, source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL, Outputs
@@ -20,39 +25,96 @@ from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, note_misnumbering, objects_in, require_features
-from csp_iu.problem.looks import has_looks, look_violations
+from csp_iu.problem.looks import has_looks, look_rules, look_violations
 from csp_iu.problem.shapes import cut_by, shape_objects
+from csp_iu.report import mask_page
 from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
-from csp_iu.report.pictures import save_picture, violations_picture
+from csp_iu.report.pictures import blended, save_picture, violations_picture
+from csp_iu.report.places import breaches
 from csp_iu.report.volumes import Study, check_page, check_study, sheet, slice_thumbnail
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
+
+# A baseline's file, or the mask's own entries in it.
+BaselineSource = str | PathLike[str] | list[Acceptance] | None
+
+_CARD_PICTURE_SIDE = 480  # The index shows only a part of it.
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class RatedViolation(Violation):
+    """The higher its `severity`, the likelier the mask is wrong there."""
+
+    severity: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Check(Result):
-    """The verdict on a mask. `labels` has a label position for each of the context's regions."""
+    """The verdict on a mask. `labels` has a label position for each of the context's regions.
+
+    `new` and `accepted` are its violations, as a baseline parts them. `peers` are the masks by
+    which they are rated, if there are others.
+    """
 
     endings = (VIOLATIONS, VIOLATIONS_PAGE)
     is_final = True
 
     context: RuleContext
     labels: Ints
-    violations: list[Violation]
+    new: list[Violation]
+    accepted: list[Violation]
     looks_applied: bool = False
+    peers: Peers | None = None
+
+    @cached_property
+    def violations(self) -> Sequence[RatedViolation]:
+        """Those that no baseline accepts, in the order of their rules."""
+        peers, rated = self.peers or Peers([self.worst]), []
+        for each in self.new:
+            severity = peers.severity(each.rule.source.text, each.rule.weight, self._share(each))
+            rated.append(RatedViolation(**vars(each), severity=severity))
+        return rated
+
+    @property
+    def severity(self) -> float:
+        """The higher, the likelier the mask is wrong. It is 0 with no violations."""
+        return mask_severity((each.rule.source.text, each.severity) for each in self.violations)
+
+    @cached_property
+    def worst(self) -> Worst:
+        """Accepted violations count too, since they show how often a rule is broken."""
+        kb = self.context.kb
+        rules = [*kb.rules, *(look_rules(kb) if self.looks_applied else ())]
+        worst = {rule.source.text: 0.0 for rule in rules}
+        for each in (*self.new, *self.accepted):
+            worst[each.rule.source.text] = max(worst[each.rule.source.text], self._share(each))
+        return worst
+
+    def among(self, peers: Peers) -> Self:
+        return replace(self, peers=peers)
+
+    def accepting_all(self) -> Self:
+        return replace(self, new=[], accepted=[*self.accepted, *self.new])
+
+    @cached_property
+    def positions(self) -> Ints:
+        """Each pixel's label position, or -1."""
+        return self.context.graph.paint(self.labels.astype(np.int32), -1)
 
     @property
     def passed(self) -> bool:
-        """Whether every hard rule holds. Soft rules may still be broken."""
+        """Whether every hard rule holds, but for what is accepted. Soft rules may be broken."""
         return not any(violation.is_hard for violation in self.violations)
 
     @property
     def status(self) -> str:
-        return "valid" if self.passed else "invalid"
+        if not self.passed:
+            return "invalid"
+        return "accepted" if any(each.is_hard for each in self.accepted) else "valid"
 
     @property
     def exit_status(self) -> Exit:
@@ -70,9 +132,15 @@ class Check(Result):
         return mask_cell(self.status, self.violations, self._study or self._picture())
 
     def record(self) -> Record:
+        found = zip(violation_records(self.violations), self.violations, strict=True)
         return {
             "status": self.status,
-            "violations": violation_records(self.violations),
+            "severity": self.severity,
+            "violations": [
+                record | {"size": each.size, "severity": each.severity} for record, each in found
+            ],
+            "accepted": list(map(Acceptance.of, self.accepted)),
+            "area": self.context.graph.total_area,
             "left_out": left_out(self.context.graph),
             "looks_left_out": self.looks_left_out,
         }
@@ -80,23 +148,41 @@ class Check(Result):
     def write(self, outputs: Outputs) -> Iterator[Path]:
         if VIOLATIONS in outputs.files and self.violations:
             yield save_picture(outputs.files[VIOLATIONS], self._picture())
-        if VIOLATIONS_PAGE in outputs.files and self._study is not None:
-            yield save_page(outputs.files[VIOLATIONS_PAGE], check_page(self, self._study))
-        if VIOLATIONS_THUMBNAIL in outputs.files and self._study is not None:
-            yield save_picture(outputs.files[VIOLATIONS_THUMBNAIL], slice_thumbnail(self._study))
+        has_page = bool(self.violations) or self._study is not None
+        has_index = VIOLATIONS_THUMBNAIL in outputs.files
+        if VIOLATIONS_PAGE in outputs.files and has_page:
+            yield save_page(outputs.files[VIOLATIONS_PAGE], self._page(has_index))
+        if has_index and has_page:
+            yield save_picture(outputs.files[VIOLATIONS_THUMBNAIL], self._thumbnail())
 
     def card(self, owner: Owner, files: list[Path]) -> Card | None:
-        """Only a volume has a page to link to."""
-        if not (links := linked_names(files)):
-            return None
+        graph, present = self.context.graph, np.unique(self.labels)
+        labels = [self.context.kb.labels[each] for each in present]
         return Card(
             owner.name,
             owner.source,
             self.status,
             violation_count=len(self.violations),
-            files=links,
+            files=linked_names(files),
             command="check",
+            shape=None if graph.geometry.is_volume else list(graph.geometry.shape),
+            worst=self.worst,
+            breaches=breaches(self.violations, graph),
+            legend={label.name: f"#{bytes(label.color).hex()}" for label in labels},
         )
+
+    def _share(self, violation: Violation) -> float:
+        return share_of(violation.size, self.context.graph.total_area)
+
+    def _page(self, has_index: bool) -> str:
+        if self._study is not None:
+            return check_page(self, self._study)
+        return mask_page.check_page(self, has_index)
+
+    def _thumbnail(self) -> Image:
+        if self._study is not None:
+            return slice_thumbnail(self._study)
+        return blended(self.positions, self.context, _CARD_PICTURE_SIDE)
 
     @cached_property
     def _study(self) -> Study | None:
@@ -116,12 +202,14 @@ def check(
     segments: PixelSource | None = None,
     looks: bool = False,
     flatten: bool = False,
+    baseline: BaselineSource = None,
 ) -> Check:
     """Judge a mask, given as a path or as an array of label values or colours.
 
     Its regions are its objects, unless `segments` cuts them further. Each shape of an annotation
     file is an object, unless `flatten` paints them into one picture first. `image` is needed by
     rules that speak of colours, and by `looks`, which holds each region to its label's looks too.
+    What the file `baseline` accepts for a mask of this name is set apart.
     """
     require_type("looks", looks, bool, "True or False")
     require_type("flatten", flatten, bool, "True or False")
@@ -148,4 +236,16 @@ def check(
         found += look_violations(context, labels)
     elif has_looks(knowledge):
         _log.info("The labels' looks are left out; --looks applies them, given --image.")
-    return Check(context, labels, found, looks, owner=owner)
+    new, accepted = sort_out(found, _accepted(baseline, owner.name), graph)
+    return Check(context, labels, new, accepted, looks, owner=owner)
+
+
+def _accepted(baseline: BaselineSource, mask: str) -> Sequence[Acceptance]:
+    """A run over many masks reads the file once, and gives each mask its own entries."""
+    if baseline is None:
+        return ()
+    if isinstance(baseline, list):
+        for each in baseline:
+            require_type("baseline", each, Acceptance, "one file")
+        return baseline
+    return accepted_for(read_baseline(checked_path("baseline", baseline)), mask)

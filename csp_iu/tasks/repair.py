@@ -37,10 +37,11 @@ from csp_iu.repairing import (
     mend_instances,
     mend_mask,
 )
+from csp_iu.report import mask_page
 from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
-from csp_iu.report.pictures import changes_picture, save_picture
+from csp_iu.report.pictures import blended, changes_picture, save_picture
 from csp_iu.report.volumes import Study, repair_page, repair_study, sheet, slice_thumbnail
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.objects import write_objects
@@ -133,15 +134,13 @@ class Repair(Result):
             yield self._write_mask(after, outputs)
             yield write_table(outputs.files[CHANGES_TABLE], columns)
             yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
-            if self._study is not None and REPORT in outputs.files:
-                yield save_page(outputs.files[REPORT], repair_page(self, self._study))
-            if self._study is not None and THUMBNAIL in outputs.files:
-                yield save_picture(outputs.files[THUMBNAIL], slice_thumbnail(self._study))
+            if REPORT in outputs.files:
+                yield save_page(outputs.files[REPORT], self._page(THUMBNAIL in outputs.files))
+            if THUMBNAIL in outputs.files:
+                yield save_picture(outputs.files[THUMBNAIL], self._thumbnail(after))
         yield from write_objects(self, outputs)
 
     def card(self, owner: Owner, files: list[Path]) -> Card | None:
-        if not self.before.context.graph.geometry.is_volume:
-            return None
         return Card(
             owner.name,
             owner.source,
@@ -150,6 +149,7 @@ class Repair(Result):
             files=linked_names(files),
             command="repair",
             changed=None if self.after is None else self.changed_pixels,
+            shape=None if self._study else list(self.before.mask.shape),
         )
 
     def _redrawn(self, after: JudgedMask) -> Stored:
@@ -177,6 +177,14 @@ class Repair(Result):
     @cached_property
     def _study(self) -> Study | None:
         return repair_study(self) if self.before.context.graph.geometry.is_volume else None
+
+    def _page(self, has_index: bool) -> str:
+        if self._study is not None:
+            return repair_page(self, self._study)
+        return mask_page.repair_page(self, has_index)
+
+    def _thumbnail(self, after: JudgedMask) -> Image:
+        return slice_thumbnail(self._study) if self._study else blended(after.mask, after.context)
 
     def _picture(self, after: JudgedMask) -> Image:
         if self._study is not None:

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import IntEnum
 from os import PathLike
 from pathlib import Path
@@ -108,8 +108,8 @@ class Result(ABC):
     def write_within(self, run: Run, outputs: Outputs) -> Card | None:
         """The step that `save` and the command share. Returns the card that it enters."""
         self.files[:] = list(self.write(outputs))
-        card = self.card(run.owner, self.files)
-        run.summary = card and asdict(card)
+        card = self.card(run.owner, self.files) if outputs.files else None
+        run.summary = card and vars(card)
         return card
 
 

@@ -57,7 +57,7 @@ def test_interprets_result_moves_whole_when_repair_takes_its_name(interpret, run
     (record,) = run_cli("repair", "masks", "-k", "kb.yaml", "-o", "out", "--json").records
     moved = {Path(each["from"]).name: Path(each["to"]).read_bytes() for each in record["moved"]}
     assert moved == before
-    assert "a.report.html" not in index()
+    assert (index().count("a.report.html"), index().count("pixels changed")) == (1, 1)
     assert "b.report.html" in index()
 
 

@@ -133,17 +133,20 @@ class Folder:
         found = {
             str(path) for path in OUT.glob(f"{stem}.*.*") if path.read_bytes() not in self.users
         }
-        others = re.compile(r".*\.(violations|explain|compare)\.png")
+        others = re.compile(r".*\.(violations\.\w+|(explain|compare)\.png)")
         assert {path for path in found if not others.fullmatch(path)} <= set(record["files"])
 
     def check_index(self):
         page = OUT / "index.html"
         if not page.exists() or page.read_bytes() in self.users:
             return
-        for card in page.read_text(encoding="utf-8").split('<li class="card">')[1:]:
+        text = page.read_text(encoding="utf-8")
+        for card in re.findall(r'<li class="card">(.*?)</li>', text, re.DOTALL):
             for link in re.findall(r'(?:href|src)="(.*?)"', card):
-                record = self.latest[link.split(".")[0]]
                 assert (OUT / link).exists()
+                if ".violations." in link:
+                    continue
+                record = self.latest[link.split(".")[0]]
                 assert str(OUT / link) in record["files"]
                 assert f'class="status {record["status"]}"' in card
 

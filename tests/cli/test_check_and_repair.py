@@ -44,7 +44,11 @@ def test_check_summarises_each_rule_and_draws(run_cli, masks, tmp_path):
     assert "2 masks: 1 valid, 1 invalid" in run.out
     [line] = [line for line in run.out.splitlines() if "area" in line and "hard" in line]
     assert "50.0%" in line
-    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["speck.violations.png"]
+    written = {path.name for path in (tmp_path / "out").glob("[!.]*")}
+    assert written == {
+        "index.html",
+        *(f"speck.violations.{each}" for each in ("png", "html", "jpg")),
+    }
 
 
 def test_a_soft_violation_is_listed_but_passes(run_cli, masks):

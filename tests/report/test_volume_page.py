@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import csp_iu
 from csp_iu.report.volumes import page as volume_page
@@ -198,24 +197,13 @@ def test_a_folder_of_volumes_gets_an_index_with_the_worst_first(run_cli, visit, 
     assert "index.html" in run.out
     page = visit("out/index.html")
     assert page.texts("li h2") == ["c.nii.gz", "b.nii.gz", "a.nii.gz"]
-    for text, verdict in zip(page.texts("li"), ["error", *verdicts], strict=True):
+    for text, verdict in zip(page.texts("li.card"), ["error", *verdicts], strict=True):
         assert verdict in text
     page.wait_until(lambda: page.evaluate("[...document.images].every(each => each.complete)"))
     assert page.evaluate("[...document.images].map((each) => each.naturalWidth > 0)") == [True] * 2
     page.follow("b.nii.gz")
     page.click("#next")
     assert reading(page)[0].startswith("right")
-
-
-def test_a_folder_of_flat_masks_gets_no_index(run_cli):
-    write_patient()
-    Path("masks").mkdir()
-    Image.fromarray(patient()[:, :, 6]).save("masks/a.png")
-    Path("masks/b.png").write_bytes(b"cut short")
-    for command in ("check", "repair"):
-        run_cli(command, "masks", "-k", "patient.yaml", "-o", "out")
-    assert Path("out/a.labels.png").exists()
-    assert not list(Path("out").glob("*.html"))
 
 
 def interpreted(visit, *rules):

@@ -1,35 +1,45 @@
 """`csp-iu check`."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import csp_iu
-from csp_iu.batch.job import Job, Outcome, Tally
+from csp_iu.auditing.severity import Peers
+from csp_iu.batch.job import Job, Line, Outcome, Tally
 from csp_iu.cli import options
 from csp_iu.cli.phrases import (
     Lines,
     bold,
     broken_rules,
     counted,
+    dim,
     masks_summary,
+    more,
+    place,
     status,
     table,
-    totals,
 )
 from csp_iu.cli.running import run, wants_index
+from csp_iu.cli.terminal import say
 from csp_iu.errors import InputError
 from csp_iu.io.runs.names import VIOLATIONS_THUMBNAIL
 from csp_iu.report.index import has_index
+from csp_iu.tasks.results import Record
 
 if TYPE_CHECKING:
+    from csp_iu.auditing.baseline import Baseline
     from csp_iu.language import Rule
     from csp_iu.tasks.check import Check
 
-_MOST_PLACES, _MOST_PLACES_IN_A_FOLDER = 10, 2
+_MOST_PLACES = 10
+# In the summary of a folder:
+_MOST_MASKS, _MOST_RULES_OF_A_MASK, _MOST_RULES = 10, 3, 20
 
 
 def command(
@@ -37,7 +47,7 @@ def command(
     masks: options.Masks,
     knowledge: options.Knowledge,
     folder: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="DIR", help="Draw the violations here.")
+        Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write an audit page here.")
     ] = None,
     image: options.ImageOfMask = None,
     segments: options.Segments = None,
@@ -47,10 +57,17 @@ def command(
     flatten: Annotated[
         bool, typer.Option("--flatten", help="Paint an annotation file's shapes into one mask.")
     ] = False,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Violations that are accepted.")
+    ] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Accept these masks' violations, in --baseline.")
+    ] = False,
     workers: options.Workers,
     as_json: options.Json = False,
 ) -> None:
-    """List the rules that finished masks break, and where. Exits with 1 if any is hard."""
+    """List the rules that finished masks break, worst first. Exits with 1 if any is hard."""
+    from csp_iu.auditing.baseline import accepted_for
     from csp_iu.batch.inputs import Inputs
     from csp_iu.problem.looks import look_rules
 
@@ -58,8 +75,9 @@ def command(
         raise InputError("--looks needs --image, since looks are measured on the image")
     kb = csp_iu.load_knowledge(knowledge)
     inputs = Inputs(kbs=[kb]).for_masks(masks, image=image, segments=segments)
-    show = _show if len(inputs) == 1 else _show_if_broken
-    task = partial(csp_iu.check, looks=looks, flatten=flatten)
+    accepted = _read_baseline(baseline, accept)
+    show = _show if len(inputs) == 1 else _show_nothing
+    task = partial(_accept_all if accept else csp_iu.check, looks=looks, flatten=flatten)
     indexed = folder is not None and wants_index(masks, inputs)
     endings = list(csp_iu.Check.endings)
     if indexed or (folder is not None and has_index(folder)):
@@ -68,51 +86,141 @@ def command(
         Job(
             "check",
             each,
-            task,
+            partial(task, baseline=accepted_for(accepted, each.name)),
             show,
             each.outputs(folder, endings),
             _tally,
-            has_card=folder is not None and each.is_named_as_volume,
+            has_card=folder is not None,
         )
         for each in inputs
     ]
     rules = [*kb.rules, *(look_rules(kb) if looks else ())]
-    run(jobs, as_json, workers, partial(_summary, rules), indexed=indexed)
+    run(
+        jobs,
+        as_json,
+        workers,
+        partial(_summary, rules),
+        lists_files=len(inputs) == 1,
+        indexed=indexed,
+        review=partial(_review, rules, accepted, baseline if accept else None),
+    )
 
 
-def _show(name: str, verdict: "Check", most: int = _MOST_PLACES) -> Lines:
-    found = verdict.violations
-    number = f", {counted(len(found), 'violation')}" if found else ""
-    yield [bold(name), ": ", status(verdict.status), number]
-    yield from broken_rules(found, most)
+def _read_baseline(path: Path | None, accept: bool) -> "Baseline":
+    """Even under `accept`, so that a file of another kind is refused before any work."""
+    from csp_iu.io.baselines import read_baseline
+
+    if path is None and accept:
+        raise InputError("--accept needs --baseline, the file to write")
+    if path is None or (accept and not path.exists()):
+        return {}
+    if not path.exists():
+        raise InputError("there is no such baseline; --accept starts one", path)
+    return read_baseline(path)
 
 
-def _show_if_broken(name: str, verdict: "Check") -> Lines:
-    if verdict.violations:
-        yield from _show(name, verdict, _MOST_PLACES_IN_A_FOLDER)
+def _accept_all(**arguments: Any) -> "Check":
+    return csp_iu.check(**arguments).accepting_all()
+
+
+def _show(name: str, verdict: "Check") -> Lines:
+    found = sorted(verdict.violations, key=lambda each: -each.severity)
+    yield _headline(name, verdict.status, len(found), verdict.severity, len(verdict.accepted))
+    yield from broken_rules(found, _MOST_PLACES)
+
+
+def _show_nothing(_name: str, _verdict: "Check") -> Lines:
+    """Which masks are the worst is known only at the end."""
+    yield from ()
+
+
+def _headline(name: str, word: str, violations: int, severity: float, accepted: int) -> Line:
+    facts = [counted(violations, "violation"), f"severity {severity:.3g}"] if violations else []
+    if accepted:
+        facts.append(f"{accepted:,} in the baseline")
+    return [bold(name), ": ", status(word), *(f", {each}" for each in facts)]
 
 
 def _tally(verdict: "Check") -> Tally:
-    return Tally(verdict.status, dict(Counter(_key(each.rule) for each in verdict.violations)))
+    return Tally(verdict.status, verdict.worst)
 
 
-def _key(rule: "Rule") -> str:
-    return f"{rule.source.line}: {rule.source.text}"
+def _review(
+    rules: Sequence["Rule"], before: "Baseline", to_write: Path | None, outcomes: list[Outcome]
+) -> list[Outcome]:
+    """Settle the baseline, and rate each mask by the others."""
+    from csp_iu.tasks.audit import record_among
 
-
-def _summary(rules: list["Rule"], outcomes: list[Outcome]) -> Lines:
-    """A rule that most masks break is more likely wrong than they are."""
-    checked, places = [each.tally for each in outcomes if each.tally], totals(outcomes)
-    masks = Counter(key for tally in checked for key in tally.amounts)
-    yield masks_summary(outcomes)
-    rows = [
-        [
-            rule.name or rule.source.text,
-            "hard" if rule.is_hard else "soft",
-            f"{masks[_key(rule)]:,}",
-            f"{masks[_key(rule)] / max(len(checked), 1):.1%}",
-            f"{places.get(_key(rule), 0):,}",
-        ]
-        for rule in sorted(rules, key=lambda rule: -masks[_key(rule)])
+    checked = [each for each in outcomes if each.tally]
+    if to_write is not None:
+        _write_baseline(to_write, checked)
+    elif before:
+        _note_mended(before, checked)
+    peers = Peers(each.tally.amounts for each in outcomes if each.tally)
+    return [
+        replace(each, record=record_among(each.record, peers, rules)) if each.tally else each
+        for each in outcomes
     ]
+
+
+def _write_baseline(path: Path, checked: list[Outcome]) -> None:
+    from csp_iu.auditing.baseline import Acceptance
+    from csp_iu.tasks.audit import accept
+
+    masks = {
+        each.name: [Acceptance(**entry) for entry in each.record["accepted"]] for each in checked
+    }
+    accept(masks, path)
+    say(f"Accepted {counted(sum(map(len, masks.values())), 'violation')} in {path}.", stderr=True)
+
+
+def _note_mended(baseline: "Baseline", checked: list[Outcome]) -> None:
+    from csp_iu.auditing.baseline import accepted_for
+
+    listed = sum(len(accepted_for(baseline, each.name)) for each in checked)
+    if unused := listed - sum(len(each.record["accepted"]) for each in checked):
+        lines = counted(unused, "line")
+        say(f"No violation matches {lines} of the baseline; --accept renews it.", stderr=True)
+
+
+def _summary(rules: Sequence["Rule"], outcomes: list[Outcome]) -> Lines:
+    checked = [each for each in outcomes if each.tally]
+    broken = [each for each in checked if each.record["violations"]]
+    broken.sort(key=lambda each: -each.record["severity"])
+    for each in broken[:_MOST_MASKS]:
+        yield from _worst_places(each.name, each.record)
+    yield from more(len(broken) - _MOST_MASKS, indent="")
+    yield masks_summary(outcomes)
+    yield from _rates(rules, [each.record for each in checked])
+
+
+def _worst_places(name: str, record: Record) -> Lines:
+    found = sorted(record["violations"], key=lambda each: -each["severity"])
+    yield _headline(name, record["status"], len(found), record["severity"], len(record["accepted"]))
+    by_rule: dict[str, Record] = {}
+    for each in found:
+        by_rule.setdefault(each["name"] or each["rule"], each)
+    for rule, each in list(by_rule.items())[:_MOST_RULES_OF_A_MASK]:
+        kind = ("broken", "red") if each["hard"] else dim("soft rule")
+        yield ["  ", kind, f": {rule}", dim(f": {each['detail']}{place(each['at'])}")]
+
+
+def _rates(rules: Sequence["Rule"], records: list[Record]) -> Lines:
+    """A rule that most masks break is more likely wrong than they are."""
+    masks, places = Counter[object](), Counter[object]()
+    for record in records:
+        keys = [(each["rule"], each["line"]) for each in record["violations"]]
+        masks.update(set(keys))
+        places.update(keys)
+    rows = []
+    for rule in sorted(rules, key=lambda rule: -masks[_key(rule)])[:_MOST_RULES]:
+        count, kind = masks[_key(rule)], "hard" if rule.is_hard else "soft"
+        figures = [f"{count:,}", f"{count / max(len(records), 1):.1%}", f"{places[_key(rule)]:,}"]
+        rows.append([rule.name or rule.source.text, kind, *figures])
     yield from table(["rule", "kind", "masks", "rate", "places"], rows, left=2)
+    if len(rules) > len(rows):
+        yield dim(f"  and {counted(len(rules) - len(rows), 'more rule')}, none broken more often")
+
+
+def _key(rule: "Rule") -> tuple[str, int | None]:
+    return rule.source.text, rule.source.line

@@ -66,7 +66,7 @@ def command(
             show,
             each.outputs(folder, endings, objects=objects),
             _tally,
-            has_card=each.is_named_as_volume,
+            has_card=True,
         )
         for each in inputs
     ]

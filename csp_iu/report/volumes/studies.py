@@ -1,5 +1,6 @@
 """The study and the page of each kind of result."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -91,7 +92,7 @@ def interpretation_page(result: "Interpretation", conflict: "Conflict | None") -
 
 
 def _broken(
-    labelling: Labelling, kb: KnowledgeBase, violations: list[Violation], outlined: bool = True
+    labelling: Labelling, kb: KnowledgeBase, violations: Sequence[Violation], outlined: bool = True
 ) -> list[Finding]:
     names = np.array(kb.label_names, object)[labelling.labels]
     return violation_findings(labelling.graph, names, violations, outlined)

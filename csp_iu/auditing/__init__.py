@@ -1,0 +1,1 @@
+"""Which violations deserve a look: how severe each is, and whether it was accepted before."""
