@@ -13,6 +13,14 @@ _MOST_NAMES_SHOWN = 5
 _log = logging.getLogger(__name__)
 
 
+def listed_values(entries: Sequence[LegendEntry], kb: KnowledgeBase) -> list[tuple[int, ...]]:
+    """For each label, the values that a legend calls by its name."""
+    listed: dict[str, list[int]] = {}
+    for entry in entries:
+        listed.setdefault(plain_name(entry.name), []).append(entry.value)
+    return [tuple(listed.get(plain_name(label.name), ())) for label in kb.labels]
+
+
 def values_by_name(
     entries: Sequence[LegendEntry], kb: KnowledgeBase, used: Collection[int], path: Path | None
 ) -> list[tuple[int, ...]] | None:
@@ -21,10 +29,7 @@ def values_by_name(
     A label that the legend lacks keeps the values that it states, if the others' are the legend's.
     Failing that it gets one that is not `used`, so that a repair can still write it.
     """
-    listed: dict[str, list[int]] = {}
-    for entry in entries:
-        listed.setdefault(plain_name(entry.name), []).append(entry.value)
-    found = [listed.get(plain_name(label.name), []) for label in kb.labels]
+    found = listed_values(entries, kb)
     shared = [(label, own) for label, own in zip(kb.labels, found, strict=True) if any(own)]
     if not shared and not any(label.states_value for label in kb.labels):
         return None

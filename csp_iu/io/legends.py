@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from csp_iu.arrays import Bools, Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
-from csp_iu.io.file_legends import values_by_name
+from csp_iu.io.file_legends import listed_values, values_by_name
 from csp_iu.io.pixels.stored import Stored, colour_codes, first_pixel
 from csp_iu.language.knowledge import KnowledgeBase
 from csp_iu.scene.runs import painted, run_starts
@@ -124,6 +124,7 @@ class _Entries:
     def readings(self) -> Iterator[_Reading]:
         """Legends in order of authority, each with the labels that it gives the entries."""
         stored, used = self._stored, self._used
+        yield from self._class_readings()
         if stored.structures and (legend := self._named_legend()) is not None:
             yield legend, legend.labels_of(used)
         elif self._kb.instance_label is not None:
@@ -144,6 +145,20 @@ class _Entries:
                 yield from (
                     each for each in readings if not stored.levels or IGNORED not in each[1]
                 )
+
+    def _class_readings(self) -> Iterator[_Reading]:
+        """By a map's class names, if they account for every pixel and nothing else is stated."""
+        if not self._stored.class_names or self._kb.instance_label is not None:
+            return
+        codes = listed_values(self._stored.class_names, self._kb)
+        legend = Legend(tuple(codes), self._by_value.ignored)
+        named = legend.labels_of(self._used)
+        if self._values_are_stated:
+            if ((named >= 0) & (named != self._by_value.labels_of(self._used))).any():
+                message = "%s: its class names and the labels' values disagree; the values count."
+                _log.warning(message, self._stored.path)
+        elif _UNKNOWN not in named and assumed().palette is None:
+            yield legend, named
 
     def _named_legend(self) -> Legend | None:
         """From the file's own legend. Its structures that are no labels are ignored, or are ids."""

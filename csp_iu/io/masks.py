@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, count
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from csp_iu.arrays import Bools, Ints
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.legends import IGNORED, Legend, colour_legend, decode, value_legend
+from csp_iu.io.map_classes import with_classes
 from csp_iu.io.paths import holds_annotations, source_path
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.formats import PixelSource, write_stored
@@ -113,7 +115,7 @@ class Mask:
         is_erased = labels.flat[cells] == IGNORED
         stored, changed = self._with_ignored(cells[is_erased]), cells[~is_erased]
         if not len(changed):
-            return stored
+            return with_classes(stored, self.legend, kb)
         if not all(self.legend.codes[position] for position in np.unique(labels.flat[changed])):
             picture = _label_picture(labels, kb, self.georeference, ids, self.placement)
             return _keeping_void(picture, self.void_if_erased, kb)
@@ -129,7 +131,7 @@ class Mask:
         pixels = stored.pixels.copy()
         pixels.reshape(-1, pixels.shape[-1])[changed, : values.shape[1]] = values[which]
         if not stored.structures:
-            return replace(stored, pixels=pixels)
+            return with_classes(replace(stored, pixels=pixels), self.legend, kb)
         listed = {0, *(each.value for each in stored.structures)}
         written = zip(codes.tolist(), (kb.labels[at] for at in positions), strict=True)
         new = [
@@ -247,13 +249,13 @@ def write_labels(
     instances: Ints | None = None,
     void: Bools | None = None,
     placement: Placement | None = None,
-) -> None:
-    """Write label positions (H, W) as their values, with their colours.
+) -> list[Path]:
+    """Write label positions (H, W) as their values, with their colours. Returns the files.
 
     -1 becomes nodata, but where it is `void` it is written as something that `ignore` lists.
     """
     picture = _label_picture(labels, kb, georeference, instances, placement)
-    write_stored(path, _keeping_void(picture, void, kb))
+    return write_stored(path, _keeping_void(picture, void, kb))
 
 
 def labels_suffix(
@@ -318,7 +320,9 @@ def _label_picture(
         palette[values[:-1], :3] = [label.color for label in kb.labels]
         palette[values[-1], 3] = 0
     pixels = label_values(labels, kb, instances)[..., None]
-    return Stored(pixels, palette=palette, nodata=int(values[-1]), georeference=georeference)
+    picture = Stored(pixels, palette=palette, nodata=int(values[-1]), georeference=georeference)
+    first_values = Legend(tuple((each.value,) for each in kb.labels), (), rest=kb.instance_label)
+    return with_classes(picture, first_values, kb)
 
 
 def _keeping_void(picture: Stored, void: Bools | None, kb: KnowledgeBase) -> Stored:

@@ -13,12 +13,9 @@ from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_pairs
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.segments import Segments
-from csp_iu.io.vectors.attributes import Attributes
+from csp_iu.io.vectors.attributes import ATTRIBUTE_PREFIX, Attributes
 from csp_iu.language import KnowledgeBase, used_features
 from csp_iu.scene import COLOURS, FEATURES, Raster, RegionGraph, intersect
-
-# Marks an attribute whose own name means something else.
-ATTRIBUTE_PREFIX = "attribute_"
 
 _KEYWORDS = ("and", "or", "not", "where", "outline")  # Those of expressions, and of looks.
 _MOST_COLUMNS_SHOWN = 30

@@ -8,6 +8,7 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.language import Rule
 from csp_iu.repairing.judged_mask import JudgedMask
+from csp_iu.scene import RegionGraph
 
 UNLABELLED = "unlabelled"
 
@@ -28,10 +29,15 @@ class Change:
         return "; ".join(texts) or "a pin"
 
 
+def changed_patches(given: JudgedMask, after: JudgedMask) -> RegionGraph:
+    """A region for each change, in the order of `list_changes`. Its id packs its two labels."""
+    base = len(given.kb.labels) + 1  # The last digit stands for no label.
+    kinds = given.image * base + after.image % base
+    return given.changed_in(after).where(kinds, -1).objects(given.context.graph, 4)
+
+
 def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
-    names, graph = [*given.kb.label_names, UNLABELLED], given.context.graph  # The last is -1 too.
-    kinds = given.image * len(names) + after.image % len(names)
-    patches = given.changed_in(after).where(kinds, -1).objects(graph, 4)
+    names, patches = [*given.kb.label_names, UNLABELLED], changed_patches(given, after)
     if not len(patches):
         return []
     cells = np.ravel_multi_index(tuple(patches.anchor.T), given.mask.shape)

@@ -257,10 +257,7 @@ class RegionGraph:
         """Each region's physical size, in the steps of `Grid.step_in`."""
         if (varying := self.geometry.size_steps) is None:
             return self.area
-        steps, width = varying
-        spans = self.runs.spans.in_blocks(width)
-        sizes = spans.length * steps[spans.line, spans.first // width]
-        return np.bincount(spans.region, sizes, len(self)).astype(np.int64)
+        return self.runs.spans.weighed(*varying, len(self))
 
     @cached_property
     def total_area(self) -> int:

@@ -54,13 +54,24 @@ class PixelSets:
         start = (spans.line.astype(np.int64) + 1) * (shape[1] + 2) + spans.first + 1
         return cls(shape, count, spans.region.astype(np.int64), start, start + spans.length)._tidy()
 
+    @classmethod
+    def of(cls, runs: Runs) -> Self:
+        """A set for each region."""
+        return cls.from_spans(runs.shape, runs.region_count, runs.spans)
+
     @cached_property
     def spans(self) -> Spans:
         """In raster order."""
         order = self._raster_order
-        line, first = np.divmod(self.start[order], self._stride)
+        line, first = (each[order] for each in self.first_cells)
         length = (self.stop - self.start)[order]
-        return Spans(self.owner[order], line - 1, first - 1, first + length - 2, length)
+        return Spans(self.owner[order], line, first, first + length - 1, length)
+
+    @property
+    def first_cells(self) -> tuple[Ints, Ints]:
+        """The row and the column at which each interval starts."""
+        line, first = np.divmod(self.start, self._stride)
+        return line - 1, first - 1
 
     @cached_property
     def area(self) -> Ints:
@@ -108,16 +119,16 @@ class PixelSets:
 
     def _combined(self, other: Self, rule: Callable[[Bools, Bools], Bools]) -> Self:
         # A stable sort merges the two sorted lists in linear time.
-        edges = np.sort(np.concatenate([self._edges, other._edges]), kind="stable")
+        edges = np.sort(np.concatenate([self.edges, other.edges]), kind="stable")
         # A pixel is in a set if an odd number of edges come no later than it.
-        in_own = np.searchsorted(self._edges, edges, side="right") % 2 == 1
-        in_other = np.searchsorted(other._edges, edges, side="right") % 2 == 1
+        in_own = np.searchsorted(self.edges, edges, side="right") % 2 == 1
+        in_other = np.searchsorted(other.edges, edges, side="right") % 2 == 1
         changes = np.diff(rule(in_own, in_other), prepend=False)
         return self._from_edges(edges[changes][::2], edges[changes][1::2])
 
     def _tidy(self) -> Self:
         """The same sets, with intervals sorted, and joined where they meet."""
-        starts, stops = self._edges[::2], self._edges[1::2]
+        starts, stops = self.edges[::2], self.edges[1::2]
         order = np.argsort(starts, kind="stable")
         starts, reach = starts[order], np.maximum.accumulate(stops[order])
         is_first = np.ones(len(starts), np.bool_)
@@ -125,7 +136,7 @@ class PixelSets:
         return self._from_edges(starts[is_first], reach[np.roll(is_first, -1)])
 
     @cached_property
-    def _edges(self) -> Ints:
+    def edges(self) -> Ints:
         """Each interval's start and stop, when every set has a frame of its own in one long row."""
         offsets = self._frame * self.owner[:, None]
         return (np.column_stack([self.start, self.stop]) + offsets).ravel()
@@ -165,6 +176,24 @@ class PixelSets:
         distinct, place = np.unique(keys, return_inverse=True)
         totals = np.bincount(place, np.concatenate([pixels, more_pixels]), len(distinct))
         return Shared(np.column_stack(unpack_pairs(distinct)), totals.astype(np.int64))
+
+    def intersections(self, other: Self, pairs: Ints) -> Self:
+        """For each of some distinct pairs of a set here and a set of the other, what they share."""
+        own, theirs = self._meetings(other, strictly=False)
+        more_theirs, more_own = other._meetings(self, strictly=True)
+        own, theirs = np.append(own, more_own), np.append(theirs, more_theirs)
+        wanted, met = pack_pairs(*pairs.T), pack_pairs(self.owner[own], other.owner[theirs])
+        kept, order = np.isin(met, wanted), np.argsort(wanted)
+        pair = order[np.searchsorted(wanted[order], met[kept])]
+        start = np.maximum(self.start[own], other.start[theirs])[kept]
+        stop = np.minimum(self.stop[own], other.stop[theirs])[kept]
+        return type(self)(self.shape, len(pairs), pair, start, stop)._tidy()
+
+    def _meetings(self, other: Self, *, strictly: bool) -> tuple[Ints, Ints]:
+        """Each interval here, with each of the other's that begins within it."""
+        order = other._raster_order
+        low, high = np.searchsorted(other.start[order], [self.start + strictly, self.stop])
+        return np.repeat(np.arange(len(low)), high - low), order[ranges(low, high - low)]
 
     def shared_pixels(self, other: Self, pairs: Ints) -> Ints:
         """(k, 2): the row and column of a pixel amid what each pair shares, or -1 if nothing."""

@@ -56,6 +56,12 @@ class Spans(NamedTuple):
         last = np.minimum(self.last[span], (block + 1) * width - 1)
         return Spans(self.region[span], self.line[span], first, last, last - first + 1)
 
+    def weighed(self, weights: Ints, width: int, count: int) -> Ints:
+        """Each of `count` regions' sum of a weight for its pixels, by line and block of columns."""
+        spans = self.in_blocks(width)
+        sizes = spans.length * weights[spans.line, spans.first // width]
+        return np.bincount(spans.region, sizes, count).astype(np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:

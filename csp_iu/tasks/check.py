@@ -19,7 +19,13 @@ from csp_iu.io.baselines import read_baseline
 from csp_iu.io.paths import checked_path, source_path
 from csp_iu.io.pixels.alignment import grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.io.runs.names import VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL, Outputs
+from csp_iu.io.runs.names import (
+    VIOLATION_LAYERS,
+    VIOLATIONS,
+    VIOLATIONS_PAGE,
+    VIOLATIONS_THUMBNAIL,
+    Outputs,
+)
 from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
@@ -34,6 +40,8 @@ from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import blended, save_picture, violations_picture
 from csp_iu.report.places import breaches
 from csp_iu.report.volumes import Study, check_page, check_study, sheet, slice_thumbnail
+from csp_iu.tasks.layers.packages import write_check_layers
+from csp_iu.tasks.layers.parcels import Parcels
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result
 
@@ -60,7 +68,7 @@ class Check(Result):
     which they are rated, if there are others.
     """
 
-    endings = (VIOLATIONS, VIOLATIONS_PAGE)
+    endings = (VIOLATIONS, VIOLATIONS_PAGE, VIOLATION_LAYERS)
     is_final = True
 
     context: RuleContext
@@ -69,6 +77,7 @@ class Check(Result):
     accepted: list[Violation]
     looks_applied: bool = False
     peers: Peers | None = None
+    parcels: Parcels | None = None
 
     @cached_property
     def violations(self) -> Sequence[RatedViolation]:
@@ -154,6 +163,7 @@ class Check(Result):
             yield save_page(outputs.files[VIOLATIONS_PAGE], self._page(has_index))
         if has_index and has_page:
             yield save_picture(outputs.files[VIOLATIONS_THUMBNAIL], self._thumbnail())
+        yield from write_check_layers(self, outputs)
 
     def card(self, owner: Owner, files: list[Path]) -> Card | None:
         graph, present = self.context.graph, np.unique(self.labels)
@@ -222,6 +232,7 @@ def check(
         graph = objects_in(given, knowledge, raster)
     else:
         graph = shape_objects(given.shapes, knowledge, raster, grid_of(given, raster))
+    cut = None
     if segments is not None:
         cut = read_segments(
             segments, given if given.georeference or given.placement or raster is None else raster
@@ -237,7 +248,7 @@ def check(
     elif has_looks(knowledge):
         _log.info("The labels' looks are left out; --looks applies them, given --image.")
     new, accepted = sort_out(found, _accepted(baseline, owner.name), graph)
-    return Check(context, labels, new, accepted, looks, owner=owner)
+    return Check(context, labels, new, accepted, looks, parcels=Parcels.of(cut, given), owner=owner)
 
 
 def _accepted(baseline: BaselineSource, mask: str) -> Sequence[Acceptance]:

@@ -20,6 +20,7 @@ from csp_iu.io.output import write_table
 from csp_iu.io.runs.names import (
     CONFLICT,
     OVERLAY,
+    PARCELS,
     REGIONS,
     REPORT,
     THUMBNAIL,
@@ -28,11 +29,12 @@ from csp_iu.io.runs.names import (
     ranked_endings,
 )
 from csp_iu.io.runs.owner import Owner
+from csp_iu.io.vectors.attributes import ATTRIBUTE_PREFIX
 from csp_iu.io.volumes.forms import as_given
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import used_features
 from csp_iu.problem import Problem
-from csp_iu.problem.segment_regions import ATTRIBUTE_PREFIX, unlabelled_segments
+from csp_iu.problem.segment_regions import unlabelled_segments
 from csp_iu.report.index import Card, has_index, linked_names
 from csp_iu.report.notebook import interpretation_cell
 from csp_iu.report.pages import save_page
@@ -41,6 +43,7 @@ from csp_iu.report.scene_page import report
 from csp_iu.scene import RegionGraph
 from csp_iu.scene.sizes import area_in
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status
+from csp_iu.tasks.layers.packages import write_parcels
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import (
     conflict_record,
@@ -270,6 +273,11 @@ class Interpretation(Result):
     def labelling(self) -> tuple[RuleContext, Ints] | None:
         return None if self.labels is None else (self.problem.context, self.labels)
 
+    @property
+    def confidence(self) -> Floats:
+        """(regions, labels): what the evidence says."""
+        return self.problem.evidence.confidence
+
     @cached_property
     def conflict(self) -> "Conflict | None":
         """Why an infeasible scene has no labelling. It is sought now, in the time that was left."""
@@ -389,8 +397,8 @@ class Interpretation(Result):
             voids, volume = self.problem.graph.voids, self.problem.graph.geometry.placement
             path = files[ranked(f"labels{labels_suffix(kb, place, volume)}", rank)]
             void = voids.void if voids else None
-            write_labels(path, self.position_map, kb, place, void=void, placement=volume)
-            yield path
+            yield from write_labels(path, self.position_map, kb, place, void=void, placement=volume)
+            yield from write_parcels(self, files[ranked(PARCELS, rank)])
         yield write_table(files[ranked(REGIONS, rank)], self.columns())
         if (picture := overlay(self)) is not None:
             yield save_picture(files[ranked(OVERLAY, rank)], picture)

@@ -8,16 +8,23 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError, require_type
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.io.paths import checked_path
 from csp_iu.io.runs.names import Outputs
-from csp_iu.io.vectors.object_layers import require_writable, withdraw_outlines, write_outlines
+from csp_iu.io.vectors.object_layers import (
+    OBJECTS,
+    require_writable,
+    withdraw_outlines,
+    write_outlines,
+)
+from csp_iu.io.vectors.writing import NewLayer
 from csp_iu.judge import RuleContext
-from csp_iu.scene import connected_sets
+from csp_iu.scene import PixelSets, connected_sets
 from csp_iu.solvers.solution import Status
+from csp_iu.tasks.layers.columns import area_columns, label_style
 
 
 @runtime_checkable
@@ -31,11 +38,15 @@ class Labelled(Protocol):
     def labelling(self) -> tuple[RuleContext, Ints] | None:
         """The regions and their labels, if there is a labelling."""
 
+    @property
+    def confidence(self) -> Floats | None:
+        """(regions, labels), if there is any evidence."""
+
 
 def save_objects(
     result: Labelled, path: str | PathLike[str], *, with_regions: bool = False
 ) -> None:
-    """Write each object's outline, label and area to a `.gpkg` or `.geojson` file.
+    """Write each object's outline, label, area and confidence to a `.gpkg` or `.geojson` file.
 
     A GeoPackage keeps its other layers. `with_regions` adds the ids of the regions that make up
     each object.
@@ -50,22 +61,24 @@ def save_objects(
     object_of, count = connected_sets(graph, labels, kb.connectivity)
     label_of = np.empty(count, np.int64)
     label_of[object_of] = labels
+    sets = PixelSets.of(graph.runs).united(object_of, count)
     columns: dict[str, NDArray[Any]] = {
         "label": np.array(kb.label_names, object)[label_of],
         "value": np.array([label.value for label in kb.labels])[label_of],
-        "area": np.bincount(object_of, graph.area, count).astype(np.int64),
+        **area_columns(sets, graph.geometry),
     }
     if (instances := graph.instances) is not None:  # An instance's value is its id.
         regions = np.flatnonzero(instances.of_region >= 0)
         columns["value"][object_of[regions]] = np.array(instances.ids)[instances.of_region[regions]]
-    if graph.geometry.has_metres:
-        steps = np.bincount(object_of, graph.size_steps, count)
-        columns["area_m2"] = steps * float(graph.geometry.step_in("m2"))
+    if (confidence := result.confidence) is not None:
+        own = confidence[np.arange(len(graph)), labels]
+        columns["confidence"] = np.bincount(object_of, own * graph.area, count) / sets.area
     if with_regions:
         ids = graph.ids[np.argsort(object_of, kind="stable")].astype(str)
         groups = np.split(ids, np.bincount(object_of).cumsum())[:-1]
         columns["regions"] = np.array([",".join(dict.fromkeys(each)) for each in groups], object)
-    write_outlines(path, graph.paint(object_of, -1), columns, place)
+    style = label_style("label", kb, columns["label"])
+    write_outlines(path, NewLayer.of_pixels(OBJECTS, sets, place, columns, style))
 
 
 def write_objects(result: Labelled, outputs: Outputs, with_regions: bool = False) -> Iterator[Path]:

@@ -12,15 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.errors import InputError
+from csp_iu.evidence import pool_scores
 from csp_iu.io.masks import Mask, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
 from csp_iu.io.pixels.stored import Stored
-from csp_iu.io.runs.names import CHANGES_PICTURE, CHANGES_TABLE, LABELS, REPORT, THUMBNAIL, Outputs
+from csp_iu.io.runs.names import (
+    CHANGE_LAYERS,
+    CHANGES_PICTURE,
+    CHANGES_TABLE,
+    LABELS,
+    REPORT,
+    THUMBNAIL,
+    Outputs,
+)
 from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.scores import read_scores
 from csp_iu.io.volumes.forms import as_given
@@ -44,6 +53,7 @@ from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import blended, changes_picture, save_picture
 from csp_iu.report.volumes import Study, repair_page, repair_study, sheet, slice_thumbnail
 from csp_iu.solvers.solution import Status
+from csp_iu.tasks.layers.packages import write_repair_layers
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result, search_record
@@ -57,7 +67,7 @@ _log = logging.getLogger(__name__)
 class Repair(Result):
     """A mask before and after. With the status `infeasible` or `unknown` there is no after."""
 
-    endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE, REPORT)
+    endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE, CHANGE_LAYERS, REPORT)
 
     status: Status
     cost: float
@@ -105,6 +115,13 @@ class Repair(Result):
         return None if self.after is None else (self.after.context, self.after.labels)
 
     @property
+    def confidence(self) -> Floats | None:
+        """(objects, labels): the mean scores in each object of the repaired mask, if given."""
+        if self.after is None or self.before.scores is None:
+            return None
+        return pool_scores(self.before.scores, self.after.context.graph)
+
+    @property
     def exit_status(self) -> Exit:
         """The closest mask still breaks rules, so it is a negative answer."""
         status = "invalid" if self.status is Status.APPROXIMATE else self.status
@@ -131,13 +148,14 @@ class Repair(Result):
             rows = list(map(_change_record, self.changes))
             names = (*"xyz"[: after.mask.ndim], *_CHANGE_COLUMNS)
             columns = {name: [row[name] for row in rows] for name in names}
-            yield self._write_mask(after, outputs)
+            yield from self._write_mask(after, outputs)
             yield write_table(outputs.files[CHANGES_TABLE], columns)
             yield save_picture(outputs.files[CHANGES_PICTURE], self._picture(after))
             if REPORT in outputs.files:
                 yield save_page(outputs.files[REPORT], self._page(THUMBNAIL in outputs.files))
             if THUMBNAIL in outputs.files:
                 yield save_picture(outputs.files[THUMBNAIL], self._thumbnail(after))
+        yield from write_repair_layers(self, outputs)
         yield from write_objects(self, outputs)
 
     def card(self, owner: Owner, files: list[Path]) -> Card | None:
@@ -156,7 +174,7 @@ class Repair(Result):
         ids = after.ids if isinstance(after, InstanceMask) else None
         return self.given.redrawn(after.mask, after.kb, ids)
 
-    def _write_mask(self, after: JudgedMask, outputs: Outputs) -> Path:
+    def _write_mask(self, after: JudgedMask, outputs: Outputs) -> list[Path]:
         """In the given mask's own form, if a file of labels can hold that or it says more."""
         own_form, place = self._redrawn(after), self.given.georeference
         if (
@@ -169,10 +187,8 @@ class Repair(Result):
             suffix = labels_suffix(after.kb, place)
         path = outputs.files[f"labels{suffix}"]
         if suffix in writable_suffixes(own_form):
-            write_stored(path, own_form)
-        else:
-            write_labels(path, after.mask, after.kb, place, void=after.void)
-        return path
+            return write_stored(path, own_form)
+        return write_labels(path, after.mask, after.kb, place, void=after.void)
 
     @cached_property
     def _study(self) -> Study | None:

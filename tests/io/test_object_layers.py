@@ -56,7 +56,7 @@ def test_one_layer_is_added_and_then_replaced_and_all_else_stays(save):
     assert "water" in column("objects", "label")
     add_layer("roads")
     with closing(sqlite3.connect(PROJECT)) as package, package:
-        package.execute("CREATE TABLE layer_styles AS SELECT 'objects' AS f_table_name")
+        package.execute("UPDATE layer_styles SET styleQML = 'mine'")
     Path("kb.yaml").write_text(KNOWLEDGE.replace("water", "lake"))
     save()
     assert "lake" in column("objects", "label")
@@ -64,7 +64,10 @@ def test_one_layer_is_added_and_then_replaced_and_all_else_stays(save):
     with rasterio.open(PROJECT) as raster:
         assert (raster.read(1) == 200).all()
     with closing(sqlite3.connect(PROJECT)) as package:
-        assert package.execute("SELECT * FROM layer_styles").fetchall() == [("objects",)]
+        mine, ours = package.execute("SELECT styleQML, useAsDefault FROM layer_styles")
+    assert mine == ("mine", 1)
+    assert "lake" in ours[0]
+    assert not ours[1]
     assert not earlier()
 
 

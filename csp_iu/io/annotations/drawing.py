@@ -146,13 +146,14 @@ def layer_drawing(layer: Layer, path: Path, grid: OnGrid | None) -> Drawing:
     assert grid is not None
     shapes = []
     with rasterio_session():
-        for feature, name in zip(placed(layer, grid, path), _names(layer, path), strict=True):
+        features, originals = placed(layer, grid, path)
+        for row, (feature, name) in enumerate(zip(features, _names(layer, path), strict=True)):
             # A map's polygons may well reach beyond this image.
             is_elsewhere = grid.georeference and feature.polygons and not meets(feature, size)
             if name and not is_elsewhere:
                 shape_id = as_id(feature.fields.get("id"), feature.number)
-                shapes.append(Shape(name, shape_id, _pixels(feature, size)))
-    return Drawing(size, smallest_on_top(shapes), "feature")
+                shapes.append(Shape(name, shape_id, _pixels(feature, size), row=row))
+    return Drawing(size, smallest_on_top(shapes), "feature", originals=originals)
 
 
 def _names(layer: Layer, path: Path) -> list[str]:

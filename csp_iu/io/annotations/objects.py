@@ -19,6 +19,7 @@ class DrawnObject(NamedTuple):
     label: int
     id: Id
     patches: list[Patch]
+    position: int  # of its first shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class LabelledShapes:
         for position, (shape, label, patch) in enumerate(shapes):
             if self._is_object(label) and patch.area:
                 key = position if shape.group is None else (label, shape.group)
-                objects.setdefault(key, DrawnObject(label, _id_of(shape), [])).patches.append(patch)
+                new = DrawnObject(label, _id_of(shape), [], position)
+                objects.setdefault(key, new).patches.append(patch)
         return list(objects.values())
 
     def ground(self) -> Ints:

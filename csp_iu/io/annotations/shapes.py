@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pycocotools import mask as coco_mask
 
 from csp_iu import limits
@@ -20,6 +21,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.images import read_image
 from csp_iu.io.pixels.alignment import FLAT, OnGrid
 from csp_iu.io.pixels.stored import UPRIGHT
+from csp_iu.io.vectors.originals import Originals
 from csp_iu.scene import Id
 
 Size = tuple[int, int]  # height, width
@@ -50,6 +52,7 @@ class Shape(NamedTuple):
     id: Id
     pixels: Patch
     group: Id | None = None
+    row: int = -1  # in its layer, if it is a feature of one
 
 
 class Drawing(NamedTuple):
@@ -63,10 +66,11 @@ class Drawing(NamedTuple):
     shapes: list[Shape]
     noun: str
     is_upright: bool = False
+    originals: Originals | None = None  # if the shapes are features of a layer
 
-    def painted(self, values: Iterable[int], blank: int) -> Ints:
+    def painted(self, values: Iterable[int], blank: int, dtype: DTypeLike = np.int16) -> Ints:
         """(H, W): the value of the topmost shape at each pixel, or else `blank`."""
-        canvas = np.full(self.size, blank, np.int16)
+        canvas = np.full(self.size, blank, dtype)
         for shape, value in zip(self.shapes, values, strict=True):
             canvas[shape.pixels.window][shape.pixels.inside] = value
         return canvas

@@ -17,6 +17,7 @@ from PIL import Image
 from csp_iu.errors import InputError
 from csp_iu.io.output import atomic_write
 from csp_iu.io.paths import holds_annotations, holds_polygons, reading, source_path
+from csp_iu.io.pixels.class_names import class_names_file, write_class_names
 from csp_iu.io.pixels.maps import map_driver, read_map, write_map
 from csp_iu.io.pixels.photos import from_picture, read_netpbm, read_picture, write_png
 from csp_iu.io.pixels.plain_arrays import (
@@ -97,8 +98,11 @@ def plain_array(source: PixelSource) -> NDArray[Any] | None:
     )
 
 
-def write_stored(path: str | PathLike[str], stored: Stored) -> None:
-    """Write a PNG, a TIFF (a GeoTIFF where there is a georeference), a `.npy` file or a volume."""
+def write_stored(path: str | PathLike[str], stored: Stored) -> list[Path]:
+    """Write a PNG, a TIFF (a GeoTIFF where there is a georeference), a `.npy` file or a volume.
+
+    Returns the files, since a map's class names take one of their own.
+    """
     suffix = Path(path).suffix.lower()
     if not Path(path).name.lower().endswith(allowed := writable_suffixes(stored)):
         raise InputError(f"these labels need a file that ends in {' or '.join(allowed)}", path)
@@ -113,6 +117,11 @@ def write_stored(path: str | PathLike[str], stored: Stored) -> None:
                 np.save(file, pixels[..., 0] if pixels.shape[2] == 1 else pixels)
         else:
             write_map(temporary, stored)
+    if not (stored.is_placed and stored.class_names):
+        return [Path(path)]
+    with atomic_write(names := class_names_file(Path(path))) as temporary:
+        write_class_names(temporary, stored.class_names)
+    return [Path(path), names]
 
 
 def writable_suffixes(stored: Stored) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError, MissingExtraError
 from csp_iu.geodesy import Georeference
 from csp_iu.io.paths import reading
+from csp_iu.io.pixels.class_names import read_class_names
 from csp_iu.io.pixels.sidecars import TIFF_START, VRT_START, header_of, sidecars, vrt_sources
 from csp_iu.io.pixels.stored import Stored, check_size, full_palette, levels_of
 from csp_iu.scene.raster import COLOURS
@@ -82,6 +83,7 @@ def read_map(path: Path, driver: str) -> Stored:
             georeference=_georeference(file, path),
             descriptions=_descriptions(file),
             metadata=_metadata(file),
+            class_names=read_class_names(path),
         )
         return _with_colours(stored, file)
 

@@ -42,6 +42,7 @@ class Stored:
     | is_stack | the channels are pages, which may be bands, slices or dates |
     | placement | how a volume lies in its file, and that file's form |
     | structures | what a legend in the file calls each value |
+    | class_names | the same for a map, in which they count only where labels state no value |
     | as_volume, as_plane | the other reading of three axes that may be slices or bands |
     """
 
@@ -61,6 +62,7 @@ class Stored:
     is_stack: bool = False
     placement: Placement | None = None
     structures: tuple[LegendEntry, ...] = ()
+    class_names: tuple[LegendEntry, ...] = ()
     as_volume: "Callable[[], Stored] | None" = None
     as_plane: "Stored | None" = None
 

@@ -22,12 +22,14 @@ _VOLUME_LABELS = (
     "labels.npy",
     "labels",
 )
-LABELS = ("labels.png", "labels.tif", *_VOLUME_LABELS)
+CLASS_NAMES, PARCELS = "labels.tif.aux.xml", "labels.gpkg"
+LABELS = ("labels.png", "labels.tif", CLASS_NAMES, PARCELS, *_VOLUME_LABELS)
 REGIONS, OVERLAY, CONFLICT = "regions.csv", "overlay.png", "conflict.png"
 REPORT, THUMBNAIL = "report.html", "thumbnail.jpg"
 CHANGES_TABLE, CHANGES_PICTURE = "changes.csv", "changes.png"
 VIOLATIONS, COMPARISON, EXPLANATION = "violations.png", "compare.png", "explain.png"
 VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL = "violations.html", "violations.jpg"
+CHANGE_LAYERS, VIOLATION_LAYERS = "changes.gpkg", "violations.gpkg"
 WITNESSES = "witnesses.png"
 # The index links to these.
 PAGES, THUMBNAILS = (REPORT, VIOLATIONS_PAGE), (THUMBNAIL, VIOLATIONS_THUMBNAIL)
@@ -40,9 +42,12 @@ _RECORDS = ("count.json", "evaluate.json", "parse.json", "parts.json")
 
 _OF_EACH_RANK = (*LABELS, REGIONS, OVERLAY)
 # `interpret` and `repair` both write labels, so their results for a stem displace each other.
-_BESIDE_LABELS = (*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL, CHANGES_TABLE, CHANGES_PICTURE)
+_BESIDE_LABELS = (
+    *(*_OF_EACH_RANK, CONFLICT, REPORT, THUMBNAIL),
+    *(CHANGES_TABLE, CHANGES_PICTURE, CHANGE_LAYERS),
+)
 _ALL = (
-    *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL),
+    *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL, VIOLATION_LAYERS),
     *(COMPARISON, EXPLANATION, WITNESSES),
     *(SOLUTION, LABELINGS, POSSIBLE, *SCORE_TABLES, *_RECORDS),
 )

@@ -19,7 +19,7 @@ from typing import Self
 
 from csp_iu.errors import InputError
 from csp_iu.io.runs.earlier import Move, attached_files, set_aside
-from csp_iu.io.runs.names import Outputs
+from csp_iu.io.runs.names import CLASS_NAMES, Outputs
 from csp_iu.io.runs.owner import Owner, resolved
 from csp_iu.io.runs.partials import remove
 from csp_iu.io.runs.register import Register, has_register, locked_register
@@ -164,14 +164,16 @@ def _plan(
     deletable = {name for name, digest in old.items() if own.get(name) == digest}
     same = {name for name, digest in old.items() if new.get(name) == digest}
     kept = old.keys() - deletable - same
-    if any(own.get(name) for name in kept):  # An edited file may need the others that it came with.
+    # An edited file may need the others that it came with. But a GIS adds statistics to a raster's
+    # class names whenever it shows it.
+    if any(own.get(name) for name in kept if not name.endswith(CLASS_NAMES)):
         kept |= own.keys() & old.keys()
     for other in displaced:
         whole = {name for name in register.files_of(other) if os.path.lexists(folder / name)}
         if not whole <= same:
             kept |= whole
     changing = kept | ({*old, *new} - same)
-    kept |= set(attached_files(folder, changing))
+    kept |= set(attached_files(folder, changing)) - deletable
     return _Plan(kept, deletable - new.keys() - kept, same - deletable - kept, displaced)
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -12,6 +12,12 @@ from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.io.tables import MAYBE_THOUSANDS, NUMBER
+
+if TYPE_CHECKING:
+    from csp_iu.io.vectors.originals import Originals
+
+# Marks an attribute whose own name means something else.
+ATTRIBUTE_PREFIX = "attribute_"
 
 _NULLS = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "<null>"}
 _BOOLEANS = {"true": 1.0, "false": 0.0}
@@ -52,6 +58,7 @@ class PolygonTable(NamedTuple):
     ids: NDArray[Any]
     attributes: Attributes
     without_pixels: Ints
+    originals: "Originals"  # those that lie on the image
 
 
 def _feature_names(headers: Iterable[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from csp_iu.errors import InputError
 from csp_iu.io.runs.earlier import Move, announce, free_place
 from csp_iu.io.runs.run import current_run, writing
+from csp_iu.io.vectors.styles import Style, store_style
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SECONDS_TO_WAIT = 5.0
@@ -32,15 +33,29 @@ def layer_names(path: Path) -> set[str]:
         return _layers(package)
 
 
-def sign(path: Path, layer: str, features: int) -> None:
+def finish_layer(path: Path, layer: str, features: int, style: Style | None) -> None:
+    """Make sure that GDAL wrote the whole of a layer, and store its style."""
+    with _connected(path) as package:
+        # GDAL reports a full disk only in its log.
+        if package.execute(f'SELECT count(*) FROM "{layer}"').fetchone() != (features,):
+            raise OSError("GDAL left features out; the temporary folder may be full")
+        if style is not None:
+            store_style(package, layer, style)
+
+
+def clear_dates(path: Path) -> None:
+    """Without the time of writing, a result that is saved again is seen to be the same."""
+    with _connected(path) as package:
+        package.execute("PRAGMA secure_delete = ON")  # The old text would linger in the file.
+        package.execute("UPDATE gpkg_contents SET last_change = '1970-01-01T00:00:00.000Z'")
+
+
+def sign(path: Path, layer: str) -> None:
     """Note in a layer's description whose work it is, and what it held when it was written.
 
     The note travels with the file, and edits to other layers leave it true.
     """
     with _connected(path) as package:
-        # GDAL reports a full disk only in its log.
-        if package.execute(f'SELECT count(*) FROM "{layer}"').fetchone() != (features,):
-            raise OSError("GDAL left features out; the temporary folder may be full")
         statement = "UPDATE gpkg_contents SET description = ? WHERE table_name = ?"
         package.execute(statement, (_signature(package, layer), layer))
 

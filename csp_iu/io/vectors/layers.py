@@ -2,13 +2,12 @@
 
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from csp_iu.arrays import Floats
 from csp_iu.errors import InputError, unknown
@@ -16,8 +15,10 @@ from csp_iu.io.json_files import read_json
 from csp_iu.io.paths import holding_file, member_name
 from csp_iu.io.pixels.maps import geo_library
 from csp_iu.io.tables import folded
+from csp_iu.io.vectors.cells import exact_cells
 
 WGS_84 = "EPSG:4326"
+HAS_HEIGHTS = 0x80000000  # GDAL's flag on a type in well-known binary
 
 _STARTS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
 _WKB_TYPES = {1: "Point", 2: "LineString", 3: "Polygon"}
@@ -40,6 +41,7 @@ class Feature(NamedTuple):
     other: str | None
     attributes: dict[str, Any]
     points: tuple[Point, ...] = ()
+    binary: bytes | None = None  # the geometry as GDAL read it
 
 
 class Layer(NamedTuple):
@@ -48,6 +50,8 @@ class Layer(NamedTuple):
     features: list[Feature]
     crs: str | None
     is_geojson: bool
+    types: Mapping[str, str] = {}  # NumPy's name for the type that each column declares
+    key: str = "fid"  # the name of the column that holds the features' numbers
 
 
 def read_layer(path: Path, *, with_points: bool = False) -> Layer:
@@ -157,24 +161,27 @@ def _read_with_gdal(file: Path, name: str | None, with_points: bool) -> Layer:
         raise InputError(f"{found}; name one, as in {file / names[0]}")
     if name is not None and name not in names:
         raise InputError(unknown(what, name, names), file)
+    return _read_named(file.absolute(), name or names[0])
+
+
+def _read_named(file: Path, name: str) -> Layer:
+    pyogrio = geo_library("pyogrio")
     about, numbers, shapes, columns = pyogrio.raw.read(
-        file.absolute(), layer=name or names[0], force_2d=True, return_fids=True
+        file, layer=name, return_fids=True, datetime_as_string=True
     )
-    headers = about["fields"].tolist()
-    rows = zip(numbers.tolist(), shapes, *map(_cells, columns), strict=True)
-    features = [
-        _feature(number, dict(zip(headers, row, strict=True)), _wkb_parts(BytesIO(wkb or b"")))
-        for number, wkb, *row in rows
+    types = dict(zip(about["fields"].tolist(), about["dtypes"].tolist(), strict=True))
+    cells = [
+        exact_cells(column, declared, file, name, header)
+        for column, (header, declared) in zip(columns, types.items(), strict=True)
     ]
+    features = []
+    for number, binary, *row in zip(numbers.tolist(), shapes, *cells, strict=True):
+        attributes, parts = dict(zip(types, row, strict=True)), _wkb_parts(BytesIO(binary or b""))
+        features.append(_feature(number, attributes, parts)._replace(binary=binary))
     # A GeoPackage must name a CRS, and so has stand-ins for none.
     crs = None if "Undefined " in (about["crs"] or "") else about["crs"]
-    return Layer(features, crs, is_geojson=False)
-
-
-def _cells(column: NDArray[Any]) -> list[Any]:
-    if column.dtype == np.float32:  # By way of text, so that 0.1 stays equal to 0.1.
-        column = column.astype(str).astype(np.float64)
-    return list(column.tolist())
+    key = pyogrio.read_info(file, layer=name)["fid_column"] or "fid"
+    return Layer(features, crs, is_geojson=False, types=types, key=key)
 
 
 def _wkb_parts(stream: BytesIO) -> Iterator[_Part]:
@@ -186,10 +193,13 @@ def _wkb_parts(stream: BytesIO) -> Iterator[_Part]:
     def integer() -> int:
         return int(struct.unpack(f"{order}I", stream.read(4))[0])
 
-    def points(count: int) -> Floats:
-        return np.frombuffer(stream.read(16 * count), f"{order}f8").reshape(-1, 2)
+    code = integer()
+    kind, axes = code & ~HAS_HEIGHTS, 3 if code & HAS_HEIGHTS else 2
 
-    if (kind := integer()) in _WKB_COLLECTIONS:
+    def points(count: int) -> Floats:
+        return np.frombuffer(stream.read(8 * axes * count), f"{order}f8").reshape(-1, axes)[:, :2]
+
+    if kind in _WKB_COLLECTIONS:
         for _ in range(integer()):
             yield from _wkb_parts(stream)
     elif (name := _WKB_TYPES.get(kind, "surface")) == "Polygon":

@@ -18,6 +18,7 @@ from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.tables import ID_HEADERS
 from csp_iu.io.vectors.attributes import Attributes, PolygonTable
 from csp_iu.io.vectors.layers import WGS_84, Feature, Layer, Polygon, read_layer
+from csp_iu.io.vectors.originals import Originals
 
 _QUPATH_FIELDS = {"objecttype", "object_type", "islocked"}
 
@@ -28,15 +29,19 @@ class _Reading(NamedTuple):
     """What the coordinates may mean: the points (n, 2) on the image, and what to tell the user."""
 
     points: Floats
+    crs: str | None = None  # the one that they are then in
     notice: str | None = None
     in_pixels: bool = False
 
 
-def placed(layer: Layer, grid: OnGrid, path: Path) -> list[Feature]:
-    """The features in columns and rows, by the first reading that puts one on the image."""
+def placed(layer: Layer, grid: OnGrid, path: Path) -> tuple[list[Feature], Originals]:
+    """The features in columns and rows, by the first reading that puts one on the image.
+
+    With them come the originals of all but those that lie elsewhere.
+    """
     rings = [ring for each in layer.features for polygon in each.polygons for ring in polygon]
     if not rings:
-        return layer.features
+        return layer.features, Originals.of(layer, layer.crs, range(len(layer.features)))
     ends = np.cumsum([len(ring) for ring in rings])
     for reading in _readings(np.concatenate(rings), layer, grid.georeference):
         if not np.isfinite(reading.points).all():
@@ -51,7 +56,8 @@ def placed(layer: Layer, grid: OnGrid, path: Path) -> list[Feature]:
         if any(meets(each, grid.shape) and area(each) >= least for each in features):
             if reading.notice:
                 _log.warning("%s: %s.", path, reading.notice)
-            return features
+            is_near = [not each.polygons or meets(each, grid.shape) for each in features]
+            return features, Originals.of(layer, reading.crs, np.flatnonzero(is_near).tolist())
     if grid.georeference is None:
         hint = "if they are in map coordinates, give a georeferenced image"
     else:
@@ -94,7 +100,7 @@ def _readings(points: Floats, layer: Layer, place: Georeference | None) -> Itera
             )
         if points[:, 1].mean() < 0:
             notice = "its y is negative, so it is taken as QGIS draws on a plain image"
-            yield _Reading(points * (1, -1), notice, in_pixels=True)
+            yield _Reading(points * (1, -1), notice=notice, in_pixels=True)
         else:
             yield _Reading(points, in_pixels=True)
     elif layer.crs is not None and place.crs is not None:
@@ -103,17 +109,17 @@ def _readings(points: Floats, layer: Layer, place: Georeference | None) -> Itera
                 f"these coordinates cannot be taken from {layer.crs} to the image's CRS; correct "
                 "the file's CRS, or clip it to the image"
             )
-        yield _Reading(moved)
+        yield _Reading(moved, layer.crs)
     elif any(_QUPATH_FIELDS & feature.fields.keys() for feature in layer.features):
         yield _Reading(points, in_pixels=True)
     else:
         if layer.is_geojson and place.crs is not None:
-            yield _Reading(on_image(points, WGS_84, place))
+            yield _Reading(on_image(points, WGS_84, place), WGS_84)
         notice = "without both CRSs, its coordinates are taken as the image's"
-        yield _Reading(on_image(points, place.crs, place), notice)
+        yield _Reading(on_image(points, place.crs, place), layer.crs or place.crs, notice)
         if layer.crs is None:
             notice = "it misses the image as a map, so its coordinates are taken as pixels"
-            yield _Reading(points, notice, in_pixels=True)
+            yield _Reading(points, notice=notice, in_pixels=True)
 
 
 def on_image(points: Floats, crs: str | None, place: Georeference) -> Floats:
@@ -134,7 +140,7 @@ def burn_polygons(path: Path, grid: OnGrid) -> tuple[Ints, PolygonTable]:
     for name, feature in zip(ids, layer.features, strict=True):
         if feature.other and not feature.polygons:
             raise InputError(f"feature {name} is a {feature.other}, not a polygon")
-    features = placed(layer, grid, path)
+    features, originals = placed(layer, grid, path)
     near = [index for index, each in enumerate(features) if meets(each, grid.shape)]
     near.sort(key=lambda index: -area(features[index]))
     owners = np.full(grid.shape, -1, np.int32)
@@ -147,7 +153,7 @@ def burn_polygons(path: Path, grid: OnGrid) -> tuple[Ints, PolygonTable]:
         message = "%s: %d polygon(s) get no pixel, and so no label; the first is %s."
         _log.warning(message, path, len(lost), ids[lost[0]])
     attributes = Attributes.from_rows([feature.attributes for feature in features])
-    return owners, PolygonTable(ids, attributes, lost.astype(np.int64))
+    return owners, PolygonTable(ids, attributes, lost.astype(np.int64), originals)
 
 
 def burn(features: Mapping[int, Feature], canvas: Ints, left: int = 0, top: int = 0) -> None:
