@@ -1,0 +1,9 @@
+import pytest
+
+pytest.importorskip("pyogrio")
+pytest.importorskip("shapely")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
