@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import isolated, show
-from csp_iu.problem.truth import paired
+from csp_iu.problem.pairs import paired
 from csp_iu.tasks.evaluate import evaluate
 from csp_iu.tasks.learn import learn
 

@@ -15,7 +15,8 @@ from csp_iu import load_knowledge
 from csp_iu.evidence.cascade import scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER
 from csp_iu.evidence.trained import read_weights, recipe_of
-from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, read_example
+from csp_iu.metrics import Agreement, region_confusion
+from csp_iu.problem.truth import read_example
 
 ENTRIES = [*((name, {}) for name in CLASSIFIERS), ("bayes", {"covariance": "full"})]
 
@@ -38,11 +39,12 @@ def measure(name, options, train, train_truth, test, test_truth):
     targets = train_truth.astype(np.float32)
     model = classifier.fit(train, targets, np.random.default_rng(0), **options)
     fitted = time.process_time()
-    counts = confusion_from(test_truth, classifier.predict(model, test).argmax(axis=1))
+    labels = classifier.predict(model, test).argmax(axis=1)
+    agreement = Agreement.of(region_confusion(test_truth, labels))
     return {
         "classifier": " ".join([name, *options.values()]),
-        "accuracy": 100 * accuracy(counts),
-        "IoU": 100 * mean_iou(counts),
+        "accuracy": 100 * agreement.accuracy,
+        "IoU": 100 * agreement.mean_iou,
         "fit s": fitted - start,
         "ms for 500 regions": 500_000 * (time.process_time() - fitted) / len(test),
         "kB": sum(array.nbytes for array in model.values()) / 1000,

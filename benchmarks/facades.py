@@ -7,33 +7,26 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 import csp_iu
 from benchmarks.harness import show
 
-WINDOW, LABELS = 0, 8
-
 
 def measured(folder, name):
-    right = labelled = both = either = ragged = seconds = 0
+    masks, ragged, seconds = [], 0, 0
     photos = sorted((folder / "images").iterdir())
     for photo in photos:
-        truth = np.asarray(Image.open(folder / "masks" / f"{photo.stem}.png"))
         start = time.perf_counter()
         mask = csp_iu.interpret(csp_iu.Scene.from_image(photo), name).label_map
         seconds += time.perf_counter() - start
         broken = csp_iu.check(mask, "facade-regular").violations
         ragged += sum("window has rectangularity" in each.rule.source.text for each in broken)
-        mask, truth = mask[truth < LABELS], truth[truth < LABELS]
-        right, labelled = right + (mask == truth).sum(), labelled + truth.size
-        both += ((mask == WINDOW) & (truth == WINDOW)).sum()
-        either += ((mask == WINDOW) | (truth == WINDOW)).sum()
+        masks.append(mask)
+    truth = [folder / "masks" / f"{photo.stem}.png" for photo in photos]
+    scored = csp_iu.score(masks, truth, name, distances=False)
     return {
         "": name,
-        "pixels right": f"{right / labelled:.2%}",
-        "IoU of windows": f"{both / either:.1%}",
+        "pixels right": f"{scored.accuracy:.2%}",
+        "IoU of windows": f"{scored.by_label['window']['iou']:.1%}",
         "ragged windows": ragged,
         "seconds each": seconds / len(photos),
     }

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio.features
-from PIL import Image
 
 import csp_iu
 from benchmarks.harness import best_time, show
@@ -46,20 +45,24 @@ SHAPE_RULES = [
 TIME_LIMIT = 10
 
 
+def accuracy(mask, truth, kb):
+    return csp_iu.score(mask, truth, kb, distances=False).accuracy
+
+
 def map_row(name, mask, truth, least, *more_rules):
     rules = [f"every object has area >= {least}", *more_rules]
     kb = csp_iu.add_rules(csp_iu.parse_knowledge(LAND_COVER), rules)
     seconds, result = best_time(lambda: csp_iu.repair(mask, kb, time_limit=TIME_LIMIT))
     sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, least, mask=mask > 0))
-    known = (mask > 0) & (truth > 0)
+    known = np.where(mask > 0, truth, 0)
     return {
         "map": name,
         "changed": f"{result.changed_pixels:,}",
-        "agrees": f"{(result.label_map == truth)[known].mean():.1%}",
+        "agrees": f"{accuracy(result.label_map, known, kb):.1%}",
         "violations left": len(result.violations),
         "seconds": seconds,
         "sieve: changed": f"{(sieved != mask).sum():,}",
-        "sieve: agrees": f"{(sieved == truth)[known].mean():.1%}",
+        "sieve: agrees": f"{accuracy(sieved, known, kb):.1%}",
         "sieve: violations left": len(csp_iu.check(sieved, kb).violations),
         "sieve: seconds": sieve_seconds,
     }
@@ -69,10 +72,9 @@ def streets_row(folder):
     kb, seconds, accuracies = csp_iu.load_knowledge(folder / "rules.yaml"), [], []
     for path in sorted((folder / "predicted").iterdir()):
         result = csp_iu.repair(path, kb, time_limit=TIME_LIMIT)
-        given, truth = (np.array(Image.open(each)) for each in (path, folder / "truth" / path.name))
-        known = ~np.isin(truth, kb.ignore)
+        truth = folder / "truth" / path.name
         seconds.append(result.seconds)
-        accuracies.append([(each == truth)[known].mean() for each in (given, result.label_map)])
+        accuracies.append([accuracy(each, truth, kb) for each in (path, result.label_map)])
     before, after = np.mean(accuracies, axis=0)
     return {
         "masks": len(seconds),

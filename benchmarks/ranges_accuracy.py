@@ -6,18 +6,8 @@ python -m benchmarks.ranges_accuracy DATA [--set test] [--knowledge outdoor-rang
 import argparse
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-from sklearn.metrics import confusion_matrix
-
 import csp_iu
 from benchmarks.harness import show
-
-
-def confusion(truth, labels, graph, kb):
-    """Pixels by true label (rows) and given label. Unlabelled pixels are left out."""
-    values = np.array([label.value for label in kb.labels])
-    return confusion_matrix(truth.ravel(), graph.paint(values[labels]).ravel(), labels=values)
 
 
 def main():
@@ -30,19 +20,16 @@ def main():
     kb = csp_iu.load_knowledge(arguments.knowledge)
 
     photos = sorted((folder / "images").iterdir())
-    counts, proved = {"looks alone": 0, "with rules": 0}, 0
-    for photo in photos:
-        truth = np.asarray(Image.open(folder / "masks" / f"{photo.stem}.png"))
-        result = csp_iu.interpret(csp_iu.Scene.from_image(photo), kb)
-        proved += result.status == csp_iu.Status.OPTIMAL
-        for method, labels in zip(counts, (result.plan, result.labels), strict=True):
-            counts[method] += confusion(truth, labels, result.problem.graph, kb)
+    masks = [folder / "masks" / f"{photo.stem}.png" for photo in photos]
+    evaluation = csp_iu.evaluate(photos, masks, kb)
+    proved = evaluation.methods["optimal"].statuses["optimal"]
 
     rows = []
-    for method, pixels in counts.items():
-        recalls = zip(kb.label_names, pixels.diagonal() / pixels.sum(axis=1), strict=True)
-        shares = {"all": pixels.trace() / pixels.sum(), **dict(recalls)}
-        rows.append({"": method} | {name: f"{share:.1%}" for name, share in shares.items()})
+    for title, method in (("looks alone", "evidence"), ("with rules", "optimal")):
+        agreement = evaluation.methods[method].agreement
+        recalls = zip(kb.label_names, agreement.producers_accuracy, strict=True)
+        shares = {"all": agreement.accuracy, **dict(recalls)}
+        rows.append({"": title} | {name: f"{share:.1%}" for name, share in shares.items()})
     show(f"Pixels right in {len(photos)} photos, of which {proved} are proved optimal", rows)
 
 

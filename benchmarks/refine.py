@@ -13,7 +13,7 @@ from harness import show
 
 from csp_iu import Scene, interpret, load_knowledge
 from csp_iu.io.masks import read_mask
-from csp_iu.problem.truth import confusion_from, truth_histogram
+from csp_iu.metrics import correct_pixels, truth_histogram
 
 
 def measure(pair, kb, refine):
@@ -22,7 +22,7 @@ def measure(pair, kb, refine):
     result = interpret(Scene.from_image(pair[0]), kb, refine=refine)
     seconds, graph = time.process_time() - start, result.problem.graph
     truth = truth_histogram(graph, read_mask(pair[1], kb).labels, len(kb.labels))
-    right = 0 if result.labels is None else confusion_from(truth, result.labels).trace()
+    right = 0 if result.labels is None else correct_pixels(truth, result.labels)
     return right, truth.max(axis=1).sum(), truth.sum(), len(graph), seconds
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from csp_iu.metrics import truth_histogram
 from csp_iu.scene import SEGMENTERS, Raster, RegionGraph, segment, similarity
 
 UNLABELLED = 255
@@ -17,10 +18,8 @@ UNLABELLED = 255
 
 def best_pixels(graph, truth):
     """The pixels that are right when each region takes its commonest true label."""
-    labelled = truth != UNLABELLED
-    votes = np.zeros((len(graph), truth[labelled].max() + 1), int)
-    np.add.at(votes, (graph.region_map[labelled], truth[labelled]), 1)
-    return votes.max(axis=1).sum()
+    labels = np.where(truth == UNLABELLED, -1, truth.astype(np.int64))
+    return truth_histogram(graph, labels, labels.max() + 1).max(axis=1).sum()
 
 
 def measure(choice, photos):

@@ -18,6 +18,8 @@ from skimage.measure import label as components
 
 import csp_iu
 from benchmarks.harness import best_time, show
+from csp_iu.geometry import Grid
+from csp_iu.metrics import Agreement, cross_table, surface_distances
 
 LEVELS = [f"level{number}" for number in range(1, 25)]
 SPINE = {
@@ -62,19 +64,11 @@ def largest_kept(volume, values=None):
 
 def dice_and_hausdorff(volume, truth, spacing, values):
     """The means over some labels. One that is missing counts as far as the volume is wide."""
-    figures = []
-    for value in values:
-        one, other = volume == value, truth == value
-        if not one.any():
-            figures.append((0, np.linalg.norm(truth.shape * spacing)))
-            continue
-        (box,) = ndimage.find_objects((one | other).view(np.uint8))
-        one, other = one[box], other[box]
-        surfaces = [each & ~ndimage.binary_erosion(each) for each in (one, other)]
-        away = [ndimage.distance_transform_edt(~each, spacing) for each in surfaces]
-        distance = max(np.percentile(away[side][surfaces[1 - side]], 95) for side in (0, 1))
-        figures.append((2 * (one & other).sum() / (one.sum() + other.sum()), distance))
-    return np.mean(figures, axis=0)
+    grid, count = Grid.of(truth.shape, spacing=(spacing / 1000).tolist()), 256
+    dice = Agreement.of(cross_table(truth, volume, count, grid).pixels[:-1, :-1]).f1
+    distances = surface_distances(truth, volume, count, grid, background=0).hausdorff_95
+    width = np.linalg.norm(truth.shape * spacing)
+    return dice[values].mean(), distances[values].clip(max=width).mean()
 
 
 def compared(name, given, truth, spacing, kb, values):

@@ -12,6 +12,7 @@ from .language import parse_knowledge as parse_knowledge
 from .network import Network as Network
 from .problem.scene import Scene as Scene
 from .solvers.solution import Status as Status
+from .tasks.assessment import Assessment as Assessment
 from .tasks.audit import audit as audit
 from .tasks.audit import save_baseline as save_baseline
 from .tasks.check import Check as Check
@@ -42,6 +43,7 @@ from .tasks.parts import find_parts as find_parts
 from .tasks.repair import Repair as Repair
 from .tasks.repair import repair as repair
 from .tasks.results import Result as Result
+from .tasks.score import score as score
 from .tasks.solve import Solution as Solution
 from .tasks.solve import solve as solve
 from .tasks.verify import Verification as Verification

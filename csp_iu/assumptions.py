@@ -31,6 +31,7 @@ class Assumptions:
     segments_are: str | None = None
     spacing: tuple[float, ...] | None = None  # in millimetres
     orientation: str | None = None
+    class_field: str | None = None
 
     def __post_init__(self) -> None:
         if self.orientation is not None:
@@ -84,25 +85,30 @@ def assuming(
     segments_are: str | None = None,
     spacing: str | Iterable[float] | None = None,
     orientation: str | None = None,
+    class_field: str | None = None,
 ) -> Iterator[None]:
     """Settle how the files that are read in this block are understood.
 
-    `crs` is that of maps which state none. `exif` is `apply` if masks were made on a rotated photo
-    as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a mask's
-    `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`. `segments_are` is `whole` for
-    a region for each id, or `pieces` for one for each connected piece.
+    `crs` is that of maps and points which state none. `exif` is `apply` if masks were made on a
+    rotated photo as a viewer shows it, or `ignore` if on its stored pixels. `palette` is whether a
+    mask's `indices` or `colours` count. `scores_are` takes `SCORE_KINDS`. `segments_are` is `whole`
+    for a region for each id, or `pieces` for one for each connected piece.
 
-    The last two are for volumes that state none, or only a library's default. `spacing` is along
+    The next two are for volumes that state none, or only a library's default. `spacing` is along
     x, y and z, in millimetres or as text such as `0.26,0.26,0.29 um`. `orientation` is the sides
     that they run towards, as `RAS`.
+
+    `class_field` is the field or column that holds the labels of polygons or points.
     """
     require_type("crs", crs, str | None, "text, such as 'EPSG:32633'")
     require_type("scores_are", scores_are, Iterable, "a kind of scores, or a list of them")
     kinds = (scores_are,) if isinstance(scores_are, str) else tuple(map(str, scores_are))
     require_type("orientation", orientation, str | None, "three letters, such as 'RAS'")
+    require_type("class_field", class_field, str | None, "the name of a field")
     steps = None if spacing is None else _millimetres(spacing)
     letters = orientation and orientation.strip().upper()
-    token = _current.set(Assumptions(crs, exif, palette, kinds, segments_are, steps, letters))
+    given = Assumptions(crs, exif, palette, kinds, segments_are, steps, letters, class_field)
+    token = _current.set(given)
     try:
         yield
     finally:

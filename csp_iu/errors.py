@@ -39,7 +39,7 @@ class NoPixelsError(InputError):
 
 
 class ElsewhereError(InputError):
-    """Polygons or points all miss the image that they were given for."""
+    """Polygons all miss the image that they were given for."""
 
 
 class MissingExtraError(CspIuError, ImportError):

@@ -57,11 +57,11 @@ Evidence = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object for each input.")]
 
 
-_OF_ANY_FILE = ("crs", "exif", "palette", "spacing", "orientation")
+_OF_ANY_FILE = ("crs", "exif", "palette", "spacing", "orientation", "class_field")
 _ASSUMPTIONS = {
     "crs": Annotated[
         str | None,
-        typer.Option(metavar="CODE", help="The CRS of maps that state none, such as EPSG:32633."),
+        typer.Option(metavar="CODE", help="The CRS of files that state none, such as EPSG:32633."),
     ],
     "exif": Annotated[
         str | None,
@@ -81,6 +81,10 @@ _ASSUMPTIONS = {
     "orientation": Annotated[
         str | None,
         typer.Option(metavar="RAS", help="Where x, y and z point, in volumes that do not say."),
+    ],
+    "class_field": Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The field that holds the labels of polygons or points."),
     ],
     "scores_are": Annotated[
         list[str] | None, typer.Option(metavar="KIND", help=f"{', '.join(SCORE_KINDS)}. Repeat it.")

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Lines = Iterator[Line]
 
+MOST_LABELS_IN_A_MATRIX = 20  # More columns would not fit a terminal.
+
 _STYLES = {
     **dict.fromkeys(("optimal", "consistent", "valid", "accepted"), "bold green"),
     **dict.fromkeys(("infeasible", "inconsistent", "invalid", "rejected", "error"), "bold red"),

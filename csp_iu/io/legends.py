@@ -15,6 +15,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.file_legends import listed_values, values_by_name
 from csp_iu.io.pixels.stored import Stored, colour_codes, first_pixel
 from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.language.label_tables import BACKGROUND
 from csp_iu.scene.runs import painted, run_starts
 
 IGNORED = -1
@@ -60,6 +61,12 @@ class Legend:
 
 def _greys(values: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(value * _GREY for value in values if 0 <= value <= 255)
+
+
+def background_of(kb: KnowledgeBase) -> int:
+    """The position of the label named `background`, or else no label's."""
+    names = [name.casefold() for name in kb.label_names]
+    return names.index(BACKGROUND) if BACKGROUND in names else IGNORED
 
 
 def value_legend(kb: KnowledgeBase) -> Legend:

@@ -108,9 +108,9 @@ def near_label(name: str, kb: KnowledgeBase) -> int | None:
     """A label that this name holds, abbreviates or misspells."""
     if _NO_NAME.fullmatch(name) or _VALUE_AS_NAME.fullmatch(folded(name)):
         return None
-    words = _words(name)
+    words = header_words(name)
     for position, label in enumerate(kb.labels):
-        own = _words(label.name)
+        own = header_words(label.name)
         if set(own) <= set(words) or get_close_matches(
             "".join(own), ["".join(words), *words], 1, _NEARLY
         ):
@@ -130,7 +130,8 @@ def numbered_otherwise(names: Sequence[str], kb: KnowledgeBase) -> bool:
     return numbers != (values if set(numbers) == set(values) else sorted(numbers))
 
 
-def _words(name: str) -> list[str]:
+def header_words(name: str) -> list[str]:
+    """The words of a name in lower case, however they are joined."""
     return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 

@@ -23,6 +23,7 @@ from csp_iu.evidence.descriptors.texture import patch_grids
 from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.trained import Recipe, fit_options
 from csp_iu.learning.training_set import Example, Examples, augmented, spread_over
+from csp_iu.metrics import region_accuracy
 
 FOLDS = 4
 
@@ -116,8 +117,7 @@ class Trainer:
 
     def _accuracy(self, probabilities: list[Singles]) -> float:
         targets = np.concatenate([view.targets for view in self._originals], dtype=np.float64)
-        chosen = np.concatenate(probabilities).argmax(axis=1)
-        return float(targets[np.arange(len(chosen)), chosen].sum() / targets.sum())
+        return region_accuracy(targets, np.concatenate(probabilities).argmax(axis=1))
 
     def _copies(self, canvas: Canvas) -> int:
         if self._recipe.copies is not None:
@@ -209,8 +209,7 @@ def _select_columns(
         # One seed for all subsets, so that chance does not rank them.
         model = classifier.fit(samples[:, chosen], targets, np.random.default_rng(0), **options)
         labels = classifier.predict(model, unseen[:, chosen]).argmax(axis=1)
-        accuracy = truth[np.arange(len(labels)), labels].sum() / truth.sum()
-        return float(accuracy - _PRICE_OF_ALL * chosen.mean())
+        return float(region_accuracy(truth, labels) - _PRICE_OF_ALL * chosen.mean())
 
     size, generations = recipe.select.population, recipe.select.generations
     return np.flatnonzero(evolve(fitness, samples.shape[1], size, generations, random))

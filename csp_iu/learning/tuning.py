@@ -17,6 +17,7 @@ from csp_iu.evidence import Evidence
 from csp_iu.grounding import Model, ground
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, Rule
+from csp_iu.metrics import correct_pixels
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
 
@@ -72,7 +73,7 @@ class ValidationScene:
 
     def correct_pixels(self, labels: Ints | None) -> int:
         """How many pixels a labelling gets right."""
-        return 0 if labels is None else int(self.truth[np.arange(len(labels)), labels].sum())
+        return 0 if labels is None else int(correct_pixels(self.truth, labels))
 
 
 def labelled_pixels(scenes: Sequence[ValidationScene]) -> int:

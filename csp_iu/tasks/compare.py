@@ -9,16 +9,16 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError, require_type
 from csp_iu.geometry import PlanarError
-from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
-from csp_iu.io.pixels.alignment import Footprint, require_same_grid
+from csp_iu.io.pixels.alignment import Footprint
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import COMPARISON, Outputs
 from csp_iu.language import KnowledgeSource
+from csp_iu.metrics import Agreement, region_confusion, truth_histogram
 from csp_iu.problem import Problem, Scene, prepare, scene_owner
 from csp_iu.problem.approximating import METHODS, check_methods, context_options
 from csp_iu.problem.mending import mended
-from csp_iu.problem.truth import accuracy, confusion_from, mean_iou, truth_histogram
+from csp_iu.problem.truth import read_truth, true_labels
 from csp_iu.report.pictures import save_picture
 from csp_iu.report.sheets import side_by_side
 from csp_iu.solvers.solution import Status
@@ -134,9 +134,7 @@ def _read_truth(truth: PixelSource, problem: Problem) -> Ints:
     grid = problem.scene.footprint or Footprint(
         shape, problem.context.georeference, placement=problem.graph.geometry.placement
     )
-    mask = read_mask(truth, problem.kb, grid=grid)
-    require_same_grid(grid, mask, "the scene", "the truth", source_path(truth))
-    return mask.labels
+    return true_labels(read_truth(truth, problem.kb, grid), grid, "the scene")
 
 
 def _run(
@@ -169,6 +167,6 @@ def _row(result: Interpretation, optimum: Ints | None, histogram: Ints | None) -
     if optimum is not None and len(graph := result.problem.graph):
         row = row._replace(agreement=float(graph.area[labels == optimum].sum() / graph.total_area))
     if histogram is not None:
-        counts = confusion_from(histogram, labels)
-        row = row._replace(accuracy=accuracy(counts), mean_iou=mean_iou(counts))
+        agreement = Agreement.of(region_confusion(histogram, labels))
+        row = row._replace(accuracy=agreement.accuracy, mean_iou=agreement.mean_iou)
     return row

@@ -1,5 +1,6 @@
 """How well a knowledge base labels images, and how much each of its parts adds."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,14 +18,19 @@ from csp_iu.io.paths import source_path
 from csp_iu.io.runs.owner import owner_of
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
+from csp_iu.metrics import Agreement, region_confusion
 from csp_iu.problem import Problem, Scene, prepare_regions
-from csp_iu.problem.truth import Sources, confusion_from, mean_iou, paired, read_example
+from csp_iu.problem.looks import has_looks
+from csp_iu.problem.pairs import Sources, is_same_file, listed, paired
+from csp_iu.problem.truth import is_finished_mask, read_example
 from csp_iu.tasks.interpret import label_problem
 from csp_iu.tasks.interpretation import Interpretation
 from csp_iu.tasks.results import Exit, Record, Result
 
 # `smoothing` and `rules` are the optimum with that part alone added to the evidence.
 METHODS = ("evidence", "smoothing", "rules", "relaxation", "optimal")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -41,15 +47,16 @@ class Score:
     is_final: bool = True  # no search was cut short
 
     @property
+    def agreement(self) -> Agreement:
+        return Agreement.of(self.confusion, self.missed)
+
+    @property
     def accuracy(self) -> float:
-        return sum(self.right) / int(self.confusion.sum() + self.missed.sum())
+        return self.agreement.accuracy
 
     @property
     def mean_iou(self) -> float:
-        # The missed pixels go to an extra label, which takes no part in the mean.
-        padded = np.pad(np.column_stack([self.confusion, self.missed]), [(0, 1), (0, 0)])
-        present = np.count_nonzero((padded.sum(axis=0) + padded.sum(axis=1))[:-1])
-        return mean_iou(padded) * float((present + self.missed.any()) / present)
+        return self.agreement.mean_iou
 
     def add(self, result: Interpretation, truth: Ints, context: RuleContext) -> None:
         self.statuses[result.status.value] += 1
@@ -59,7 +66,7 @@ class Score:
             self.missed += truth.sum(axis=0)
             self.right.append(0)
             return
-        confusion = confusion_from(truth, result.labels)
+        confusion = region_confusion(truth, result.labels)
         self.confusion += confusion
         self.right.append(int(confusion.trace()))
         places: Counter[str] = Counter()
@@ -134,7 +141,9 @@ def evaluate(
 
     `segments` are the regions, in place of the segmenter's.
     """
-    kb, pairs = load_knowledge(kb), paired(images, masks, segments)
+    kb = load_knowledge(kb)
+    _require_images(images, masks, kb)
+    pairs = paired(images, masks, segments)
     owner = owner_of("evaluate", "images", [kb], source_path(images), *chain.from_iterable(pairs))
     count = len(kb.labels)
     methods = {
@@ -159,6 +168,16 @@ def evaluate(
     if not labelled:
         raise InputError("the masks label no pixel; check the labels' values and `ignore`")
     return Evaluation(kb.label_names, methods, attainable / labelled, owner=owner)
+
+
+def _require_images(images: Sources, masks: Sources, kb: KnowledgeBase) -> None:
+    """Masks may serve as images on purpose, but only where there is evidence to read them by."""
+    if not any(is_finished_mask(first, kb) for first in listed(images)[:1]):
+        return
+    advice = "`evaluate` labels images afresh; to measure finished masks, use `csp-iu score`"
+    if is_same_file(images, masks) or not (has_looks(kb) or kb.evidence):
+        raise InputError(f"this holds labels, and is no image. {advice}", source_path(images))
+    _log.warning("%s seems to hold labels. %s.", source_path(images) or "The first image", advice)
 
 
 def _results(problem: Problem, time_limit: float | None) -> Iterator[Interpretation]:

@@ -22,7 +22,8 @@ from csp_iu.language import KnowledgeBase, KnowledgeSource, Method, load_knowled
 from csp_iu.language.writing import Draft, knowledge_text, require_every_rule, without_learned
 from csp_iu.learning import Statistics, learn_from, suits_pixels
 from csp_iu.learning.training import FOLDS
-from csp_iu.problem.truth import Sources, paired, read_example
+from csp_iu.problem.pairs import Sources, paired
+from csp_iu.problem.truth import read_example
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
 from csp_iu.verification import examine
 

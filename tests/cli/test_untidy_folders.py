@@ -11,6 +11,7 @@ from PIL import Image
 from csp_iu import load_knowledge
 
 MASK = np.uint8([[0] * 20] * 10 + [[1] * 20] * 10)
+PHOTO = 30 + 90 * MASK
 
 
 @pytest.fixture
@@ -30,11 +31,12 @@ def test_an_input_with_no_partner_spoils_no_other(run):
     refused, checked = run("check", "masks", "--image", "photos").records
     assert "no file here has the stem of a.png" in refused["error"]
     assert checked["status"] == "valid"
-    assert "stem of a.png" in run("evaluate", "masks", "photos").err
+    save("photos/b.png", "photos/c.png", pixels=PHOTO)
+    assert "stem of c.png" in run("evaluate", "photos", "masks").err
 
 
 def test_a_yolo_set_may_have_images_with_no_file(run):
-    save("images/a.png", "images/empty.png")
+    save("images/a.png", "images/empty.png", pixels=PHOTO)
     Path("labels").mkdir()
     Path("labels/a.txt").write_text("0 0.5 0.75 1.0 0.5")
     result = run("evaluate", "images", "labels")
@@ -44,9 +46,9 @@ def test_a_yolo_set_may_have_images_with_no_file(run):
 
 def test_a_pattern_chooses_among_kinds_of_mask(run):
     for scene in ("t_01", "t_02"):
-        save(f"images/{scene}_leftImg8bit.png", f"gt/{scene}_gtFine_labelIds.png")
+        save(f"images/{scene}_leftImg8bit.png", f"both/{scene}.png", pixels=PHOTO)
         save(f"gt/{scene}_gtFine_color.png", pixels=MASK + 7)
-        save(f"both/{scene}.png", f"both/{scene}_mask.png")
+        save(f"gt/{scene}_gtFine_labelIds.png", f"both/{scene}_mask.png")
     assert "'gt/*labelIds.png'" in run("evaluate", "images", "gt").err
     assert run("evaluate", "images", "gt/*labelIds.png").records[0]["images"] == 2
     assert run("evaluate", "both", "both/*_mask.png").records[0]["images"] == 2

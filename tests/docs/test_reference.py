@@ -21,6 +21,7 @@ SHARED = {
     "--palette",
     "--spacing",
     "--orientation",
+    "--class-field",
     "--scores-are",
     "--segments-are",
 }

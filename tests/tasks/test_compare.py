@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from csp_iu import InputError, Scene, parse_knowledge
+from csp_iu.metrics import Agreement, region_confusion, truth_histogram
 from csp_iu.problem.approximating import METHODS
-from csp_iu.problem.truth import accuracy, confusion, mean_iou
 from csp_iu.scene import RegionGraph
 from csp_iu.tasks.compare import compare
 
@@ -23,12 +23,14 @@ TRUTH = np.array([[0, 0, 1, 255]], np.uint8)
 
 def test_accuracy_counts_labelled_pixels():
     graph = RegionGraph.from_segments([[0, 0, 0, 1, 1, 2]], valid=[[True] * 5 + [False]])
-    counts = confusion(graph, np.array([0, 1]), np.array([[0, 0, 1, 1, -1, 0]]), 3)
+    counts = region_confusion(
+        truth_histogram(graph, np.array([[0, 0, 1, 1, -1, 0]]), 3), np.array([0, 1])
+    )
     assert counts.tolist() == [[2, 0, 0], [1, 1, 0], [0, 0, 0]]
-    assert accuracy(counts) == 0.75
-    assert mean_iou(counts) == pytest.approx((2 / 3 + 1 / 2) / 2)
-    assert math.isnan(accuracy(0 * counts))
-    assert math.isnan(mean_iou(0 * counts))
+    assert Agreement.of(counts).accuracy == 0.75
+    assert Agreement.of(counts).mean_iou == pytest.approx((2 / 3 + 1 / 2) / 2)
+    assert math.isnan(Agreement.of(0 * counts).accuracy)
+    assert math.isnan(Agreement.of(0 * counts).mean_iou)
 
 
 def test_the_figures():

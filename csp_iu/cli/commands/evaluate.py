@@ -7,14 +7,13 @@ import typer
 
 import csp_iu
 from csp_iu.cli import options, terminal
-from csp_iu.cli.phrases import Lines, counted, table
+from csp_iu.cli.phrases import MOST_LABELS_IN_A_MATRIX, Lines, counted, table
 from csp_iu.cli.running import finish
 
 if TYPE_CHECKING:
     from csp_iu.tasks.evaluate import Evaluation
 
 _TITLES = {"evidence": "evidence alone", "smoothing": "with smoothing", "rules": "with rules"}
-_MOST_LABELS_SHOWN = 20
 
 
 def command(
@@ -52,7 +51,7 @@ def _show(evaluation: "Evaluation") -> Lines:
             for name, score in evaluation.methods.items()
         ),
     )
-    if len(labels) <= _MOST_LABELS_SHOWN:
+    if len(labels) <= MOST_LABELS_IN_A_MATRIX:
         yield "\nWhat the optimum made of each true label, in per cent"
         rows = zip(labels, optimum.confusion.tolist(), strict=True)
         yield from table(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from csp_iu.errors import InputError, unknown
+from csp_iu.io.annotations.classes import Classes
 from csp_iu.io.annotations.coco import Coco, is_coco
 from csp_iu.io.annotations.labelme import is_labelme, labelme_drawing
 from csp_iu.io.annotations.objects import LabelledShapes
@@ -28,19 +29,16 @@ from csp_iu.io.annotations.shapes import (
 )
 from csp_iu.io.annotations.yolo import yolo_drawing
 from csp_iu.io.json_files import read_json
+from csp_iu.io.legends import IGNORED
 from csp_iu.io.paths import holding_file, member_name, reading
 from csp_iu.io.pixels.alignment import OnGrid
 from csp_iu.io.pixels.maps import rasterio_session
 from csp_iu.io.pixels.stored import UPRIGHT
-from csp_iu.io.tables import folded
 from csp_iu.io.vectors.layers import Feature, Layer, geojson_layer, is_geojson, read_layer
 from csp_iu.io.vectors.placing import burn, meets, outline_points, placed
 from csp_iu.language.knowledge import KnowledgeBase
 
-_NO_LABEL = -1
 _FILES_KEPT = 4
-
-_LABEL_FIELDS = ("classification", "label", "class", "class_name", "classname", "category", "name")
 
 _log = logging.getLogger(__name__)
 
@@ -68,14 +66,14 @@ def draw_annotations(
     path: Path, kb: KnowledgeBase, sparse: bool, grid: OnGrid | None
 ) -> tuple[LabelledShapes, int | None]:
     """One mask's shapes with their labels, and its EXIF orientation."""
-    legend = _legend(kb)
+    classes = Classes(kb)
     with reading(path):
         drawing = read_drawing(path, kb, grid)
-        labels = [_label_of(shape.label, legend, kb) for shape in drawing.shapes]
+        labels = [classes.label_of(shape.label) for shape in drawing.shapes]
     if lost := [shape for shape in drawing.shapes if not shape.pixels.area]:
         message = "%s: %d shape(s) hold no pixel; the first is %s %s ('%s')."
         _log.warning(message, path, len(lost), drawing.noun, lost[0].id, lost[0].label)
-    blank = _NO_LABEL if sparse else legend["_background_"]
+    blank = IGNORED if sparse else classes.background
     return LabelledShapes(drawing, labels, blank, kb), None if drawing.is_upright else UPRIGHT
 
 
@@ -84,19 +82,25 @@ def read_drawing(path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
     file = holding_file(path)
     if file.suffix.lower() == ".txt":
         return yolo_drawing(file, kb, grid)
-    if file.suffix.lower() != ".json":
-        return layer_drawing(read_layer(path), path, grid)
+    if (layer := annotation_layer(path)) is not None:
+        return layer_drawing(layer, path, kb, grid)
     content = _read(file)
     if isinstance(content, Coco):
         return content.drawing(_image_name(content, path, file), grid)
     if is_labelme(content):
         return labelme_drawing(content, file, grid)
-    if is_geojson(content):
-        return layer_drawing(geojson_layer(content), path, grid)
     raise InputError(
         "this is neither LabelMe, which has `shapes`, nor COCO, which has `images` and "
         "`annotations`, nor GeoJSON; export the annotations as one of these"
     )
+
+
+def annotation_layer(path: Path) -> Layer | None:
+    """The features of a file that holds annotations, unless it is in a format with none."""
+    file = holding_file(path)
+    if file.suffix.lower() == ".json":
+        return geojson_layer(content) if is_geojson(content := _read(file)) else None
+    return None if file.suffix.lower() == ".txt" else read_layer(path, with_points=True)
 
 
 def _read(file: Path) -> Any:
@@ -123,63 +127,22 @@ def _image_name(coco: Coco, path: Path, file: Path) -> str:
     return name
 
 
-def _legend(kb: KnowledgeBase) -> dict[str, int]:
-    """Label positions by folded name, and by stated value for files that number their classes."""
-    names = {folded(name): position for position, name in enumerate(kb.label_names)}
-    stating = [(at, label) for at, label in enumerate(kb.labels) if label.states_value]
-    values = {str(value): at for at, label in stating for value in label.values}
-    # These are LabelMe's own names, and QuPath's.
-    own = {"_background_": names.get("background", _NO_LABEL)}
-    return own | dict.fromkeys(("__ignore__", "ignore*"), _NO_LABEL) | values | names
-
-
-def _label_of(name: str, legend: dict[str, int], kb: KnowledgeBase) -> int:
-    if name in kb.label_names:
-        return kb.label_index(name)
-    if folded(name) not in legend:
-        raise InputError(unknown("label", name, kb.label_names))
-    return legend[folded(name)]
-
-
-def layer_drawing(layer: Layer, path: Path, grid: OnGrid | None) -> Drawing:
+def layer_drawing(layer: Layer, path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
     size = image_size(None, None, grid)
     assert grid is not None
+    if layer.is_of_points:
+        raise InputError("this holds points, which serve only as the truth; a mask needs polygons")
     shapes = []
     with rasterio_session():
         features, originals = placed(layer, grid, path)
-        for row, (feature, name) in enumerate(zip(features, _names(layer, path), strict=True)):
+        names = Classes(kb).of_features(features, path)
+        for row, (feature, name) in enumerate(zip(features, names, strict=True)):
             # A map's polygons may well reach beyond this image.
             is_elsewhere = grid.georeference and feature.polygons and not meets(feature, size)
             if name and not is_elsewhere:
                 shape_id = as_id(feature.fields.get("id"), feature.number)
                 shapes.append(Shape(name, shape_id, _pixels(feature, size), row=row))
     return Drawing(size, smallest_on_top(shapes), "feature", originals=originals)
-
-
-def _names(layer: Layer, path: Path) -> list[str]:
-    """Each feature's label, from the first field that any has filled in."""
-    for field in _LABEL_FIELDS:
-        names = [_name(feature.fields.get(field)) for feature in layer.features]
-        if any(names):
-            if unnamed := names.count(""):
-                first = layer.features[names.index("")].number
-                message = "%s: passed over %d feature(s) with no `%s`; the first is feature %d."
-                _log.warning(message, path, unnamed, field, first)
-            return names
-    if layer.features:
-        raise InputError(f"no feature has a label; give it in one of {', '.join(_LABEL_FIELDS)}")
-    return []
-
-
-def _name(value: Any) -> str:
-    """QuPath's derived class "Tumor: Positive" becomes "Tumor Positive"."""
-    if isinstance(value, dict):
-        value = value.get("name") or " ".join(value.get("names", ()))
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value).replace(": ", " ")
 
 
 def _pixels(feature: Feature, size: Size) -> Patch:

@@ -60,6 +60,7 @@ def _any_of(words: Iterable[str]) -> str:
 _RANK = r"(?:top\d+\.)?"
 LABELLING_ENDING = re.compile(_RANK + _any_of(_BESIDE_LABELS))
 LABELS_NAME = re.compile(rf"(?P<stem>.*?)\.{_RANK}{_any_of(LABELS)}")
+RUNNER_UP = re.compile(rf".*\.top\d+\.{_any_of(LABELS)}")
 # What csp-iu writes for people, and never takes from a folder as an input.
 NAME_FOR_PEOPLE = re.compile(
     rf".*\.{_any_of(each for each in _ALL if each not in LABELS)}"

@@ -53,6 +53,11 @@ class Layer(NamedTuple):
     types: Mapping[str, str] = {}  # NumPy's name for the type that each column declares
     key: str = "fid"  # the name of the column that holds the features' numbers
 
+    @property
+    def is_of_points(self) -> bool:
+        has_polygons = any(each.polygons for each in self.features)
+        return not has_polygons and any(each.points for each in self.features)
+
 
 def read_layer(path: Path, *, with_points: bool = False) -> Layer:
     """A file's layers of points are passed over, unless they are asked for."""
