@@ -13,6 +13,8 @@ groups:  # An organ that is wholly misnamed may take the other label of its grou
   hips: [hip_left, hip_right]
   back_muscles: [autochthon_left, autochthon_right]
   psoas_muscles: [iliopsoas_left, iliopsoas_right]
+repair:
+  prices: [{from: spinal_cord, price: 20}]  # It marks the midline, so it is not what is wrong.
 rules:
   - at most 1 spleen
   - at most 1 gallbladder
@@ -39,3 +41,14 @@ rules:
   - autochthon_left never centred right of autochthon_right
   - iliopsoas_left never centred right of iliopsoas_right
   - spleen never centred right of liver
+  # The midline shows a wrong side even where the other is missing, or both have one label.
+  - kidney_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
+  - kidney_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
+  - lung_lower_lobe_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
+  - lung_lower_lobe_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
+  - hip_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
+  - hip_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
+  - autochthon_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
+  - autochthon_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
+  - iliopsoas_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
+  - iliopsoas_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml

@@ -4,7 +4,7 @@ The mask is cut into its objects and a few edits to them. These pieces become th
 ordinary network, and every candidate is judged as a finished mask.
 """
 
-from csp_iu.repairing.changes import Change, list_changes
+from csp_iu.repairing.changes import Change, large_losses, list_changes
 from csp_iu.repairing.instances import InstanceMask, mend_instances
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.proof import Mended
@@ -17,6 +17,7 @@ __all__ = [
     "JudgedMask",
     "Mended",
     "exact_part",
+    "large_losses",
     "list_changes",
     "mend_instances",
     "mend_mask",

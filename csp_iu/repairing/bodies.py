@@ -3,7 +3,7 @@
 A *rank* is a label's place in the order. A body is a thick lobe that is in line with the others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -30,10 +30,11 @@ _THINNEST = 2.0
 _MOST_BODIES = 300  # the thickest; each is compared with every other
 # Cores within this many radii of each other may lie side by side, and not in line.
 _BESIDE = 5.0
-# Costs, in volumes of a body that changes label: of leaving it out, and of a label with no body.
+# Costs, in bodies that change label: of leaving it out, and of a label with no body.
 _SKIP, _SKIP_LABEL = 1.5, 0.5
+_UNPINNING = 2.0 * _MOST_BODIES  # more than all the rest
 # In usual steps, from one body to the next. A long step has room for another body.
-_SHORTEST_STEP, _LONG_STEP, _LONGEST_STEP = 0.5, 1.6, 3.5
+_SHORTEST_STEP, _FULL_STEP, _LONG_STEP, _LONGEST_STEP = 0.5, 0.85, 1.6, 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Bodies:
     shares: Floats  # (bodies, ranks) of its core
     centres: Floats  # (bodies, ndim), with the direction first
     radii: Floats
-    is_optional: Bools  # the far half of a long core, which may or may not be another body
+    is_optional: Bools  # perhaps no body: a long core's far half, or a long step's middle
 
     @cached_property
     def usual(self) -> Ints:
@@ -74,7 +75,7 @@ class Bodies:
         in_line = np.where(self.is_beside | self.is_beside.T | (apart == 0), np.inf, apart)
         return np.asarray(apart / np.median(in_line.min(axis=1)))
 
-    def missing(self, structure: Structure, start: End, is_present: Bools) -> Ints:
+    def missing(self, places: Floats, is_present: Bools) -> Ints:
         """The absent ranks for which there is an empty place, between the ranks on either side."""
         missing = []
         for body in np.flatnonzero(
@@ -82,19 +83,51 @@ class Bodies:
         ):
             between = np.arange(self.usual[body] + 1, self.usual[body + 1])
             middle, radius = self.centres[body : body + 2].mean(axis=0), self.radii[body]
-            if np.linalg.norm(_places(structure, start) - middle, axis=1).min() > _CORE * radius:
+            if np.linalg.norm(places - middle, axis=1).min() > _CORE * radius:
                 missing += between[~is_present[between]].tolist()
         return np.array(missing, np.int64)
+
+    def with_halves_settled(self) -> "Bodies":
+        """The far half of a long core is a body, if it is a full step from the near half."""
+        is_close = np.append(True, self._steps.diagonal(1) < _FULL_STEP)
+        return replace(self, is_optional=self.is_optional & is_close)
+
+    def with_steps_filled(self, places: Floats, ranks: Ints) -> "Bodies":
+        """With an optional body amid each long step, where the structure fills the place."""
+        bodies = self
+        for at in np.flatnonzero(self._steps.diagonal(1) > _LONG_STEP)[::-1] + 1:
+            ends = slice(at - 1, at + 1)
+            middle, radius = self.centres[ends].mean(axis=0), self.radii[ends].min()
+            is_core = np.linalg.norm(places - middle, axis=1) < _CORE * radius
+            is_core &= bodies.of_pixel < 0
+            if is_core.any():
+                counts = np.bincount(ranks[is_core], minlength=self.shares.shape[1])
+                bodies = Bodies(
+                    np.where(is_core, at, bodies.of_pixel + (bodies.of_pixel >= at)),
+                    np.insert(bodies.shares, at, counts / counts.sum(), axis=0),
+                    np.insert(bodies.centres, at, middle, axis=0),
+                    np.insert(bodies.radii, at, radius),
+                    np.insert(bodies.is_optional, at, True),
+                )
+        return bodies
+
+    def fits_if_shifted(self, ranks: Ints) -> bool:
+        """Whether all could move by one rank, and lose less than a body of agreement."""
+        each, width = np.arange(len(ranks)), self.shares.shape[1]
+        shifts = [by for by in (-1, 1) if ranks[0] + by >= 0 and ranks[-1] + by < width]
+        agreement = self.shares[each, ranks].sum()
+        return any(self.shares[each, ranks + by].sum() > agreement - 1 for by in shifts)
 
     def among(self, kept: Bools) -> "Bodies":
         numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         shares, centres, radii = self.shares[kept], self.centres[kept], self.radii[kept]
         return Bodies(numbers[self.of_pixel], shares, centres, radii, self.is_optional[kept])
 
-    def ranks(self, is_present: Bools) -> Ints:
+    def ranks(self, is_present: Bools, pinned: Ints) -> Ints:
         """The cheapest consecutive ranks, with -1 for a body that is left out.
 
         They may pass over a rank that is present in the mask, if no body was found for it.
+        `pinned` has the rank that each body must take, or -1.
         """
         (count, width), usual, steps = self.shares.shape, self.usual, self._steps
         is_bodiless = is_present & ~np.isin(np.arange(width), usual)
@@ -103,8 +136,10 @@ class Bodies:
         passes_one = (np.triu(is_near) & ~self.is_optional) @ np.triu(is_near)
         is_successor = (usual[:, None] + 1 == usual) & (steps < _LONGEST_STEP) & ~passes_one
         follows = is_near | is_next | is_successor
-        weights = (self.radii / self.radii.mean()) ** self.centres.shape[1]
-        skips = _SKIP * np.append(0, np.cumsum(weights * ~self.is_optional))
+        # A large body's label is no surer than a usual one's, but a sliver's is less sure.
+        weights = np.minimum(self.radii / np.median(self.radii), 1) ** self.centres.shape[1]
+        skips = _SKIP * weights * ~self.is_optional + _UNPINNING * (pinned >= 0)
+        skips = np.append(0, np.cumsum(skips))
         costs = np.repeat(skips[:-1, None], width, axis=1)  # if each is the first that is kept
         sources = np.full((count, width, 2), -1)
         for body in range(count):
@@ -116,6 +151,7 @@ class Bodies:
                 costs[body, better + jump] = offered[better]
                 sources[body, better + jump, 0], sources[body, better + jump, 1] = earlier, better
             costs[body] += weights[body] * (1 - self.shares[body] + _DOUBT * self.is_optional[body])
+            costs[body] += _UNPINNING * (pinned[body] >= 0) * (np.arange(width) != pinned[body])
         totals = costs + (skips[-1] - skips[1:])[:, None]
         ranks, (body, rank) = np.full(count, -1), divmod(int(totals.argmin()), width)
         while body >= 0:
@@ -123,9 +159,9 @@ class Bodies:
         return ranks
 
 
-def bodies_of(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
-    """`ranks` has one of `width` for each pixel, and the order runs from `start`."""
-    found = _cores(structure, ranks, width, start)
+def bodies_of(structure: Structure, places: Floats, ranks: Ints, width: int) -> Bodies:
+    """For each pixel, `places` has a row of `places_in`, and `ranks` has one of `width`."""
+    found = _cores(structure, places, ranks, width)
     found = found.among(np.argsort(np.argsort(-found.radii)) < _MOST_BODIES)
     along = np.abs(found.centres[:, None, 0] - found.centres[:, 0])
     ranks_apart = np.abs(found.usual[:, None] - found.usual)
@@ -136,15 +172,20 @@ def bodies_of(structure: Structure, ranks: Ints, width: int, start: End) -> Bodi
     # An arch or a process lies beside a body that has its label, or is not its label's thickest.
     is_lesser = found.radii < _greatest(found.usual, found.radii)[found.usual]
     is_minor = is_lesser[:, None] | (found.usual[:, None] == found.usual)
-    return found.among(~(found.is_beside & is_minor).any(axis=1))
+    found = found.among(~(found.is_beside & is_minor).any(axis=1))
+    return (
+        found.with_halves_settled().with_steps_filled(places, ranks)
+        if len(found.radii) > 1
+        else found
+    )
 
 
-def _cores(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
+def _cores(structure: Structure, places: Floats, ranks: Ints, width: int) -> Bodies:
     """The deep part of every lobe, whether or not it is a body."""
     peaks = structure.lobes(_NECK)
     radius = structure.depth[peaks]
     core = np.flatnonzero((structure.depth >= _CORE * radius) & (radius >= _THINNEST))
-    places = _places(structure, start)[core]
+    places = places[core]
 
     def parted(part: Ints, keys: Ints | Bools, longest: float) -> tuple[Ints, Bools]:
         """Part the cores that are long by some keys."""
@@ -152,9 +193,9 @@ def _cores(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
         return np.unique(part * width + is_long * keys, return_inverse=True)[1], is_long
 
     body, _ = parted(np.unique(peaks[core], return_inverse=True)[1], ranks[core], _FUSED)
-    is_far = places[:, 0] > _means(body, places)[body, 0]
+    is_far = places[:, 0] > means(body, places)[body, 0]
     body, is_double = parted(body, is_far, _DOUBLE)
-    body = np.argsort(np.argsort(_means(body, places)[:, 0], kind="stable"))[body]
+    body = np.argsort(np.argsort(means(body, places)[:, 0], kind="stable"))[body]
     of_pixel, sizes = np.full(len(structure), -1), np.bincount(body)
     of_pixel[core] = body
     counts = np.bincount(body * width + ranks[core], minlength=len(sizes) * width)
@@ -163,10 +204,10 @@ def _cores(structure: Structure, ranks: Ints, width: int, start: End) -> Bodies:
     radii = np.minimum(_greatest(body, structure.depth[core]), sides)
     shares = counts.reshape(-1, width) / sizes[:, None]
     is_optional = np.bincount(body, is_double & is_far) > 0
-    return Bodies(of_pixel, shares, _means(body, places), radii, is_optional)
+    return Bodies(of_pixel, shares, means(body, places), radii, is_optional)
 
 
-def _places(structure: Structure, start: End) -> Floats:
+def places_in(structure: Structure, start: End) -> Floats:
     """(pixels, ndim), with the distance along the order first."""
     axes = [start.axis, *(each for each in range(len(structure.shape)) if each != start.axis)]
     places = np.column_stack([structure.position(each) for each in axes])
@@ -174,7 +215,7 @@ def _places(structure: Structure, start: End) -> Floats:
     return places
 
 
-def _means(groups: Ints, rows: Floats) -> Floats:
+def means(groups: Ints, rows: Floats) -> Floats:
     return np.column_stack([np.bincount(groups, each) / np.bincount(groups) for each in rows.T])
 
 

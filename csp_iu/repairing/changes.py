@@ -11,6 +11,8 @@ from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
 UNLABELLED = "unlabelled"
+# Erasing is worth a warning from this share of a label, and this many pixels.
+_LARGE_LOSS, _LEAST_LOSS = 0.2, 500
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
         old, new = divmod(int(kind), len(names))
         changes.append(Change(at, area, names[old], names[new], () if pin else rules))
     return changes
+
+
+def large_losses(given: JudgedMask, after: JudgedMask) -> dict[str, float]:
+    """The labels that lost much to the background, and the share that each lost."""
+    if not given.background.any():
+        return {}
+    count, background = len(given.kb.labels), int(given.background.argmax())
+    is_erased = (after.image == background) & (given.image != background)
+    lost, had = is_erased.where(given.image, -1).counts(count), given.image.counts(count)
+    large = np.flatnonzero(lost >= np.maximum(_LARGE_LOSS * had, _LEAST_LOSS))
+    return {given.kb.label_names[label]: lost[label] / had[label] for label in large}
 
 
 def _blamed(given: JudgedMask, after: JudgedMask, cells: Ints) -> list[tuple[Rule, ...]]:

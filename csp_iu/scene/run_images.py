@@ -80,6 +80,11 @@ class RunImage(NDArrayOperatorsMixin):
         """The number of pixels that are not zero."""
         return int(self._lengths[self.values != 0].sum())
 
+    def counts(self, width: int) -> Ints:
+        """The number of pixels with each value from 0 up to `width`."""
+        kept = self.values >= 0
+        return np.bincount(self.values[kept], self._lengths[kept], width).astype(np.int64)
+
     @property
     def _lengths(self) -> Ints:
         return np.diff(self.starts, append=prod(self.shape))

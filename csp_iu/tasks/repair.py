@@ -42,6 +42,7 @@ from csp_iu.repairing import (
     Change,
     InstanceMask,
     JudgedMask,
+    large_losses,
     list_changes,
     mend_instances,
     mend_mask,
@@ -254,9 +255,21 @@ def repair(
         mended = mend_mask(judged, budget, best_effort=best_effort)
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
+    if mended.result is not None:
+        _warn_of_losses(judged, mended.result)
     figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
     ending = (budget.elapsed, mended.interrupted, mended.timed_out)
     return Repair(*figures, given, judged, mended.result, *ending, owner=owner)
+
+
+def _warn_of_losses(before: JudgedMask, after: JudgedMask) -> None:
+    """A rule that is not true of this scene shows as a structure that is largely gone."""
+    if losses := large_losses(before, after):
+        _log.warning(
+            "The repair erases %s. If that is true structure, a rule does not hold here, or its "
+            "label belongs in a group with the one that it should have.",
+            ", ".join(f"{share:.0%} of {name}" for name, share in losses.items()),
+        )
 
 
 def _allow_flattening(kb: KnowledgeBase) -> None:

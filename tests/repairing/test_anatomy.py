@@ -74,6 +74,29 @@ def test_a_sliver_at_the_end_keeps_its_place_in_the_order(repaired):
     assert (after[truth == 6] == 6).mean() > 0.95
 
 
+def test_an_arch_goes_to_the_body_that_its_neighbours_would_give_it_to(repaired):
+    truth = spine(8)
+    for level in range(7):  # Joints as thick as the arches leave no neck to go by.
+        truth[9:15, 6:11, 11 + 14 * level : 20 + 14 * level] = level + 1
+    given = truth.copy()
+    given[:, :14][truth[:, :14] == 4] = 5
+    given[4:11, 22:37][truth[4:11, 22:37] == 4] = 5
+    assert (repaired(given, SPINE)[:, :14][truth[:, :14] == 4] == 4).mean() > 0.8
+
+
+def test_a_numbering_in_doubt_is_warned_of_and_a_pin_settles_it(tmp_path, caplog):
+    truth, path = spine(), tmp_path / "a.nii"
+    given = np.uint8([0, 1, 2, 3, 5, 6, 7])[truth]
+    nibabel.save(nibabel.Nifti1Image(given, np.diag([2, 2, 2, 1])), path)
+    repair(path, SPINE)
+    assert "one level off" in caplog.text
+    caplog.clear()
+    for lowest in (1, 2, 3):
+        after = repair(path, SPINE, pins={(10, 30, 8): f"level{lowest}"}).label_map
+        assert after[10, 30, 8::14].tolist() == list(range(lowest, lowest + 6))
+    assert "one level off" not in caplog.text
+
+
 def test_objects_too_thin_to_have_bodies_are_shifted_whole():
     mask = np.zeros((20, 30), np.uint8)
     mask[[17, 13, 9, 5], 2:28] = np.array([[1], [2], [3], [5]])
@@ -102,6 +125,13 @@ def test_a_gap_is_filled_from_side_to_side(spacing, repaired):
     after = repaired(given, PAIR, spacing)
     assert np.array_equal(after[pair() > 0], pair()[pair() > 0])
     assert not after[~ndimage.binary_dilation(pair() > 0, iterations=2)].any()
+
+
+def test_erasing_much_of_an_organ_is_warned_of(repaired, caplog):
+    given = np.pad(np.minimum(pair(), 1), [(0, 150), (0, 0), (0, 0)])
+    given[170:190], given[26:46] = given[26:46], 0
+    repaired(given, {"labels": ["background", "kidney"], "rules": ["at most 1 kidney"]})
+    assert "erases 44% of kidney" in caplog.text
 
 
 def test_the_fragments_of_a_lone_organ_are_no_pair(repaired):
