@@ -42,6 +42,10 @@ class ElsewhereError(InputError):
     """Polygons all miss the image that they were given for."""
 
 
+class UnsizedError(InputError):
+    """Annotations state no size, and have no image to take one from."""
+
+
 class MissingExtraError(CspIuError, ImportError):
     """A feature needs optional packages that are not installed."""
 

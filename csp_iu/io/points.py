@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError
 from csp_iu.geodesy import Georeference
 from csp_iu.geometry import Grid
 from csp_iu.io.annotations.classes import Classes
 from csp_iu.io.annotations.drawing import annotation_layer
 from csp_iu.io.legends import IGNORED
-from csp_iu.io.paths import holds_annotations, is_matrix, reading
-from csp_iu.io.pixels.formats import TABLE_SUFFIXES
+from csp_iu.io.paths import holds_annotations, reading
+from csp_iu.io.pixels.maps import assumed_system, rasterio_session
 from csp_iu.io.point_tables import PointTable, read_point_table
 from csp_iu.io.vectors.layers import WGS_84, Layer
 from csp_iu.io.vectors.placing import on_image
@@ -29,11 +28,11 @@ _log = logging.getLogger(__name__)
 
 
 class Points(NamedTuple):
-    """The flat index and the label of each point on an image, and how many others miss it."""
+    """The flat index and the label of each point on an image. `is_inside` is of all the points."""
 
     cells: Ints
     labels: Ints
-    outside: int
+    is_inside: Bools
 
     def painted(self, shape: tuple[int, ...]) -> Ints:
         """A sparse mask. A pixel whose points disagree has no label."""
@@ -53,7 +52,10 @@ class _Survey(NamedTuple):
 
 
 def read_points(path: Path, kb: KnowledgeBase, grid: Grid, *, may_miss: bool) -> Points | None:
-    """None if the file holds something else. Unless they `may_miss`, some must lie on the grid."""
+    """From a layer or a table, or None if it holds something else.
+
+    Unless they `may_miss`, some must lie on the grid.
+    """
     with reading(path):
         if (survey := _survey(path, Classes(kb), grid)) is None:
             return None
@@ -64,23 +66,21 @@ def read_points(path: Path, kb: KnowledgeBase, grid: Grid, *, may_miss: bool) ->
         cells, is_inside = _placed(survey._replace(coordinates=coordinates), grid, path)
         if not len(cells) and not may_miss:
             raise InputError(f"no point lies on the image; {_hint(survey, grid)}")
-    return Points(cells, labels[is_inside], int((~is_inside).sum()))
+    return Points(cells, labels[is_inside], is_inside)
 
 
 def _survey(path: Path, classes: Classes, grid: Grid) -> _Survey | None:
     if holds_annotations(path):
-        layer = annotation_layer(path)
+        layer = annotation_layer(path, with_points=True)
         if layer is None or not layer.is_of_points:
             return None
         grid.require_plane("a layer of points")
-        return _of_layer(layer, classes, path)
-    if path.suffix.lower() not in TABLE_SUFFIXES or is_matrix(path):
-        return None
+        return _of_layer(layer, classes, grid, path)
     table = read_point_table(path, grid.ndim, on_map=grid.georeference is not None)
     return None if table is None else _of_table(table, classes, path)
 
 
-def _of_layer(layer: Layer, classes: Classes, path: Path) -> _Survey:
+def _of_layer(layer: Layer, classes: Classes, grid: Grid, path: Path) -> _Survey:
     names = classes.of_features(layer.features, path)
     label_of = {name: classes.label_of(name) for name in dict.fromkeys(names) if name}
     placeless = [each for each in layer.features if not each.points or np.isnan(each.points).any()]
@@ -91,7 +91,12 @@ def _of_layer(layer: Layer, classes: Classes, path: Path) -> _Survey:
     counts = [len(each.points) for each in layer.features]
     labels = np.repeat([label_of.get(name, IGNORED) for name in names], counts)
     labels[np.isnan(coordinates).any(axis=1)] = IGNORED
-    return _Survey(coordinates, labels, layer.crs)
+    is_standard = layer.is_geojson and grid.georeference and _could_be_degrees(coordinates)
+    return _Survey(coordinates, labels, layer.crs or (WGS_84 if is_standard else None))
+
+
+def _could_be_degrees(points: Floats) -> bool:
+    return not (np.abs(points) > (180, 90)).any()
 
 
 def _of_table(table: PointTable, classes: Classes, path: Path) -> _Survey:
@@ -134,14 +139,14 @@ def _placed(survey: _Survey, grid: Grid, path: Path) -> tuple[Ints, Bools]:
 def _hint(survey: _Survey, grid: Grid) -> str:
     if grid.georeference is None or survey.are_pixels:
         return "they are read as pixels, from 0"
-    if survey.crs is None:
+    if (crs := survey.crs or _assumed_crs()) is None:
         return "give their CRS with --crs, and check that x and y are not swapped"
-    return f"check that their CRS is {survey.crs}, their signs, and which is the longitude"
+    return f"check that their CRS is {crs}, their signs, and the order of the coordinates"
 
 
 def _readings(survey: _Survey, place: Georeference | None) -> Iterator[tuple[Floats, str | None]]:
     """What the coordinates may mean, as x and y in pixels, each with what to tell the user."""
-    points, crs = survey.coordinates, survey.crs or assumed().crs
+    points, crs = survey.coordinates, survey.crs or _assumed_crs()
     if survey.crs is not None and (place is None or place.crs is None):
         raise InputError(
             f"these points are in {survey.crs}, and the image has no CRS; give a georeferenced "
@@ -155,8 +160,13 @@ def _readings(survey: _Survey, place: Georeference | None) -> Iterator[tuple[Flo
         yield _on_map(points, crs, place), None
     else:
         yield on_image(points, None, place), None
-        if place.crs is not None and (np.abs(points) <= (180, 90)).all():
+        if place.crs is not None and _could_be_degrees(points):
             yield _on_map(points, WGS_84, place), "x and y are taken as degrees in WGS 84"
+
+
+def _assumed_crs() -> str | None:
+    with rasterio_session():
+        return None if (system := assumed_system()) is None else str(system.to_string())
 
 
 def _on_map(points: Floats, crs: str, place: Georeference) -> Floats:

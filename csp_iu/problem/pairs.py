@@ -90,14 +90,18 @@ def _may_cover_many(path: Path) -> bool:
     """Whether this is one file of polygons or points, which may lie on several tiles of a map."""
     if is_pattern(path) or path.is_dir():
         return False
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return not is_matrix(path) and not holds_annotations(path)
     if holding_file(path).suffix.lower() == ".json":
         from csp_iu.io.annotations.drawing import annotation_layer
 
         with reading(path):
             return annotation_layer(path) is not None
-    return holds_polygons(path)
+    return holds_polygons(path) or is_table(path)
+
+
+def is_table(path: Path) -> bool:
+    """Whether a file may be a table of points: it is text, but no matrix and not YOLO's."""
+    is_text = path.suffix.lower() in TABLE_SUFFIXES
+    return is_text and not is_matrix(path) and not holds_annotations(path)
 
 
 def shares_a_truth(pairs: Sequence[Pair]) -> bool:

@@ -7,22 +7,21 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from csp_iu.arrays import Ints
-from csp_iu.errors import ElsewhereError, InputError
+from csp_iu.errors import ElsewhereError, InputError, UnsizedError
 from csp_iu.io.legends import IGNORED, background_of, value_legend
 from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.paths import (
-    holds_annotations,
     holds_polygons,
     source_path,
 )
 from csp_iu.io.pixels.alignment import OnGrid, grid_of, require_same_grid
-from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import Stored
 from csp_iu.io.volumes.reading import read_pixels_or_voxels
 from csp_iu.language import KnowledgeBase
 from csp_iu.learning.training_set import Example
 from csp_iu.metrics import truth_histogram
-from csp_iu.problem.pairs import Pair
+from csp_iu.problem.pairs import Pair, is_table
 from csp_iu.problem.scene import Scene
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def read_truth(
 ) -> Truth:
     """Polygons or points that all miss the grid are refused, unless they `may_miss`."""
     path = source_path(source)
-    if path is not None and _holds_shapes(path):
+    if path is not None and (holds_polygons(path) or is_table(path)):
         from csp_iu.io.points import read_points  # Most runs need not import rasterio.
 
         if (points := read_points(path, kb, grid_of(grid), may_miss=may_miss)) is not None:
@@ -68,11 +67,12 @@ def mask_with_truth(
     A truth that `is_shared` has the polygons or points of several masks.
     """
     path, true_path = source_path(source), source_path(true_source)
-    if path is not None and holds_annotations(path) and not _holds_shapes(true_path):
-        truth: Truth = (first := read_mask(true_source, kb))
-        mask = read_mask(source, kb, grid=first)
-    else:
+    try:
         mask = read_mask(source, kb)
+    except UnsizedError:
+        truth: Truth = (sized := _with_its_own_size(true_source, kb, path))
+        mask = read_mask(source, kb, grid=sized)
+    else:
         if is_shared and mask.georeference is None:
             problem = "one file can serve several masks only if they are georeferenced"
             raise InputError(f"{problem}; give a folder, paired by stem", true_path)
@@ -84,9 +84,12 @@ def mask_with_truth(
     return mask, truth
 
 
-def _holds_shapes(path: Path | None) -> bool:
-    """Whether a truth may be other than pixels, and so need a grid to lie on."""
-    return path is not None and (holds_polygons(path) or path.suffix.lower() in TABLE_SUFFIXES)
+def _with_its_own_size(truth: PixelSource, kb: KnowledgeBase, mask: Path | None) -> Mask:
+    if (path := source_path(truth)) is None or not is_table(path):
+        with suppress(UnsizedError):
+            return read_mask(truth, kb)
+    problem = "neither this nor its truth states the size of the image"
+    raise InputError(f"{problem}; give one of them as pixels, COCO or LabelMe", mask)
 
 
 def _is_oriented(mask: Mask) -> bool:

@@ -29,7 +29,8 @@ class Figures:
     name: str
     counted: str
     agreement: Agreement
-    left_out: int
+    uncovered: int  # truth where the mask has no data
+    left_out: int  # pixels with no truth
     area: Floats
     true_area: Floats
     area_unit: str | None
@@ -54,6 +55,7 @@ class Figures:
             name,
             counted[0],
             Agreement(*np.sum(counts, axis=0)),
+            sum(each.uncovered for each in masks),
             sum(each.left_out for each in masks),
             area,
             true_area,
@@ -93,6 +95,7 @@ class Figures:
             "counted": self.counted,
             "scored": self.scored,
             "missed": self.missed,
+            "uncovered": self.uncovered,
             "left_out": self.left_out,
             **self.units(),
         }

@@ -1,7 +1,9 @@
 """How well finished masks agree with the truth."""
 
 import logging
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,6 +45,7 @@ def score(
     owner = owner_of("score", "masks", [kb], masks, *chain.from_iterable(pairs))
     is_shared = shares_a_truth(pairs)
     confusion, each = np.zeros((len(kb.labels),) * 2, np.int64), list[Figures]()
+    is_found: Bools | bool = False  # for each point of a shared truth
     for number, (source, true_source) in enumerate(pairs, 1):
         progress.info("mask %d of %d", number, len(pairs))
         name = str(source_path(source) or f"mask {number}")
@@ -54,17 +57,26 @@ def score(
             figures, counts = _at_pixels(name, mask, known, kb, distances=distances)
         else:
             figures, counts = _at_points(name, mask, known, kb, is_shared=is_shared)
+            is_found = is_shared and known.is_inside | is_found
         each.append(figures)
         confusion += counts
     whole = Figures.pooled(owner.name, each)
-    true = whole.agreement.true
-    if is_shared and true.sum() == true[np.arange(len(true)) == background_of(kb)].sum():
-        problem = "none of its polygons or points lies on any of the masks; check its CRS"
-        raise InputError(problem, source_path(truth))
-    if not whole.scored:
-        problem = "the truth labels no pixel where the masks have data"
-        raise InputError(f"{problem}; check the labels' values and `ignore`", source_path(truth))
+    if isinstance(is_found, np.ndarray):
+        whole = replace(whole, uncovered=whole.uncovered + int((~is_found).sum()))
+    _require_truth(whole, kb, source_path(truth), is_shared=is_shared)
     return Assessment(kb.label_names, confusion, whole, each, owner=owner)
+
+
+def _require_truth(
+    whole: Figures, kb: KnowledgeBase, file: Path | None, *, is_shared: bool
+) -> None:
+    found = set(np.flatnonzero(whole.agreement.true).tolist())
+    if is_shared and found <= {background_of(kb)}:
+        problem = "none of its polygons or points lies on any of the masks; check its CRS"
+        raise InputError(problem, file)
+    if not found:
+        problem = "the truth labels no pixel where the masks have data"
+        raise InputError(f"{problem}; check the labels' values and `ignore`", file)
 
 
 def _at_pixels(
@@ -72,7 +84,9 @@ def _at_pixels(
 ) -> tuple[Figures, Ints]:
     """One mask's figures, and its confusion matrix."""
     grid, given, truth = grid_of(mask, known), mask.labels, known.labels
+    uncovered = 0
     if (has_data := _has_data(mask)) is not None:
+        uncovered = int(np.count_nonzero((truth != IGNORED) & ~has_data))
         truth = np.where(has_data, truth, IGNORED)
     pixels, areas = cross_table(truth, given, len(kb.labels), grid)
     confusion, missed, unknown = pixels[:-1, :-1], pixels[:-1, -1], pixels[-1, :-1]
@@ -81,16 +95,18 @@ def _at_pixels(
         if unknown.any():
             given = np.where(truth == IGNORED, IGNORED, given)
         surfaces = surface_distances(truth, given, len(kb.labels), grid, background_of(kb))
-    if grid.is_volume and unknown.any() and background_of(kb) == IGNORED:
+    marks_objects = grid.is_volume or (known.shapes is not None and grid.georeference is None)
+    if marks_objects and unknown.any() and background_of(kb) == IGNORED:
         _log.warning(
-            "With no label named background, what a mask adds outside the true structures is "
+            "With no label named background, what a mask adds outside the true objects is "
             "left out. To count it as wrong, add that label."
         )
     figures = Figures(
         name,
         "voxels" if grid.is_volume else "pixels",
         agreement,
-        left_out=int(pixels[-1].sum()),
+        uncovered=uncovered,
+        left_out=int(pixels[-1].sum()) - uncovered,
         area=areas[:, :-1].sum(axis=0),
         true_area=areas[:-1].sum(axis=1),
         area_unit=area_unit(grid),
@@ -112,7 +128,8 @@ def _at_points(
         name,
         "points",
         Agreement.of(table[:, :-1], table[:, -1]),
-        left_out=len(points.cells) - int(table.sum()) + (0 if is_shared else points.outside),
+        uncovered=len(points.cells if is_shared else points.is_inside) - int(table.sum()),
+        left_out=0,
         area=cross_table(mask.labels, mask.labels, count, grid).areas.sum(axis=0)[:-1],
         true_area=np.full(count, np.nan),
         area_unit=area_unit(grid),

@@ -62,7 +62,7 @@ def test_a_label_that_one_side_lacks_scores_nothing_and_lies_infinitely_far():
 def test_a_masks_nodata_is_left_out_and_a_map_is_measured_on_the_ground(tmp_path):
     truth = save_map(tmp_path / "truth.tif", TRUTH)
     result = csp_iu.score(save_map(tmp_path / "a.tif", MASK, nodata=0), truth, KB)
-    assert (result.accuracy, result.whole.missed, result.whole.left_out) == (9 / 10, 0, 2)
+    assert (result.accuracy, result.whole.missed, result.whole.uncovered) == (9 / 10, 0, 1)
     assert result.whole.units() == {"area_unit": "ha", "distance_unit": "m"}
     assert result.whole.area == pytest.approx([0.08, 0.12, 0.02])
     assert result.whole.true_area == pytest.approx([0.1, 0.1, 0])
@@ -125,6 +125,20 @@ def test_annotations_serve_on_either_side(tmp_path):
     shapes.write_text(json.dumps([{"geometry": geometry, "properties": {"cover": "wood"}}]))
     assert csp_iu.score(MASK, shapes, KB).accuracy == 5 / 6
     assert csp_iu.score(shapes, TRUTH, KB).accuracy == 6 / 11
+    with pytest.raises(InputError, match="neither this nor its truth states the size"):
+        csp_iu.score(shapes, shapes, KB)
+
+
+def test_yolo_takes_its_size_from_a_truth_in_coco(tmp_path):
+    coco = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 10, "height": 10}],
+        "categories": [{"id": 1, "name": "liver"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 10]}],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(coco))
+    (tmp_path / "a.txt").write_text("0 0.4 0.5 0.4 1.0")
+    result = csp_iu.score(tmp_path / "a.txt", tmp_path / "coco.json", ORGANS)
+    assert result.confusion[:2, :2].tolist() == [[40, 20], [20, 20]]
 
 
 @pytest.mark.parametrize(

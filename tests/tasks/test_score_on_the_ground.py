@@ -59,8 +59,18 @@ def test_a_layer_of_points(tmp_path, suffix, crs):
     truth = save_layer(tmp_path / f"plots{suffix}", points, crs, name=plots, LC=NAMES)
     result = csp_iu.score(tile(tmp_path / "a.tif"), truth, KB)
     assert result.confusion.tolist() == CONFUSION
-    assert (result.whole.counted, result.whole.left_out) == ("points", 2)
+    assert (result.whole.counted, result.whole.uncovered) == ("points", 2)
     assert (result.whole.area.tolist(), result.whole.distances) == ([4, 4, 3], None)
+
+
+def test_geojson_that_states_no_crs_is_in_degrees(tmp_path, caplog):
+    features = [
+        {"geometry": {"type": "Point", "coordinates": [x, y, 12]}, "properties": {"class": name}}
+        for x, y, name in zip(LON, LAT, NAMES, strict=True)
+    ]
+    (truth := tmp_path / "plots.json").write_text(json.dumps(features))
+    assert csp_iu.score(tile(tmp_path / "a.tif"), truth, KB).confusion.tolist() == CONFUSION
+    assert "degrees" not in caplog.text
 
 
 TABLES = {
@@ -101,7 +111,8 @@ def test_the_user_settles_the_crs_and_the_field(tmp_path, run_cli):
     command = "score", tile(tmp_path / "a.tif"), "plots.csv", "-k", "kb.yaml", "--json"
     assert "--class-field, with one of seen, guessed" in run_cli(*command).err
     assert "give their CRS with --crs" in run_cli(*command, "--class-field", "Seen").err
-    (record,) = run_cli(*command, "--class-field", "Seen", "--crs", "EPSG:3857").records
+    assert "is no CRS" in run_cli(*command, "--class-field", "Seen", "--crs", "EPSG:1").err
+    (record,) = run_cli(*command, "--class-field", "Seen", "--crs", "3857").records
     assert record["confusion"] == CONFUSION
 
 
@@ -128,7 +139,8 @@ def test_one_file_serves_all_the_tiles_of_a_map(tmp_path):
     tiles = [tile(tmp_path / f"{at}.tif", MAP[:, at : at + 2], at) for at in (0, 2)]
     tiles.append(tile(tmp_path / "far.tif", MAP, 50))
     points = save_table(tmp_path / "plots.csv", *TABLES["degrees"])
-    assert csp_iu.score(tiles, points, KB).confusion.tolist() == CONFUSION
+    result = csp_iu.score(tiles, points, KB)
+    assert (result.confusion.tolist(), result.whole.uncovered) == (CONFUSION, 2)
 
     strip = shapely.box(400_100, 8_599_800, 400_400, 8_600_000)
     strip = shapely.transform(strip, lambda xy: np.transpose(transform(UTM, "EPSG:4326", *xy.T)))

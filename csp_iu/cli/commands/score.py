@@ -54,16 +54,13 @@ def _show(assessment: "Assessment") -> Lines:
 
 
 def _what_counts(whole: "Figures") -> Lines:
-    why = (
-        "off the mask, or on its nodata"
-        if whole.counted == "points"
-        else "with no truth, or nodata"
-    )
-    left_out = f"; {whole.left_out:,} left out ({why})" if whole.left_out else ""
+    left_out = f", and {whole.left_out:,} with no truth" if whole.left_out else ""
     yield f"  {counted(whole.scored, whole.counted.removesuffix('s'))} scored{left_out}"
+    if whole.uncovered:
+        yield f"  not scored, since the mask has no data there: {whole.uncovered:,}"
     if whole.missed:
         rest = _share(whole.agreement.accuracy_where_labelled)
-        yield f"  {whole.missed:,} are unlabelled, and so wrong; the rest score {rest}"
+        yield f"  wrong, since unlabelled: {whole.missed:,}; the rest score {rest}"
 
 
 def _by_label(assessment: "Assessment") -> Lines:

@@ -95,12 +95,12 @@ def read_drawing(path: Path, kb: KnowledgeBase, grid: OnGrid | None) -> Drawing:
     )
 
 
-def annotation_layer(path: Path) -> Layer | None:
+def annotation_layer(path: Path, *, with_points: bool = False) -> Layer | None:
     """The features of a file that holds annotations, unless it is in a format with none."""
     file = holding_file(path)
     if file.suffix.lower() == ".json":
         return geojson_layer(content) if is_geojson(content := _read(file)) else None
-    return None if file.suffix.lower() == ".txt" else read_layer(path, with_points=True)
+    return None if file.suffix.lower() == ".txt" else read_layer(path, with_points=with_points)
 
 
 def _read(file: Path) -> Any:

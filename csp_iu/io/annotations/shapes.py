@@ -17,7 +17,7 @@ from pycocotools import mask as coco_mask
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.assumptions import assumed
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, UnsizedError
 from csp_iu.io.images import read_image
 from csp_iu.io.pixels.alignment import FLAT, OnGrid
 from csp_iu.io.pixels.stored import UPRIGHT
@@ -103,7 +103,7 @@ def image_size(
         if grid is None and named is not None:
             grid = read_image(named, FLAT)
         if grid is None:
-            raise InputError("the size of the image is not stated; give the image with --image")
+            raise UnsizedError("the size of the image is not stated; give the image with --image")
         height, width = grid.shape
         if grid.orientation not in (None, UPRIGHT) and assumed().exif is None:
             _log.info(

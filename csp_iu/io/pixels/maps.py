@@ -310,19 +310,25 @@ def _georeference(file: Any, path: Path) -> Georeference | None:
 def _coordinate_system(file: Any, path: Path) -> Any:
     """The file's own, or that of the `.prj` that goes with a world file, or the user's."""
     from rasterio.crs import CRS
-    from rasterio.errors import CRSError
 
     if file.crs and (file.crs.is_projected or file.crs.is_geographic):
         return file.crs
-    text = assumed().crs
     for each in sidecars(path):
         if each.suffix.lower() == ".prj":
             try:
                 return CRS.from_wkt(each.read_text(encoding="utf-8-sig"))
             except ValueError:
                 _log.warning("%s is not a CRS in well-known text, and is not used.", each)
-    if text is None:
-        return file.crs or None
+    return assumed_system() or file.crs or None
+
+
+def assumed_system() -> Any:
+    """rasterio's CRS for what the user gave as `--crs`, or None."""
+    from rasterio.crs import CRS
+    from rasterio.errors import CRSError
+
+    if (text := assumed().crs) is None:
+        return None
     try:
         return CRS.from_epsg(text) if text.isdigit() else CRS.from_user_input(text)
     except CRSError:
