@@ -1,9 +1,9 @@
 """The verdict on a labelling: every place where it breaks a rule."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import assert_never
 
 import numpy as np
@@ -40,6 +40,11 @@ class _Places:
     @cached_property
     def regions(self) -> list[Ints]:
         return self.offences.places()
+
+    @cached_property
+    def describe(self) -> Callable[[int], str]:
+        """A record and a map's layer both ask for every offence's words."""
+        return cache(self.offences.describe)
 
     @cached_property
     def points(self) -> Sequence[tuple[int, ...] | None]:
@@ -95,7 +100,7 @@ class Violation:
     @property
     def detail(self) -> str:
         """What was found there, in words."""
-        found = self._places.offences.describe(self._number)
+        found = self._places.describe(self._number)
         instances = self._places.graph.instances
         if instances is None or not (ids := self.ids):
             return found

@@ -134,7 +134,10 @@ def test_geojson_stays_in_degrees_and_no_column_is_lost_to_a_clash():
         "fid": 2.5,
         "geom": "g",
     }
-    rows = [first | {"mixed": 1, "tags": {"å": [1]}}, {"mixed": "x", "confidence": True}]
+    rows = [
+        first | {"mixed": 1, "tags": {"å": [1]}},
+        {"mixed": "cut \ud83d\0 short", "confidence": True},
+    ]
     interpreted(write_geojson(given, rows))
     assert pyogrio.read_info(OUT, layer="parcels")["crs"] == "EPSG:4326"
     assert shapes(OUT, "parcels") == list(map(shapely.geometry.shape, given))
@@ -148,7 +151,7 @@ def test_geojson_stays_in_degrees_and_no_column_is_lost_to_a_clash():
         "attribute_name": ("b", None),
         "fid": (2.5, None),
         "geom": ("g", None),
-        "mixed": ("1", "x"),
+        "mixed": ("1", r"cut \ud83d\u0000 short"),
         "tags": ('{"å": [1]}', None),
     }
     assert cells(OUT, "parcels", *expected) == list(zip(*expected.values(), strict=True))

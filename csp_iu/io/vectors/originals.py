@@ -88,7 +88,7 @@ def _free_names(
     taken, own = {*map(str.lower, reserved), ""}, set(map(str.lower, headers))
     names = {}
     for header in headers:
-        name = header
+        name = _storable(header)
         while name.lower() in taken or (name != header and name.lower() in own):
             name = prefix + name
         taken.add(name.lower())
@@ -117,11 +117,18 @@ def _column(cells: Sequence[Any], kind: str) -> NDArray[Any]:
 
 
 def _as_text(cell: Any) -> str | None:
-    if cell is None or isinstance(cell, str):
-        return cell
+    if cell is None:
+        return None
     if isinstance(cell, bytes):
         return cell.hex()
-    return json.dumps(cell, ensure_ascii=False, default=str)
+    return _storable(
+        cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
+    )
+
+
+def _storable(text: str) -> str:
+    """JSON may hold half of a character, or a NUL, at which GDAL would stop. They stay escapes."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\u0000")
 
 
 def _times(cells: Sequence[str | None]) -> tuple[NDArray[Any], Ints]:
