@@ -48,7 +48,7 @@ def save_polygons(path, shapes, crs="EPSG:32119", layer=None, **fields):
 
 
 def read_objects(path):
-    about, _, shapes, columns = pyogrio.raw.read(path)
+    about, _, shapes, columns = pyogrio.raw.read(path, layer=0)
     return about["crs"], shapely.from_wkb(shapes), dict(zip(about["fields"], columns, strict=True))
 
 

@@ -7,12 +7,14 @@ import csp_iu
 from csp_iu.judge.places import offending_pixels
 from csp_iu.language import Pattern
 from csp_iu.tasks.layers.violations import violations_layer
+from tests.random_conditions import PYTHON_MEASURES
 from tests.random_object_rules import OBJECT_FORMS
 from tests.random_rules import FORMS_WITH_PATTERNS, random_knowledge
 
 FORMS = {form: form for form in FORMS_WITH_PATTERNS} | {
     f"objects: {name}": form for name, form in OBJECT_FORMS.items()
 }
+FEATURES = "bands: [heat]\nfeatures: {glow: heat - y, fill: area / (width * height)}"
 SEEDS = 3
 
 
@@ -27,9 +29,8 @@ def pictures_of(sets):
 def test_places(form):
     for seed in range(SEEDS):
         rng = np.random.default_rng([seed, *form.encode()])
-        kb = csp_iu.parse_knowledge(
-            random_knowledge(rng, [FORMS[form]], 0.5, 4 + seed % 2 * 4).text
-        )
+        text = random_knowledge(rng, [FORMS[form]], 0.5, 4 + seed % 2 * 4).text
+        kb = csp_iu.add_measures(csp_iu.parse_knowledge(text + FEATURES), **PYTHON_MEASURES)
         mask, segments, image = rng.integers(3, size=(3, 4, 4)).repeat(2, axis=2)
         with csp_iu.assuming(segments_are="pieces"):
             result = csp_iu.check(

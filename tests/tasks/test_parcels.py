@@ -207,5 +207,5 @@ def test_typed_columns_and_objects_in_pieces(tmp_path, suffix):
     assert_array_equal(result.table["code"], [4, np.nan])
     assert "sown" not in result.table
     csp_iu.save_objects(result, tmp_path / "objects.gpkg")
-    outlines = shapely.from_wkb(raw.read(tmp_path / "objects.gpkg")[2])
+    outlines = shapely.from_wkb(raw.read(tmp_path / "objects.gpkg", layer="objects")[2])
     assert shapely.equals(outlines, shapes).tolist() == [True, True]

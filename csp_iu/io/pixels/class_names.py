@@ -1,7 +1,7 @@
 """The names of a map's classes, in the `.aux.xml` file where GDAL keeps them.
 
 A GeoTIFF has no place for them. GDAL has two forms: category names, with which QGIS labels a
-colour table, and an attribute table, from which QGIS 3.30 and later makes the legend.
+colour table, and an attribute table, from which its newer versions make the legend.
 """
 
 from collections.abc import Sequence
@@ -46,7 +46,6 @@ def write_class_names(path: Path, classes: Sequence[LegendEntry]) -> None:
         for cell in (each.value, each.name, *(each.color or (0, 0, 0))):
             SubElement(row, "F").text = str(cell)
     ElementTree.indent(root)
-    # GDAL takes a file that starts with an XML declaration for another kind.
     path.write_text(ElementTree.tostring(root, encoding="unicode") + "\n", encoding="utf-8")
 
 
