@@ -218,3 +218,12 @@ def test_repaired_parcels_read_back_by_their_new_label(register):
         ("town", "town", 0),
     ]
     assert csp_iu.check(OUT, rules, image=register[1]).passed
+
+
+def test_a_parcel_that_repair_erases_has_no_label():
+    labels = {"label": np.array(["water", "grass"], object)}
+    mask = write_layer("a.gpkg", [box(2, 4, 2, 4), box(10, 20)], labels, kind="Polygon")
+    result = csp_iu.repair(mask, write_rules("no water"), image=write_map("a.tif", IMAGE))
+    result.save("out")
+    assert [each.after for each in result.changes] == ["unlabelled"]
+    assert cells(OUT, "parcels", "label_before", "label") == [("water", None), ("grass", "grass")]

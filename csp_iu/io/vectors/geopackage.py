@@ -43,11 +43,13 @@ def finish_layer(path: Path, layer: str, features: int, style: Style | None) -> 
             store_style(package, layer, style)
 
 
-def clear_dates(path: Path) -> None:
-    """Without the time of writing, a result that is saved again is seen to be the same."""
+def clear_history(path: Path) -> None:
+    """Drop the date and SQLite's count of changes, so that equal layers give equal bytes."""
+    fresh = path.with_suffix(".fresh")
     with _connected(path) as package:
-        package.execute("PRAGMA secure_delete = ON")  # The old text would linger in the file.
         package.execute("UPDATE gpkg_contents SET last_change = '1970-01-01T00:00:00.000Z'")
+        package.execute("VACUUM INTO ?", (str(fresh),))
+    fresh.replace(path)
 
 
 def sign(path: Path, layer: str) -> None:

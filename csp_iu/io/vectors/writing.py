@@ -18,7 +18,7 @@ from csp_iu.arrays import Ints
 from csp_iu.geodesy import Georeference
 from csp_iu.io.output import atomic_write
 from csp_iu.io.pixels.maps import geo_library
-from csp_iu.io.vectors.geopackage import clear_dates, finish_layer
+from csp_iu.io.vectors.geopackage import clear_history, finish_layer
 from csp_iu.io.vectors.styles import Style
 from csp_iu.scene import PixelSets
 from csp_iu.scene.polygons import Polygons
@@ -79,7 +79,7 @@ def write_package(path: Path, layers: Sequence[NewLayer]) -> Path:
     with new_package(path) as package:
         for layer in layers:
             add_layer(package, layer)
-        clear_dates(package)
+        clear_history(package)
     return path
 
 

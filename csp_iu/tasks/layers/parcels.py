@@ -80,9 +80,8 @@ class Parcels:
                 "which may break a rule; see `label_share`, and --objects for their parts.",
                 mixed,
             )
-        return self.originals.with_columns(
-            columns, label_style("label", context.kb, columns["label"])
-        )
+        style = label_style("label", context.kb, columns["label"])
+        return self.originals.with_columns(columns, style)
 
     def judged(
         self,
@@ -112,7 +111,8 @@ class Parcels:
         by_label = pixels @ _table(np.arange(len(labels)), labels, 1, (len(labels), count))
         areas, given = by_label.toarray(), self._given_labels()
         total = areas.sum(axis=1)
-        chosen = np.where(total > 0, areas.argmax(axis=1), given)
+        has_no_pixel = self._runs.total(None) == 0  # Any other without a label was erased.
+        chosen = np.select([total > 0, has_no_pixel], [areas.argmax(axis=1), given], -1)
         columns = {"label": names[chosen]}
         if not isinstance(self.source, Segments):
             columns["label_before"] = names[given]
