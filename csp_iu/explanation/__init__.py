@@ -15,20 +15,26 @@ from csp_iu.explanation.alternatives import (
     prices,
     veto_reasons,
 )
+from csp_iu.explanation.causes import find_causes
 from csp_iu.explanation.cores import Conflict, Member, Remedy, find_conflict
+from csp_iu.explanation.moves import Cause, Causes, Move
 from csp_iu.explanation.trials import Trials
 
 __all__ = [
     "Alternative",
     "Bearing",
+    "Cause",
+    "Causes",
     "Conflict",
     "Difference",
     "Member",
+    "Move",
     "Price",
     "Remedy",
     "Trials",
     "banning",
     "bearings",
+    "find_causes",
     "find_conflict",
     "forcing",
     "prices",

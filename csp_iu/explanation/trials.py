@@ -52,11 +52,18 @@ class Trials:
         )
 
     def best(
-        self, statements: Sequence[Statement], share: float = 1.0, near: Ints | None = None
+        self,
+        statements: Sequence[Statement],
+        share: float = 1.0,
+        near: Ints | None = None,
+        known: Ints | None = None,
     ) -> Solution:
-        """The optimum, in a share of the time left. Ties go towards the labelling `near`."""
+        """The optimum, in a share of the time left. Ties go towards the labelling `near`.
+
+        `known` is a labelling to beat, for a caller that does not mind how ties go.
+        """
         network = self.model.network_of(statements)
-        solution = self._solve(network, self.budget.portion(share), near)
+        solution = self._solve(network, self.budget.portion(share), known if near is None else near)
         if near is not None:
             solution = self._without_idle_changes(network, solution, near)
         if solution.labels is not None:
