@@ -27,6 +27,17 @@ NOTE_FAULTS = """
     addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));
     addEventListener("securitypolicyviolation", (event) => faults.push(event.violatedDirective));
 """
+PINCH = """
+    const [element, [x, y], factor] = arguments;
+    const { left, top } = element.getBoundingClientRect();
+    for (const [type, reach] of [["down", 10], ["move", 10 * factor], ["up", 10 * factor]]) {
+      for (const side of [-1, 1]) {
+        const finger = { pointerId: 10 + side, pointerType: "touch", clientY: top + y };
+        finger.clientX = left + x + side * reach;
+        element.dispatchEvent(new PointerEvent(`pointer${type}`, finger));
+      }
+    }
+"""
 AFTER_DRAWING = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
 
 
@@ -182,6 +193,10 @@ class Page:
 
     def hover(self, selector, point):
         self.pointing(selector, point).perform()
+
+    def pinch(self, selector, point, factor):
+        """Spread two fingers about a point, as events, since WebKit's driver has no touch."""
+        self.driver.execute_script(PINCH, self.find(selector), list(map(float, point)), factor)
 
     def press(self, *keys):
         """Keys by their names in `Keys`, such as `ESCAPE`."""

@@ -1,17 +1,15 @@
 """A conflict in the terminal."""
 
 import math
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from csp_iu.cli.phrases import Lines, amount, counted, dim, located, more
+from csp_iu.report.wording import member_text, quoted
 
 if TYPE_CHECKING:
     from csp_iu.explanation import Conflict, Remedy
-    from csp_iu.language import Rule, Source
 
 _MOST_REGIONS = 4
-_MOST_IDS = 8
 _MOST_CHOICES = 4
 
 
@@ -29,9 +27,7 @@ def show_conflict(conflict: "Conflict") -> Lines:
         yield "  These cannot all hold, and each is part of the reason:"
     else:
         yield "  These cannot all hold (time ran out before each was proved to matter):"
-    for origin, where in members:
-        veto = f" rule it out of {_listed(graph.ids[where].tolist())}"
-        yield f"    {quoted(origin.source, origin.rule)}{veto if origin.kind == 'veto' else ''}"
+    yield from (f"    {member_text(conflict, each)}" for each in members)
     if len(regions):
         note = "" if conflict.regions_are_minimal else " (fewer may be enough)"
         yield f"  The clash lies in {counted(len(regions), 'region')}{note}:"
@@ -42,26 +38,11 @@ def show_conflict(conflict: "Conflict") -> Lines:
     yield from _show_remedy(conflict.remedy)
 
 
-def quoted(source: "Source", rule: "Rule | None") -> str:
-    """A statement in its author's words, with its file and line."""
-    text = f"{rule.name}: {source.text}" if rule and rule.name else source.text
-    file = PurePath(source.file).name if source.file else ""
-    line = f"{'' if file else 'line '}{source.line}" if source.line else ""
-    where = ":".join(filter(None, (file, line)))
-    return f"{text} ({where})" if where else text
-
-
 def show_vetoes(vetoes: dict[str, list[str]], indent: str) -> Lines:
     for label, looks in vetoes.items():
         lead = f"not {label}: "
         for number, reason in enumerate(looks):
             yield [indent, " " * len(lead) if number else lead, dim(reason)]
-
-
-def _listed(ids: list[object]) -> str:
-    if len(ids) > _MOST_IDS:
-        return counted(len(ids), "region")
-    return f"region{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
 
 
 def _show_remedy(remedy: "Remedy") -> Lines:

@@ -13,12 +13,12 @@ from csp_iu.explanation.alternatives import (
     bearings,
     forcing,
     prices,
-    veto_reasons,
 )
 from csp_iu.explanation.causes import find_causes
 from csp_iu.explanation.cores import Conflict, Member, Remedy, find_conflict
 from csp_iu.explanation.moves import Cause, Causes, Move
 from csp_iu.explanation.trials import Trials
+from csp_iu.explanation.vetoes import veto_reasons
 
 __all__ = [
     "Alternative",

@@ -1,6 +1,6 @@
 """What would happen under one change: a label forced, a label banned, or a rule left out.
 
-Most answers solve the scene again. `bearings` and `veto_reasons` only judge one region.
+Most answers solve the scene again. `bearings` only judges one region.
 """
 
 import math
@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.evidence import failed_tests
 from csp_iu.explanation.cores import Conflict, find_conflict
 from csp_iu.explanation.trials import Trials, is_tie
 from csp_iu.grounding import Origin, Statement, restriction
@@ -148,15 +147,6 @@ class Bearing(NamedTuple):
     rule: Rule
     is_broken: bool  # at the region, as it is labelled now
     against: tuple[int, ...]  # the labels that the rule would forbid, or charge more for
-
-
-def veto_reasons(context: RuleContext, region: int, label: int) -> list[str]:
-    """For each of a label's looks, the tests that a region fails, with its measured values."""
-    return [
-        "; ".join(str(replace(test, source=replace(test.source, file=None))) for test in look)
-        for look in failed_tests(context.features, context.kb.labels[label], region)
-        if look
-    ]
 
 
 def bearings(context: RuleContext, labels: Ints, region: int, admitted: Bools) -> list[Bearing]:

@@ -22,13 +22,13 @@ from csp_iu.solvers.solution import Status
 Group = Sequence[Statement]
 
 
-def find_causes(trials: Trials, costs: Floats, plan: Ints, answer: Ints, status: Status) -> Causes:
-    """The causes of an answer of some `status`. `costs` and `plan` are the evidence's."""
+def find_causes(trials: Trials, plan: Ints, answer: Ints, status: Status) -> Causes:
+    """The causes of an answer of some `status`. `plan` is what the evidence alone says."""
     if status is Status.APPROXIMATE:
         moves = [Moves.direct(Cause("method"), np.flatnonzero(answer != plan), answer)]
         binding = _of_kinds(trials.model, "pin")
     else:
-        moves = list(_replayed(trials, costs, plan, answer, status is Status.OPTIMAL))
+        moves = list(_replayed(trials, plan, answer, status is Status.OPTIMAL))
         binding = _of_kinds(trials.model, "rule") + _of_kinds(trials.model, "pin")
     moves = _without_returns(moves, plan)
     # What bars the evidence's label, whatever the other regions are, is the whole cause.
@@ -39,11 +39,14 @@ def find_causes(trials: Trials, costs: Floats, plan: Ints, answer: Ints, status:
     return Causes(tuple(each for each in moves if len(each.regions)))
 
 
-def _replayed(
-    trials: Trials, costs: Floats, plan: Ints, answer: Ints, is_optimal: bool
-) -> Iterator[Moves]:
-    model, labels = trials.model, plan
+def _replayed(trials: Trials, plan: Ints, answer: Ints, is_optimal: bool) -> Iterator[Moves]:
+    model = trials.model
     added, waiting = _of_kinds(model, "evidence", "veto"), _in_order(model)
+    costs = model.network_of(added).unary.reshape(len(plan), model.context.label_count)
+    # Only on the common scale of several classes can another label be cheaper than the plan's.
+    is_undercut = ~np.isclose(costs.min(axis=1), costs[np.arange(len(plan)), plan])
+    labels = np.where(is_undercut, costs.argmin(axis=1), plan)
+    yield Moves.direct(Cause("classes"), np.flatnonzero(is_undercut), labels)
     while waiting and (labels != answer).any():
         if _cause_of(waiting[0][0]).kind != "smoothing":  # Smoothing is solved for without rules.
             obeyed = [group for group in waiting if _is_obeyed(model.context, group, labels)]
@@ -150,8 +153,8 @@ def _guessed(
             elif _is_obeyed(context, [each], before):
                 continue
             else:
-                offenders = (_offenders(context, each, labels) for labels in (before, answer))
-                places = np.setdiff1d(*offenders)
+                remaining = _offenders(context, each, answer)
+                places = np.setdiff1d(_offenders(context, each, before), remaining)
             suspects.append((cause, places))
     return shared_out(suspects, context.graph.borders.pairs, before, answer)
 
@@ -178,7 +181,7 @@ def _offenders(context: RuleContext, statement: Statement, labels: Ints) -> Ints
 
 def _barred(statement: Statement, labels: Ints) -> Ints:
     """The regions whose labels a statement forbids, whatever the other regions are."""
-    barred = [np.zeros(0, np.int64)]
+    barred: list[Ints] = [np.zeros(0, np.int64)]
     for regions, costs in statement.unary:
         rows = np.broadcast_to(costs, (len(regions), costs.shape[-1]))
         barred.append(regions[np.isinf(rows[np.arange(len(regions)), labels[regions]])])

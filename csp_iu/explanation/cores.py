@@ -14,6 +14,7 @@ import numpy as np
 
 from csp_iu.arrays import Bools, Ints
 from csp_iu.explanation.trials import Trials
+from csp_iu.explanation.vetoes import veto_reasons
 from csp_iu.grounding import Origin, Statement
 from csp_iu.judge import RuleContext
 from csp_iu.language import Rule
@@ -68,6 +69,9 @@ class Conflict:
     regions_are_minimal: bool  # so is each region, and each veto and pin on it
     remedy: Remedy
     interrupted: bool = False
+
+    def veto_reasons(self, region: int, label: int) -> list[str]:
+        return veto_reasons(self.context, region, label)
 
 
 def find_conflict(trials: Trials, statements: Sequence[Statement]) -> Conflict | None:

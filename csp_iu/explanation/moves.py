@@ -14,10 +14,11 @@ class Cause(NamedTuple):
     """What moves a region. Only a rule and a pin have an origin.
 
     A `tie` costs nothing either way, a `search` stopped short of a cheaper labelling, and a
-    `method` other than the optimiser gives no reasons.
+    `method` other than the optimiser gives no reasons. Rival `classes` can make a label that has
+    no looks the cheapest.
     """
 
-    kind: Literal["smoothing", "pin", "rule", "tie", "search", "method"]
+    kind: Literal["smoothing", "pin", "rule", "tie", "search", "method", "classes"]
     origin: Origin | None = None
     is_proved: bool = True  # False for a guess, where time ran out
 
@@ -103,5 +104,3 @@ def _nearest(pairs: Ints, inside: Bools, sources: Bools) -> Ints:
         if not len(heads):
             return nearest
         nearest[heads] = nearest[tails]
-
-

@@ -103,8 +103,11 @@ class Trials:
     def _noted(self, solution: Solution) -> Solution:
         self.work += 1 + _WORK_OF_CPSAT * solution.cpsat_calls
         if solution.interrupted:
-            self.interrupted, self.budget = True, Budget(0)
+            self.interrupt()
         return solution
+
+    def interrupt(self) -> None:
+        self.interrupted, self.budget = True, Budget(0)
 
     def _without_idle_changes(self, network: Network, solution: Solution, near: Ints) -> Solution:
         """Undo the changes that gain nothing, by solving again with a small penalty on each."""

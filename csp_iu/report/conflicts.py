@@ -15,6 +15,7 @@ from csp_iu.report.pictures import coloured
 from csp_iu.report.volumes.places import Finding, region_places
 from csp_iu.report.volumes.sheets import sheet
 from csp_iu.report.volumes.study import Labelling, Study, Swatch
+from csp_iu.report.wording import member_text
 from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def conflict_picture(conflict: Conflict) -> Image.Image | None:
     context, regions = conflict.context, conflict.regions
     if context.graph.shape is None:
         return None
-    lines = ["These cannot all hold:", *(each.origin.source.text for each in conflict.members)]
+    lines = ["These cannot all hold:", *(member_text(conflict, each) for each in conflict.members)]
     if len(regions) > len(_COLOURS):
         return _picture(context, _by_statement(conflict), [], lines)
     layers = [

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from csp_iu.io.output import atomic_write
+from csp_iu.report.wording import named, written_at
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -64,6 +65,8 @@ def _environment() -> "Environment":
     environment.globals["inline"] = _inline
     environment.tests["finite"] = math.isfinite
     environment.filters.update(
+        named=named,
+        written_at=written_at,
         number=_number,
         counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
         percent="{:.1%}".format,

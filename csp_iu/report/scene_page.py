@@ -10,19 +10,22 @@ from PIL import Image
 
 from csp_iu.arrays import Ints
 from csp_iu.evidence.appearance import measurable_looks, vetoes
-from csp_iu.judge import Violation, offences_against
+from csp_iu.judge import Violation
 from csp_iu.language import Label, Rule
 from csp_iu.problem import Problem
+from csp_iu.report.account import Account, Rank
 from csp_iu.report.pages import data_url, packed, render
 from csp_iu.report.pictures import reduction
 from csp_iu.report.volumes import interpretation_page
+from csp_iu.report.wording import cause_text, named, written_at
 from csp_iu.scene import RegionGraph
+from csp_iu.scene.runs import run_starts
 
 if TYPE_CHECKING:
-    from csp_iu.explanation import Conflict
+    from csp_iu.explanation import Causes
     from csp_iu.tasks.interpretation import Interpretation
 
-MOST_RANKS = 10
+MOST_RUNS = 3_000_000  # of one region along a row. Each takes about two bytes of the page.
 MOST_PLACES = 50  # listed for each rule
 # In an image this small, single pixels are what the reader zooms in on, and JPEG would blur them.
 _MOST_LOSSLESS_PIXELS = 50_000
@@ -52,37 +55,54 @@ def legend(problem: Problem, labels: Ints) -> list[LegendRow]:
     ]
 
 
-def report(result: "Interpretation", conflict: "Conflict | None" = None) -> str:
+def report(account: Account) -> str:
     """The page for a result. Without a labelling, it shows the evidence alone."""
-    problem, graph = result.problem, result.problem.graph
+    result, problem = account.result, account.result.problem
+    graph = problem.graph
     if graph.geometry.is_volume:
-        return interpretation_page(result, conflict)
-    plan = np.where(problem.evidence.admitted.any(axis=1), result.plan, -1)
-    ranks = [_rank(each) for each in result.top[:MOST_RANKS]]
-    at_fault = result.emptied if len(result.emptied) or conflict is None else conflict.regions
+        return interpretation_page(account)
+    by_cause = account.causes.by_last_cause() if account.causes else []
     data = {
         "labels": [{"name": label.name, "colour": label.color} for label in problem.kb.labels],
         "ids": graph.ids.tolist() if graph.ids.dtype.kind in "OU" else packed(graph.ids, float),
         "area": packed(graph.area, float),
-        "plan": packed(plan, np.int16),
-        "atFault": packed(at_fault, np.int32),
-        "ranks": [_rank_data(each) for each in result.top[:MOST_RANKS]],
+        "plan": packed(account.evidence_alone, np.int16),
+        "atFault": packed(account.at_fault, np.int32),
+        "ranks": list(map(_rank_data, account.ranks)),
+        "moves": _moves(account.causes) if account.causes else [],
+        "byCause": [packed(regions, np.int32) for _, regions in by_cause],
         "picture": _picture(graph),
         "details": _region_details(result),
     }
     return render(
         "report.html",
+        account=account,
         result=result,
-        conflict=conflict,
         kb=problem.kb,
-        ranks=ranks,
+        ranks=[_rank(account, each) for each in account.ranks],
+        causes=[(cause_text(cause), _extent(graph, regions)) for cause, regions in by_cause],
         most_places=MOST_PLACES,
-        at_fault=len(at_fault),
-        plan_legend=legend(problem, plan),
+        plan_legend=legend(problem, account.evidence_alone),
         chart=_chart(result.history) if result.history else None,
         photo=_photo(graph),
         data=data,
     )
+
+
+def _extent(graph: RegionGraph, regions: Ints) -> dict[str, float]:
+    return {"count": len(regions), "share": graph.area[regions].sum() / max(graph.total_area, 1)}
+
+
+def _moves(causes: "Causes") -> list[dict[str, Any]]:
+    return [
+        {
+            "cause": cause_text(each.cause),
+            "regions": packed(each.regions, np.int32),
+            "labels": packed(each.labels, np.int16),
+            "leaders": packed(each.leaders, np.int32),
+        }
+        for each in causes.moves
+    ]
 
 
 def _by_rule(result: "Interpretation") -> list[list[Violation]]:
@@ -93,24 +113,25 @@ def _by_rule(result: "Interpretation") -> list[list[Violation]]:
     return list(groups.values())
 
 
-def _rank(result: "Interpretation") -> dict[str, Any]:
-    assert result.labels is not None
-    graph, changed = result.problem.graph, result.labels != result.plan
+def _rank(account: Account, rank: Rank) -> dict[str, Any]:
+    problem, listed = rank.result.problem, rank.differing[:MOST_PLACES]
+    changes = account.changes(listed, account.ranks[0].labels, rank.labels)
     return {
-        "result": result,
-        "legend": legend(result.problem, result.labels),
-        "changed": int(changed.sum()),
-        "changed_share": graph.area[changed].sum() / max(graph.total_area, 1),
-        "broken": _by_rule(result),
+        "result": rank.result,
+        "legend": legend(problem, rank.labels),
+        "changed": _extent(problem.graph, np.flatnonzero(rank.labels != problem.plan)),
+        "differing": _extent(problem.graph, rank.differing),
+        "differences": list(zip(listed.tolist(), changes, strict=True)),
+        "broken": _by_rule(rank.result),
     }
 
 
-def _rank_data(result: "Interpretation") -> dict[str, Any]:
+def _rank_data(rank: Rank) -> dict[str, Any]:
     """`broken` is in the order of the page's list of violations."""
-    assert result.labels is not None
+    result = rank.result
     numbers = {id(rule): number for number, rule in enumerate(result.problem.kb.rules)}
     return {
-        "labels": packed(result.labels, np.int16),
+        "labels": packed(rank.labels, np.int16),
         "broken": [
             {
                 "rule": numbers[id(found[0].rule)],
@@ -125,15 +146,23 @@ def _rank_data(result: "Interpretation") -> dict[str, Any]:
 
 
 def _picture(graph: RegionGraph) -> dict[str, Any] | None:
+    """The regions as runs along the rows: of every pixel, unless those are too many."""
     if graph.shape is None:
         return None
-    step = reduction(graph.region_map.shape)
-    regions = graph.region_map[::step, ::step]
+    regions, step = graph.region_map, 1
+    height, width = regions.shape
+    starts = run_starts(regions[..., None], None)
+    if len(starts) > MOST_RUNS:
+        step = reduction(regions.shape)
+        regions = regions[::step, ::step]
+        starts = run_starts(regions[..., None], None)
     return {
-        "width": regions.shape[1],
-        "height": regions.shape[0],
+        "width": width,
+        "height": height,
         "step": step,
-        "regions": packed(regions, np.int16 if len(graph) < 2**15 else np.int32),
+        "photoStep": reduction((height, width)),
+        "lengths": packed(np.diff(starts), np.int32),
+        "regions": packed(regions.ravel()[starts[:-1]], np.int32),
     }
 
 
@@ -173,7 +202,7 @@ def _region_details(result: "Interpretation") -> dict[str, Any] | None:
         "confidence": packed(problem.evidence.confidence, np.float32),
         "admitted": packed(problem.evidence.admitted, np.uint8),
         "vetoes": list(_vetoes(problem)),
-        "rules": [_rule(result, rule) for rule in problem.kb.rules],
+        "rules": list(map(_rule, problem.kb.rules)),
     }
 
 
@@ -188,20 +217,16 @@ def _vetoes(problem: Problem) -> Iterator[dict[str, Any]]:
                     yield {
                         "label": position,
                         "text": source.text,
-                        "line": source.line,
+                        "writtenAt": written_at(source),
                         "features": names,
                         "failed": packed(np.packbits(failed), np.uint8),
                     }
 
 
-def _rule(result: "Interpretation", rule: Rule) -> dict[str, Any]:
-    """A rule, with a bit for each region where the evidence alone would break it."""
-    offenders = np.zeros(len(result.plan), np.bool_)
-    offenders[offences_against(result.problem.context, rule, result.plan).regions] = True
+def _rule(rule: Rule) -> dict[str, Any]:
     return {
-        "text": rule.source.text,
-        "line": rule.source.line,
+        "text": named(rule.source, rule),
+        "writtenAt": written_at(rule.source),
         "weight": rule.weight,
         "labels": rule.labels,
-        "planOffenders": packed(np.packbits(offenders), np.uint8),
     }

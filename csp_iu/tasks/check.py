@@ -186,7 +186,7 @@ class Check(Result):
 
     def _page(self, has_index: bool) -> str:
         if self._study is not None:
-            return check_page(self, self._study)
+            return check_page(self, self._study, has_index)
         return mask_page.check_page(self, has_index)
 
     def _thumbnail(self) -> Image:

@@ -106,7 +106,7 @@ class Classification(Result):
         return self.ranking[0].result.outputs_in(folder)
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
-        return self.ranking[0].result.write_with(self.ranking[0].conflict, outputs)
+        return self.ranking[0].result.write_with(self.ranking[0].conflict, outputs, self)
 
     def card(self, owner: Owner, files: list[Path]) -> Card:
         return replace(self.ranking[0].result.card(owner, files), status=self.status.value)

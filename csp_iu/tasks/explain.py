@@ -15,10 +15,12 @@ from csp_iu.explanation import (
     Bearing,
     Conflict,
     Difference,
+    Move,
     Price,
     Trials,
     banning,
     bearings,
+    find_causes,
     find_conflict,
     forcing,
     prices,
@@ -37,6 +39,8 @@ from csp_iu.solvers.solution import Solution, Status
 from csp_iu.tasks.interpretation import Interpretation, is_settled
 from csp_iu.tasks.records import conflict_record, region_record, source_record
 from csp_iu.tasks.results import Exit, Record, Result
+
+_SHARE_ON_CAUSES = 0.25  # Of the time left. The rest is for the region's rivals.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +104,9 @@ class Profile:
 class Explanation(Result):
     """A result and its reasons. Regions and labels are positions, as in `result.labels`.
 
-    An infeasible scene has a `conflict`. Otherwise a question about a region has `rules` and a
-    `runner_up`, with `why_not` if it was asked, and one about the whole result has `prices`.
+    An infeasible scene has a `conflict`. Otherwise a question about the whole result has `prices`.
+    One about a region has the `moves` that led it from the evidence's label, `rules` and a
+    `runner_up`, with `why_not` if it was asked.
     """
 
     endings = (EXPLANATION,)
@@ -113,6 +118,7 @@ class Explanation(Result):
     runner_up: Rival | None = None
     why_not: Rival | None = None
     prices: tuple[Price, ...] | None = None
+    moves: tuple[Move, ...] = ()
 
     def picture(self) -> Image | None:
         """What would change, or else the conflict. None if there is neither, or are no pixels."""
@@ -132,7 +138,8 @@ class Explanation(Result):
             return False
         margins = [each.alternative.extra for each in (self.runner_up, self.why_not) if each]
         margins += [each.cost for each in self.prices or ()]
-        return self.result.search_is_final and all(each.is_exact for each in margins)
+        is_proved = all(each.cause.is_proved for each in self.moves)
+        return self.result.search_is_final and is_proved and all(each.is_exact for each in margins)
 
     def record(self) -> Record:
         record = self.result.labelling_record()
@@ -199,12 +206,24 @@ def _about_region(
     def rival(label: int | None, alternative: Alternative) -> Rival:
         return Rival(label, Interpretation.judged(problem, alternative.solution), alternative)
 
+    moves = _moves_of(problem, trials, best, region)
     why_not = None if label is None else rival(label, forcing(trials, best, region, label))
     second = banning(trials, best, region)
     labels = second.solution.labels
     rules = bearings(problem.context, best.labels, region, problem.evidence.admitted[region])
     runner_up = rival(None if labels is None else int(labels[region]), second)
-    return replace(found, rules=tuple(rules), runner_up=runner_up, why_not=why_not)
+    return replace(found, moves=moves, rules=tuple(rules), runner_up=runner_up, why_not=why_not)
+
+
+def _moves_of(problem: Problem, trials: Trials, best: Solution, region: int) -> tuple[Move, ...]:
+    assert best.labels is not None
+    if best.labels[region] == problem.plan[region]:
+        return ()
+    own = Trials(problem.model, trials.budget.portion(_SHARE_ON_CAUSES))
+    causes = find_causes(own, problem.plan, best.labels, best.status)
+    if own.interrupted:
+        trials.interrupt()
+    return tuple(causes.of_region(region))
 
 
 def _region(graph: RegionGraph, at: Point | None, region_id: int | str | None) -> int | None:
@@ -235,6 +254,7 @@ def _profile_record(found: Explanation, profile: Profile) -> Record:
         "label": labels[profile.region] if labels else None,
         "area": graph.area[profile.region],
         "pins": profile.pins,
+        "moves": [_move_record(profile.problem, each) for each in found.moves],
         "evidence": [
             {"label": label, "confidence": confidence, "cost": cost}
             for label, confidence, cost in profile.evidence
@@ -250,6 +270,17 @@ def _profile_record(found: Explanation, profile: Profile) -> Record:
             | {"hard": rule.is_hard, "broken": broken, "against": [names[each] for each in against]}
             for rule, broken, against in found.rules
         ],
+    }
+
+
+def _move_record(problem: Problem, move: Move) -> Record:
+    kind, origin, is_proved = move.cause
+    return {
+        "label": problem.kb.label_names[move.label],
+        "kind": kind,
+        **(source_record(origin.source, origin.rule) if origin else {}),
+        "proved": is_proved,
+        "leader": None if move.leader is None else region_record(problem.graph, move.leader),
     }
 
 

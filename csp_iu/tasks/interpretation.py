@@ -35,6 +35,7 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import used_features
 from csp_iu.problem import Problem
 from csp_iu.problem.segment_regions import unlabelled_segments
+from csp_iu.report.account import Account
 from csp_iu.report.index import Card, has_index, linked_names
 from csp_iu.report.notebook import interpretation_cell
 from csp_iu.report.pages import save_page
@@ -58,10 +59,13 @@ if TYPE_CHECKING:
     import pandas as pd
     from PIL.Image import Image
 
-    from csp_iu.explanation import Conflict
+    from csp_iu.explanation import Causes, Conflict
     from csp_iu.structure import Parts
+    from csp_iu.tasks.classify import Classification
 
 _MOST_EMPTIED = 20
+# A photo's causes take some 10 ms. Those of a hard scene are guessed, rather than waited for.
+_SECONDS_ON_CAUSES, _SHARE_ON_CAUSES = 2.0, 0.25
 _OWN_COLUMNS = ("region", "label", "value", "confidence", "plan")
 _TABLE_FEATURES = (
     *("x", "y", "top", "bottom", "left", "right"),
@@ -82,6 +86,11 @@ class Costs:
     @property
     def total(self) -> float:
         return self.evidence + self.smoothing + self.rules + self.invention
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """Those that are not zero, by name."""
+        return {part: cost for part, cost in vars(self).items() if cost}
 
 
 class Export(NamedTuple):
@@ -375,7 +384,12 @@ class Interpretation(Result):
     def write(self, outputs: Outputs) -> Iterator[Path]:
         return self.write_with(self.conflict, outputs)
 
-    def write_with(self, conflict: "Conflict | None", outputs: Outputs) -> Iterator[Path]:
+    def write_with(
+        self,
+        conflict: "Conflict | None",
+        outputs: Outputs,
+        classification: "Classification | None" = None,
+    ) -> Iterator[Path]:
         progress.info("writing files")
         files = outputs.files
         for rank, each in enumerate(self.top or [self], 1):
@@ -387,7 +401,8 @@ class Interpretation(Result):
             if (picture := conflict_picture(conflict)) is not None:
                 yield save_picture(files[CONFLICT], picture)
         if REPORT in files:
-            yield save_page(files[REPORT], report(self, conflict))
+            account = Account(self, conflict, causes_in(self), classification, THUMBNAIL in files)
+            yield save_page(files[REPORT], report(account))
         if THUMBNAIL in files and (picture := thumbnail(self)) is not None:
             yield save_picture(files[THUMBNAIL], picture)
 
@@ -433,6 +448,21 @@ def conflict_in(problem: Problem, budget: Budget) -> "Conflict | None":
     found = find_conflict(trials, problem.model.statements)
     if found is None and trials.interrupted:
         raise KeyboardInterrupt  # There is no conflict to carry the news.
+    return found
+
+
+def causes_in(best: Interpretation) -> "Causes | None":
+    """Why regions differ from the evidence alone, in a search's first labelling if it has one."""
+    if best.labels is None:
+        return None
+    from csp_iu.explanation import Trials, find_causes
+
+    seconds = min(_SECONDS_ON_CAUSES, _SHARE_ON_CAUSES * best.time_limit)
+    problem = best.problem
+    trials = Trials(problem.model, Budget(0 if best.interrupted else seconds))
+    found = find_causes(trials, problem.plan, best.labels, best.status)
+    if trials.interrupted:
+        raise KeyboardInterrupt
     return found
 
 

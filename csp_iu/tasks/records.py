@@ -37,6 +37,7 @@ def violation_records(violations: Iterable[Violation]) -> list[Record]:
         {
             "rule": each.rule.source.text,
             "name": each.rule.name,
+            "file": each.rule.source.file,
             "line": each.rule.source.line,
             "hard": each.is_hard,
             "at": each.at,
@@ -94,11 +95,9 @@ def conflict_record(conflict: "Conflict") -> Record:
 
 def vetoes_in(conflict: "Conflict", region: int) -> dict[str, list[str]]:
     """For each label whose veto on a region takes part in a conflict, the tests that it fails."""
-    from csp_iu.explanation import veto_reasons
-
-    context = conflict.context
+    names = conflict.context.kb.label_names
     return {
-        context.kb.labels[origin.label].name: veto_reasons(context, region, origin.label)
+        names[origin.label]: conflict.veto_reasons(region, origin.label)
         for origin, regions in conflict.members
         if origin.label is not None and region in regions
     }

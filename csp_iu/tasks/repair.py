@@ -197,7 +197,7 @@ class Repair(Result):
 
     def _page(self, has_index: bool) -> str:
         if self._study is not None:
-            return repair_page(self, self._study)
+            return repair_page(self, self._study, has_index)
         return mask_page.repair_page(self, has_index)
 
     def _thumbnail(self, after: JudgedMask) -> Image:

@@ -93,6 +93,13 @@ def test_sliders_clicks_and_keys_move_one_crosshair(visit):
     assert reading(page)[1] == (x + 1, y + 1, z + 1)
     go_to(page, (48, 0, 0))
     assert page.text("#crosshair") == "There is no voxel 48,0,0."
+    go_to(page, (20, 20, 8))
+    page.slide("#axial input", 12)
+    page.press("ENTER")
+    assert reading(page)[1] == (20, 20, 8)
+    area = len(where(pixels(page, "axial"), (0, 0, 255)))
+    page.pinch(canvas(page, "axial"), np.divide(page.size(canvas(page, "axial")), 2), 0.5)
+    assert len(where(pixels(page, "axial"), (0, 0, 255))) == pytest.approx(area / 4, rel=0.2)
 
 
 def test_each_violation_is_a_jump_to_its_outline(visit):
@@ -204,6 +211,7 @@ def test_a_folder_of_volumes_gets_an_index_with_the_worst_first(run_cli, visit, 
     page.follow("b.nii.gz")
     page.click("#next")
     assert reading(page)[0].startswith("right")
+    assert page.follow("Index").count("li h2") > 1
 
 
 def interpreted(visit, *rules):
@@ -218,8 +226,22 @@ def test_an_interpretation_is_set_beside_its_evidence(visit):
     page.click("label", "Evidence alone")
     page.click("#next")
     assert page.text(".places [aria-pressed]").startswith("soft to bone: 681 voxels")
+    assert page.text("summary").startswith("changed by the rule 'bone covers >= 3%'")
     names, point = reading(page)
     assert (names, patient()[point]) == ("bone → soft", RIGHT)
+
+
+def test_what_lies_nowhere_is_no_button(visit):
+    Path("few.yaml").write_text(
+        "labels: [air, speck, bone]\nrules: [at least 1 bone, every speck has area >= 2]"
+    )
+    labels = np.zeros((6, 6, 6), np.uint8)
+    labels[3, 3, 3] = 1
+    page = shown(visit, csp_iu.check(labels, "few.yaml"))
+    assert (page.count(".places button"), page.count(".places p")) == (1, 1)
+    for button in ("#next", "#next", "#previous"):
+        page.click(button)
+        assert page.text(".places [aria-pressed]").endswith("3,3,3")
 
 
 def test_an_infeasible_volume_says_why_and_where(visit):

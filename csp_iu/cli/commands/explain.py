@@ -12,9 +12,10 @@ import typer
 import csp_iu
 from csp_iu.batch.job import Job, Line
 from csp_iu.cli import options
-from csp_iu.cli.clashes import quoted, show_conflict, show_vetoes
+from csp_iu.cli.clashes import show_conflict, show_vetoes
 from csp_iu.cli.phrases import Lines, bold, counted, headline, located, more, table
 from csp_iu.cli.running import run
+from csp_iu.report.wording import cause_text, quoted
 
 if TYPE_CHECKING:
     from csp_iu.arrays import Ints
@@ -70,6 +71,7 @@ def _show(name: str, found: "Explanation") -> Lines:
         yield from show_conflict(found.conflict)
     if found.region is not None:
         yield from _show_region(result, found.region)
+        yield from _show_moves(found)
         yield from _show_bearings(found)
     if found.runner_up is not None:
         yield from _show_runner_up(result, found.runner_up, found.why_not)
@@ -111,6 +113,16 @@ def _show_region(result: "Interpretation", region: int) -> Lines:
         )
         yield from table(["region", "label", "shared border"], rows, left=2)
         yield from more(len(neighbours) - _MOST_ROWS, "  ")
+
+
+def _show_moves(found: "Explanation") -> Lines:
+    problem = found.result.problem
+    names = problem.kb.label_names
+    if found.moves:
+        yield _heading(f"The evidence alone says {names[problem.plan[found.region]]}")
+    for cause, label, leader in found.moves:
+        led = "" if leader is None else f", following region {located(problem.graph, leader)}"
+        yield f"  changed to {names[label]} by {cause_text(cause)}{led}"
 
 
 def _show_bearings(found: "Explanation") -> Lines:

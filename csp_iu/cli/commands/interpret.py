@@ -171,7 +171,7 @@ def _show_briefly(name: str, found: _Found) -> Lines:
 
 
 def _parts_of(costs: "Costs") -> str:
-    return ", ".join(f"{part} {amount(cost)}" for part, cost in vars(costs).items() if cost)
+    return ", ".join(f"{part} {amount(cost)}" for part, cost in costs.parts.items())
 
 
 def _show_models(result: "Interpretation") -> Lines:

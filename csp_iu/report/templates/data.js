@@ -37,7 +37,6 @@ const all = (selector) => document.querySelectorAll(selector);
 const data = await unpack(JSON.parse(byId("data").textContent));
 
 const ZOOM_STEP = 1.6;
-const DRAG_DISTANCE = 4;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const rgba = ([red, green, blue], alpha) => (alpha << 24) | (blue << 16) | (green << 8) | red;

@@ -21,7 +21,7 @@ function refresh() {
   for (const node of all("[data-rank]")) node.hidden = Number(node.dataset.rank) !== rankNumber;
   for (const node of all("[data-showing]")) node.hidden = node.dataset.showing !== showing;
   for (const node of all("[aria-pressed]")) node.setAttribute("aria-pressed", node === spotlight?.button);
-  byId("inspector").replaceChildren(...describe(state.selected, rank));
+  byId("inspector").replaceChildren(...describe(state.selected, rank, select));
   stage.update();
 }
 
@@ -37,7 +37,6 @@ function toggle(button, holds) {
 }
 
 function showRegions(button, regions, at) {
-  if (!regions.length) return;
   const members = new Set(regions);
   if (byId("changed")) byId("changed").checked = false;
   toggle(button, (region) => members.has(region));
@@ -48,12 +47,22 @@ function showRegions(button, regions, at) {
 
 function find(text) {
   const at = data.picture && text.match(/^(\d+)\s*,\s*(\d+)$/)?.slice(1).map(Number);
-  const region = at
-    ? stage.regionAt(at.map((value) => value / data.picture.step))
-    : data.ids.findIndex((id) => String(id) === text);
+  const region = at ? stage.regionAt(at) : data.ids.findIndex((id) => String(id) === text);
   select(region);
-  if (region >= 0) stage.reveal([region], at);
-  else if (text) byId("inspector").replaceChildren(element("p", "quiet", `There is no region ${text}.`));
+  if (region < 0) {
+    if (text) byId("inspector").replaceChildren(element("p", "quiet", `There is no region ${at ? "at " : ""}${text}.`));
+    return;
+  }
+  const kept = at && at.map((value) => value - (value % data.picture.step));
+  if (String(kept) !== String(at)) {
+    byId("inspector").prepend(element("p", "", tag("warn", "near"), ` This page lacks the pixel ${at}, so here is ${kept}.`));
+  }
+  stage.reveal([region], at);
+}
+
+function showDifferences(button) {
+  const [best, shown] = [data.ranks[0].labels, data.ranks[rankNumber].labels];
+  showRegions(button, [...best.keys()].filter((region) => best[region] !== shown[region]));
 }
 
 for (const button of all("[data-label]")) {
@@ -67,12 +76,22 @@ for (const button of all("[data-place]")) {
     showRegions(button, regions.subarray(start, start + size), at);
   };
 }
+for (const button of all("[data-regions]")) {
+  button.onclick = () => showRegions(button, button.dataset.regions.split(" ").map(Number));
+}
+for (const button of all("[data-cause]")) button.onclick = () => showRegions(button, data.byCause[button.dataset.cause]);
+for (const button of all("[data-differing]")) button.onclick = () => showDifferences(button);
 for (const control of all(".tools input")) control.oninput = refresh;
 byId("showing").onchange = () => {
+  const [rankBefore, showing] = [rankNumber, byId("showing").value];
   spotlight = null;
   refresh();
+  // A runner-up often differs by one small region, which nobody would find by eye.
+  if (showing !== "plan" && rankNumber !== rankBefore) {
+    document.querySelector(`[data-rank="${rankNumber}"] [data-differing]`)?.click();
+  }
 };
-byId("find").onchange = (event) => find(event.target.value.trim());
+onEnter(byId("find"), find);
 document.onkeydown = (event) => {
   if (event.key === "Escape") select(-1);
 };

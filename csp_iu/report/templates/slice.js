@@ -38,10 +38,10 @@ class SliceView {
     return this.axes.map((axis, way) => size[way] / 2 + (position[axis] - this.state.centre[axis]) * scales[way]);
   }
 
-  positionOf(event) {
+  positionOf([x, y]) {
     const { scales, size } = this;
     const box = this.canvas.getBoundingClientRect();
-    const offsets = [event.clientX - box.x, event.clientY - box.y];
+    const offsets = [x - box.x, y - box.y];
     const position = this.state.index.map((at) => at + 0.5);
     this.axes.forEach((axis, way) => {
       position[axis] = this.state.centre[axis] + (offsets[way] - size[way] / 2) / scales[way];

@@ -1,5 +1,5 @@
-// The picture. Each frame looks up a region for each screen pixel, so its cost does not depend on
-// the number of regions, and outlines stay thin at any zoom.
+// The picture. Each frame looks up a region for each screen pixel, so outlines stay thin at any
+// zoom. Points are in pixels of the full image.
 
 const LARGEST_PIXEL = 48; // in screen pixels
 const REVEALED_SHARE = 1 / 8; // of the canvas, which leaves the surroundings in view
@@ -10,9 +10,44 @@ const BLACK = rgba([0, 0, 0], 255);
 const VEIL = rgba([20, 22, 26], 170);
 const HAIRLINE = rgba([30, 30, 30], 150);
 
+// Each pixel's region, as runs along the rows. A huge scene keeps only every `step`-th pixel.
+class RegionMap {
+  constructor({ width, step, lengths, regions }) {
+    Object.assign(this, { step, lengths, regions, columns: Math.ceil(width / step) });
+    let end = 0;
+    this.ends = Float64Array.from(lengths, (length) => (end += length));
+  }
+
+  cellAt(x, y) {
+    return Math.floor(y / this.step) * this.columns + Math.floor(x / this.step);
+  }
+
+  runAt(cell) {
+    let [low, high] = [0, this.ends.length - 1];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.ends[middle] <= cell) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  // Call `visit` with the first and the last pixel of each run of the marked regions.
+  eachEnd(marked, visit) {
+    const { ends, lengths, regions, columns, step } = this;
+    regions.forEach((region, run) => {
+      if (!marked[region]) return;
+      for (const cell of [ends[run] - lengths[run], ends[run] - 1]) {
+        visit((cell % columns) * step, Math.floor(cell / columns) * step);
+      }
+    });
+  }
+}
+
 class Viewer {
   constructor(state, onSelect) {
-    Object.assign(this, data.picture, { state, onSelect });
+    const { width, height, photoStep } = data.picture;
+    Object.assign(this, { width, height, photoStep, state, onSelect, map: new RegionMap(data.picture) });
     this.canvas = byId("view");
     this.photo = byId("photo");
     this.layer = document.createElement("canvas");
@@ -32,12 +67,12 @@ class Viewer {
 
   regionAt([x, y]) {
     const inside = x >= 0 && y >= 0 && x < this.width && y < this.height;
-    return inside ? this.regions[Math.floor(y) * this.width + Math.floor(x)] : -1;
+    return inside ? this.map.regions[this.map.runAt(this.map.cellAt(x, y))] : -1;
   }
 
-  pointOf(event) {
+  pointOf([x, y]) {
     const box = this.canvas.getBoundingClientRect();
-    const offsets = [event.clientX - box.x - box.width / 2, event.clientY - box.y - box.height / 2];
+    const offsets = [x - box.x - box.width / 2, y - box.y - box.height / 2];
     return offsets.map((offset, axis) => this.centre[axis] + offset / (this.fit * this.zoom));
   }
 
@@ -61,7 +96,7 @@ class Viewer {
     this.moveTo(fixed.map((at, axis) => at + (this.centre[axis] - at) * this.zoom / zoom), zoom);
   }
 
-  // Bring regions into view. `at` is a pixel of the full image, for those too small to be drawn.
+  // Bring regions into view. `at` is a pixel to show as well, and to walk on from.
   reveal(regions, at) {
     const wanted = new Uint8Array(regionCount);
     for (const region of regions) wanted[region] = 1;
@@ -71,11 +106,8 @@ class Viewer {
       top = Math.min(top, y); bottom = Math.max(bottom, y + 1);
       this.cursor = [x, y];
     };
-    for (let pixel = 0; pixel < this.regions.length; pixel++) {
-      const region = this.regions[pixel];
-      if (region >= 0 && wanted[region]) include(pixel % this.width, Math.floor(pixel / this.width));
-    }
-    if (at) include(...at.map((value) => Math.floor(value / this.step)));
+    this.map.eachEnd(wanted, include);
+    if (at) include(...at);
     if (right < 0) return;
     const filling = Math.min(this.width / (right - left), this.height / (bottom - top));
     this.moveTo([(left + right) / 2, (top + bottom) / 2], filling * REVEALED_SHARE);
@@ -89,31 +121,23 @@ class Viewer {
 
   listenToPointer() {
     const { canvas } = this;
-    let press = null;
-    canvas.onpointerdown = (event) => {
-      press = { event, point: this.pointOf(event), dragged: false };
-      canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.onpointermove = (event) => {
-      const point = this.pointOf(event);
-      const region = this.regionAt(point);
-      const place = point.map((at) => Math.floor(at * this.step));
-      byId("pointer").textContent =
-        region < 0 ? "" : `${labelName(this.state.shown[region])} at ${place}`;
-      if (!press) return;
-      press.dragged ||= Math.hypot(event.x - press.event.x, event.y - press.event.y) > DRAG_DISTANCE;
-      if (press.dragged) this.moveTo(this.centre.map((at, axis) => at + press.point[axis] - point[axis]));
-    };
-    canvas.onpointerup = () => {
-      if (press && !press.dragged) this.selectAt(press.point);
-      press = null;
-    };
-    canvas.onpointercancel = () => { press = null; };
+    listenToGestures(canvas, {
+      hover: (pixel) => {
+        const point = pixel && this.pointOf(pixel);
+        const region = point ? this.regionAt(point) : -1;
+        byId("pointer").textContent =
+          region < 0 ? "" : `${labelName(this.state.shown[region])} at ${point.map(Math.floor)}`;
+      },
+      tap: (pixel) => this.selectAt(this.pointOf(pixel)),
+      drag: (from, to) => this.moveTo(
+        this.centre.map((at, axis) => at + (from[axis] - to[axis]) / (this.fit * this.zoom))),
+      pinch: (factor, pixel) => this.zoomBy(factor, this.pointOf(pixel)),
+    });
     canvas.addEventListener("wheel", (event) => {
       // With nothing to zoom out of, the wheel scrolls the page.
       if (event.deltaY >= 0 && this.zoom === 1) return;
       event.preventDefault();
-      this.zoomBy(ZOOM_STEP ** clamp(-event.deltaY / 150, -1, 1), this.pointOf(event));
+      this.zoomBy(wheelZoom(event), this.pointOf(pointIn(event)));
     }, { passive: false });
   }
 
@@ -162,8 +186,7 @@ class Viewer {
     const left = width / 2 - this.centre[0] * scale;
     const top = height / 2 - this.centre[1] * scale;
     const context = canvas.getContext("2d");
-    context.imageSmoothingEnabled = scale < 5 * density;
-    if (this.photo) context.drawImage(this.photo, left, top, this.width * scale, this.height * scale);
+    if (this.photo) this.drawPhoto(context, left, top, scale, density);
     const image = new ImageData(width, height);
     const slots = this.slotsOnScreen(width, height, left, top, scale);
     this.paint(new Int32Array(image.data.buffer), slots, width, Math.round(2 * density));
@@ -171,17 +194,27 @@ class Viewer {
     context.drawImage(layer, 0, 0);
   }
 
+  drawPhoto(context, left, top, scale, density) {
+    const side = this.photoStep * scale;
+    const shift = (scale - side) / 2; // A kept pixel lies in the middle of those that it stands for.
+    context.imageSmoothingEnabled = scale < 5 * density || this.photoStep > 1;
+    context.drawImage(this.photo, left + shift, top + shift, this.photo.naturalWidth * side, this.photo.naturalHeight * side);
+  }
+
   // Each screen pixel's region plus one, so that slot 0 is "no region".
   slotsOnScreen(width, height, left, top, scale) {
-    const { regions } = this;
+    const { map } = this;
     const slots = new Int32Array(width * height);
     const columns = Int32Array.from({ length: width }, (_, x) => Math.floor((x + 0.5 - left) / scale));
     for (let y = 0; y < height; y++) {
       const row = Math.floor((y + 0.5 - top) / scale);
       if (row < 0 || row >= this.height) continue;
+      let run = map.runAt(map.cellAt(0, row));
       for (let x = 0; x < width; x++) {
-        const column = columns[x];
-        if (column >= 0 && column < this.width) slots[y * width + x] = regions[row * this.width + column] + 1;
+        if (columns[x] < 0 || columns[x] >= this.width) continue;
+        const cell = map.cellAt(columns[x], row);
+        while (map.ends[run] <= cell) run++;
+        slots[y * width + x] = map.regions[run] + 1;
       }
     }
     return slots;

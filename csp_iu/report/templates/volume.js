@@ -64,13 +64,13 @@ function showAll() {
   refresh();
 }
 
-// The crosshair stays where it is on the screen.
-function zoomBy(factor) {
+// The `fixed` position, by default the crosshair, stays where it is on the screen.
+function zoomBy(factor, fixed = state.index.map((at) => at + 0.5)) {
   const longest = Math.max(...state.span);
   const widest = 2 * Math.max(...AXES.map((axis) => data.shape[axis] * data.sides[axis]));
   const ratio = clamp(longest / factor, FEWEST_VOXELS_ACROSS, widest) / longest;
   state.span = state.span.map((length) => length * ratio);
-  state.centre = state.centre.map((at, axis) => state.index[axis] + 0.5 + (at - state.index[axis] - 0.5) * ratio);
+  state.centre = state.centre.map((at, axis) => fixed[axis] + (at - fixed[axis]) * ratio);
   refresh();
 }
 
@@ -104,7 +104,8 @@ class PlaceList {
     const first = this.list.children.length;
     this.list.append(...this.texts.slice(first, first + PLACES_AT_ONCE).map((text, offset) => {
       const point = this.pointAt(first + offset);
-      const button = element("button", "row", element("span", "name", text), element("span", "quiet", point ?? ""));
+      if (!point) return element("p", "row", text);
+      const button = element("button", "row", element("span", "name", text), element("span", "quiet", point));
       button.onclick = () => choose(this, first + offset);
       return button;
     }));
@@ -145,50 +146,45 @@ function choose(list, number) {
   list.node.open = true;
   list.buttonAt(number).setAttribute("aria-pressed", true);
   list.buttonAt(number).scrollIntoView({ block: "nearest" });
-  const point = list.pointAt(number);
-  if (!point) return;
   state.isMarked = list.outlineOf(number);
-  closeUp(indexOf(point), list.voxels[number]);
+  closeUp(indexOf(list.pointAt(number)), list.voxels[number]);
 }
 
-// The next place, or with -1 the one before. The last of one list leads to the first of the next.
+// The next place that lies somewhere, or with -1 the one before. One list leads on to the next.
 function chooseNext(by) {
-  const number = chosen ? chosen.number + by : 0;
-  const list = chosen?.list ?? lists[0];
-  if (number >= 0 && number < list.texts.length) return choose(list, number);
-  const next = lists[lists.indexOf(list) + by];
-  if (next) choose(next, by > 0 ? 0 : Math.min(next.texts.length, next.list.children.length) - 1);
+  let { list, number } = chosen ?? { list: lists[0], number: -by };
+  do {
+    number += by;
+    if (number < 0 || number >= list.texts.length) {
+      list = lists[lists.indexOf(list) + by];
+      if (!list) return;
+      number = by > 0 ? 0 : list.list.children.length - 1;
+    }
+  } while (!list.pointAt(number));
+  choose(list, number);
 }
 
 function listenTo(view) {
   const { canvas, plane } = view;
-  let press = null;
   let wheeled = 0;
-  canvas.onpointerdown = (event) => {
-    press = { event, position: view.positionOf(event), dragged: false };
-    canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    const position = view.positionOf(event);
-    const index = position.map(Math.floor);
-    byId("pointer").textContent = isInside(index) ? describe(index) : "";
-    if (!press) return;
-    press.dragged ||= Math.hypot(event.x - press.event.x, event.y - press.event.y) > DRAG_DISTANCE;
-    if (!press.dragged) return;
-    for (const axis of view.axes) {
-      state.centre[axis] = clamp(state.centre[axis] + press.position[axis] - position[axis], 0, data.shape[axis]);
-    }
-    refresh();
-  };
-  canvas.onpointerup = () => {
-    if (press && !press.dragged) moveTo(press.position.map(Math.floor));
-    press = null;
-  };
-  canvas.onpointercancel = () => { press = null; };
-  canvas.onpointerleave = () => { byId("pointer").textContent = ""; };
+  listenToGestures(canvas, {
+    hover: (pixel) => {
+      const index = pixel && view.positionOf(pixel).map(Math.floor);
+      byId("pointer").textContent = index && isInside(index) ? describe(index) : "";
+    },
+    tap: (pixel) => moveTo(view.positionOf(pixel).map(Math.floor)),
+    drag: (...ends) => {
+      const [from, to] = ends.map((pixel) => view.positionOf(pixel));
+      for (const axis of view.axes) {
+        state.centre[axis] = clamp(state.centre[axis] + from[axis] - to[axis], 0, data.shape[axis]);
+      }
+      refresh();
+    },
+    pinch: (factor, pixel) => zoomBy(factor, view.positionOf(pixel)),
+  });
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
-    if (event.ctrlKey) return zoomBy(ZOOM_STEP ** clamp(-event.deltaY / 150, -1, 1));
+    if (event.ctrlKey) return zoomBy(wheelZoom(event));
     wheeled += event.deltaY;
     if (Math.abs(wheeled) < WHEEL_STEP) return;
     step(plane.fixed, Math.sign(wheeled));
@@ -208,10 +204,11 @@ function listenTo(view) {
   new ResizeObserver(refresh).observe(canvas);
 }
 
-function find(field) {
-  const point = field.value.match(/^\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*$/)?.slice(1).map(Number);
+function find(text) {
+  const point = text.match(/^(\d+)\s*,\s*(\d+)\s*,\s*(\d+)$/)?.slice(1).map(Number);
   if (point && isInside(indexOf(point))) moveTo(indexOf(point));
-  else if (field.value) byId("crosshair").textContent = `There is no voxel ${field.value}.`;
+  else if (text) byId("crosshair").textContent = `There is no voxel ${text}.`;
+  byId("crosshair").scrollIntoView({ block: "nearest" });
 }
 
 views.forEach(listenTo);
@@ -231,8 +228,8 @@ for (const control of all(".tools input")) control.oninput = refresh;
 byId("zoom-in").onclick = () => zoomBy(ZOOM_STEP);
 byId("zoom-out").onclick = () => zoomBy(1 / ZOOM_STEP);
 byId("zoom-fit").onclick = showAll;
-byId("find").onchange = (event) => find(event.target);
-if (lists.length) {
+onEnter(byId("find"), find);
+if (byId("next")) {
   byId("next").onclick = () => chooseNext(1);
   byId("previous").onclick = () => chooseNext(-1);
 }

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from csp_iu.arrays import Bools, Ints
+from csp_iu.report.account import Account
 from csp_iu.report.pages import data_url, packed, render
 from csp_iu.report.volumes.framing import CONTEXT, least_close_up, overview
 from csp_iu.report.volumes.places import Finding
@@ -26,9 +27,14 @@ _NOWHERE = (-1, -1, -1)
 
 
 def volume_page(
-    study: Study, name: str, status: str, facts: Mapping[str, float], **context: Any
+    study: Study,
+    name: str,
+    status: str,
+    facts: Mapping[str, float],
+    has_index: bool,
+    account: Account | None = None,
 ) -> str:
-    """`facts` are figures to list, by name. A `result` and its `conflict` say why it failed."""
+    """`facts` are figures to list, by name. An interpretation has an `account`."""
     grid, whole = study.grid, overview(study)
     origin, steps = point_map(grid)
     first, *others = study.labellings
@@ -51,7 +57,9 @@ def volume_page(
     }
     return render(
         "volume.html",
-        **context,
+        account=account,
+        has_index=has_index,
+        has_points=any(place.at for each in study.findings for place in each.places),
         study=study,
         name=name,
         status=status,

@@ -13,6 +13,7 @@ from csp_iu.arrays import Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import Violation
 from csp_iu.language import PairBan, Rule, Total
+from csp_iu.report.wording import named
 from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def violation_findings(
         places.sort(key=lambda place: -place.voxels)
         if not outlined:
             places = [each._replace(regions=_NO_REGIONS) for each in places]
-        title = f"{rule.name}: {rule.source.text}" if rule.name else rule.source.text
+        title = named(rule.source, rule)
         if len(found) == 1 and isinstance(found[0].part.shape, Total):
             title += f"; {found[0].detail}"
         findings.append(Finding("hard" if rule.is_hard else "soft", title, places))

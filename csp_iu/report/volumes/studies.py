@@ -1,13 +1,16 @@
 """The study and the page of each kind of result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csp_iu.arrays import Ints
 from csp_iu.judge import Violation
 from csp_iu.language import KnowledgeBase
+from csp_iu.report.account import Account
 from csp_iu.report.volumes.page import volume_page
 from csp_iu.report.volumes.places import (
     Finding,
@@ -16,14 +19,12 @@ from csp_iu.report.volumes.places import (
     violation_findings,
 )
 from csp_iu.report.volumes.study import Labelling, Study, swatches_of
+from csp_iu.report.wording import cause_text
 
 if TYPE_CHECKING:
-    from csp_iu.explanation import Conflict
     from csp_iu.tasks.check import Check
     from csp_iu.tasks.interpretation import Interpretation
     from csp_iu.tasks.repair import Repair
-
-_MOST_RANKS = 10
 
 
 def check_study(verdict: "Check") -> Study:
@@ -31,9 +32,9 @@ def check_study(verdict: "Check") -> Study:
     return Study(swatches_of(kb), [mask], _broken(mask, kb, verdict.violations))
 
 
-def check_page(verdict: "Check", study: Study) -> str:
+def check_page(verdict: "Check", study: Study, has_index: bool) -> str:
     facts = {"violations": len(verdict.violations)}
-    return volume_page(study, Path(verdict.owner.name).name, verdict.status, facts)
+    return volume_page(study, Path(verdict.owner.name).name, verdict.status, facts, has_index)
 
 
 def repair_study(repair: "Repair") -> Study:
@@ -49,46 +50,58 @@ def repair_study(repair: "Repair") -> Study:
     return Study(swatches_of(kb), [before, after], findings, is_compared=True)
 
 
-def repair_page(repair: "Repair", study: Study) -> str:
+def repair_page(repair: "Repair", study: Study, has_index: bool) -> str:
     facts = {
         "voxels changed": repair.changed_pixels,
         "changes": len(repair.changes),
         "violations left": len(repair.violations),
     }
-    return volume_page(study, Path(repair.owner.name).name, repair.status, facts)
+    return volume_page(study, Path(repair.owner.name).name, repair.status, facts, has_index)
 
 
-def interpretation_study(result: "Interpretation", conflict: "Conflict | None" = None) -> Study:
-    """The answer, the evidence alone and the runners-up. Without an answer, what is at fault."""
-    graph, kb = result.problem.graph, result.problem.kb
-    plan = np.where(result.problem.evidence.admitted.any(axis=1), result.plan, -1)
-    evidence = Labelling("Evidence alone", graph, plan)
-    if result.labels is None:
-        regions = result.emptied if len(result.emptied) or conflict is None else conflict.regions
-        places = region_places(graph, regions, [f"region {each}" for each in graph.ids[regions]])
-        findings = [Finding("hard", "The regions involved", places)] if places else []
-        return Study(swatches_of(kb), [evidence], findings)
-    labellings = [Labelling("Answer", graph, result.labels), evidence]
-    for rank, each in enumerate(result.top[1:_MOST_RANKS], 2):
-        assert each.labels is not None
-        labellings.append(Labelling(f"Rank {rank}", graph, each.labels))
-    findings = _broken(labellings[0], kb, result.violations)
-    if len(changed := np.flatnonzero(result.labels != plan)):
-        names = np.array(kb.label_names, object)
-        texts = (names[plan[changed]] + " to " + names[result.labels[changed]]).tolist()
-        places = region_places(graph, changed, texts)
-        findings.append(Finding("changed", "by rules, smoothing or pins", places))
-    return Study(swatches_of(kb), labellings, findings)
+def interpretation_study(result: "Interpretation") -> Study:
+    """For a picture, which seeks no causes and shows no runner-up."""
+    study = _study_of(Account(result))
+    return replace(study, findings=[each for each in study.findings if each.kind != "differs"])
 
 
-def interpretation_page(result: "Interpretation", conflict: "Conflict | None") -> str:
+def interpretation_page(account: Account) -> str:
+    result = account.result
     facts: dict[str, float] = {"regions": len(result.problem.graph)}
     if result.labels is not None:
         facts |= {"cost": result.cost, "violations": len(result.violations)}
     if result.status == "feasible" and np.isfinite(result.gap):
         facts["gap"] = result.gap
-    study, name = interpretation_study(result, conflict), result.problem.name
-    return volume_page(study, name, result.status, facts, result=result, conflict=conflict)
+    study, name = _study_of(account), result.problem.name
+    return volume_page(study, name, account.status, facts, account.has_index, account)
+
+
+def _study_of(account: Account) -> Study:
+    """The answer, the evidence alone and the runners-up. Without an answer, what is at fault."""
+    result, plan = account.result, account.evidence_alone
+    graph, kb, answer = result.problem.graph, result.problem.kb, result.labels
+    evidence = Labelling("Evidence alone", graph, plan)
+    if answer is None:
+        regions = account.at_fault
+        places = region_places(graph, regions, [f"region {each}" for each in graph.ids[regions]])
+        findings = [Finding("hard", "The regions involved", places)] if places else []
+        return Study(swatches_of(kb), [evidence], findings)
+
+    def finding(kind: str, title: str, regions: Ints, before: Ints, after: Ints) -> Finding:
+        texts = account.changes(regions, before, after)
+        return Finding(kind, title, region_places(graph, regions, texts))
+
+    labellings = [Labelling("Answer", graph, answer), evidence]
+    findings = _broken(labellings[0], kb, result.violations)
+    if account.causes is not None:
+        for cause, regions in account.causes.by_last_cause():
+            findings.append(finding("changed", f"by {cause_text(cause)}", regions, plan, answer))
+    elif len(changed := np.flatnonzero(answer != plan)):
+        findings.append(finding("changed", "from the evidence alone", changed, plan, answer))
+    for number, (_, labels, differing) in enumerate(account.ranks[1:], 2):
+        labellings.append(Labelling(f"Rank {number}", graph, labels))
+        findings.append(finding("differs", f"in rank {number}", differing, answer, labels))
+    return Study(swatches_of(kb), labellings, findings)
 
 
 def _broken(
