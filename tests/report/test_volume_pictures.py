@@ -155,7 +155,7 @@ def test_nothing_as_large_as_the_volume_is_made():
     verdict = csp_iu.check(labels, "patient.yaml")
     tracemalloc.start()
     study = check_study(verdict)
-    page = check_page(verdict, study)
+    page = check_page(verdict, study, has_index=False)
     sheet(study)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
