@@ -40,6 +40,7 @@ CHART_ENTRIES = Limit(64_000_000, "entries in a parser's chart (grammar symbols 
 TREE_NODES = Limit(200_000, "nodes in a parse tree")
 PATTERN_ITEMS = Limit(200, "names in a pattern")
 PATTERN_STATES = Limit(10_000, "states in a pattern's automaton")
+HISTORY_ARCS = Limit(5_000_000, "states times labels in the automaton of the rules about time")
 PARCEL_LEVELS = Limit(200, "levels of splits in a block of parcels")
 GENERATED_PARCELS = Limit(100_000, "parcels in a generated partition")
 MESSAGES = Limit(2_000_000_000, "labels at the ends of a network's edges")

@@ -56,6 +56,7 @@ class RuleContext:
     def __init__(
         self, graph: RegionGraph, kb: KnowledgeBase, default_border_price: float = 0.0
     ) -> None:
+        kb.require_timeless()
         self.graph = graph
         self.bridged = graph if graph.voids is None else BridgedGraph(graph, graph.voids)
         self.kb = kb

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -189,6 +189,25 @@ class KnowledgeBase:
     def instance_label(self) -> int | None:
         """The position of the label whose values in masks are ids, if there is one."""
         return next((at for at, label in enumerate(self.labels) if label.instances), None)
+
+    @cached_property
+    def rules_of_time(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.shape.is_of_time)
+
+    @cached_property
+    def at_one_date(self) -> Self:
+        """Without its rules about time."""
+        if not self.rules_of_time:
+            return self
+        return replace(self, rules=tuple(rule for rule in self.rules if not rule.shape.is_of_time))
+
+    def require_timeless(self) -> None:
+        for rule in self.rules_of_time:
+            problem = (
+                f"the rule '{rule.source.text}' is about time, so it needs a series of maps; give "
+                "--series to check or repair, or in Python use check_series or repair_series"
+            )
+            raise InputError(problem, rule.source.file, rule.source.line)
 
     @property
     def unchanging(self) -> list[int]:

@@ -196,6 +196,24 @@ class Outlined(Measure):
 
 
 @dataclass(frozen=True)
+class Duration(Measure):
+    """In a series, the dates of a pixel's unbroken stay in the subject."""
+
+    name: str = "duration"
+    values: Literal["number"] = "number"
+
+
+@dataclass(frozen=True)
+class ChangedArea(Measure):
+    """In a series, the area of a connected patch that changes from `origin` to the subject."""
+
+    name: str = "changed area"
+    values: Literal["area"] = "area"
+    _: KW_ONLY
+    origin: LabelSet
+
+
+@dataclass(frozen=True)
 class Bound:
     """A test of one object, which reads its neighbours at most."""
 

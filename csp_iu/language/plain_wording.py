@@ -135,6 +135,12 @@ cover | occupy | occupies | fill | fills | (take | takes | make | makes) up
     | (account | accounts) for -> covers
 become | is (relabelled | relabeled | reclassified) (as | to) | is replaced (by | with) -> becomes
 match -> matches
+(turn | turns | changes | change | convert | converts | revert | reverts | transitions | transition)
+    [back] (into | to) ?([only] [ARTICLE] LABEL) -> turns into
+NEVER becomes -> NEVER turns into
+only becomes -> only turns into
+never change $ -> never changes
+(last | lasts | persist | persists) [for] ?(BOUND | at | NUMBER | more | fewer | less) -> lasts
 centered -> centred
 (immediately | just | right) ?(above | below) -> directly
 (under | underneath | beneath) ?([ARTICLE] LABEL) -> below
@@ -371,10 +377,11 @@ never has TERM BOUND TERM2 $ -> has TERM not(BOUND) TERM2
 never has TERM BOUND TERM2 or TERM3 BOUND2 TERM4 $
     -> has TERM not(BOUND) TERM2 and TERM3 not(BOUND2) TERM4
 ^ [EACH] LIST ?(has) -> each(LIST)
-^ [EACH] OBJECTS ?(has | is nowhere | is equal | lines up) -> every OBJECTS
+^ [EACH] OBJECTS ?(has | lasts | is nowhere | is equal | lines up) -> every OBJECTS
 ^ EACH ?(OBJECTS (in order | [inside LABELS] becomes)) ->
 ^ every (row | rows) matches | ^ [all] rows matches -> every row matches
 ^ every (column | columns) matches | ^ [all] columns matches -> every column matches
+^ [all] (history | histories) matches -> every history matches
 
 # Relations
 ^ LABEL and LABEL2 never [is] touches [each other] $ -> LABEL never touches LABEL2

@@ -59,7 +59,7 @@ _SLOTS = {
     "SIDE": " | ".join(SIDES),
     "WAY": " | ".join(WAYS),
     "MANNER": " | ".join(MANNERS),
-    "RELATION": "touches | overlaps | [MANNER] (WAY | NAMED) | within AMOUNT of",
+    "RELATION": "touches | overlaps | turns into | [MANNER] (WAY | NAMED) | within AMOUNT of",
     "VERB": "never | only | is | has | may | inside | exists | contains | covers"
     " | surrounds | lines | RELATION",
     "ARTICLE": "a | an | the | any",

@@ -14,7 +14,9 @@ from csp_iu.language.expressions import Expression
 from csp_iu.language.measures import (
     Area,
     Bound,
+    ChangedArea,
     Disparity,
+    Duration,
     EdgeContact,
     Measure,
     Related,
@@ -24,8 +26,10 @@ from csp_iu.language.measures import (
 from csp_iu.language.source import Source
 from csp_iu.language.terms import (
     AT_LEAST_ONE,
+    HISTORY,
     NONE,
     TOUCHES,
+    TURNS_INTO,
     LabelSet,
     Quantity,
     Relation,
@@ -66,8 +70,10 @@ class _Shape:
             match term:
                 case EdgeBan(side=word) | EdgeContact(side=word) | Succession(side=word):
                     words.append(word)
-                case Related(edge=word) | Pattern(start=word):
+                case Related(edge=word):
                     words.append(word)
+                case Pattern(line=line):
+                    words.append(LINES.get(line))
                 case Disparity(feature="depth"):
                     words.append("front")
         return [word for word in words if word is not None]
@@ -91,6 +97,16 @@ class _Shape:
         """Whether cutting an object into more regions can change the verdict."""
         of_regions = (each for each in self.relations if each.kind != "centred")
         return any(each.condition is not None or each.kind == "mostly" for each in of_regions)
+
+    @cached_property
+    def is_of_time(self) -> bool:
+        """Whether it compares dates, so that only a series can be judged by it."""
+        return any(
+            isinstance(term, Duration | ChangedArea)
+            or (isinstance(term, Relation) and term.kind == TURNS_INTO.kind)
+            or (isinstance(term, Pattern) and term.line == HISTORY)
+            for term in self._all_terms
+        )
 
     @property
     def is_of_place(self) -> bool:
@@ -306,9 +322,9 @@ class Containment(_Shape):
 
 @dataclass(frozen=True)
 class Pattern(_Shape):
-    """The labels along every column or row match a pattern, which is compiled where it is used."""
+    """The labels along every column, row or history match a pattern, compiled where it is used."""
 
-    line: str  # one of `geometry.LINES`
+    line: str  # one of `geometry.LINES`, or `HISTORY`
     text: str
     source: Source = field(compare=False)
 

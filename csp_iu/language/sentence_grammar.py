@@ -33,6 +33,9 @@ _GRAMMAR = f"""
         | objects _always "contains" objects                 -> contains
         | "every" subjects "has" demand                      -> has
         | "every" subjects relation bound NUMBER targets     -> counted
+        | "every" subjects "lasts" comparator NUMBER NAME    -> lasts
+        | "every" "change" [origin] [outcome] "has" demand   -> change_has
+        | objects _never "changes"                           -> never_changes
         | "every" LINE_MATCHES PATTERN                       -> matches
         | each "is" "nowhere" "thinner" "than" quantity      -> nowhere_thinner
         | each "lines" "up" "in" lines [tolerance]           -> lines_up
@@ -59,6 +62,7 @@ filter_condition: FILTER                                     -> object_condition
 whole_condition: CONDITION                                   -> object_condition
 border_share: "border" "with" labels comparator quantity
 relation: "touches"                                          -> touches
+        | "turns" "into"                                     -> turns_into
         | "overlaps"                                         -> overlaps
         | (DIRECTLY | MOSTLY | ANYWHERE | CENTRED) direction -> directed
         | "within" quantity "of"                             -> within
@@ -66,8 +70,10 @@ relation: "touches"                                          -> touches
         | direction                                          -> bare
 edge: [{_SIDES}] "edge"
 or_edge: _OR_BEFORE_EDGE edge
+origin: "from" labels                                        -> as_it_is
+outcome: "to" labels                                         -> as_it_is
 bearing: "towards" NUMBER "degrees"
-tolerance: "to" "within" quantity
+tolerance: "to" "within" quantity                            -> as_it_is
 quantity: NUMBER [UNIT]
 !direction: {_WAYS}
 !side: {_SIDES} | {_COMPASS}

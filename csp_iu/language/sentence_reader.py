@@ -23,13 +23,20 @@ from csp_iu.language.sentence_grammar import (
     sentence_parser,
 )
 from csp_iu.language.spelling import misspelt, unknown_label
-from csp_iu.language.terms import Vocabulary
+from csp_iu.language.terms import HISTORY, Vocabulary
 
-_RELATIONAL = {"touches", "overlaps", "within", *MANNERS, *(way.split()[0] for way in WAYS)}
+_RELATIONAL = {
+    "touches",
+    "overlaps",
+    "turns",
+    "within",
+    *MANNERS,
+    *(way.split()[0] for way in WAYS),
+}
 # A filter's condition runs up to one of these words, a named relation, or the edge as a target.
 _AFTER_A_FILTER = {*FREQUENCIES, *_RELATIONAL}
 _AFTER_A_FILTER |= {"only", "inside", "becomes", "covers", "then", "has", "is", "in", "lines"}
-_AFTER_A_FILTER |= {"towards"}
+_AFTER_A_FILTER |= {"towards", "lasts", "changes"}
 _COMPARATORS = {">=": ">=", "≥": ">=", "<=": "<=", "≤": "<=", ">": ">", "<": "<"}
 _END = "$END"
 _DESCRIPTIONS = {
@@ -49,7 +56,7 @@ _DESCRIPTIONS = {
 _GAP = re.compile(r"\s*")
 _REST = re.compile(r"\.?\s*\Z")
 # Read as one token, so that `column` and `row` remain free to name labels.
-_LINE_MATCHES = re.compile(rf"({'|'.join(LINES)})\s+matches\b", re.IGNORECASE)
+_LINE_MATCHES = re.compile(rf"({'|'.join([*LINES, HISTORY])})\s+matches\b", re.IGNORECASE)
 # A dot that stands alone is part of a pattern.
 _FULL_STOP = re.compile(r"(?<=[^\s|])\.\Z")
 _BORDER_WITH = re.compile(r"border\s+with\b", re.IGNORECASE)
@@ -170,6 +177,8 @@ class Reader:
         if fold(name) in SIDES and fold(name) not in PLANE.sides:
             # A label called `back` needs no quotes.
             return not _SIDE_EDGE.match(self._text, self._position)
+        if fold(name) == "change":
+            return True  # Maps of change have such a label.
         follows_every = bool(self._tokens) and self._tokens[-1].type == "EVERY"
         if fold(name) in ("if", "inner") and not follows_every:
             return True

@@ -14,9 +14,12 @@ from csp_iu.language.expressions import MalformedError, fold, parse_condition
 from csp_iu.language.lowering import Targets
 from csp_iu.language.measures import (
     INNER,
+    Area,
     BorderShare,
     Bound,
+    ChangedArea,
     Disparity,
+    Duration,
     EdgeContact,
     Misalignment,
     ThinArea,
@@ -26,8 +29,10 @@ from csp_iu.language.measures import (
 from csp_iu.language.plain_wording import Draft, drafts
 from csp_iu.language.rules import (
     Containment,
+    Exclusion,
     Implication,
     ObjectBound,
+    PairBan,
     PartRelation,
     Pattern,
     Rule,
@@ -39,7 +44,16 @@ from csp_iu.language.sentence_grammar import is_frequency
 from csp_iu.language.sentence_reader import Reader
 from csp_iu.language.source import Source
 from csp_iu.language.suggestions import Adviser
-from csp_iu.language.terms import NONE, TOUCHES, LabelSet, Quantity, Relation, Threshold, Vocabulary
+from csp_iu.language.terms import (
+    NONE,
+    TOUCHES,
+    TURNS_INTO,
+    LabelSet,
+    Quantity,
+    Relation,
+    Threshold,
+    Vocabulary,
+)
 
 _Subjects = tuple[LabelSet, ...]
 
@@ -75,6 +89,16 @@ def _meaning_of(source: Source, vocabulary: Vocabulary, start: str) -> Any:
     if (tree := reader.read()) is None:
         raise source.error(reader.problem())
     return _Meaning(source, vocabulary).of(tree)
+
+
+def _check_time(shape: Shape, source: Source) -> None:
+    """Rules about time speak of pixels, so they take nothing that belongs to objects."""
+    if not shape.is_of_time:
+        return
+    if shape.is_filtered or shape.conditions:
+        raise source.error("a rule about time speaks of pixels, so it takes no filter or condition")
+    if shape.relations and not isinstance(shape, PairBan):
+        raise source.error("write 'A never turns into B' or 'A only turns into B'")
 
 
 class _Statement(NamedTuple):
@@ -117,6 +141,7 @@ class _Interpreter:
             return None
         try:
             shape = _Meaning(self._source, self._vocabulary).of(tree)
+            _check_time(shape, self._source)
         except LimitError:
             raise
         except InputError as error:
@@ -208,6 +233,28 @@ class _Meaning:
     def matches(self, line: str, pattern: str) -> Shape:
         return Pattern(line, pattern, self._source)
 
+    def lasts(self, subjects: _Subjects, comparator: str, digits: str, unit: str) -> Shape:
+        if fold(unit).removesuffix("s") not in ("date", "frame"):
+            raise self._source.error(
+                f"a stay is counted in dates, as in 'lasts {comparator} {digits} dates', since "
+                "the maps of a series need not be evenly spaced"
+            )
+        count = Quantity(self._tally("exactly", digits).least, "")
+        return ObjectBound(subjects, Duration(), threshold_of(comparator, count))
+
+    def change_has(
+        self, origin: LabelSet | None, outcome: LabelSet | None, condition: _Condition
+    ) -> Shape:
+        bound, *others = condition.bounds
+        if others or not isinstance(bound.measure, Area) or not bound.threshold.at_least:
+            raise self._source.error("a change has a least area, as in 'has area >= 1 ha'")
+        every = LabelSet.joining(self._vocabulary.labels, "")
+        measure = ChangedArea(origin=origin or every)
+        return ObjectBound((outcome or every,), measure, bound.threshold)
+
+    def never_changes(self, subject: LabelSet) -> Shape:
+        return PairBan(TURNS_INTO, Exclusion(subject, subject, only=True))
+
     def nowhere_thinner(self, subjects: _Subjects, side: Quantity) -> Shape:
         return ObjectBound(subjects, ThinArea(side=as_length(side, self._source)), NONE)
 
@@ -250,6 +297,8 @@ class _Meaning:
 
     def between_parts(self, one: str, relation: Relation, other: str) -> PartRelation:
         (first,), (second,) = self.labels(one).indices, self.labels(other).indices
+        if relation == TURNS_INTO:
+            raise self._source.error("a model's parts lie at one date, so none turns into another")
         if first == second:
             raise self._source.error("no part stands in a relation to itself")
         return PartRelation(first, relation, second, self._source)
@@ -258,6 +307,8 @@ class _Meaning:
         base = self._towards(base, bearing)
         if text is None:
             return base
+        if base == TURNS_INTO:
+            raise self._source.error("'turns into' speaks of pixels, so it takes no condition")
         condition = parse_condition(text, self._source, pair=True)
         if base.condition is not None:
             both = f"({base.condition.text}) and ({text})"
@@ -302,7 +353,7 @@ class _Meaning:
     # Relations and their targets
 
     def related(self, relation: Relation, targets: Targets) -> tuple[Relation, Targets]:
-        if targets.edge and relation.kind in ("anywhere", "centred", "overlaps"):
+        if targets.edge and relation.kind in ("anywhere", "centred", "overlaps", "turns into"):
             raise self._source.error(f"'{relation.kind}' cannot have the edge among its targets")
         return self._towards(relation, targets.bearing), targets
 
@@ -330,6 +381,9 @@ class _Meaning:
 
     def touches(self) -> Relation:
         return TOUCHES
+
+    def turns_into(self) -> Relation:
+        return TURNS_INTO
 
     def overlaps(self) -> Relation:
         return Relation("overlaps")
@@ -366,8 +420,8 @@ class _Meaning:
 
     bound = direction
 
-    def tolerance(self, amount: Quantity) -> Quantity:
-        return amount
+    def as_it_is(self, part: object) -> object:
+        return part
 
     def side(self, word: str) -> str:
         return COMPASS.get(word, word)

@@ -86,10 +86,13 @@ class Threshold:
 class Relation:
     """A relation between regions a and b. A named one adds a condition to its base.
 
-    `centred` alone holds between whole objects. A `bearing` confines `within` to a sector.
+    `centred` alone holds between whole objects, and `turns into` between a pixel's dates.
+    A `bearing` confines `within` to a sector.
     """
 
-    kind: Literal["touches", "overlaps", "directly", "mostly", "anywhere", "centred", "within"]
+    kind: Literal[
+        "touches", "overlaps", "directly", "mostly", "anywhere", "centred", "within", "turns into"
+    ]
     direction: str | None = None  # one of `geometry.DIRECTIONS`
     distance: Quantity | None = None
     condition: Expression | None = None
@@ -142,6 +145,8 @@ class Relation:
 
 
 TOUCHES = Relation("touches")
+TURNS_INTO = Relation("turns into")
+HISTORY = "history"  # A pixel's line through time.
 AT_LEAST_ONE = Threshold(True, Quantity(1, ""))
 NONE = Threshold(False, Quantity(0, ""))
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Bools, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.geometry import Grid
 from csp_iu.judge import Objects, Offences, RuleContext, offences_against
 from csp_iu.judge.object_relations import reaches_edge
@@ -37,6 +37,13 @@ _AGAINST = 0.1
 _USUAL = 3
 
 
+class Surcharges(NamedTuple):
+    """What it costs more to give some pixels each label, for reasons outside the mask."""
+
+    cells: Ints  # flat positions
+    costs: Floats  # (cells, labels)
+
+
 @dataclass(frozen=True, eq=False)
 class JudgedMask:
     """A mask of label positions under a knowledge base. Its regions are its objects."""
@@ -48,6 +55,7 @@ class JudgedMask:
     scores: NDArray[Any] | None = None  # (h, w, L)
     pins: Mapping[int, Ints] = field(default_factory=dict)  # flat pixel positions, by label
     void: Bools | None = None  # the pixels that may be outline if they have no label
+    surcharges: Surcharges | None = None
 
     @cached_property
     def context(self) -> RuleContext:

@@ -209,6 +209,9 @@ class Pieces:
         surcharge = self.terms.surcharge[self.object_of, None] * ~is_pinned
         costs = self.terms.prices[self.object_of]
         costs *= (loss + surcharge) * self.graph.area[:, None]
+        if (extra := self.given.surcharges) is not None:
+            pieces = self.graph.runs.regions_at(extra.cells)
+            np.add.at(costs, pieces[pieces >= 0], extra.costs[pieces >= 0])
         costs[~self._changed] = 0
         costs[is_pinned & ~self._pinned] = np.inf
         if not self.strict:

@@ -61,8 +61,13 @@ _SHARE_OF_CHANGE = 0.01
 _log = logging.getLogger(__name__)
 
 
-def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -> Mended:
-    """With `best_effort`, a mask that cannot be made valid is brought as close as it can be."""
+def mend_mask(
+    given: JudgedMask, budget: Budget, *, best_effort: bool = False, proves: bool = True
+) -> Mended:
+    """With `best_effort`, a mask that cannot be made valid is brought as close as it can be.
+
+    Unless it `proves`, no time goes on a bound.
+    """
     settled, settled_cost = settle_islets(given, budget)
     had_islets = settled is not given
     ordered = settled
@@ -76,7 +81,7 @@ def mend_mask(given: JudgedMask, budget: Budget, *, best_effort: bool = False) -
         settled_cost += settled.changed_in(ordered).count()
     terms = Terms(ordered)
     attempt = budget.portion(_ATTEMPT) if best_effort else budget
-    mended = _search(terms, attempt, had_islets=had_islets)
+    mended = _search(terms, attempt, had_islets=had_islets, proves=proves)
     if mended.result is None and best_effort and not mended.interrupted:
         mended = _come_close(terms, budget)
     if not had_islets and not is_renamed:
@@ -104,7 +109,7 @@ class _Stage(NamedTuple):
     strict: bool = True  # If not, pins may give way, and a candidate need not be lawful.
 
 
-def _search(terms: Terms, budget: Budget, *, had_islets: bool) -> Mended:
+def _search(terms: Terms, budget: Budget, *, had_islets: bool, proves: bool) -> Mended:
     given = terms.given
     if not given.offences and not terms.repinned.any():
         return Mended(Status.OPTIMAL, given, 0.0)
@@ -116,7 +121,7 @@ def _search(terms: Terms, budget: Budget, *, had_islets: bool) -> Mended:
         mended = _Rounds(terms, stage, budget, 1.0 if is_last else _ATTEMPT).run()
         timed_out |= mended.timed_out
         mended = replace(mended, timed_out=timed_out)
-        if mended.result is not None and not (stage.invents or mended.interrupted):
+        if proves and mended.result is not None and not (stage.invents or mended.interrupted):
             return proved(terms, mended, budget, had_islets=had_islets)
         if mended.result is not None and stage.invents:
             _log.warning("No repair was found that invents nothing, so this one has new objects.")

@@ -137,12 +137,9 @@ class Terms:
         if (scores := self.given.scores) is None:
             return None
         mask = self.given.mask
-        losses = np.log(np.fmax(scores, CONFIDENCE_FLOOR, dtype=np.float32))
         if scores.shape[:-1] != mask.shape:
-            losses = losses[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
-        own = np.take_along_axis(losses, mask[..., None], axis=-1)
-        np.subtract(own, losses, out=losses)
-        return np.asarray(np.maximum(losses, LEAST_LOSS, out=losses))
+            scores = scores[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
+        return confidence_lost(scores, mask)
 
     @cached_property
     def prices(self) -> Floats:
@@ -215,6 +212,15 @@ class Terms:
     def soft_cost(self, mask: JudgedMask) -> float:
         broken = mask.offences.items()
         return sum((rule.weight or 0) * float(offences.sizes.sum()) for rule, offences in broken)
+
+
+def confidence_lost(scores: Floats | Singles, labels: Ints) -> Singles:
+    """(..., L): the log confidence that each pixel loses if each label replaces its own."""
+    losses = np.fmax(scores, CONFIDENCE_FLOOR, dtype=np.float32)
+    np.log(losses, out=losses)
+    own = np.take_along_axis(losses, labels[..., None], axis=-1)
+    np.subtract(own, losses, out=losses)
+    return np.asarray(np.maximum(losses, LEAST_LOSS, out=losses))
 
 
 def exact_part(rule: Rule) -> Rule | None:
