@@ -24,25 +24,28 @@ Group = Sequence[Statement]
 
 def find_causes(trials: Trials, plan: Ints, answer: Ints, status: Status) -> Causes:
     """The causes of an answer of some `status`. `plan` is what the evidence alone says."""
+    model = trials.model
+    evidence = model.network_of(_of_kinds(model, "evidence", "veto"))
+    costs = evidence.unary.reshape(len(plan), model.context.label_count)
     if status is Status.APPROXIMATE:
         moves = [Moves.direct(Cause("method"), np.flatnonzero(answer != plan), answer)]
-        binding = _of_kinds(trials.model, "pin")
+        binding = _of_kinds(model, "pin")
     else:
-        moves = list(_replayed(trials, plan, answer, status is Status.OPTIMAL))
-        binding = _of_kinds(trials.model, "rule") + _of_kinds(trials.model, "pin")
+        moves = list(_replayed(trials, costs, plan, answer, status is Status.OPTIMAL))
+        binding = _of_kinds(model, "rule") + _of_kinds(model, "pin")
     moves = _without_returns(moves, plan)
-    # What bars the evidence's label, whatever the other regions are, is the whole cause.
     for statement in binding:
-        if len(barred := _barred(statement, plan)):
-            moves = [each.only(~np.isin(each.regions, barred)) for each in moves]
-            moves.append(Moves.direct(_cause_of(statement), barred, answer))
+        if len(decided := _decided_alone(statement, costs, plan, answer)):
+            moves = [each.only(~np.isin(each.regions, decided)) for each in moves]
+            moves.append(Moves.direct(_cause_of(statement), decided, answer))
     return Causes(tuple(each for each in moves if len(each.regions)))
 
 
-def _replayed(trials: Trials, plan: Ints, answer: Ints, is_optimal: bool) -> Iterator[Moves]:
+def _replayed(
+    trials: Trials, costs: Floats, plan: Ints, answer: Ints, is_optimal: bool
+) -> Iterator[Moves]:
     model = trials.model
     added, waiting = _of_kinds(model, "evidence", "veto"), _in_order(model)
-    costs = model.network_of(added).unary.reshape(len(plan), model.context.label_count)
     # Only on the common scale of several classes can another label be cheaper than the plan's.
     is_undercut = ~np.isclose(costs.min(axis=1), costs[np.arange(len(plan)), plan])
     labels = np.where(is_undercut, costs.argmin(axis=1), plan)
@@ -186,6 +189,17 @@ def _barred(statement: Statement, labels: Ints) -> Ints:
         rows = np.broadcast_to(costs, (len(regions), costs.shape[-1]))
         barred.append(regions[np.isinf(rows[np.arange(len(regions)), labels[regions]])])
     return np.unique(np.concatenate(barred))
+
+
+def _decided_alone(statement: Statement, costs: Floats, plan: Ints, answer: Ints) -> Ints:
+    """The regions where a statement bars the plan's label, and leaves the answer's the cheapest."""
+    barred = _barred(statement, plan)
+    left = costs[barred]
+    for regions, charges in statement.unary:
+        rows = np.broadcast_to(charges, (len(regions), charges.shape[-1]))
+        _, in_barred, in_term = np.intersect1d(barred, regions, return_indices=True)
+        left[in_barred] += rows[in_term]
+    return np.asarray(barred[left.argmin(axis=1) == answer[barred]])
 
 
 def _without_returns(moves: Sequence[Moves], plan: Ints) -> list[Moves]:

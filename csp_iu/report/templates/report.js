@@ -21,7 +21,7 @@ function refresh() {
   for (const node of all("[data-rank]")) node.hidden = Number(node.dataset.rank) !== rankNumber;
   for (const node of all("[data-showing]")) node.hidden = node.dataset.showing !== showing;
   for (const node of all("[aria-pressed]")) node.setAttribute("aria-pressed", node === spotlight?.button);
-  byId("inspector").replaceChildren(...describe(state.selected, rank, select));
+  byId("inspector").replaceChildren(...describe(state.selected, rank, goTo));
   stage.update();
 }
 
@@ -29,6 +29,11 @@ function select(region) {
   state.selected = region;
   if (region < 0 || !spotlight?.holds(region)) spotlight = null;
   refresh();
+}
+
+function goTo(region) {
+  select(region);
+  stage.reveal([region]);
 }
 
 function toggle(button, holds) {

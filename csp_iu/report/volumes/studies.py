@@ -94,7 +94,9 @@ def _study_of(account: Account) -> Study:
     labellings = [Labelling("Answer", graph, answer), evidence]
     findings = _broken(labellings[0], kb, result.violations)
     if account.causes is not None:
-        for cause, regions in account.causes.by_last_cause():
+        # Smoothing's list is the longest, and would bury the others.
+        by_cause = account.causes.by_last_cause()
+        for cause, regions in sorted(by_cause, key=lambda each: each[0].kind == "smoothing"):
             findings.append(finding("changed", f"by {cause_text(cause)}", regions, plan, answer))
     elif len(changed := np.flatnonzero(answer != plan)):
         findings.append(finding("changed", "from the evidence alone", changed, plan, answer))
