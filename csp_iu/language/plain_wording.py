@@ -381,6 +381,7 @@ never has TERM BOUND TERM2 or TERM3 BOUND2 TERM4 $
 ^ EACH ?(OBJECTS (in order | [inside LABELS] becomes)) ->
 ^ every (row | rows) matches | ^ [all] rows matches -> every row matches
 ^ every (column | columns) matches | ^ [all] columns matches -> every column matches
+^ every change is ?(BOUND NUMBER SPACE $) -> every change has area
 ^ [all] (history | histories) matches -> every history matches
 
 # Relations

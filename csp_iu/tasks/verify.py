@@ -87,7 +87,11 @@ def verify(kb: KnowledgeSource, time_limit: float | None = DEFAULT_TIME_LIMIT) -
         from csp_iu.evidence.trained import model_of
 
         model_of(knowledge)  # Weights that are missing or do not fit are bad input.
-    found = examine(knowledge, Budget(time_limit))
+    found = examine(knowledge.at_one_date, Budget(time_limit))
+    if knowledge.rules_of_time:
+        from csp_iu.series.consistency import examined_in_time
+
+        found = examined_in_time(found, knowledge)
     return Verification(**vars(found), owner=owner_of("verify", knowledge.name, [knowledge]))
 
 
