@@ -9,6 +9,7 @@ DATA/volumes/vertebrae/06.nii.gz, against its own repair moved by a voxel along 
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -22,10 +23,11 @@ import rasterio
 
 import csp_iu
 from benchmarks import score_peer
-from benchmarks.harness import best_time, show
+from benchmarks.harness import show
 
 COPIES = 10
 MOSAIC = 10  # tiles each way
+REPEATS, ENOUGH_SECONDS = 3, 5
 
 
 def masks(data, folder):
@@ -67,18 +69,28 @@ def volume(data, folder):
     return path, folder / "truth.nii.gz", kb
 
 
+def processor_time(work):
+    """The least seconds of a few calls, child processes included, and the last result."""
+    times = []
+    while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
+        start = sum(os.times()[:4])
+        result = work()
+        times.append(sum(os.times()[:4]) - start)
+    return min(times), result
+
+
 def from_the_shell(*arguments):
     command = [sys.executable, "-m", *map(str, arguments)]
-    return best_time(partial(subprocess.run, command, check=True, capture_output=True), 3)[0]
+    return processor_time(partial(subprocess.run, command, check=True, capture_output=True))[0]
 
 
 def rows(name, given, truth, kb, kb_file):
     values = sorted(kb["labels"].values())
     kb_file.write_text(json.dumps(kb))
     for distances in (False, True):
-        seconds, ours = best_time(partial(csp_iu.score, given, truth, kb, distances=distances))
+        seconds, ours = processor_time(partial(csp_iu.score, given, truth, kb, distances=distances))
         work = partial(score_peer.score, given, truth, values, distances)
-        peer_seconds, (confusion, theirs) = best_time(work, 2 - distances)
+        peer_seconds, (confusion, theirs) = processor_time(work)
         assert (ours.confusion == confusion).all()
         if distances:
             found = [
@@ -106,7 +118,7 @@ def main():
     for name in [arguments.case] if arguments.case else cases:
         with tempfile.TemporaryDirectory() as folder:
             inputs = cases[name](arguments.data, Path(folder))
-            show("Seconds to score", list(rows(name, *inputs, Path(folder) / "kb.yaml")))
+            show("Processor seconds", list(rows(name, *inputs, Path(folder) / "kb.yaml")))
 
 
 if __name__ == "__main__":
