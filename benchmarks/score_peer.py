@@ -2,8 +2,8 @@
 
     python -m benchmarks.score_peer MASKS TRUTH FIRST LAST [--no-distances]
 
-The labels' values run from FIRST to LAST. In a volume, 0 is the background. As in MONAI, each
-label's distance transforms are cropped to its bounding box.
+The labels' values run from FIRST to LAST. In a volume, 0 is the background. Each label's
+distance transforms are cropped to its bounding box.
 """
 
 import sys

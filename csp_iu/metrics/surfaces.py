@@ -1,7 +1,7 @@
 """How far each label's surface in one mask lies from its surface in another.
 
 A label's surface is its pixels that share a face with another label, with no label or with the
-outside. Distances are between pixels' centres. These are the definitions of MONAI.
+outside. Distances are between pixels' centres.
 """
 
 from typing import NamedTuple

@@ -10,10 +10,7 @@ from csp_iu.arrays import Ints
 from csp_iu.errors import ElsewhereError, InputError, UnsizedError
 from csp_iu.io.legends import IGNORED, background_of, value_legend
 from csp_iu.io.masks import Mask, label_values, read_mask
-from csp_iu.io.paths import (
-    holds_polygons,
-    source_path,
-)
+from csp_iu.io.paths import holds_polygons, source_path
 from csp_iu.io.pixels.alignment import OnGrid, grid_of, require_same_grid
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.pixels.stored import Stored
@@ -29,7 +26,7 @@ if TYPE_CHECKING:
 
 Truth: TypeAlias = "Mask | Points"
 
-_PIXELS_SAMPLED = 10_000
+_PIXELS_SAMPLED = 10_000  # Enough to show that a photo has more values than there are labels.
 
 
 def read_truth(
