@@ -26,4 +26,4 @@ rules:
   - every object lasts >= 3 dates
   - urban never turns into wooded
   - water never turns into forest  # Trees take years to grow where a pond was.
-  - every object has area >= 0.5 ha
+  - every inner object has area >= 0.5 ha  # A cloud or the map's edge may hide the rest.

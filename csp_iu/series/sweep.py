@@ -5,7 +5,8 @@ the planned map is repaired as a mask, at prices that say what a change would co
 A pixel that changes gets a new plan, or stays as it was if it can have none.
 
 What is still wrong then waits: changes near it are put off, ever more widely. That ends at the map
-of the date before, which was lawful.
+of the date before, which was lawful. Where the two lack different pixels it need not be, so a piece
+that a cloud cuts off, and that can join nothing, is missing at that date too.
 """
 
 from dataclasses import replace
@@ -29,6 +30,9 @@ _REPAIRS_A_DATE = 2
 _MOST_PRICED = 2_000
 # What a pixel costs more where it cannot take a label. It is finite, so that the rest may change.
 _BARRED = 1_000.0
+# Past this reach, waiting will not mend what a cloud has cut off.
+_REACH_BY_GAPS = 1
+_MOST_ERASED = 2_000  # pixels of one object
 # Each date may use this many times its even share of the time left, since most need far less.
 _SHARES = 2
 
@@ -74,15 +78,17 @@ class Sweep:
         for attempt in range(_REPAIRS_A_DATE if self._kb.at_one_date.rules else 0):
             self._put_off_small_changes()
             mask = self._mask()
-            if not mask.offences or (attempt and mask.is_valid):
+            is_done = not mask.offences or (attempt and mask.is_valid)
+            if is_done or not self._repair(mask, budget.portion(0.5)):
                 break
-            self._repair(mask, budget.portion(0.5))
         reach = 0
         while True:
             is_settled = self._put_off_small_changes()
             if not self._kb.at_one_date.rules or (mask := self._mask()).is_valid:
                 return is_settled
             rule = next(rule for rule in mask.offences if rule.is_hard)
+            if reach > _REACH_BY_GAPS and self._erase_by_gaps(mask, rule):
+                continue
             if not self._put_off(self._near(mask, rule, reach), rule):
                 if reach > max(mask.mask.shape):
                     return False
@@ -149,13 +155,14 @@ class Sweep:
 
     # Rules in space
 
-    def _repair(self, mask: JudgedMask, budget: Budget) -> None:
+    def _repair(self, mask: JudgedMask, budget: Budget) -> bool:
+        """Returns whether a repair was found."""
         mended = mend_mask(self._priced(mask), budget, best_effort=self._best_effort, proves=False)
         self.timed_out |= mended.timed_out
         if mended.interrupted:
             raise KeyboardInterrupt
         if mended.result is None:
-            return
+            return False
         cells = mask.changed_in(mended.result).cells()
         labels, objects = (
             mended.result.mask.ravel()[cells],
@@ -165,6 +172,7 @@ class Sweep:
         blamed = np.array([mask.involved[rule][objects] for rule in rules]).argmax(axis=0)
         for at in np.unique(blamed):
             self._adopt(cells[blamed == at], labels[blamed == at], rules[at])
+        return True
 
     def _priced(self, mask: JudgedMask) -> JudgedMask:
         """With what later dates add to the offenders' changes, and pins where none can be."""
@@ -186,6 +194,18 @@ class Sweep:
         is_locked &= np.bincount(pixels, minlength=len(cells)) > 0
         pins = {label: cells[is_locked & (now == label)] for label in set(now[is_locked].tolist())}
         return replace(mask, pins=pins, surcharges=Surcharges(cells, costs))
+
+    def _erase_by_gaps(self, mask: JudgedMask, rule: Rule) -> bool:
+        """Unlabel the small offenders that lie where gaps come or go. Returns whether any went."""
+        graph, is_missing = (
+            mask.context.graph,
+            self._labels[max(self.date - 1, 0) : self.date + 1] < 0,
+        )
+        by_gaps = ndimage.maximum_filter(is_missing[0] != is_missing[-1], 3)
+        is_lost = mask.involved[rule] & RunImage.of(by_gaps).regions_meeting(graph)
+        is_lost &= (graph.area <= _MOST_ERASED) & ~np.isin(mask.labels, self._kb.unchanging)
+        cells = RunImage.painted(graph, is_lost, False).cells()
+        return bool(self._adopt(cells, np.full(len(cells), -1), rule).any())
 
     def _near(self, mask: JudgedMask, rule: Rule, reach: int) -> Ints:
         """The changing pixels within reach of a rule's offenders. Past the map's size, all."""

@@ -104,6 +104,7 @@ def test_rules_that_let_a_map_stay_can_always_be_met_together(seed):
     series = random_series(rng, (6, 3, 3), missing=0).repeat(2, axis=1).repeat(2, axis=2)
     noise = random_series(rng, series.shape, missing=0.75)
     series = np.where(noise < 0, series, noise)
+    series[rng.random(series.shape) < 0.2 * (seed % 2)] = -1
     sentences = ["every object lasts >= 3 dates", "c never turns into a"]
     rules = [(each, None) for each in (*sentences, *(naive.random_joining_rule(rng) for _ in "12"))]
     given = judged(series, rules)
