@@ -1,9 +1,8 @@
 """Tune weights, and keep the rules that do no harm, by solving validation scenes.
 
-Their evidence comes from classifiers that did not learn from them.
+Their evidence comes from classifiers that did not learn from them. Every choice goes by `merit`.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,7 +16,7 @@ from csp_iu.evidence import Evidence
 from csp_iu.grounding import Model, ground
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, Rule
-from csp_iu.metrics import correct_pixels
+from csp_iu.metrics import Agreement, correct_pixels, region_confusion
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
 
@@ -26,10 +25,9 @@ _SECONDS_A_SCENE = 20.0
 _SECONDS_UNDER_OBJECT_RULES = 0.5
 
 _WEIGHTS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
-# Smoothing erases small objects, which pixel accuracy hardly notices, so it must earn its weight.
-_AS_GOOD = 1e-3
-_CLEARLY_WORSE = 5e-3  # After this drop in accuracy, more smoothing is not tried.
-_MOST_LOSS = 2e-4  # The accuracy that one rule may cost.
+_AS_GOOD = 1e-3  # Smoothing must earn its weight, by more merit than this.
+_CLEARLY_WORSE = 5e-3  # After this drop in merit, more smoothing is not tried.
+_MOST_LOSS = 2e-4  # The merit that one rule may cost.
 # A rule on objects sends the solver to CP-SAT when it is broken, so most scenes must obey them all.
 _MOST_SLOWED = 0.25
 _MOST_OBJECT_RULES = 12
@@ -75,21 +73,49 @@ class ValidationScene:
         """How many pixels a labelling gets right."""
         return 0 if labels is None else int(correct_pixels(self.truth, labels))
 
+    def confusion(self, labels: Ints | None) -> Ints:
+        """A row for each true label, a column for each given one, and a last column for none."""
+        count = self.truth.shape[1]
+        table = np.zeros((count, count + 1), np.int64)
+        if labels is None:
+            table[:, -1] = self.truth.sum(axis=0)
+        else:
+            table[:, :-1] = region_confusion(self.truth, labels)
+        return table
+
+
+def agreement_in(confusion: Ints) -> Agreement:
+    """Of a `ValidationScene.confusion`, or a sum of them."""
+    return Agreement.of(confusion[:, :-1], confusion[:, -1])
+
+
+def merit(agreement: Agreement) -> float:
+    """The mean of pixel accuracy and of the true labels' mean IoU.
+
+    Accuracy alone hardly notices when thin or rare things are erased, such as poles and people.
+    """
+    if not (is_shown := agreement.true > 0).any():
+        return 0.0
+    return (agreement.accuracy + float(agreement.iou[is_shown].mean())) / 2
+
 
 def labelled_pixels(scenes: Sequence[ValidationScene]) -> int:
     return max(1, sum(int(scene.truth.sum()) for scene in scenes))
 
 
+def agreement_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> Agreement:
+    """How well the optima agree with the truth."""
+    return agreement_in(np.sum([scene.confusion(scene.optimum(kb)) for scene in scenes], axis=0))
+
+
 def accuracy_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> float:
-    return sum(scene.correct_pixels(scene.optimum(kb)) for scene in scenes) / labelled_pixels(
-        scenes
-    )
+    return int(agreement_of(scenes, kb).right.sum()) / labelled_pixels(scenes)
 
 
 def tune_weights(
     scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Rule]
 ) -> KnowledgeBase:
-    """`kb` with the least smoothing that is about as accurate as any, and weighted matrices."""
+    """`kb` with the least smoothing that has about the most merit, and weighted matrices."""
     slow = scenes[0].lazy_rules(kb)  # Left out here, where every scene is solved many times.
 
     # A place in the grid search is two indices into `_WEIGHTS`: smoothing, then the matrices.
@@ -102,7 +128,7 @@ def tune_weights(
     def score(place: tuple[int, int]) -> float:
         progress.info("trying smoothing %g and compatibility %g", *(_WEIGHTS[i] for i in place))
         quick = tuple(rule for rule in at(place).rules if rule not in slow)
-        return accuracy_of(scenes, replace(at(place), rules=quick))
+        return merit(agreement_of(scenes, replace(at(place), rules=quick)))
 
     def gentlest(places: list[tuple[int, int]]) -> tuple[int, int]:
         enough = max(map(score, places)) - _AS_GOOD
@@ -124,23 +150,29 @@ def tune_weights(
 def harmless_rules(
     scenes: Sequence[ValidationScene], kb: KnowledgeBase, rules: Sequence[Rule]
 ) -> list[Rule]:
-    """The rules that can join `kb` and leave the scenes feasible, quick and as accurate."""
+    """The rules that can join `kb` and leave the scenes feasible, quick and as well labelled."""
     if not rules:
         return []
     progress.info("trying %d rules", len(rules))
     before = [scene.optimum(kb) for scene in scenes]
     broken = [scene.broken(kb, rules, labels) for scene, labels in zip(scenes, before, strict=True)]
     kept = _quick_rules(scenes[0], kb, rules, broken)
-    while True:
-        stricter, losses = replace(kb, rules=(*kb.rules, *kept)), Counter[Rule]()
-        for scene, labels, culprits in zip(scenes, before, broken, strict=True):
+    tables = [scene.confusion(labels) for scene, labels in zip(scenes, before, strict=True)]
+    total = np.sum(tables, axis=0)
+    least = merit(agreement_in(total)) - _MOST_LOSS
+    while kept:
+        # A rule answers for all that changes in the scenes that broke it.
+        stricter, totals = replace(kb, rules=(*kb.rules, *kept)), dict.fromkeys(kept, total)
+        for scene, table, culprits in zip(scenes, tables, broken, strict=True):
             if culprits := culprits.intersection(kept):
-                loss = scene.correct_pixels(labels) - scene.correct_pixels(scene.optimum(stricter))
-                losses.update(dict.fromkeys(culprits, loss))
-        worst = max(kept, key=losses.__getitem__, default=None)
-        if worst is None or losses[worst] <= _MOST_LOSS * labelled_pixels(scenes):
-            return kept
+                change = scene.confusion(scene.optimum(stricter)) - table
+                totals |= {rule: totals[rule] + change for rule in culprits}
+        merits = {rule: merit(agreement_in(totals[rule])) for rule in kept}
+        worst = min(kept, key=merits.__getitem__)
+        if merits[worst] >= least:
+            break
         kept.remove(worst)
+    return kept
 
 
 def _quick_rules(

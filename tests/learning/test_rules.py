@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from csp_iu.evidence import Evidence
@@ -84,6 +86,18 @@ def test_smoothing_is_raised_for_noisy_evidence_only():
     tuned = tune_weights([trial(truth, noisy)], KB, [])
     assert np.array_equal(trial(truth, noisy).optimum(tuned), truth.ravel())
     assert tune_weights([trial(noisy, noisy)], KB, []).smoothing <= 0.2
+
+
+def test_smoothing_spares_a_pole_though_erasing_it_would_be_more_accurate():
+    truth = np.repeat([0, 2], 288).reshape(24, 24)
+    truth[2:10, 3] = 3
+    noisy = truth.copy()
+    noisy[3:6, 8:11] = noisy[3:6, 15:18] = 2
+    scene = trial(truth, noisy)
+    gentle = scene.optimum(tune_weights([scene], KB, []))
+    heavy = scene.optimum(replace(KB, smoothing=0.8))
+    assert scene.correct_pixels(heavy) > scene.correct_pixels(gentle)
+    assert ((heavy == 3).sum(), (gentle == 3).sum()) == (0, 8)
 
 
 def test_a_rule_that_costs_accuracy_is_dropped():
