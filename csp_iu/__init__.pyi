@@ -44,6 +44,10 @@ from .tasks.repair import Repair as Repair
 from .tasks.repair import repair as repair
 from .tasks.results import Result as Result
 from .tasks.score import score as score
+from .tasks.series.check import SeriesCheck as SeriesCheck
+from .tasks.series.check import check_series as check_series
+from .tasks.series.repair import SeriesRepair as SeriesRepair
+from .tasks.series.repair import repair_series as repair_series
 from .tasks.solve import Solution as Solution
 from .tasks.solve import solve as solve
 from .tasks.verify import Verification as Verification

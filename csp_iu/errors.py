@@ -46,6 +46,13 @@ class UnsizedError(InputError):
     """Annotations state no size, and have no image to take one from."""
 
 
+class BandsError(InputError):
+    """A mask has several bands that are no colours."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}. If its bands are dates, give --series to check or repair"
+
+
 class MissingExtraError(CspIuError, ImportError):
     """A feature needs optional packages that are not installed."""
 

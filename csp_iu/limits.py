@@ -23,6 +23,7 @@ class Limit:
 
 PIXELS = Limit(1_000_000_000, "pixels")
 VOXELS = Limit(1_000_000_000, "voxels")
+SERIES_PIXELS = Limit(2_000_000_000, "pixels over all the dates of a series")
 CHANNELS = Limit(10_000, "channels in a volume")
 HEADER_BYTES = Limit(20_000_000, "bytes in the header of a volume")
 REGIONS = Limit(20_000_000, "regions")

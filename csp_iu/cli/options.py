@@ -29,6 +29,9 @@ Images = Annotated[
     list[Path] | None, typer.Argument(metavar="IMAGE", help="Images, or folders of them.")
 ]
 Masks = Annotated[list[Path], typer.Argument(metavar="MASK...", help="Masks, or folders of them.")]
+Series = Annotated[
+    bool, typer.Option("--series", help="The masks, or one file's bands, are dates of one place.")
+]
 ImageOfMask = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The image, or a folder of them, for rules on colours."),

@@ -36,12 +36,12 @@ from csp_iu.io.runs.names import DEFAULT_FOLDER, INDEX, LABELS_NAME, NAME_FOR_PE
 from csp_iu.io.runs.register import has_register, locked_register
 from csp_iu.language.label_tables import plain_name
 
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _NETPBM_SUFFIXES = (".ppm", ".pgm", ".pbm", ".pnm")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", *_NETPBM_SUFFIXES)
 _ENVI_SUFFIXES = (".bsq", ".bil", ".bip", ".dat", ".envi")
 _MAP_SUFFIXES = (*TIFF_SUFFIXES, ".jp2", ".j2k", ".vrt", ".img", ".asc", *_ENVI_SUFFIXES)
 _NUMBER_SUFFIXES = (*_MAP_SUFFIXES, *ARRAY_SUFFIXES, *VOLUME_SUFFIXES)
-IMAGE_SUFFIXES = (*_PICTURE_SUFFIXES, *_NETPBM_SUFFIXES, *_NUMBER_SUFFIXES)
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *_NUMBER_SUFFIXES)
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".txt", ".csv")
 SEGMENT_SUFFIXES = (*IMAGE_SUFFIXES, *POLYGON_SUFFIXES, ".json")
 SCORE_SUFFIXES = (*_NUMBER_SUFFIXES, *TABLE_SUFFIXES)

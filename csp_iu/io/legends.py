@@ -20,8 +20,8 @@ from csp_iu.scene.runs import painted, run_starts
 
 IGNORED = -1
 _UNKNOWN = -2
-_GREY = 0x010101  # Times a level, the code of that grey.
-_WHITE = 255 * _GREY
+GREY = 0x010101  # Times a level, the code of that grey.
+_WHITE = 255 * GREY
 _MOST_IN_A_BYTE = 125  # Labels, with room for the one or two that code adds as marks.
 _MOST_ID = 2**53  # Past this, floats cannot tell whole numbers apart.
 
@@ -60,7 +60,7 @@ class Legend:
 
 
 def _greys(values: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(value * _GREY for value in values if 0 <= value <= 255)
+    return tuple(value * GREY for value in values if 0 <= value <= 255)
 
 
 def background_of(kb: KnowledgeBase) -> int:
@@ -141,14 +141,14 @@ class _Entries:
         elif stored.channels.shape[-1] == 3:
             readings = list(self._colour_readings(used))
             # A grey mask that cannot be read is best told which of its values is unknown.
-            is_grey = not (used % _GREY).any() and not any(self._by_colour.codes)
+            is_grey = not (used % GREY).any() and not any(self._by_colour.codes)
             yield from readings[1:] + readings[:1] if is_grey else readings
         else:
             for legend in self._value_legends():
                 yield legend, legend.labels_of(used)
             if used.dtype.kind == "u" and (shown := stored.as_shown(used)).dtype == np.uint8:
                 # An optimiser may have cut the depth. A stray value must not pass for ignored.
-                readings = list(self._colour_readings(shown.astype(np.int64) * _GREY))
+                readings = list(self._colour_readings(shown.astype(np.int64) * GREY))
                 yield from (
                     each for each in readings if not stored.levels or IGNORED not in each[1]
                 )

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.errors import InputError
+from csp_iu.errors import BandsError, InputError
 from csp_iu.geodesy import Georeference
-from csp_iu.io.legends import IGNORED, Legend, colour_legend, decode, value_legend
+from csp_iu.io.folders import PICTURE_SUFFIXES
+from csp_iu.io.legends import GREY, IGNORED, Legend, colour_legend, decode, value_legend
 from csp_iu.io.map_classes import with_classes
 from csp_iu.io.paths import holds_annotations, source_path
 from csp_iu.io.pixels.alignment import OnGrid
@@ -30,6 +31,8 @@ from csp_iu.scene.spreading import nearest_old_pixels
 
 if TYPE_CHECKING:
     from csp_iu.io.annotations.objects import LabelledShapes
+
+_OPEN = -2  # Neither a label nor ignored, so it differs from whatever a pixel becomes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +107,33 @@ class Mask:
         taken.update(distinct_values(self.codes, None).tolist())
         taken.update(distinct_values(self.stored.codes("a mask"), None).tolist())
         return (code for code in count(1) if code not in taken)
+
+    def reads_alike(self, legend: Legend) -> bool:
+        """Whether another legend gives every pixel the label that it has."""
+        valid = self.stored.valid()
+        kept = slice(None) if valid is None else valid.ravel()
+        codes = replace(self, legend=legend)._stored_codes().ravel()[kept]
+        used, first = np.unique(codes, return_index=True)
+        return np.array_equal(legend.labels_of(used), self.labels.ravel()[kept][first])
+
+    def can_hold(self, labels: Ints) -> bool:
+        """Whether one band has a value for each of these labels, under this legend."""
+        if all(self.legend.codes) and not self.legend.by_colour:
+            return True
+        codes = [self.legend.codes[at] for at in distinct_values(labels, labels != IGNORED)]
+        needs_greys = self.legend.by_colour and self.stored.palette is None
+        return all(own and not (needs_greys and own[0] % GREY) for own in codes)
+
+    def opened(self, cells: Bools) -> "Mask":
+        """This mask, such that `redrawn` writes these pixels anew, even if they are missing."""
+        if not cells.any():
+            return self
+        pixels, gaps = self.stored.pixels, self.stored.gaps
+        if self.stored.has_alpha:
+            pixels = pixels.copy()
+            pixels[cells, -1] = np.iinfo(pixels.dtype).max
+        stored = replace(self.stored, pixels=pixels, gaps=None if gaps is None else gaps * ~cells)
+        return replace(self, labels=np.where(cells, _OPEN, self.labels), stored=stored)
 
     def redrawn(self, labels: Ints, kb: KnowledgeBase, ids: Ints | None = None) -> Stored:
         """This mask in its own form, with new labels, and new `ids` for a label with instances.
@@ -189,7 +219,12 @@ class Mask:
 
 
 def read_mask(
-    source: PixelSource, kb: KnowledgeBase, *, sparse: bool = False, grid: OnGrid | None = None
+    source: PixelSource,
+    kb: KnowledgeBase,
+    *,
+    sparse: bool = False,
+    grid: OnGrid | None = None,
+    notes_gaps: bool = True,
 ) -> Mask:
     """Read labels by value or colour from pixels, or by name from annotations.
 
@@ -209,12 +244,22 @@ def read_mask(
     if (stored.channels.dtype != np.uint8 or greys_are_ids) and not stored.is_stack:
         stored = stored.without_copies()  # They cannot be colours.
     valid = stored.valid()
-    labels, legend = decode(stored, valid, kb)
-    if valid is not None:
-        _note_unlabelled(stored, valid, legend, kb)
+    try:
+        labels, legend = decode(stored, valid, kb)
+    except InputError as error:
+        if _may_hold_dates(stored):
+            raise BandsError(error.problem, error.file) from None
+        raise
+    if notes_gaps and valid is not None and (why := why_left_out(stored, valid, legend, kb)):
+        note_left_out(stored.path, valid, why)
     if legend.by_colour:
         stored = replace(stored, pixels=stored.as_shown(stored.pixels), levels=None)
     return Mask(labels, stored, legend, stored.orientation)
+
+
+def _may_hold_dates(stored: Stored) -> bool:
+    is_picture = stored.path is not None and stored.path.suffix.lower() in PICTURE_SUFFIXES
+    return stored.channels.shape[-1] > 1 and stored.placement is None and not is_picture
 
 
 def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:
@@ -227,18 +272,16 @@ def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:
     return is_grey or not are_values or any(label.states_color for label in kb.labels)
 
 
-def _note_unlabelled(stored: Stored, valid: Bools, legend: Legend, kb: KnowledgeBase) -> None:
-    """Nodata that hides a label's value is more often a slip than a choice."""
+def why_left_out(stored: Stored, valid: Bools, legend: Legend, kb: KnowledgeBase) -> str | None:
+    """None if `ignore` lists them. Nodata that hides a label's value is more often a slip."""
     why = "nodata" if stored.palette is None and not stored.has_alpha else "transparent or nodata"
     if legend.by_colour or stored.has_alpha:
-        note_left_out(stored.path, valid, why)
-        return
+        return why
     labels = set(legend.labels_of(distinct_values(stored.codes("a mask"), ~valid)).tolist())
     owners = sorted(labels - {legend.rest})  # Any value at all would be an id.
     if hidden := [kb.labels[label].name for label in owners if label >= 0]:
         why += f", though they have the value of {' or '.join(hidden)}"
-    if labels != {IGNORED}:
-        note_left_out(stored.path, valid, why)
+    return None if labels == {IGNORED} else why
 
 
 def write_labels(

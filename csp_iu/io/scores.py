@@ -137,7 +137,7 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
                 raise InputError(
                     "a volume takes scores for each voxel or each region, and these are flat"
                 )
-            pixels = _pixel_probabilities(stored, kb, grid, name)
+            pixels = pixel_probabilities(stored, kb, grid, name)
         scores = Scores(
             pixels, None, stored.georeference, path, stored.orientation, stored.placement
         )
@@ -149,6 +149,14 @@ def read_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None = No
             require_same_ground(grid, scores, "the image", "the scores")
     note_left_out(path, ~np.isnan(pixels[..., 0]))
     return scores
+
+
+def read_pixel_scores(source: PixelSource, kb: KnowledgeBase, mask: OnGrid) -> NDArray[Any]:
+    """The values of scores for the repair of a mask."""
+    scores = read_scores(source, kb, mask)
+    if not scores.of_pixels:
+        raise InputError("a repair needs scores for each pixel, not for each region", scores.path)
+    return scores.values
 
 
 def _stored_scores(source: PixelSource, kb: KnowledgeBase, grid: OnGrid | None) -> Stored:
@@ -202,7 +210,7 @@ def _scale_type(stored: Stored, values: NDArray[np.float32]) -> np.dtype[Any]:
     return values.dtype if are_shares else stored.pixels.dtype
 
 
-def _pixel_probabilities(
+def pixel_probabilities(
     stored: Stored, kb: KnowledgeBase, grid: OnGrid | None, name: str
 ) -> NDArray[np.float32]:
     """(..., L), with NaN at nodata."""

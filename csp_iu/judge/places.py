@@ -44,6 +44,8 @@ def _of_one_demand(
 ) -> PixelSets:
     members, violation_of = regions_at_fault(found)
     match shape := found[0].part.shape:
+        case _ if shape.is_of_time:
+            pass
         case PairBan() if not shape.relation.is_distant:
             return _borders(context, regions, members.reshape(-1, 2), shape.relation, found)
         case ObjectBound(measure=ThinArea(side=side)):
@@ -53,8 +55,7 @@ def _of_one_demand(
             return thin.taken(objects.of_region[[each.regions[0] for each in found]])
         case Pattern():
             return _stretches(context, labels, shape, found)
-        case _:
-            return regions.taken(members).united(violation_of, len(found))
+    return regions.taken(members).united(violation_of, len(found))
 
 
 def _borders(

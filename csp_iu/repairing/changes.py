@@ -26,6 +26,10 @@ class Change:
     rules: tuple[Rule, ...]
 
     @property
+    def text(self) -> str:
+        return f"{self.before} to {self.after}"
+
+    @property
     def reason(self) -> str:
         texts = dict.fromkeys(rule.source.text for rule in self.rules)  # Parts share their text.
         return "; ".join(texts) or "a pin"

@@ -24,6 +24,14 @@ def named(source: "Source", rule: "Rule | None" = None) -> str:
     return f"{rule.name}: {source.text}" if rule and rule.name else source.text
 
 
+def during(dates: tuple[str, str]) -> str:
+    """From the names of a first and a last date."""
+    first, last = (
+        f"date {each}" if each.isdecimal() and len(each) != 4 else each for each in dates
+    )
+    return f"in {first}" if first == last else f"from {first} to {last}"
+
+
 def written_at(source: "Source") -> str:
     """A statement's file and line, as far as they are known."""
     file = PurePath(source.file).name if source.file else ""

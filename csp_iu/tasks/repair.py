@@ -14,8 +14,8 @@ from PIL.Image import Image
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
-from csp_iu.errors import InputError
 from csp_iu.evidence import pool_scores
+from csp_iu.geometry import Grid
 from csp_iu.io.masks import Mask, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
@@ -31,7 +31,7 @@ from csp_iu.io.runs.names import (
     Outputs,
 )
 from csp_iu.io.runs.owner import Owner, owner_of
-from csp_iu.io.scores import read_scores
+from csp_iu.io.scores import read_pixel_scores
 from csp_iu.io.volumes.forms import as_given
 from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
@@ -64,8 +64,28 @@ _CHANGE_COLUMNS = ("pixels", "from", "to", "rule")
 _log = logging.getLogger(__name__)
 
 
+class RepairEnding:
+    """What follows from how the search for a repair ended, of a mask or of a series."""
+
+    status: Status
+    interrupted: bool
+    timed_out: bool
+
+    @property
+    def exit_status(self) -> Exit:
+        """The closest mask still breaks rules, so it is a negative answer."""
+        status = "invalid" if self.status is Status.APPROXIMATE else self.status
+        return Exit.of(status, self.interrupted)
+
+    @property
+    def is_final(self) -> bool:
+        is_proved = self.status in (Status.OPTIMAL, Status.INFEASIBLE)
+        is_finished = self.status is Status.FEASIBLE and not self.timed_out
+        return (is_proved or is_finished) and not self.interrupted
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Repair(Result):
+class Repair(RepairEnding, Result):
     """A mask before and after. With the status `infeasible` or `unknown` there is no after."""
 
     endings = (*LABELS, CHANGES_TABLE, CHANGES_PICTURE, CHANGE_LAYERS, REPORT)
@@ -88,6 +108,10 @@ class Repair(Result):
             return mask_cell(self.status, self.violations, self._study)
         shown = self._study or self._picture(self.after)
         return mask_cell(self.status, self.violations, shown, self.changed_pixels)
+
+    @property
+    def grid(self) -> Grid:
+        return self.before.context.graph.geometry
 
     @cached_property
     def label_map(self) -> NDArray[Any] | None:
@@ -122,31 +146,19 @@ class Repair(Result):
             return None
         return pool_scores(self.before.scores, self.after.context.graph)
 
-    @property
-    def exit_status(self) -> Exit:
-        """The closest mask still breaks rules, so it is a negative answer."""
-        status = "invalid" if self.status is Status.APPROXIMATE else self.status
-        return Exit.of(status, self.interrupted)
-
-    @property
-    def is_final(self) -> bool:
-        is_proved = self.status in (Status.OPTIMAL, Status.INFEASIBLE)
-        is_finished = self.status is Status.FEASIBLE and not self.timed_out
-        return (is_proved or is_finished) and not self.interrupted
-
     def record(self) -> Record:
         return {
             **search_record(self),
             "timed_out": self.timed_out,
             "changed_pixels": None if self.after is None else self.changed_pixels,
             "left_out": left_out(self.before.context.graph),
-            "changes": list(map(_change_record, self.changes)),
+            "changes": list(map(change_record, self.changes)),
             "violations": violation_records(self.violations),
         }
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
         if (after := self.after) is not None:
-            rows = list(map(_change_record, self.changes))
+            rows = list(map(change_record, self.changes))
             names = (*"xyz"[: after.mask.ndim], *_CHANGE_COLUMNS)
             columns = {name: [row[name] for row in rows] for name in names}
             yield from self._write_mask(after, outputs)
@@ -210,7 +222,7 @@ class Repair(Result):
         return changes_picture(changed, after.mask, after.labels, after.kb)
 
 
-def _change_record(change: Change) -> Record:
+def change_record(change: Change) -> Record:
     what = {"pixels": change.pixels, "from": change.before, "to": change.after}
     return {**dict(zip("xyz", change.at, strict=False)), **what, "rule": change.reason}
 
@@ -242,7 +254,7 @@ def repair(
         knowledge,
         raster,
         grid,
-        None if scores is None else _pixel_scores(scores, given, knowledge),
+        None if scores is None else read_pixel_scores(scores, knowledge, given),
         Pins.read(pins, knowledge, given).by_label,
         given.void_if_erased,
     )
@@ -283,10 +295,3 @@ def _allow_flattening(kb: KnowledgeBase) -> None:
                 "leave the rule out, or write `touches`"
             )
     _log.info("Shapes are flattened into a mask, and the result speaks of that, not of the file.")
-
-
-def _pixel_scores(source: PixelSource, mask: Mask, kb: KnowledgeBase) -> NDArray[Any]:
-    scores = read_scores(source, kb, mask)
-    if not scores.of_pixels:
-        raise InputError("a repair needs scores for each pixel, not for each region", scores.path)
-    return scores.values

@@ -26,6 +26,7 @@ from csp_iu.cli.phrases import (
     table,
 )
 from csp_iu.cli.running import run, wants_index
+from csp_iu.cli.series import refuse_options, series_job, show_transitions
 from csp_iu.cli.terminal import say
 from csp_iu.errors import InputError
 from csp_iu.io.runs.names import VIOLATIONS_THUMBNAIL
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from csp_iu.auditing.baseline import Baseline
     from csp_iu.language import Rule
     from csp_iu.tasks.check import Check
+    from csp_iu.tasks.series.check import SeriesCheck
 
 _MOST_PLACES = 10
 # In the summary of a folder:
@@ -49,6 +51,7 @@ def command(
     folder: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write an audit page here.")
     ] = None,
+    series: options.Series = False,
     image: options.ImageOfMask = None,
     segments: options.Segments = None,
     looks: Annotated[
@@ -71,9 +74,17 @@ def command(
     from csp_iu.batch.inputs import Inputs
     from csp_iu.problem.looks import look_rules
 
+    kb = csp_iu.load_knowledge(knowledge)
+    if series:
+        refuse_options(image=image, segments=segments, looks=looks, flatten=flatten)
+        refuse_options(baseline=baseline, accept=accept)
+        job = series_job(
+            "check", csp_iu.SeriesCheck, csp_iu.check_series, _show_series, masks, kb, folder
+        )
+        run([job], as_json, workers)
+    kb.require_timeless()
     if looks and image is None:
         raise InputError("--looks needs --image, since looks are measured on the image")
-    kb = csp_iu.load_knowledge(knowledge)
     inputs = Inputs(kbs=[kb]).for_masks(masks, image=image, segments=segments)
     accepted = _read_baseline(baseline, accept)
     show = _show if len(inputs) == 1 else _show_nothing
@@ -127,6 +138,13 @@ def _show(name: str, verdict: "Check") -> Lines:
     found = sorted(verdict.violations, key=lambda each: -each.severity)
     yield _headline(name, verdict.status, len(found), verdict.severity, len(verdict.accepted))
     yield from broken_rules(found, _MOST_PLACES)
+
+
+def _show_series(name: str, verdict: "SeriesCheck") -> Lines:
+    found = sorted(verdict.violations, key=lambda each: -each.severity)
+    yield _headline(name, verdict.status, len(found), verdict.severity, 0)
+    yield from broken_rules(found, _MOST_PLACES)
+    yield from show_transitions(verdict)
 
 
 def _show_nothing(_name: str, _verdict: "Check") -> Lines:

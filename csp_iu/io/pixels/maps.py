@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Bools, Ints
 from csp_iu.assumptions import assumed
 from csp_iu.errors import InputError, MissingExtraError
 from csp_iu.geodesy import Georeference
@@ -88,6 +88,12 @@ def read_map(path: Path, driver: str) -> Stored:
         return _with_colours(stored, file)
 
 
+def read_band_gaps(path: Path) -> Bools:
+    """(bands, H, W): where each band of a map lacks a value."""
+    with rasterio_session(), _opened(path, map_driver(path) or "GTiff", set()) as file:
+        return np.asarray(file.read_masks() == 0)
+
+
 def write_map(path: Path, stored: Stored) -> None:
     """Write a TIFF, which is a GeoTIFF if `stored` has a georeference."""
     pixels = stored.pixels.astype(_tiff_dtype(stored.pixels.dtype), copy=False)
@@ -115,7 +121,7 @@ def write_map(path: Path, stored: Stored) -> None:
                 file.write_colormap(1, dict(enumerate(map(tuple, stored.palette.tolist()))))
             _describe(file, stored)
             file.write(np.moveaxis(pixels, -1, 0))
-            if has_data is not None and not _are_nodata(pixels[~has_data], stored.nodata).all():
+            if has_data is not None and not are_nodata(pixels[~has_data], stored.nodata).all():
                 file.write_mask(has_data)
         path.write_bytes(memory.getbuffer())
 
@@ -210,7 +216,7 @@ def _read_strips(file: Any, bands: int) -> tuple[NDArray[Any], Ints | None]:
             assert gaps is not None
             lacking = file.read_masks(band + 1, window=window) == 0
             if "nodata" not in flags[band]:  # GDAL lets a mask hide the nodata value.
-                lacking |= _are_nodata(rows[..., band], file.nodatavals[band])
+                lacking |= are_nodata(rows[..., band], file.nodatavals[band])
             gaps[top : top + step] += lacking
     return pixels, gaps
 
@@ -237,7 +243,7 @@ def _nodata(file: Any) -> float | tuple[int, ...] | None:
     return file.nodata if len(set(map(str, file.nodatavals))) == 1 else None
 
 
-def _are_nodata(values: NDArray[Any], nodata: Any) -> NDArray[Any]:
+def are_nodata(values: NDArray[Any], nodata: Any) -> NDArray[Any]:
     if nodata is None:
         return np.zeros(values.shape, bool)
     return np.asarray(np.isnan(values) if math.isnan(nodata) else values == nodata)

@@ -30,6 +30,8 @@ CHANGES_TABLE, CHANGES_PICTURE = "changes.csv", "changes.png"
 VIOLATIONS, COMPARISON, EXPLANATION = "violations.png", "compare.png", "explain.png"
 VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL = "violations.html", "violations.jpg"
 CHANGE_LAYERS, VIOLATION_LAYERS = "changes.gpkg", "violations.gpkg"
+# Of a series. Each command has its own, so that neither displaces the other's result.
+TRANSITIONS, CHECKED_TRANSITIONS = "transitions.csv", "checked-transitions.csv"
 WITNESSES = "witnesses.png"
 # The index links to these.
 PAGES, THUMBNAILS = (REPORT, VIOLATIONS_PAGE), (THUMBNAIL, VIOLATIONS_THUMBNAIL)
@@ -48,7 +50,7 @@ _BESIDE_LABELS = (
 )
 _ALL = (
     *(*_BESIDE_LABELS, VIOLATIONS, VIOLATIONS_PAGE, VIOLATIONS_THUMBNAIL, VIOLATION_LAYERS),
-    *(COMPARISON, EXPLANATION, WITNESSES),
+    *(COMPARISON, EXPLANATION, WITNESSES, TRANSITIONS, CHECKED_TRANSITIONS),
     *(SOLUTION, LABELINGS, POSSIBLE, *SCORE_TABLES, *_RECORDS),
 )
 

@@ -5,7 +5,7 @@ const LARGEST_PIXEL = 48; // in screen pixels
 const REVEALED_SHARE = 1 / 8; // of the canvas, which leaves the surroundings in view
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const regionCount = data.plan.length;
+const regionCount = data.historyCount ?? data.plan.length;
 const BLACK = rgba([0, 0, 0], 255);
 const VEIL = rgba([20, 22, 26], 170);
 const HAIRLINE = rgba([30, 30, 30], 150);
@@ -45,10 +45,10 @@ class RegionMap {
 }
 
 class Viewer {
-  constructor(state, onSelect) {
+  constructor(state, onSelect, canvas = byId("view")) {
     const { width, height, photoStep } = data.picture;
     Object.assign(this, { width, height, photoStep, state, onSelect, map: new RegionMap(data.picture) });
-    this.canvas = byId("view");
+    this.canvas = canvas;
     this.photo = byId("photo");
     this.layer = document.createElement("canvas");
     this.zoom = 1;

@@ -43,7 +43,7 @@ def violations_layer(
         columns["severity"] = severities
     if context.graph.instances is not None:
         columns["ids"] = texts(",".join(map(str, each.ids)) or None for each in found)
-    style = _rule_style(each.rule for each in found)
+    style = rule_style(each.rule for each in found)
     return NewLayer.of_pixels("violations", sets, grid.georeference, columns, style)
 
 
@@ -59,7 +59,7 @@ def _labels_at_fault(labels: Ints, found: Sequence[Violation]) -> tuple[Ints, In
     return own, other
 
 
-def _rule_style(rules: Iterable[Rule]) -> Style:
+def rule_style(rules: Iterable[Rule]) -> Style:
     titles = {rule.source.text: rule.name or rule.source.text for rule in rules}
     coloured = zip(titles.items(), cycle(_RULE_COLOURS))
     categories = [Category(text, title, colour) for (text, title), colour in coloured]

@@ -1,0 +1,1 @@
+"""Series of maps: one file whose bands are the dates, or a file for each date."""
