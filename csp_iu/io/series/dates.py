@@ -84,7 +84,7 @@ def band_dates(descriptions: Sequence[str], count: int) -> list[Date]:
 def stated_dates(names: Sequence[str]) -> list[Date] | None:
     """Each name's calendar date, if all have one. Several may have the same."""
     found = _calendar_dates(names)
-    return found and [each.date for each in found]
+    return None if found is None else [each.date for each in found]
 
 
 def order_of(dates: Sequence[Date]) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 from csp_iu.errors import InputError
 from csp_iu.io import folders
@@ -35,15 +35,15 @@ class SeriesFiles:
     def of(cls, given: "SeriesSource", suffixes: Sequence[str] = folders.MASK_SUFFIXES) -> Self:
         if isinstance(given, cls):
             return given
-        sources = list(given) if isinstance(given, list | tuple) else [given]
+        is_list = isinstance(given, list | tuple)
+        sources = cast("list[PixelSource]", given if is_list else [given])
         if not sources:
             raise InputError("a series needs at least two dates, and this list is empty")
         paths = [path for path in map(source_path, sources) if path is not None]
         if len(paths) == len(sources):
             return cls._of_paths(paths, suffixes)
-        is_whole = not isinstance(given, list | tuple)
         dates = [Date((), f"date {number}") for number in range(1, len(sources) + 1)]
-        return cls(sources, [] if is_whole else dates, _IN_MEMORY, _IN_MEMORY)
+        return cls(sources, dates if is_list else [], _IN_MEMORY, _IN_MEMORY)
 
     @classmethod
     def _of_paths(cls, named: list[Path], suffixes: Sequence[str]) -> Self:

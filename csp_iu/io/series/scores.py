@@ -52,7 +52,7 @@ def _paired(files: SeriesFiles, series: Series) -> list[PixelSource]:
 
 
 def _plain_stem(path: Path | None) -> str | None:
-    return path and stem_of(path).casefold().removesuffix(".labels")
+    return None if path is None else stem_of(path).casefold().removesuffix(".labels")
 
 
 def _slices(array: NDArray[Any], series: Series) -> list[PixelSource]:

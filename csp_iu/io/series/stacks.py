@@ -75,10 +75,11 @@ class _MapStack(DateStack):
             values = np.concatenate([values, whole.pixels[None, ..., -1]])
         # Left to itself, GDAL would call three or four byte bands colours.
         options = whole.metadata["options"] | {"photometric": "minisblack", "interleave": "band"}
+        gaps = None if self.missing is None else np.where(self.missing.all(axis=0), len(values), 0)
         new = replace(
             whole,
             pixels=np.moveaxis(values, 0, -1),
-            gaps=None if self.missing is None else self.missing.all(axis=0) * np.int32(len(values)),
+            gaps=gaps,
             metadata={**whole.metadata, "options": options},
             class_names=planes[0].class_names if whole.class_names else (),
         )

@@ -17,7 +17,7 @@ _WIDTH, _GAP, _CAPTION = 1200, 10, 26
 _MOST_CLOSE_UPS = 6
 _LEAST_VIEW, _ROOM = 24, 3  # A close-up's width in pixels, and as a multiple of its place's.
 _MARK: Color = (220, 0, 60)
-_FADE = 0.8
+_STRENGTH = 0.2  # of the colours under the marks
 _RADIUS = 7
 
 _Panel = tuple[str, Image.Image]
@@ -41,7 +41,7 @@ def _overviews(view: SeriesView, colours: Sequence[Color]) -> Iterator[_Panel]:
     step = max(math.ceil(max(labels.shape[1:]) / side), 1)
     for date in (0, -1):
         yield view.dates[date], solid(labels[date, ::step, ::step], colours)
-    faded = [tuple(round(part + _FADE * (255 - part)) for part in each) for each in colours]
+    faded = [*map(tuple, np.rint(255 - _STRENGTH * (255 - np.array(colours))).astype(int))]
     shades = np.where(_any_in_blocks(view.marked, step), len(colours), labels[-1, ::step, ::step])
     title = "repaired at some date" if view.is_compared else "breaks a rule at some date"
     yield title, solid(shades, [*faded, _MARK])

@@ -117,7 +117,7 @@ class SeriesRepair(RepairEnding, SeriesResult):
     def _write_changes(self, path: Path) -> Path:
         rows = list(map(change_record, self.changes))
         columns = {name: [row[name] for row in rows] for name in _CHANGE_COLUMNS}
-        return write_table(path, columns | date_columns(self.changes))
+        return write_table(path, {**columns, **date_columns(self.changes)})
 
     def _page(self) -> str:
         facts = {
@@ -154,11 +154,12 @@ def repair_series(
     score_files = None if scores is None else SeriesFiles.of(scores, SCORE_SUFFIXES)
     owner = series_owner("repair", knowledge, files, score_files)
     given = read_series(files, knowledge)
-    values = score_files and read_series_scores(score_files, given, knowledge)
+    values = None if score_files is None else read_series_scores(score_files, given, knowledge)
     before = judge_series(given, knowledge, (each.void_if_erased for each in given.masks), values)
     budget = Budget(time_limit)
     mended = mend_series(before, budget, fill=fill, best_effort=best_effort)
-    difference = mended.result and SeriesChanges(before, mended.result, mended.causes)
+    after = mended.result
+    difference = None if after is None else SeriesChanges(before, after, mended.causes)
     figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
     ending = (budget.elapsed, mended.interrupted, mended.timed_out)
     return SeriesRepair(given, *figures, before, difference, *ending, owner=owner)
