@@ -34,7 +34,9 @@ from .tasks.labelings import count as count
 from .tasks.labelings import labelings as labelings
 from .tasks.labelings import possible_labels as possible_labels
 from .tasks.learn import Learned as Learned
+from .tasks.learn import LearnedRules as LearnedRules
 from .tasks.learn import learn as learn
+from .tasks.learn import learn_rules as learn_rules
 from .tasks.objects import save_objects as save_objects
 from .tasks.parse import Parse as Parse
 from .tasks.parse import parse as parse

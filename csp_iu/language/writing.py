@@ -25,6 +25,7 @@ from csp_iu.language.terms import Quantity
 
 _MARK = "# learned"
 _MARKED = re.compile(rf"(looks:|- .*?) +{_MARK}: ")
+_MARKED_SENTENCE = re.compile(rf"- (?!relation:).*? +{_MARK}: ")
 _BOOLEAN = "tag:yaml.org,2002:bool"
 
 
@@ -127,9 +128,9 @@ class Draft:
         entry.insert(0, "looks", looks)
         _mark(entry, "looks", "90% of the area lies in each range")
 
-    def add_rule(self, sentence: str, support: str) -> None:
+    def add_rule(self, rule: Rule, support: str) -> None:
+        self.add_own_rule(rule)
         rules = self._list("rules")
-        rules.append(sentence)
         _mark(rules, len(rules) - 1, support)
 
     def add_own_rule(self, rule: Rule) -> None:
@@ -219,8 +220,9 @@ def _label_names(text: str) -> list[str]:
     return list(labels) if isinstance(labels, dict) else []
 
 
-def without_learned(text: str) -> str:
+def without_learned(text: str, only_sentences: bool = False) -> str:
     """Drop each marked line with the lines indented under it, but not the author's comments."""
+    marked = _MARKED_SENTENCE if only_sentences else _MARKED
     kept, depth = [], None
     for line in text.splitlines(keepends=True):
         content = line.lstrip(" ")
@@ -228,7 +230,7 @@ def without_learned(text: str) -> str:
         if content.startswith("#") or not content.strip():
             kept.append(line)
         elif depth is None or indent <= depth:
-            depth = indent if _MARKED.match(content) else None
+            depth = indent if marked.match(content) else None
             if depth is None:
                 kept.append(line)
     return "".join(kept)

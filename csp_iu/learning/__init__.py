@@ -1,4 +1,4 @@
-"""From labelled images to a classifier, ranges, rules and weights.
+"""From labelled images to a classifier, ranges, rules and weights, and from masks to rules.
 
 Learning repeats exactly. It reads no input and writes no result: `tasks.learn` does both.
 """

@@ -15,17 +15,12 @@ from csp_iu.evidence import gather
 from csp_iu.evidence.cascade import Cascade
 from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.trained import Recipe
-from csp_iu.language import KnowledgeBase, Look, Quantity, Range, Rule, used_features
-from csp_iu.learning.rule_mining import (
-    LEAST_IMAGES,
-    Proposal,
-    TrueMask,
-    compatibilities,
-    propose_rules,
-    without_implied,
-)
+from csp_iu.language import KnowledgeBase, Look, Quantity, Range, Rule
+from csp_iu.learning.compatibility import compatibilities
+from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_for_solving
 from csp_iu.learning.training import Trainer
 from csp_iu.learning.training_set import Example, Examples, spread_over
+from csp_iu.learning.true_masks import TrueMask, rules_borne_out
 from csp_iu.learning.tuning import (
     ValidationScene,
     accuracy_of,
@@ -41,8 +36,7 @@ _PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of a
 _MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy smoothing too.
 # Tuning solves every validation scene many times.
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
-# A warning is due if looks veto this share of the true area, or this share of masks break a rule.
-_MOST_VETOED, _MOST_BROKEN = 0.02, 0.05
+_MOST_VETOED = 0.02  # A warning is due if looks veto this share of the true area.
 _MANY_BANDS, _SPARSE, _SMALL_IMAGE = 5, 0.8, 100_000  # Bands, labelled share and pixels.
 
 _PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
@@ -88,8 +82,8 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     scenes = _validation_scenes(examples, first, _with_looks(kb, ranges), held_out)
 
     tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
-    proposals = propose_rules(masks, kb)
-    kept = without_implied(harmless_rules(scenes, tuned, [each.rule for each in proposals]))
+    proposals = propose_for_solving(masks, kb)
+    kept = harmless_rules(scenes, tuned, [each.rule for each in proposals])
     correct = sum(scene.correct_pixels(scene.best_by_evidence()) for scene in scenes)
     return Statistics(
         model=model,
@@ -130,20 +124,11 @@ def _survey(
         if mask := TrueMask.of(example.mask, kb, example.raster.georeference, example.void):
             masks.append(mask)
     _require_labels(areas, kb)
-    _report_on_rules(masks, kb)
-    return finder, masks, nodata
-
-
-def _report_on_rules(masks: Sequence[TrueMask], kb: KnowledgeBase) -> None:
-    """Warn of the author's rules that the masks break, and say if they are too few to give more."""
-    for rule in kb.rules:
-        if rule.is_hard and not used_features(replace(kb, rules=(rule,)), looks=False):
-            broken = sum(not mask.obeys(rule) for mask in masks)
-            if broken > _MOST_BROKEN * len(masks):
-                _log.warning("%d of %d masks break your rule %s.", broken, len(masks), rule.source)
+    rules_borne_out(masks, kb)
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
         _log.info(message, LEAST_IMAGES, len(masks))
+    return finder, masks, nodata
 
 
 def _require_labels(areas: Ints, kb: KnowledgeBase) -> None:

@@ -1,270 +1,141 @@
-"""Hard rules and soft compatibilities that the masks support. The judge does the counting."""
+"""Rules from masks, with their support and their weights. The judge does the counting."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Self
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.geodesy import Georeference
-from csp_iu.geometry import LINES, PLANE, Grid, towards
-from csp_iu.judge import RuleContext, offences_against
-from csp_iu.language import (
-    Containment,
-    KnowledgeBase,
-    Matrix,
-    PairBan,
-    Relation,
-    Rule,
-    Source,
-    add_rules,
-)
-from csp_iu.language.sentence_grammar import keywords
-from csp_iu.scene import RegionGraph
+from csp_iu.arrays import Bools
+from csp_iu.budget import progress
+from csp_iu.judge import offences_against
+from csp_iu.language import KnowledgeBase, Rule, add_rules
+from csp_iu.learning.census import Census
+from csp_iu.learning.rule_choice import FOR_CHECKING, FOR_SOLVING, Choice, Chooser
+from csp_iu.learning.trials import MOST_EXCEPTIONS, Claim
+from csp_iu.learning.true_masks import TrueMask
 
 # By the rule of three, 30 images without exception put the chance of one below a tenth.
 LEAST_IMAGES = 30
-_LEAST_SUPPORT = 0.99  # Masks have mistakes too.
+_LEAST_SUPPORT = 0.99  # of a hard rule
+_FOLDS = 5
+_MOST_REFUSED = 0.02  # The share of the masks left out that all hard rules together may refuse.
 
-# A mask shows what touches what only if these shares of its area and its borders are labelled.
-_LEAST_LABELLED, _LEAST_CONTACT = 0.8, 0.5
-
-# Images are as likely mirrored, so rules are proposed only for the vertical.
-_VERTICAL = PLANE.axes[0].ends
-_PARTNERS_TRIED = 4  # Each sentence tried costs a pass over the masks.
-_MOST_OBJECTS = 3  # A higher limit on a count is likely to be chance.
-_AREA_MARGIN = 0.5  # New images may hold objects this much smaller than the smallest seen.
-_LEAST_AREA = 0.05  # In per cent. A lower minimum would forbid next to nothing.
-
-_LEAST_IMAGES_FOR_MATRIX = 3
-_MOST_LABELS_IN_MATRIX = 40  # A larger one is beyond reading.
-# Added to each pair's border, in sides of an image, so that unseen is not impossible.
-_PRIOR_BORDER = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class TrueMask:
-    """An example's mask as a labelled scene, with a region for each object."""
-
-    context: RuleContext
-    labels: Ints
-    present: frozenset[int]
-
-    @classmethod
-    def of(
-        cls,
-        mask: Ints,
-        kb: KnowledgeBase,
-        place: Georeference | None = None,
-        void: Bools | None = None,
-    ) -> Self | None:
-        """None for a mask that hides what touches what: scribbles, or gaps along the borders.
-
-        Gaps that are outlines hide nothing. `void` marks the pixels that may be.
-        """
-        labelled = mask >= 0
-        graph = RegionGraph.from_segments(mask, None, labelled, Grid.of(mask.shape, place))
-        context = RuleContext(graph.with_voids(void, kb.outline_width), kb)
-        known = labelled if graph.voids is None else labelled | graph.voids.narrow
-        if known.mean() < _LEAST_LABELLED:
-            return None
-        contact = int(context.bridged.borders.length.sum())
-        if graph.voids is None:
-            gaps = sum(int(np.diff(labelled, axis=axis).sum()) for axis in range(2))
-        else:
-            gaps = len(graph.voids.beside_gaps(4))
-        if contact < _LEAST_CONTACT * (contact + gaps / 2):
-            return None
-        return cls(context, graph.ids.astype(np.int64), frozenset(graph.ids.tolist()))
-
-    def obeys(self, rule: Rule) -> bool:
-        return not len(offences_against(self.context, rule, self.labels))
-
-
-def _showing(masks: Sequence[TrueMask], *labels: int) -> list[TrueMask]:
-    """The masks that have all of these labels."""
-    return [mask for mask in masks if mask.present.issuperset(labels)]
+# A rule that compares less is likelier to hold in new masks.
+_Risk = tuple[bool, Claim, float]
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A rule, how many masks obey it, and how many could have broken it."""
+    """A rule, how many masks obey it, and how many could have broken it.
+
+    Where the masks are few, their objects are `counted` instead.
+    """
 
     rule: Rule
     obeyed: int
     tested: int
+    counted: str = "masks"
+
+    @property
+    def exceptions(self) -> int:
+        return self.tested - self.obeyed
+
+    @property
+    def is_reliable(self) -> bool:
+        """Whether it could be hard, if it were the only rule that was tried."""
+        return self.tested >= LEAST_IMAGES and self.obeyed >= _LEAST_SUPPORT * self.tested
 
     @property
     def support(self) -> str:
-        return f"{self.obeyed} of {self.tested} images"
+        return f"{self.obeyed} of {self.tested} {self.counted}"
+
+    def softened(self) -> Self:
+        """Its weight is the log odds that it is obeyed, by Laplace's rule of succession."""
+        log_odds = math.log((self.obeyed + 1) / (self.exceptions + 1))
+        return replace(self, rule=replace(self.rule, weight=round(log_odds, 1)))
 
 
 def propose_rules(masks: Sequence[TrueMask], kb: KnowledgeBase) -> list[Proposal]:
-    """For each label, the strongest supported rule of each kind that `kb` does not have yet."""
-    proposer = _Proposer(masks, kb)
-    known = {rule.source.text.casefold().rstrip(".") for rule in kb.rules}
-    proposals = (each for label in proposer.common for each in proposer.about(label))
-    return [each for each in proposals if each.rule.source.text.casefold() not in known]
-
-
-def without_implied(rules: Sequence[Rule]) -> list[Rule]:
-    """Drop each `never` that follows from an `always inside`."""
-    shapes = [rule.shape for rule in rules]
-    enclosures = [
-        each for each in shapes if isinstance(each, Containment) and each.kind == "inside"
-    ]
-
-    def is_implied(rule: Rule) -> bool:
-        pair = set(rule.labels)
-        return isinstance(rule.shape, PairBan) and any(
-            pair & {*each.subject.indices} and pair - {*each.subject.indices, *each.target.indices}
-            for each in enclosures
-        )
-
-    return [rule for rule in rules if not is_implied(rule)]
-
-
-class _Proposer:
-    def __init__(self, masks: Sequence[TrueMask], kb: KnowledgeBase) -> None:
-        self._masks, self._kb = masks, replace(kb, rules=())
-        self._words = [_as_word(name) for name in kb.label_names]
-        self.common = [
-            label
-            for label, word in enumerate(self._words)
-            if word and len(_showing(masks, label)) >= LEAST_IMAGES
-        ]
-        self._apart: set[frozenset[int]] = set()
-
-    def about(self, label: int) -> Iterator[Proposal]:
-        yield from self._nevers(label)
-        found = [*self._edges(label), *self._companions(label), *self._amounts(label)]
-        yield from filter(None, found)
-
-    def _nevers(self, label: int) -> Iterator[Proposal]:
-        """Labels that this one never touches, or never lies directly above."""
-        subject = self._words[label]
-        for other in self.common:
-            pair, target = frozenset((label, other)), self._words[other]
-            if other == label or pair in self._apart:
-                continue
-            tested = _showing(self._masks, label, other)
-            if found := self._first([f"{subject} never touches {target}"], tested):
-                self._apart.add(pair)
-                yield found
-            elif found := self._first([f"{subject} never directly above {target}"], tested):
-                yield found
-
-    def _edges(self, label: int) -> Iterator[Proposal | None]:
-        subject, tested = self._words[label], _showing(self._masks, label)
-        if never := self._first([f"{subject} never touches edge"], tested):
-            yield never
-            return
-        for side in _VERTICAL:
-            forms = (f"{subject} {word} touches {side} edge" for word in ("never", "always"))
-            yield self._first(forms, tested)
-
-    def _companions(self, label: int) -> Iterator[Proposal | None]:
-        """What each object always has beside it: one label, or either of two."""
-        subject, tested = self._words[label], _showing(self._masks, label)
-        partners = self._partners(label, tested)
-        # A union of all the other labels would say nothing.
-        sizes = range(1, min(3, len(self._words) - 1))
-        unions = [
-            " or ".join(self._words[other] for other in others)
-            for size in sizes
-            for others in combinations(partners, size)
-        ]
-        inside = self._first((f"{subject} always inside {union}" for union in unions), tested)
-        directed = [
-            self._first((f"{subject} always directly {way} {union}" for union in unions), tested)
-            for way in (() if inside else map(towards, _VERTICAL))
-        ]
-        yield from (inside, *directed)
-        if not inside and not any(directed):
-            yield self._first((f"{subject} always touches {union}" for union in unions), tested)
-
-    def _amounts(self, label: int) -> Iterator[Proposal | None]:
-        """The most objects of the label, and the least area of one that the edge does not cut."""
-        subject, tested = self._words[label], _showing(self._masks, label)
-        counts = (f"at most {number} {subject}" for number in range(1, _MOST_OBJECTS + 1))
-        yield self._first(counts, tested)
-        shares = []
-        for mask in tested:
-            graph = mask.context.graph
-            if (inner := (mask.labels == label) & ~mask.context.exposed).any():
-                shares.append(100 * graph.area[inner].min() / graph.total_area)
-        if len(shares) >= LEAST_IMAGES and (least := _AREA_MARGIN * min(shares)) >= _LEAST_AREA:
-            yield self._first([f"every inner {subject} has area >= {least:.2g}%"], tested)
-
-    def _partners(self, label: int, tested: list[TrueMask]) -> list[int]:
-        """The labels that share most border with this one, the most first."""
-        lengths = np.zeros(len(self._words))
-        for mask in tested:
-            pairs, length = mask.context.touching
-            own, other = mask.labels[pairs.T]
-            lengths += np.bincount(other, length * (own == label), len(lengths))
-        ranked = np.argsort(-lengths, kind="stable").tolist()
-        usable = (each for each in ranked if each != label and lengths[each] and self._words[each])
-        return list(usable)[:_PARTNERS_TRIED]
-
-    def _first(self, sentences: Iterable[str], tested: list[TrueMask]) -> Proposal | None:
-        """The first of the sentences that enough of the masks obey."""
-        if len(tested) < LEAST_IMAGES:
-            return None
-        allowed = int(len(tested) * (1 - _LEAST_SUPPORT))
-        for sentence in sentences:
-            rule, exceptions = add_rules(self._kb, sentence).rules[0], 0
-            for mask in tested:
-                exceptions += not mask.obeys(rule)
-                if exceptions > allowed:
-                    break
-            else:
-                return Proposal(rule, len(tested) - exceptions, len(tested))
-        return None
-
-
-def _as_word(name: str) -> str:
-    """A label's name as a sentence must spell it, or nothing if no sentence can."""
-    if name.isascii() and name.isidentifier() and name.lower() not in keywords():
-        return name
-    quotes = (f"{mark}{name}{mark}" for mark in "\"'" if mark not in name and name.isprintable())
-    return next(quotes, "")
-
-
-def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Rule]:
-    """A matrix for `directly above` and one for `directly left of`, each of weight 1.
-
-    A pair costs −ln(the border that the labels share / the geometric mean of their areas). Costs
-    are shifted so that the commonest pair is free, since smoothing charges for every border.
-    """
-    if len(masks) < _LEAST_IMAGES_FOR_MATRIX or not 2 <= label_count <= _MOST_LABELS_IN_MATRIX:
+    """Rules to check masks by, label by label. Those that new masks would obey are hard."""
+    if not any(len(mask.labels) for mask in masks):
         return []
-    directions = [towards(side) for side in LINES.values()]
-    above, beside = (_borders(masks, label_count, each) for each in directions)
-    areas = np.full(label_count, _PRIOR_BORDER)
-    for mask in masks:
-        graph = mask.context.graph
-        areas += np.bincount(mask.labels, graph.area / graph.total_area, label_count)
-    # The classifier learns from mirror images, so left and right are alike here too.
-    borders = np.array([above, (beside + beside.T) / 2]) + _PRIOR_BORDER
-    costs = -np.log(borders / np.sqrt(np.outer(areas, areas)))
-    differ = ~np.eye(label_count, dtype=bool)
-    costs = (costs - costs[:, differ].min()) * differ
-    entries = np.round(1 - 2 * costs / (costs.max() or 1), 1) + 0.0
-    rules = []
-    for direction, rows in zip(directions, entries.tolist(), strict=True):
-        matrix = Matrix(tuple(range(label_count)), tuple(map(tuple, rows)), is_graded=True)
-        ban = PairBan(Relation("directly", direction), matrix)
-        rules.append(Rule(Source(f"directly {direction}"), ban, weight=1.0))
-    return rules
+    chooser = Chooser(Census(masks, len(kb.labels)), kb.label_names, FOR_CHECKING)
+    too_risky, proposals = _least_unsafe_risk(chooser), []
+    for choice, proposal in _supported(chooser, kb):
+        is_hard = (
+            too_risky is not None
+            and proposal.is_reliable
+            and choice.claim is not Claim.BOUND
+            and _risk(choice, np.ones(len(masks), np.bool_)) < too_risky
+        )
+        proposals.append(proposal if is_hard else proposal.softened())
+    return proposals
 
 
-def _borders(masks: Sequence[TrueMask], label_count: int, direction: str) -> Floats:
-    total = np.zeros((label_count, label_count))
+def propose_for_solving(masks: Sequence[TrueMask], kb: KnowledgeBase) -> list[Proposal]:
+    """Hard rules that are quick to solve. Validation must yet show that they do no harm."""
+    if len(masks) < LEAST_IMAGES:
+        return []
+    chooser = Chooser(Census(masks, len(kb.labels)), kb.label_names, FOR_SOLVING)
+    proposals = (proposal for _, proposal in _supported(chooser, kb))
+    return [replace(each, counted="images") for each in proposals if each.is_reliable]
+
+
+def _supported(chooser: Chooser, kb: KnowledgeBase) -> Iterator[tuple[Choice, Proposal]]:
+    """The choices from all masks that `kb` does not have yet, as hard rules."""
+    progress.info("choosing rules")
+    own = {rule.source.text.casefold().rstrip(".") for rule in kb.rules}
+    every = chooser.choose(np.ones(len(chooser.census.masks), np.bool_))
+    choices = [each for each in every if each.sentence.casefold() not in own]
+    rules = add_rules(replace(kb, rules=()), [each.sentence for each in choices]).rules
+    for number, (choice, rule) in enumerate(zip(choices, rules, strict=True), 1):
+        progress.info("counting the support of rule %d of %d", number, len(rules))
+        proposal = _counted(rule, choice, chooser)
+        # The census only approximates some rules on instances and on shapes that overlap.
+        if proposal.exceptions <= MOST_EXCEPTIONS * proposal.tested:
+            yield choice, proposal
+
+
+def _counted(rule: Rule, choice: Choice, chooser: Chooser) -> Proposal:
+    masks, tested = chooser.census.masks, len(choice.tested)
+    if not chooser.counts_objects:
+        return Proposal(rule, sum(masks[each].obeys(rule) for each in choice.tested), tested)
+    offenders = 0
     for mask in masks:
-        graph = mask.context.bridged
-        pairs, lengths = graph.adjacent("directly", direction)
-        np.add.at(total, tuple(mask.labels[pairs.T]), lengths / graph.total_area**0.5)
-    return total
+        regions = np.unique(offences_against(mask.context, rule, mask.labels).regions)
+        offenders += int((mask.labels[regions] == choice.label).sum())
+    return Proposal(rule, tested - offenders, tested, "objects")
+
+
+def _risk(choice: Choice, known: Bools) -> _Risk:
+    """Whether known masks break it, the kind of its claim, and the share that do not test it."""
+    untested = 1 - known[choice.tested].sum() / known.sum()
+    return bool(known[choice.broken].any()), choice.claim, float(untested)
+
+
+def _least_unsafe_risk(chooser: Chooser) -> _Risk | None:
+    """Rules below this risk may be hard. None if the masks are too few to tell.
+
+    That is judged by cross-validation, with the rules chosen afresh for each fold: among thousands
+    of sentences, some hold in all known masks by chance.
+    """
+    count = len(chooser.census.masks)
+    if count < LEAST_IMAGES:
+        return None
+    refusals: dict[int, _Risk] = {}  # for each mask, the safest rule that it breaks when left out
+    # Neighbours stay together, since the frames of a video would vouch for each other.
+    for fold in np.array_split(np.arange(count), _FOLDS):
+        progress.info("trying the rules on masks that are left out")
+        known = np.ones(count, np.bool_)
+        known[fold] = False
+        for choice in chooser.choose(known):
+            tests, exceptions = known[choice.tested].sum(), known[choice.broken].sum()
+            is_tested = tests >= LEAST_IMAGES * known.mean() and choice.claim is not Claim.BOUND
+            if is_tested and exceptions <= (1 - _LEAST_SUPPORT) * tests:
+                risk = _risk(choice, known)
+                for mask in np.intersect1d(choice.broken, fold).tolist():
+                    refusals[mask] = min(risk, refusals.get(mask, risk))
+    ranked, allowed = sorted(refusals.values()), round(_MOST_REFUSED * count)
+    return ranked[allowed] if len(ranked) > allowed else (True, Claim.BOUND, 0)

@@ -1,4 +1,4 @@
-"""A knowledge base from labelled images."""
+"""A knowledge base from labelled images, or rules from masks alone."""
 
 import logging
 import os
@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from csp_iu.budget import Budget
 from csp_iu.errors import InputError, require_type
 from csp_iu.evidence.descriptors.canvas import load_backbone
 from csp_iu.evidence.trained import Recipe, checksum, fit_options, packed, read_weights, recipe_of
@@ -21,30 +20,72 @@ from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, KnowledgeSource, Method, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, knowledge_text, require_every_rule, without_learned
 from csp_iu.learning import Statistics, learn_from, suits_pixels
+from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_rules
 from csp_iu.learning.training import FOLDS
+from csp_iu.learning.true_masks import rules_borne_out
+from csp_iu.problem.examples import listed_masks, true_masks
 from csp_iu.problem.pairs import Sources, paired
 from csp_iu.problem.truth import read_example
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
-from csp_iu.verification import examine
-
-_SECONDS_TO_VERIFY = 5
+from csp_iu.tasks.vetting import require_consistent, without_clashes, without_implied
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Learned(Result):
-    """The new knowledge base, and what is new in it. `text` and `weights` fill its files."""
+class LearnedRules(Result):
+    """The new knowledge base, and the rules that are new in it. `text` fills its file."""
 
     exit_status = Exit.ANSWER
     is_final = True
 
     kb: KnowledgeBase
-    lessons: Statistics
-    images: int
+    rules: Sequence[Proposal]
+    masks: int
     text: str = field(repr=False)
+    moved: Sequence[Move]  # earlier files that were in the way
+
+    def record(self) -> Record:
+        rules = [
+            {
+                "rule": each.rule.source.text,
+                "weight": each.rule.weight,
+                "obeyed": each.obeyed,
+                "tested": each.tested,
+                "counted": each.counted,
+            }
+            for each in self.rules
+        ]
+        return {"masks": self.masks, "rules": rules, **moves_record(self.moved)}
+
+    def outputs_in(self, folder: Path) -> Outputs:
+        return Outputs({"yaml": folder / self._path.name})
+
+    def write(self, outputs: Outputs) -> Iterator[Path]:
+        return _write(outputs.files["yaml"], self._draft_in(outputs).text())
+
+    def _draft_in(self, outputs: Outputs) -> Draft:
+        """The paths in the text are made to hold from its new folder."""
+        draft = Draft(self.text, self._path)
+        draft.move(self._path.parent, outputs.files["yaml"].parent)
+        return draft
+
+    @property
+    def _path(self) -> Path:
+        assert self.kb.path is not None
+        return self.kb.path
+
+
+@dataclass(frozen=True, eq=False)
+class Learned(LearnedRules):
+    """With all else that images teach. `weights` fill a second file."""
+
+    lessons: Statistics
     weights: bytes = field(repr=False)
-    moved: Sequence[Move] = ()  # earlier files that were in the way
+
+    @property
+    def images(self) -> int:
+        return self.masks
 
     @property
     def compatibility(self) -> float:
@@ -58,11 +99,8 @@ class Learned(Result):
     def record(self) -> Record:
         lessons = self.lessons
         return {
+            **super().record(),
             "images": self.images,
-            "rules": [
-                {"rule": each.rule.source.text, "obeyed": each.obeyed, "tested": each.tested}
-                for each in lessons.rules
-            ],
             "smoothing": lessons.smoothing,
             "compatibility": self.compatibility,
             "validation": {
@@ -71,24 +109,16 @@ class Learned(Result):
                 "evidence": lessons.evidence_accuracy,
                 "optimal": lessons.accuracy,
             },
-            **moves_record(self.moved),
         }
 
     def outputs_in(self, folder: Path) -> Outputs:
         return Outputs({"yaml": folder / self._path.name, "npz": folder / f"{self._path.stem}.npz"})
 
     def write(self, outputs: Outputs) -> Iterator[Path]:
-        """The paths in the text are made to hold from its new folder."""
-        output, draft = outputs.files["yaml"], Draft(self.text, self._path)
-        draft.move(self._path.parent, output.parent)
+        draft = self._draft_in(outputs)
         if self.weights and self.kb.evidence is not None:  # They move with it.
             draft.set_evidence({"weights": outputs.files["npz"].name}, self.kb.evidence.options)
-        return _write(output, draft.text(), self.weights)
-
-    @property
-    def _path(self) -> Path:
-        assert self.kb.path is not None
-        return self.kb.path
+        return _write(outputs.files["yaml"], draft.text(), self.weights)
 
 
 def learn(
@@ -118,12 +148,14 @@ def learn(
     data = [source_path(each) for pair in pairs for each in pair]
     owner = Owner.of("learn", data, knowledge, name=str(source_path(images) or "images"))
     _require_writable(files, owner.reads)
-    _require_consistent(own)
+    require_consistent(own)
 
     if segments is None and own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
         own = replace(own, segmenter=Method("pixels"))
         draft.set_segmenter("pixels")
     lessons = learn_from([partial(read_example, pair, own) for pair in pairs], own, recipe)
+    rules = without_clashes(without_implied(lessons.rules, own, own.rules), own)
+    lessons = replace(lessons, rules=rules)
     _write_into(draft, lessons, own)
     contents = b"" if lessons.model is None else packed(lessons.model)
     if recipe is not None:
@@ -131,24 +163,60 @@ def learn(
         current = own.evidence.options if own.evidence and is_classifier else {}
         keys = _evidence(recipe, own, weights) | {"checksum": checksum(contents)}
         draft.set_evidence(keys, current)
-    with _folder_for_now(output.parent):
-        parse_knowledge(text := draft.text(), output)
-    with running(Run(owner, files)) as run:
-        written = list(_write(output, text, contents))
-    announce(run.moves)
-    learned = Learned(
-        load_knowledge(output), lessons, len(pairs), text, contents, run.moves, owner=owner
-    )
+    written, moves = _save(Run(owner, files), text := draft.text(), contents)
+    new = load_knowledge(output)
+    learned = Learned(new, rules, len(pairs), text, moves, lessons, contents, owner=owner)
     learned.files.extend(written)
     return learned
 
 
-def _own_part(seed: KnowledgeBase, folder: Path) -> tuple[KnowledgeBase, Draft]:
+def learn_rules(
+    masks: Sources, kb: KnowledgeSource, output: str | os.PathLike[str]
+) -> LearnedRules:
+    """Write `kb` to `output`, with rules by which `check` can tell the masks that are wrong.
+
+    The masks may be images, maps or volumes, and a few of them may be wrong themselves.
+    """
+    seed, output = load_knowledge(kb), checked_path("output", output)
+    own, draft = _own_part(seed, output.parent, only_sentences=True)
+    sources = listed_masks(masks, own)
+    name = str(source_path(masks) or "masks")
+    owner = Owner.of("learn", map(source_path, sources), knowledge_files(seed), name=name)
+    _require_writable([output], owner.reads)
+    require_consistent(own)
+
+    examples = true_masks(sources, own)
+    premises = rules_borne_out(examples, own)
+    rules = without_clashes(without_implied(propose_rules(examples, own), own, premises), own)
+    if len(examples) < LEAST_IMAGES:
+        _log.info("No rule is hard: that takes %d masks, not %d.", LEAST_IMAGES, len(examples))
+    for proposal in rules:
+        draft.add_rule(proposal.rule, proposal.support)
+    written, moves = _save(Run(owner, [output]), text := draft.text())
+    learned = LearnedRules(load_knowledge(output), rules, len(examples), text, moves, owner=owner)
+    learned.files.extend(written)
+    return learned
+
+
+def _save(run: Run, text: str, weights: bytes = b"") -> tuple[list[Path], list[Move]]:
+    """Nothing is written unless the text can be read back."""
+    output = run.files[0]
+    with _folder_for_now(output.parent):
+        parse_knowledge(text, output)
+    with running(run):
+        written = list(_write(output, text, weights))
+    announce(run.moves)
+    return written, run.moves
+
+
+def _own_part(
+    seed: KnowledgeBase, folder: Path, only_sentences: bool = False
+) -> tuple[KnowledgeBase, Draft]:
     """The seed less whatever was learned before, and a draft of that for a file in `folder`."""
     home = seed.path.parent if seed.path else Path()
     whole = knowledge_text(seed, home)
     require_every_rule(seed, whole, seed.path)
-    text = without_learned(whole)
+    text = without_learned(whole, only_sentences)
     if text != whole:
         _log.info("What is marked `# learned:` is learned afresh. Delete a mark to keep an edit.")
     draft = Draft(text, seed.path)
@@ -156,7 +224,7 @@ def _own_part(seed: KnowledgeBase, folder: Path) -> tuple[KnowledgeBase, Draft]:
     return replace(parse_knowledge(text, seed.path), path=seed.path), draft
 
 
-def _write(output: Path, text: str, weights: bytes) -> Iterator[Path]:
+def _write(output: Path, text: str, weights: bytes = b"") -> Iterator[Path]:
     with atomic_write(output) as partial_text:
         partial_text.write_text(text, encoding="utf-8", newline="\n")
     yield output
@@ -198,14 +266,6 @@ def _require_writable(files: list[Path], inputs: Iterable[Path]) -> None:
         raise InputError(f"cannot write here: {nearest} is not a writable folder", files[0])
 
 
-def _require_consistent(kb: KnowledgeBase) -> None:
-    """No examples can mend rules that contradict each other."""
-    if any(rule.is_hard for rule in kb.rules):
-        for finding in examine(kb, Budget(_SECONDS_TO_VERIFY)).findings:
-            if finding.severity == "error":
-                raise InputError(f"{finding.message}; `csp-iu verify` shows where", kb.path)
-
-
 @contextmanager
 def _folder_for_now(folder: Path) -> Iterator[None]:
     """A path through `..` leads nowhere from a folder that does not exist."""
@@ -223,7 +283,7 @@ def _write_into(draft: Draft, lessons: Statistics, kb: KnowledgeBase) -> None:
     for name, ranges in lessons.ranges.items():
         draft.set_looks(name, ranges)
     for proposal in lessons.rules:
-        draft.add_rule(proposal.rule.source.text, proposal.support)
+        draft.add_rule(proposal.rule, proposal.support)
     for matrix in lessons.matrices:
         draft.add_matrix(matrix, kb.label_names)
     draft.set_smoothing(lessons.smoothing, lessons.border_depth)

@@ -1,5 +1,6 @@
 import pytest
 
+import csp_iu
 from csp_iu.language import Matrix, PairBan, Quantity, Relation, Rule, Source, parse_knowledge
 from csp_iu.language.writing import Draft, without_learned
 
@@ -26,8 +27,9 @@ def taught(text):
     draft = Draft(without_learned(text))
     for position, name in enumerate(parse_knowledge(text).label_names[:2]):
         draft.set_looks(name, {"y": (0.0, 0.5 + position)})
-    draft.add_rule("sea never directly above sky", "9 of 9 images")
-    draft.add_rule('"sea" never touches top edge', "9 of 9 images")
+    sentences = ["sea never directly above sky", '"sea" never touches top edge']
+    for rule in csp_iu.add_rules({"labels": ["sea", "sky"]}, sentences).rules:
+        draft.add_rule(rule, "9 of 9 images")
     draft.add_matrix(MATRIX, ["sky", "sea"])
     draft.set_smoothing(0.4, Quantity(3, "%"))
     draft.set_evidence({"method": "classifier", "weights": "a b.npz", "backbone": None}, {})

@@ -4,7 +4,9 @@ import numpy as np
 
 from csp_iu.evidence import Evidence
 from csp_iu.language import add_rules, parse_knowledge
-from csp_iu.learning.rule_mining import TrueMask, compatibilities, propose_rules
+from csp_iu.learning.compatibility import compatibilities
+from csp_iu.learning.rule_mining import propose_for_solving
+from csp_iu.learning.true_masks import TrueMask
 from csp_iu.learning.tuning import ValidationScene, harmless_rules, tune_weights
 from csp_iu.scene import RegionGraph
 from tests.painted_scenes import SEED, landscape
@@ -17,7 +19,7 @@ def masks(count):
 
 
 def proposed(masks, kb=KB):
-    proposals = propose_rules([TrueMask.of(mask, kb) for mask in masks], kb)
+    proposals = propose_for_solving([TrueMask.of(mask, kb) for mask in masks], kb)
     return {each.rule.source.text: each.support for each in proposals}
 
 
@@ -37,7 +39,7 @@ def test_only_images_with_the_labels_count():
     examples = masks(40)
     for mask in examples[:5]:
         mask[mask == 3] = 2
-    assert proposed(examples)["sky never touches stone"] == "35 of 35 images"
+    assert proposed(examples)["stone never touches edge"] == "35 of 35 images"
 
 
 def test_a_union_is_found_where_no_single_label_will_do():

@@ -9,15 +9,19 @@ import csp_iu
 from csp_iu.cli import options, terminal
 from csp_iu.cli.phrases import Lines, counted, table
 from csp_iu.cli.running import finish
+from csp_iu.errors import InputError
 
 if TYPE_CHECKING:
-    from csp_iu.tasks.learn import Learned
+    from csp_iu.tasks.learn import Learned, LearnedRules
 
 
 def command(
-    images: Annotated[Path, typer.Argument(metavar="IMAGES", help="An image, or a folder.")],
-    masks: Annotated[
-        Path, typer.Argument(metavar="MASKS", help="Full or sparse masks, paired by stem.")
+    examples: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[IMAGES] MASKS",
+            help="Each is a file or a folder. Masks pair with images by stem, and may be sparse.",
+        ),
     ],
     knowledge: options.Knowledge,
     output: Annotated[
@@ -40,7 +44,19 @@ def command(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a classifier, ranges, rules and smoothing from labelled images."""
+    """Learn a classifier, ranges, rules and smoothing from labelled images, or rules from masks."""
+    if len(examples) > 2:
+        raise InputError(
+            f"give MASKS, or IMAGES and MASKS, and not {len(examples)} paths; "
+            "name a folder, or put quotes round a pattern"
+        )
+    if len(examples) == 1:
+        if segments or classifier or backbone:
+            raise InputError("--segments, --classifier and --backbone need IMAGES before MASKS")
+        with terminal.showing_progress():
+            mined = csp_iu.learn_rules(examples[0], knowledge, output)
+        finish(mined, _show_rules(mined), as_json)
+    images, masks = examples
     with terminal.showing_progress():
         learned = csp_iu.learn(
             images,
@@ -52,6 +68,19 @@ def command(
             backbone=backbone,
         )
     finish(learned, _show(learned), as_json)
+
+
+def _show_rules(learned: "LearnedRules") -> Lines:
+    rules = learned.rules
+    hard = sum(each.rule.is_hard for each in rules)
+    kinds = f", {hard} hard and {len(rules) - hard} soft" if rules else ""
+    yield f"Learned from {counted(learned.masks, 'mask')}: {counted(len(rules), 'rule')}{kinds}"
+    rows = [
+        [each.rule.source.text, str(each.rule.weight or "hard"), f"{each.obeyed} of {each.tested}"]
+        for each in rules
+    ]
+    if rules:
+        yield from table(["rule", "weight", rules[0].counted], rows)
 
 
 def _show(learned: "Learned") -> Lines:
