@@ -29,6 +29,8 @@ from csp_iu.scene.windows import strips
 # Past this, pixels lie in a nameless temporary file, and the system keeps what it has room for.
 MOST_BYTES_IN_MEMORY = 1_000_000_000
 
+_BANDS_WITH_ALPHA = (2, 4)  # With these, the band that GDAL would call alpha is the last.
+
 # GDAL's drivers for local formats, by the first bytes of a file. Others can open addresses.
 _DRIVERS = {
     TIFF_START: "GTiff",
@@ -113,12 +115,14 @@ def write_map(path: Path, stored: Stored) -> None:
             nodata=stored.nodata,
             compress="deflate",
             bigtiff="if_safer",
-            alpha="yes" if stored.has_alpha else "no",
+            alpha="yes" if stored.has_alpha and count in _BANDS_WITH_ALPHA else "no",
             **options,
         ) as file:
             # Few programs but a GIS open a 16-bit TIFF that has a colour table.
             if stored.palette is not None and (place is not None or pixels.dtype == np.uint8):
                 file.write_colormap(1, dict(enumerate(map(tuple, stored.palette.tolist()))))
+            if stored.has_alpha and count not in _BANDS_WITH_ALPHA:
+                file.colorinterp = [*file.colorinterp[:-1], rasterio.enums.ColorInterp.alpha]
             _describe(file, stored)
             file.write(np.moveaxis(pixels, -1, 0))
             if has_data is not None and not are_nodata(pixels[~has_data], stored.nodata).all():

@@ -20,7 +20,7 @@ _PACKED_DAY_FIRST = rf"(?P<day>\d\d)(?P<month>\d\d){_YEAR}"
 _PACKED_MONTH_FIRST = rf"(?P<month>\d\d)(?P<day>\d\d){_YEAR}"
 _SHORT_DAY_FIRST = r"(?P<day>\d\d)(?P<gap>[-_.])(?P<month>\d\d)(?P=gap)(?P<year>\d\d)"
 _SHORT_MONTH_FIRST = r"(?P<month>\d\d)(?P<gap>[-_.])(?P<day>\d\d)(?P=gap)(?P<year>\d\d)"
-# The first group that fits every name counts. The forms of one group are rival readings.
+# The finest first. The forms of one group are rival readings.
 _FORMS = (
     (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST, _PACKED_DAY_FIRST, _PACKED_MONTH_FIRST),
     (rf"{_YEAR}-(?P<month>\d\d)",),
@@ -28,7 +28,8 @@ _FORMS = (
     (rf"{_YEAR_FIRST}|(?:1[6-9]|2[01])\d\d",),
 )
 _TOKEN = re.compile(r"\d+(?:\.\d+(?![.\d]))?|[A-Z]?[a-z]+|[^\W\d_]+")
-_MONTH_BEFORE = re.compile(r"(?<!\d)\d\d?[-_.]$")
+_MONTH_BEFORE = re.compile(r"(?<![^\W_])\d\d[-_.]$")
+_SEPARATORS = "-_. "
 _VERSIONS = ("v", "ver", "version", "rev", "copy")
 # Numbers of two digits on both sides of these, and none between, look like years of two centuries.
 _LATEST_SHORT_YEAR, _EARLIEST_SHORT_YEAR = 35, 70
@@ -92,12 +93,26 @@ def order_of(dates: Sequence[Date]) -> list[int]:
     return sorted(range(len(dates)), key=lambda at: dates[at].key)
 
 
+def shared_stem(names: Sequence[str]) -> str:
+    """What all names have before their dates or, failing that, after them."""
+    first, span = names[0], _varying_spans(names)[0]
+    start, stop, _ = span.indices(len(first))
+    with suppress(OrderError):
+        if found := _calendar_dates(names):
+            own = found[0]
+            start, stop = min(start, own.start), max(stop, own.start + len(own.date.name))
+    return first[:start].strip(_SEPARATORS) or first[stop:].strip(_SEPARATORS)
+
+
 def _calendar_dates(names: Sequence[str]) -> list[_Found] | None:
-    for rivals in _FORMS:
-        if readings := [found for form in rivals if (found := _read_as(form, names))]:
-            _require_one_order([[each.date for each in found] for found in readings])
-            return readings[0]
-    return None
+    """Of the forms that fit every name, the first in the name whose dates vary."""
+    groups = ([found for form in rivals if (found := _read_as(form, names))] for rivals in _FORMS)
+    if not (fitting := list(filter(None, groups))):
+        return None
+    varying = [each for each in fitting if len({found.date.key for found in each[0]}) > 1]
+    readings = min(varying, key=lambda each: each[0][0].start, default=fitting[0])
+    _require_one_order([[each.date for each in found] for found in readings])
+    return readings[0]
 
 
 def _read_as(form: str, names: Sequence[str]) -> list[_Found] | None:
@@ -185,20 +200,20 @@ def _varying_numbers(names: Sequence[str]) -> list[tuple[Decimal, ...]] | None:
 
 
 def _varying_parts(names: Sequence[str]) -> list[str]:
-    """Each name without the words and numbers with which all begin and end."""
+    return [name[span] for name, span in zip(names, _varying_spans(names), strict=True)]
+
+
+def _varying_spans(names: Sequence[str]) -> list[slice]:
+    """What is left of each name without the words and numbers with which all begin and end."""
     tokens = [list(_TOKEN.finditer(name)) for name in names]
     for end in (0, -1):
         while all(tokens) and len({own[end][0].casefold() for own in tokens}) == 1:
             for own in tokens:
                 own.pop(end)
-    return [own[0].string[own[0].start() : own[-1].end()] if own else "" for own in tokens]
-
-
-def shared_start(names: Sequence[str]) -> str:
-    """The words and numbers with which all names begin or, failing that, end."""
-    first, part = names[0], _varying_parts(names)[0]
-    start, _, end = first.partition(part) if part else (first, "", "")
-    return start.strip("-_. ") or end.strip("-_. ")
+    return [
+        slice(own[0].start(), own[-1].end()) if own else slice(len(name), None)
+        for name, own in zip(names, tokens, strict=True)
+    ]
 
 
 def _require_distinct(dates: Sequence[Date]) -> None:

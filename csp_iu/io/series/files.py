@@ -12,7 +12,7 @@ from csp_iu.io import folders
 from csp_iu.io.paths import source_path, stem_of
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import LABELS_NAME, Outputs
-from csp_iu.io.series.dates import Date, OrderError, dates_of, order_of, shared_start
+from csp_iu.io.series.dates import Date, OrderError, dates_of, order_of, shared_stem
 
 _MAP_ENDINGS = ("labels.tif", "labels.tif.aux.xml", "labels.png", "labels.npy")
 _IN_MEMORY = "series"
@@ -30,6 +30,7 @@ class SeriesFiles:
     dates: Sequence[Date]
     name: str
     stem: str
+    was_reordered: bool = False  # Whether a list named its files in another order.
 
     @classmethod
     def of(cls, given: "SeriesSource", suffixes: Sequence[str] = folders.MASK_SUFFIXES) -> Self:
@@ -55,9 +56,11 @@ class SeriesFiles:
         dates = _dates_of_files(files, folder)
         order = order_of(dates)
         stems = [stem_of(files[at]) for at in order]
-        stem = shared_start(stems) or folder.name or _IN_MEMORY
+        stem = shared_stem(stems) or folder.name or _IN_MEMORY
         name = named[0] if len(named) == 1 else files[order[0]].with_name(f"{stem}*")
-        return cls([files[at] for at in order], [dates[at] for at in order], str(name), stem)
+        ordered = [files[at] for at in order]
+        was_reordered = len(named) > 1 and ordered != files
+        return cls(ordered, [dates[at] for at in order], str(name), stem, was_reordered)
 
     @property
     def paths(self) -> list[Path | None]:

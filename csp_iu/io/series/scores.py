@@ -24,6 +24,10 @@ from csp_iu.language.knowledge import KnowledgeBase
 def read_series_scores(files: SeriesFiles, series: Series, kb: KnowledgeBase) -> list[NDArray[Any]]:
     """(rows, columns, labels) for each date. What names no dates goes as the maps are stored."""
     whole, path = files.sources[0], files.paths[0]
+    if series.files.was_reordered and not all(files.paths):
+        raise InputError(
+            "arrays of scores name no dates, so list both them and the maps earliest first"
+        )
     with reading(None if files.dates else path):
         if files.dates:
             sources = _paired(files, series)
