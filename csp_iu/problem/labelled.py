@@ -78,16 +78,20 @@ def note_misnumbering(mask: Mask, kb: KnowledgeBase, labels: Ints) -> None:
         )
 
 
-def require_features(kb: KnowledgeBase, graph: RegionGraph, model: PartModel | None = None) -> None:
+def require_features(
+    kb: KnowledgeBase,
+    graph: RegionGraph,
+    model: PartModel | None = None,
+    *,
+    remedy: str = "give the image too",
+) -> None:
     """Refuse rules, or else a model, that speak of features which a mask's regions lack."""
     missing = used_features(kb, looks=False, model=model) - set(graph.feature_names)
     bands = {*COLOURS, *(kb.bands or ())}
     of_image = {*FEATURES} - withheld(graph).keys() | bands
     of_image |= {f"{band}_deviation" for band in bands}
     if graph.raster is None and (needs := missing & of_image):
-        raise InputError(
-            f"the rules speak of {', '.join(sorted(needs))}; give the image too", kb.path
-        )
+        raise InputError(f"the rules speak of {', '.join(sorted(needs))}; {remedy}", kb.path)
     check_features(kb, graph.feature_names, looks=False, model=model, withheld=withheld(graph))
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from csp_iu.io.output import atomic_write
-from csp_iu.report.wording import named, written_at
+from csp_iu.report.wording import area_text, named, written_at
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -65,6 +65,7 @@ def _environment() -> "Environment":
     environment.globals["inline"] = _inline
     environment.tests["finite"] = math.isfinite
     environment.filters.update(
+        area_text=area_text,
         named=named,
         written_at=written_at,
         number=_number,

@@ -24,6 +24,11 @@ def named(source: "Source", rule: "Rule | None" = None) -> str:
     return f"{rule.name}: {source.text}" if rule and rule.name else source.text
 
 
+def area_text(area: float, unit: str) -> str:
+    """For a column of a table. A hundredth of a hectare is a pixel of 10 m."""
+    return f"{area:,.0f}" if unit == "px" else f"{area:,.2f}"
+
+
 def during(dates: tuple[str, str]) -> str:
     """From the names of a first and a last date."""
     first, last = (

@@ -158,3 +158,13 @@ def test_options_of_one_mask_are_refused_by_name(run_cli, kb, arguments):
 
 def test_fill_needs_series(run_cli, kb):
     assert "needs --series" in run_cli("repair", "maps", "-k", "kb.yaml", "--fill").err
+
+
+def test_a_video_does_not_list_every_frame(run_cli, kb, clean):
+    Path("maps").mkdir()
+    for number, plane in enumerate(clean.repeat(10, axis=0)):
+        np.save(f"maps/frame{number}.npy", plane)
+    run = run_cli("repair", *SERIES, "-o", "out")
+    assert len(list(Path("out").glob("frame*.labels.npy"))) == 40
+    assert run.out.count("wrote") == 13
+    assert "frame.report.html" in run.out

@@ -188,31 +188,21 @@ def test_fill_labels_missing_dates_but_not_empty_pixels(kb, clean, form):
         ((0, 0), "water", "a missing date")
     ]
     written = [each for each in result.files if ".labels." in each.name and each.suffix != ".xml"]
-    values = np.ma.masked_equal(np.load(written[0]), 0) if form == "masked" else written
+    values = result.label_map if form == "masked" else written
     labels = csp_iu.check_series(values, kb).given.labels
     assert labels[:, 0, 0].tolist() == [1] * 4
     assert labels[:, 5, 7].tolist() == [-1] * 4
 
 
 def test_bands_whose_class_names_lack_a_new_label_are_all_written_by_value():
-    kb = csp_iu.parse_knowledge(
-        "labels: [grass, water, town]\nrules: [every history matches water town | grass*]"
-    )
-    kb = csp_iu.add_rules(
-        kb,
-        [
-            "water never turns into grass",
-            "grass never turns into water",
-            "grass never turns into town",
-        ],
-    )
+    rules = "rules: [every history matches (grass | water) town]"
+    kb = csp_iu.parse_knowledge(f"labels: [grass, water, town]\n{rules}")
     write_bands("in.tif", np.array([[[5, 6]], [[5, 6]]], np.uint8))
     names = "".join(f"<Category>{name}</Category>" for name in [""] * 5 + ["grass", "water"])
     band = f'<PAMRasterBand band="1"><CategoryNames>{names}</CategoryNames></PAMRasterBand>'
     Path("in.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
-    result = repaired("in.tif", kb)
-    assert 2 in result.after.labels
-    assert np.array_equal(bands_of("out/in.labels.tif"), result.after.labels)
+    repaired("in.tif", kb)
+    assert bands_of("out/in.labels.tif").tolist() == [[[0, 1]], [[2, 2]]]
 
 
 def refusal(maps, kb, **options):
@@ -261,6 +251,11 @@ def test_other_refusals(kb, clean, monkeypatch):
     tifffile.imwrite("z.tif", clean, imagej=True, metadata={"axes": "ZYX", "spacing": 2})
     for volumes in ("z.tif", [clean, clean], np.stack([clean, clean])):
         assert "volume" in refusal(volumes, kb)
+    frames = [Image.fromarray(COLOURS[plane]) for plane in clean[1:3]]
+    frames[0].save("a.gif", save_all=True, append_images=frames[1:])
+    assert "2 frames; save each as a file" in refusal("a.gif", kb)
+    dark = csp_iu.add_rules(kb, ["every water has red <= 0.5"])
+    assert "a series has no images" in refusal(clean, dark)
     assert "is empty" in refusal([], kb)
     twice = write_bands("in.tif", clean, ["2000", "2001", "2001", "2002"])
     assert "bands 2 and 3 have one date, 2001" in refusal(twice, kb)

@@ -21,7 +21,7 @@ from csp_iu.cli.phrases import (
     totals,
 )
 from csp_iu.cli.running import run, wants_index
-from csp_iu.cli.series import refuse_options, series_job, show_transitions
+from csp_iu.cli.series import refuse_options, series_job, show_files, show_transitions
 from csp_iu.errors import InputError
 from csp_iu.io.runs.names import THUMBNAIL
 from csp_iu.report.index import has_index
@@ -66,7 +66,7 @@ def command(
         job = series_job(
             "repair", csp_iu.SeriesRepair, mend, _show_series, masks, kb, folder, scores
         )
-        run([job], as_json, workers)
+        run([job], as_json, workers, lists_files=False)
     if fill:
         raise InputError("--fill gives labels to missing dates, so it needs --series")
     kb.require_timeless()
@@ -97,6 +97,7 @@ def _show_series(name: str, result: "SeriesRepair") -> Lines:
     yield from _show(name, result, _MOST_CHANGES)
     if result.after is not None:
         yield from show_transitions(result)
+    yield from show_files(result.files)
 
 
 def _show(name: str, result: "Repair | SeriesRepair", most: int) -> Lines:

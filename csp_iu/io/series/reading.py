@@ -68,11 +68,14 @@ class Series:
             yield mask.opened(anew).redrawn(new, kb)
 
     def as_given(self, labels: Ints, kb: KnowledgeBase) -> NDArray[Any]:
-        """`redrawn` as one array. Files of unlike forms have none, so they give label values."""
+        """`redrawn` as one array, masked if the given one was. Unlike forms give label values."""
         planes = list(self.redrawn(labels, kb))
-        if len({each.pixels.shape for each in planes}) == 1:
-            return stacked(planes)
-        return np.stack([label_values(each, kb) for each in labels])
+        if len({each.pixels.shape for each in planes}) > 1:
+            return np.stack([label_values(each, kb) for each in labels])
+        values = stacked(planes)
+        if values.shape == labels.shape and any(map(np.ma.isMaskedArray, self.files.sources)):
+            return np.ma.masked_array(values, labels == IGNORED)
+        return values
 
     def write(self, labels: Ints, kb: KnowledgeBase, outputs: Outputs) -> Iterator[Path]:
         planes, stems = self.redrawn(labels, kb), self.files.stems

@@ -111,11 +111,11 @@ def read_stack(source: PixelSource) -> DateStack:
     with reading(path):
         if (array := plain_array(source)) is not None:
             stack: DateStack = _array_stack(array, path)
-        elif path is None or path.suffix.lower() in PICTURE_SUFFIXES or holds_annotations(path):
+        elif path is None or holds_annotations(path):
             raise InputError(ONE_DATE)
         elif (stored := read_as_stored(path)).placement is not None:
             raise InputError(A_VOLUME)
-        elif stored.channels.shape[-1] == 1:
+        elif stored.channels.shape[-1] == 1 or path.suffix.lower() in PICTURE_SUFFIXES:
             raise InputError(ONE_DATE)
         else:
             stack = _map_stack(stored, path) if stored.metadata else _page_stack(stored, path)

@@ -46,7 +46,7 @@ class SeriesChange(Change):
 
 def named_violations(judged: JudgedSeries, names: Sequence[str]) -> list[SeriesViolation]:
     """Each is rated as in a mask that is checked alone."""
-    area = judged.labels[0].size
+    area = judged.histories.graph.total_area
     shares = [share_of(each.violation.size, area) for each in judged.violations]
     worst: dict[str, float] = {}
     for each, share in zip(judged.violations, shares, strict=True):

@@ -23,6 +23,8 @@ from csp_iu.series import JudgedSeries
 from csp_iu.tasks.results import Record, Result
 from csp_iu.tasks.series.findings import SeriesViolation, named_violations
 
+_NO_IMAGES = "a series has no images, so leave those rules out"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SeriesResult(Result):
@@ -117,5 +119,5 @@ def judge_series(
         given.labels, kb, given.grid, scores, list(voids) if in_space.rules else None
     )
     if in_space.rules:
-        require_features(in_space, judged.at(0).context.graph)
+        require_features(in_space, judged.at(0).context.graph, remedy=_NO_IMAGES)
     return judged
