@@ -140,7 +140,7 @@ def with_gaps(truth, spacing, rng, values):
 def planted(folder):
     """Faults are planted in volumes that were repaired first, so that they break no rule."""
     abdomen, spacing = read(folder / "totalseg" / "example_seg.nii.gz")
-    paired, rng = np.ravel(PAIRS), np.random.default_rng(1)
+    paired, rng = np.ravel(PAIRS), np.random.default_rng(2)
     faults = {
         "sides swapped": (partial(swapped, share=1), paired),
         "sides swapped in part": (partial(swapped, share=0.35), paired),

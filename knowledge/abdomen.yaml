@@ -24,6 +24,8 @@ rules:
   - at most 1 adrenal_gland_right
   - at most 1 urinary_bladder
   - at most 1 prostate
+  - at most 1 autochthon_left with volume >= 50 ml
+  - at most 1 autochthon_right with volume >= 50 ml
   # These may leave the scan and come back, so only pieces at its edge can be several.
   - if at least 2 liver then at most 0 inner liver
   - if at least 2 stomach then at most 0 inner stomach
@@ -48,7 +50,3 @@ rules:
   - lung_lower_lobe_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
   - hip_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
   - hip_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
-  - autochthon_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
-  - autochthon_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml
-  - iliopsoas_left with volume >= 20 ml never centred right of spinal_cord with volume >= 5 ml
-  - iliopsoas_right with volume >= 20 ml never centred left of spinal_cord with volume >= 5 ml

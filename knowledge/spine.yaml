@@ -13,3 +13,5 @@ groups:
 rules:
   # A vertebra at the scan's edge is often in several pieces, and rightly.
   - inner vertebrae in order from top to bottom
+  # No two of those pieces are this large, though.
+  - vertebrae with volume >= 20 ml in order from top to bottom

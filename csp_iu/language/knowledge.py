@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from csp_iu.arrays import Floats
+from csp_iu.arrays import Bools, Floats
 from csp_iu.errors import InputError, unknown
 from csp_iu.language.expressions import Expression
 from csp_iu.language.measures import Outlined
@@ -213,6 +213,14 @@ class KnowledgeBase:
     def unchanging(self) -> list[int]:
         """The labels whose pixels a repair may not change."""
         return [*self.keep, *self.freeze]
+
+    @cached_property
+    def akin(self) -> Bools:
+        """(labels, labels): whether some group holds both."""
+        akin = np.zeros((len(self.labels), len(self.labels)), np.bool_)
+        for group in self.groups.values():
+            akin[np.ix_(group.indices, group.indices)] = True
+        return akin
 
     @cached_property
     def prices(self) -> Floats:

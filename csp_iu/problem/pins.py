@@ -1,5 +1,6 @@
 """Labels that the user fixes, at points or in a sparse mask."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from csp_iu.arrays import Ints
 from csp_iu.errors import InputError
 from csp_iu.geometry import point_text
 from csp_iu.grounding import Statement, restriction
+from csp_iu.io.legends import value_legend
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
 from csp_iu.io.pixels.alignment import OnGrid, grid_of, require_same_grid
@@ -22,6 +24,11 @@ Point = tuple[int, ...]
 # Label names by (x, y) or (x, y, z), or a mask whose unlabelled pixels are ignored.
 PinSource = Mapping[Point, str] | PixelSource
 PinSources = PinSource | tuple[PinSource, ...] | None
+
+# A mask that would pin every pixel, and is 0 in this share of them, is a scribble on zeros.
+_BLANK = 0.95
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +99,10 @@ def _groups(
         return
     mask, path = read_mask(source, kb, sparse=True, grid=grid), source_path(source)
     require_same_grid(grid, mask, other_name="the pins", file=path)
-    labels = mask.labels
+    labels, blank = mask.labels, value_legend(kb).labels_of(np.zeros(1, np.int64))[0]
+    if labels.min() >= 0 and np.mean(labels == blank) > _BLANK:
+        _log.info("%s is nearly all 0, which is read as no pin.", path or "The mask of pins")
+        labels = np.where(labels == blank, -1, labels)
     for label in np.unique(labels[labels >= 0]).tolist():
         text = f"the pins of {kb.labels[label].name}"
         yield Source(text, str(path) if path else None), label, np.flatnonzero(labels == label)

@@ -5,6 +5,7 @@ that each body has its parts where its neighbours have theirs.
 """
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
@@ -74,6 +75,11 @@ class Attachments:
         # A rank with no body, such as a sliver at the scan's edge, has nothing else to go by.
         lone = support[:, ranks].sum(axis=1)[old] == 0
         rates[lone] = np.where(support[old[lone]], 0, np.inf)
+        # Far from any fault, what is joined to its own body stays with it.
+        is_wrong = self._bodies.shares[np.arange(len(ranks)), ranks] < 1
+        is_quiet = ~binary_dilation(is_wrong, iterations=_MODELS)
+        stays = np.isin(region, region[(body >= 0) & is_quiet[body]])
+        rates[stays] = np.where(old[stays, None] == np.arange(len(support)), 0, np.inf)
         is_own = ranks[body[body >= 0], None] == np.arange(len(support))
         rates[body >= 0] = np.where(is_own, 0, np.inf)
         return np.asarray(rates)

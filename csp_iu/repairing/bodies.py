@@ -32,7 +32,11 @@ _MOST_BODIES = 300  # the thickest; each is compared with every other
 _BESIDE = 5.0
 # Costs, in bodies that change label: of leaving it out, and of a label with no body.
 _SKIP, _SKIP_LABEL = 1.5, 0.5
-_UNPINNING = 2.0 * _MOST_BODIES  # more than all the rest
+_BARRED = 2.0 * _MOST_BODIES  # more than all the rest
+# The bodies round a missing level have this share of the usual radius, and of the usual step.
+_ALIKE = 0.6
+# A level is empty if a slab of it, out to so many radii, holds this share of what theirs do.
+_ACROSS, _EMPTY = 3.0, 0.4
 # In usual steps, from one body to the next. A long step has room for another body.
 _SHORTEST_STEP, _FULL_STEP, _LONG_STEP, _LONGEST_STEP = 0.5, 0.85, 1.6, 3.5
 
@@ -77,15 +81,34 @@ class Bodies:
 
     def missing(self, places: Floats, is_present: Bools) -> Ints:
         """The absent ranks for which there is an empty place, between the ranks on either side."""
-        missing = []
-        for body in np.flatnonzero(
-            (np.diff(self.usual) > 1) & (self._steps.diagonal(1) > _LONG_STEP)
-        ):
+        missing, levels = [], np.diff(self.usual)
+        # An island with a far level's label is thin, or lies where that level would not.
+        is_thick = self.radii > _ALIKE * np.median(self.radii)
+        is_alike = is_thick[:-1] & is_thick[1:]
+        steps = self._steps.diagonal(1)
+        has_room = (levels > 1) & (steps > _LONG_STEP) & (steps > _ALIKE * levels)
+        for body in np.flatnonzero(has_room & is_alike & (steps < levels / _ALIKE)).tolist():
             between = np.arange(self.usual[body] + 1, self.usual[body + 1])
-            middle, radius = self.centres[body : body + 2].mean(axis=0), self.radii[body]
-            if np.linalg.norm(places - middle, axis=1).min() > _CORE * radius:
+            if not self._core_between(body, places).any():
                 missing += between[~is_present[between]].tolist()
         return np.array(missing, np.int64)
+
+    def _core_between(self, body: int, places: Floats) -> Bools:
+        """The pixels nearest to halfway from a body to the next, or none if that level is empty."""
+        (one, other), radius = self.centres[body : body + 2], self.radii[body : body + 2].min()
+        step, middle = np.linalg.norm(other - one), (one + other) / 2
+        along, apart = (
+            (places - middle) @ (other - one) / step,
+            np.linalg.norm(places - middle, axis=1),
+        )
+        is_around = apart**2 - along**2 < (_ACROSS * radius) ** 2
+        counts = [
+            (is_around & (np.abs(along - at) < _CORE * radius)).sum()
+            for at in (-step / 2, 0, step / 2)
+        ]
+        if counts[1] <= _EMPTY * min(counts[0], counts[2]):
+            return np.zeros(len(places), np.bool_)
+        return np.asarray(apart < apart.min() + _CORE * radius)
 
     def with_halves_settled(self) -> "Bodies":
         """The far half of a long core is a body, if it is a full step from the near half."""
@@ -96,38 +119,30 @@ class Bodies:
         """With an optional body amid each long step, where the structure fills the place."""
         bodies = self
         for at in np.flatnonzero(self._steps.diagonal(1) > _LONG_STEP)[::-1] + 1:
-            ends = slice(at - 1, at + 1)
-            middle, radius = self.centres[ends].mean(axis=0), self.radii[ends].min()
-            is_core = np.linalg.norm(places - middle, axis=1) < _CORE * radius
-            is_core &= bodies.of_pixel < 0
+            is_core = self._core_between(at - 1, places) & (bodies.of_pixel < 0)
             if is_core.any():
                 counts = np.bincount(ranks[is_core], minlength=self.shares.shape[1])
                 bodies = Bodies(
                     np.where(is_core, at, bodies.of_pixel + (bodies.of_pixel >= at)),
                     np.insert(bodies.shares, at, counts / counts.sum(), axis=0),
-                    np.insert(bodies.centres, at, middle, axis=0),
-                    np.insert(bodies.radii, at, radius),
+                    np.insert(
+                        bodies.centres, at, self.centres[at - 1 : at + 1].mean(axis=0), axis=0
+                    ),
+                    np.insert(bodies.radii, at, self.radii[at - 1 : at + 1].min()),
                     np.insert(bodies.is_optional, at, True),
                 )
         return bodies
-
-    def fits_if_shifted(self, ranks: Ints) -> bool:
-        """Whether all could move by one rank, and lose less than a body of agreement."""
-        each, width = np.arange(len(ranks)), self.shares.shape[1]
-        shifts = [by for by in (-1, 1) if ranks[0] + by >= 0 and ranks[-1] + by < width]
-        agreement = self.shares[each, ranks].sum()
-        return any(self.shares[each, ranks + by].sum() > agreement - 1 for by in shifts)
 
     def among(self, kept: Bools) -> "Bodies":
         numbers = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         shares, centres, radii = self.shares[kept], self.centres[kept], self.radii[kept]
         return Bodies(numbers[self.of_pixel], shares, centres, radii, self.is_optional[kept])
 
-    def ranks(self, is_present: Bools, pinned: Ints) -> Ints:
+    def ranks(self, is_present: Bools, is_barred: Bools) -> Ints:
         """The cheapest consecutive ranks, with -1 for a body that is left out.
 
         They may pass over a rank that is present in the mask, if no body was found for it.
-        `pinned` has the rank that each body must take, or -1.
+        `is_barred` (bodies, ranks) is obeyed if it can be, and no body with a bar is left out.
         """
         (count, width), usual, steps = self.shares.shape, self.usual, self._steps
         is_bodiless = is_present & ~np.isin(np.arange(width), usual)
@@ -138,7 +153,7 @@ class Bodies:
         follows = is_near | is_next | is_successor
         # A large body's label is no surer than a usual one's, but a sliver's is less sure.
         weights = np.minimum(self.radii / np.median(self.radii), 1) ** self.centres.shape[1]
-        skips = _SKIP * weights * ~self.is_optional + _UNPINNING * (pinned >= 0)
+        skips = _SKIP * weights * ~self.is_optional + _BARRED * is_barred.any(axis=1)
         skips = np.append(0, np.cumsum(skips))
         costs = np.repeat(skips[:-1, None], width, axis=1)  # if each is the first that is kept
         sources = np.full((count, width, 2), -1)
@@ -151,7 +166,7 @@ class Bodies:
                 costs[body, better + jump] = offered[better]
                 sources[body, better + jump, 0], sources[body, better + jump, 1] = earlier, better
             costs[body] += weights[body] * (1 - self.shares[body] + _DOUBT * self.is_optional[body])
-            costs[body] += _UNPINNING * (pinned[body] >= 0) * (np.arange(width) != pinned[body])
+            costs[body] += _BARRED * is_barred[body]
         totals = costs + (skips[-1] - skips[1:])[:, None]
         ranks, (body, rank) = np.full(count, -1), divmod(int(totals.argmin()), width)
         while body >= 0:

@@ -11,8 +11,8 @@ from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
 UNLABELLED = "unlabelled"
-# Erasing is worth a warning from this share of a label, and this many pixels.
-_LARGE_LOSS, _LEAST_LOSS = 0.2, 500
+# A loss is worth a warning from this share of a label, and this many pixels.
+_LARGE_LOSS, _LEAST_LOSS = 0.2, 200
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,14 @@ def list_changes(given: JudgedMask, after: JudgedMask) -> list[Change]:
 
 
 def large_losses(given: JudgedMask, after: JudgedMask) -> dict[str, float]:
-    """The labels that lost much to the background, and the share that each lost."""
+    """Where there is a background, the share of each label that lost much outside its groups."""
     if not given.background.any():
         return {}
-    count, background = len(given.kb.labels), int(given.background.argmax())
-    is_erased = (after.image == background) & (given.image != background)
-    lost, had = is_erased.where(given.image, -1).counts(count), given.image.counts(count)
+    count, old, new = len(given.kb.labels), given.image, after.image
+    pairs = ((old >= 0) & (new >= 0)).where(old * count + new, -1).counts(count**2)
+    pairs = pairs.reshape(count, count)
+    is_kept = given.kb.akin | np.eye(count, dtype=np.bool_) | given.background[:, None]
+    lost, had = (pairs * ~is_kept).sum(axis=1), pairs.sum(axis=1)
     large = np.flatnonzero(lost >= np.maximum(_LARGE_LOSS * had, _LEAST_LOSS))
     return {given.kb.label_names[label]: lost[label] / had[label] for label in large}
 
@@ -87,6 +89,10 @@ def _blamed(given: JudgedMask, after: JudgedMask, cells: Ints) -> list[tuple[Rul
         beside[pairs[is_by_offender, 0], column] = True
         gainers[:, column] = np.isin(gained, gains[is_by_offender & is_kept[pairs[:, 1]]])
     chosen = own[objects]
-    for fallback in (gainers, beside[objects], np.ones_like(chosen)):
+    # A renumbered level may have broken nothing, and lie beside no offender.
+    of_place = np.array([rule.shape.is_of_place for rule in rules], np.bool_)
+    olds, news = given.labels[objects], after.mask.ravel()[cells]
+    renamed = of_place & given.kb.akin[olds, news, None]
+    for fallback in (renamed, gainers, beside[objects], np.ones_like(chosen)):
         chosen = np.where(chosen.any(axis=1, keepdims=True), chosen, fallback)
     return [tuple(compress(rules, row)) for row in chosen.tolist()]

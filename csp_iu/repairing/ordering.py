@@ -15,9 +15,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget
 from csp_iu.language import ObjectBound, Rule, Succession
 from csp_iu.repairing.attachments import Attachments
@@ -28,78 +27,114 @@ from csp_iu.scene.sizes import usual_spacing
 
 # What is left of a level that the scan's edge cuts has this share of the next, and is no speck.
 _SLIVER = 0.05
+# Another numbering is worth a warning if it has this share of the best one's agreement.
+_RIVAL = 0.45
 
 _log = logging.getLogger(__name__)
 
 
-class MissingLevelError(Exception):
-    """No lawful mask would be right: it would invent the level, or misname all beyond it."""
+class UnorderableError(Exception):
+    """No lawful mask would be right. The message says why, for users."""
 
-    def __init__(self, rule: Rule, names: list[str]) -> None:
-        super().__init__(
-            f"There is an empty place for {' and '.join(names)}, which the mask lacks."
-        )
+    def __init__(self, rule: Rule, problem: str) -> None:
+        super().__init__(problem)
         self.rule = rule
 
 
 def renumbered(given: JudgedMask, budget: Budget) -> JudgedMask:
     """This very mask, if no hard order is broken or changed by a pin, or it has no bodies."""
+    orders = {}  # Several rules may state one order, each for some of the objects.
     for rule in given.kb.rules:
-        is_broken = any(part in given.offences for part in rule.parts)
-        is_repinned = any(
-            (given.mask.ravel()[cells] != label).any()
-            for label, cells in given.pins.items()
-            if label in rule.labels
-        )
-        for part in rule.parts if rule.is_hard and (is_broken or is_repinned) else ():
+        for part in rule.parts if rule.is_hard and _is_upset(rule, given) else ():
             match part.shape:
                 case ObjectBound(measure=Succession(order=order, side=side)):
-                    labels = np.array([each.indices[0] for each in order])
-                    given = _Renumbering(given, labels, side).mask(rule, budget)
+                    orders[tuple(each.indices[0] for each in order), side] = rule
+    for (labels, side), rule in orders.items():
+        given = _Renumbering(given, np.array(labels), side, rule).mask(budget)
     return given
 
 
+def _is_upset(rule: Rule, given: JudgedMask) -> bool:
+    pins = [(label, cells) for label, cells in given.pins.items() if label in rule.labels]
+    is_repinned = any((given.mask.ravel()[cells] != label).any() for label, cells in pins)
+    return is_repinned or any(part in given.offences for part in rule.parts)
+
+
 class _Renumbering:
-    def __init__(self, given: JudgedMask, labels: Ints, side: str) -> None:
-        graph, self._given, self._labels = given.context.graph, given, labels
+    def __init__(self, given: JudgedMask, labels: Ints, side: str, rule: Rule) -> None:
+        graph, self._given, self._labels, self._rule = given.context.graph, given, labels, rule
         rank_of = np.full(len(given.kb.labels), -1)
         rank_of[labels] = np.arange(len(labels))
         self._structure = Structure.of(graph, rank_of[given.labels] >= 0, usual_spacing(graph))
         self._places = places_in(self._structure, graph.geometry.end(side))
         self._ranks = rank_of[given.labels][self._structure.region]
+        self._is_present = np.bincount(self._ranks, minlength=len(labels)) > 0
 
-    def mask(self, rule: Rule, budget: Budget) -> JudgedMask:
+    def mask(self, budget: Budget) -> JudgedMask:
         given = self._given
         bodies = bodies_of(self._structure, self._places, self._ranks, len(self._labels))
         if not len(bodies.radii):
             return given
-        is_present = np.bincount(self._ranks, minlength=len(self._labels)) > 0
-        if len(missing := bodies.missing(self._places, is_present)):
-            raise MissingLevelError(
-                rule, [given.kb.label_names[each] for each in self._labels[missing]]
+        if len(missing := bodies.missing(self._places, self._is_present)):
+            names = " and ".join(given.kb.label_names[each] for each in self._labels[missing])
+            raise UnorderableError(
+                self._rule,
+                f"There is an empty place for {names}, which the mask lacks. A repair invents no "
+                "level, and renames no right ones.",
             )
-        pinned = self._pinned_ranks(bodies)
-        ranks = bodies.ranks(is_present, pinned)
-        bodies, ranks = bodies.among(ranks >= 0), ranks[ranks >= 0]
-        if (pinned < 0).all() and bodies.fits_if_shifted(ranks):
+        ranks = bodies.ranks(self._is_present, np.zeros(bodies.shares.shape, np.bool_))
+        new = self._shared_out(bodies, ranks, budget)
+        is_barred = self._barred(bodies, ranks, new)
+        if not _obeys(ranks, is_barred):
+            ranks = self._within(is_barred, bodies, ranks)
+            new = self._shared_out(bodies, ranks, budget)
+        elif not is_barred.any() and self._is_in_doubt(new, ranks[ranks >= 0]):
             _log.warning(
                 "The mask agrees nearly as well with a numbering that is one level off. "
                 "To settle it, pin a pixel of a level that you know."
             )
-        if (bodies.shares[np.arange(len(ranks)), ranks] < 1).any():
-            attachments = Attachments(self._structure, self._places, self._ranks, bodies, ranks)
-            given = self._painted(attachments.new_ranks(budget))
-        return replace(given, pins=self._pins(given, bodies, ranks))
+        given = given if np.array_equal(new, self._ranks) else self._painted(new)
+        return replace(given, pins=self._pins(given, bodies.among(ranks >= 0), ranks[ranks >= 0]))
 
-    def _pinned_ranks(self, bodies: Bodies) -> Ints:
-        """The rank that the user's pins give each body, or -1. A pin goes to the nearest."""
-        pinned, pins = np.full(len(bodies.radii), -1), self._given.pins
-        for rank in np.flatnonzero(np.isin(self._labels, list(pins))):
-            is_pinned = np.isin(self._structure.cells, pins[self._labels[rank]])
-            if is_pinned.any():
-                apart = cdist(bodies.centres, self._places[is_pinned]).min(axis=1)
-                pinned[apart.argmin()] = rank
-        return pinned
+    def _shared_out(self, bodies: Bodies, ranks: Ints, budget: Budget) -> Ints:
+        """Each pixel's new rank."""
+        bodies, ranks = bodies.among(ranks >= 0), ranks[ranks >= 0]
+        if (bodies.shares[np.arange(len(ranks)), ranks] == 1).all():
+            return np.asarray(self._ranks)
+        attachments = Attachments(self._structure, self._places, self._ranks, bodies, ranks)
+        return attachments.new_ranks(budget)
+
+    def _barred(self, bodies: Bodies, ranks: Ints, new: Ints) -> Bools:
+        """(bodies, ranks): what prices and pins rule out. A pin on an arch speaks for its body."""
+        given, labels = self._given, self._labels
+        is_barred = given.kb.prices[np.ix_(labels[bodies.usual], labels)] == np.inf
+        is_barred &= bodies.usual[:, None] != np.arange(len(labels))
+        is_barred &= ~bodies.is_optional[:, None]
+        for rank in np.flatnonzero(np.isin(labels, list(given.pins))):
+            owners = new[np.isin(self._structure.cells, given.pins[labels[rank]])]
+            # A scribble may stray onto the next level.
+            if len(owners) and (owner := ranks == np.bincount(owners).argmax()).any():
+                is_barred[owner] |= np.arange(len(labels)) != rank
+        return np.asarray(is_barred)
+
+    def _within(self, is_barred: Bools, bodies: Bodies, free: Ints) -> Ints:
+        """Ranks that obey the bars, for all the sure bodies that the `free` ranks number."""
+        ranks = bodies.ranks(self._is_present, is_barred)
+        is_lost = (ranks < 0) & (free >= 0) & ~bodies.is_optional
+        if is_lost.any() or not _obeys(ranks, is_barred):
+            raise UnorderableError(
+                self._rule,
+                f"No consecutive labels for the {np.count_nonzero(free >= 0)} bodies that were "
+                "counted agree with the pins, `keep`, `freeze` and the prices.",
+            )
+        return ranks
+
+    def _is_in_doubt(self, new: Ints, ranks: Ints) -> bool:
+        """Whether the levels' pixels agree nearly as well if all move by one rank."""
+        weights = np.isin(new, ranks) / np.bincount(new)[new]
+        agreement = {by: weights[self._ranks == new + by].sum() for by in (-1, 0, 1)}
+        shifts = [by for by in (-1, 1) if ranks[0] + by >= 0 and ranks[-1] + by < len(self._labels)]
+        return any(agreement[by] > _RIVAL * agreement[0] for by in shifts)
 
     def _painted(self, ranks: Ints) -> JudgedMask:
         given, cells = self._given, self._structure.cells
@@ -128,9 +163,13 @@ class _Renumbering:
             if 0 <= beyond < len(self._labels):
                 is_next = mask.labels[own] == self._labels[beyond]
                 is_next &= mask.labels[other] == self._labels[end]
-                is_next &= graph.area[own] >= _SLIVER * graph.area[other].max(
-                    where=is_next, initial=0
-                )
+                least = _SLIVER * graph.area[other].max(where=is_next, initial=0)
+                is_next &= graph.area[own] >= least
                 if is_next.any():
                     region = own[is_next][graph.area[own[is_next]].argmax()]
                     yield int(graph.first_pixels[region]), int(self._labels[beyond])
+
+
+def _obeys(ranks: Ints, is_barred: Bools) -> bool:
+    is_broken = np.where(ranks < 0, is_barred.any(axis=1), is_barred[np.arange(len(ranks)), ranks])
+    return not is_broken.any()

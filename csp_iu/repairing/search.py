@@ -29,7 +29,7 @@ from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import settle_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
-from csp_iu.repairing.ordering import MissingLevelError, renumbered
+from csp_iu.repairing.ordering import UnorderableError, renumbered
 from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
 from csp_iu.repairing.proof import Mended, is_tiny, proved
 from csp_iu.repairing.redrawing import redrawn
@@ -74,8 +74,8 @@ def mend_mask(
     try:
         if not is_tiny(settled):
             ordered = renumbered(on_their_sides(settled), budget.portion(_ATTEMPT))
-    except MissingLevelError as error:
-        _log.warning("%s A repair invents no level, and renames no right ones.", error)
+    except UnorderableError as error:
+        _log.warning("%s", error)
         return _without(error.rule, given, budget) if best_effort else Mended(Status.UNKNOWN)
     if is_renamed := ordered is not settled:
         settled_cost += settled.changed_in(ordered).count()

@@ -13,7 +13,7 @@ from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.evidence import CONFIDENCE_FLOOR, pool_scores
 from csp_iu.evidence.gathering import nearest_pixels
 from csp_iu.grounding.rooted import SUPPORT
-from csp_iu.language import EdgeContact, ObjectBound, Related, Rule, Shape
+from csp_iu.language import EdgeContact, ObjectBound, Related, Rule, Shape, Succession
 from csp_iu.repairing.judged_mask import JudgedMask, condemns_whole
 from csp_iu.scene import connected_sets
 from csp_iu.scene.run_images import RunImage
@@ -146,18 +146,34 @@ class Terms:
         """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
         labels = self.given.labels
         prices: Floats = self.given.kb.prices[labels]
-        prices[np.ix_(self.given.patches & self.offending, self.given.background)] *= _ABANDONING
+        prices[np.ix_(self._wrong_patches, self.given.background)] *= _ABANDONING
+        prices[self._truer] *= 1 + self.innocence
         prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self.innocence
         return prices
+
+    @property
+    def _wrong_patches(self) -> Bools:
+        """Of too many pieces, the largest is no offender, but it may be the wrong one."""
+        return np.asarray(self.given.patches & ~self._blameless)
+
+    @property
+    def _truer(self) -> Bools:
+        """The large pieces that stand free, where a rival of their label is a wrong patch."""
+        given = self.given
+        has_patch = np.isin(given.labels, given.labels[self._wrong_patches])
+        return np.asarray(self.large_fragments & has_patch & ~given.patches)
 
     @cached_property
     def _misnamed(self) -> Bools:
         """The offenders that look wrongly named: on the wrong side, or against their kin."""
-        given = self.given
+        given, area = self.given, self.given.context.graph.area
         misplaced, false = np.zeros((2, len(given.labels)), np.bool_)
         for rule, offences in given.offences.items():
             if rule.shape.is_of_place:
-                misplaced |= given.involved[rule]
+                is_order = any(isinstance(each, Succession) for each in rule.shape.measures)
+                # A crumb that is out of order is an island, and no level with a wrong name.
+                least = LARGE_FRAGMENT * area[np.isin(given.labels, rule.labels)].max(initial=0)
+                misplaced |= given.involved[rule] & (area >= least * is_order)
             else:
                 false[offences.regions] = True
         own, other = given.context.touching[0].T
@@ -176,11 +192,8 @@ class Terms:
     @cached_property
     def relabellings(self) -> Bools:
         """(objects, labels): what a whole offender may become with no root."""
-        given, kb = self.given, self.given.kb
-        akin = np.zeros((len(kb.labels), len(kb.labels)), np.bool_)
-        for group in kb.groups.values():
-            akin[np.ix_(group.indices, group.indices)] = True
-        allowed: Bools = akin[given.labels]
+        given = self.given
+        allowed: Bools = given.kb.akin[given.labels]
         if given.scores is not None:
             scores = np.nan_to_num(pool_scores(given.scores, given.context.graph))
             own = scores[np.arange(len(scores)), given.labels, None]

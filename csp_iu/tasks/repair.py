@@ -278,8 +278,8 @@ def _warn_of_losses(before: JudgedMask, after: JudgedMask) -> None:
     """A rule that is not true of this scene shows as a structure that is largely gone."""
     if losses := large_losses(before, after):
         _log.warning(
-            "The repair erases %s. If that is true structure, a rule does not hold here, or its "
-            "label belongs in a group with the one that it should have.",
+            "The repair takes away %s. If that was right, some rule does not hold of this scene, "
+            "or the label needs a group with the one that it is taken for.",
             ", ".join(f"{share:.0%} of {name}" for name, share in losses.items()),
         )
 

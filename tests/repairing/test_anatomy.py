@@ -97,6 +97,44 @@ def test_a_numbering_in_doubt_is_warned_of_and_a_pin_settles_it(tmp_path, caplog
     assert "one level off" not in caplog.text
 
 
+def saved(tmp_path, volume, name="a.nii"):
+    nibabel.save(nibabel.Nifti1Image(volume, np.diag([2, 2, 2, 1])), tmp_path / name)
+    return tmp_path / name
+
+
+def test_a_pin_on_a_process_speaks_for_its_own_body(tmp_path):
+    truth = spine()
+    for level in range(1, 6):  # Each hangs down behind the arch below.
+        truth[10:14, 1:4, 14 * level - 5 : 14 * level + 7] = level + 1
+        truth[10:14, 1:7, 14 * level + 6 : 14 * level + 8] = level + 1
+    after = repair(saved(tmp_path, truth), SPINE, pins={(11, 2, 23): "level4"}).label_map
+    assert after[10, 30, 8::14].tolist() == [2, 3, 4, 5, 6, 7]
+
+
+def test_a_scribble_on_zeros_pins_only_what_is_drawn(tmp_path):
+    pins = np.zeros_like(spine())
+    pins[8:12, 30, 8] = 2
+    after = repair(saved(tmp_path, spine()), SPINE, pins=saved(tmp_path, pins, "p.nii")).label_map
+    assert after[10, 30, 8::14].tolist() == [2, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("more", "pins"),
+    [({}, {(10, 30, 8): "level1", (10, 30, 22): "level4"}), ({"keep": ["level3"]}, None)],
+)
+def test_bodies_that_cannot_be_numbered_get_no_repair(more, pins, tmp_path, caplog):
+    given = np.uint8([0, 1, 2, 3, 3, 5, 6])[spine()]
+    assert repair(saved(tmp_path, given), SPINE | more, pins=pins).status == "unknown"
+    assert "No consecutive labels for the 6 bodies" in caplog.text
+
+
+def test_an_island_with_a_far_label_is_no_sign_of_missing_levels(repaired):
+    truth = np.pad(spine(4), [(0, 0), (0, 0), (0, 50)])
+    given = truth.copy()
+    given[9:14, 27:32, 100:105] = 8
+    assert np.array_equal(repaired(given, SPINE), truth)
+
+
 def test_objects_too_thin_to_have_bodies_are_shifted_whole():
     mask = np.zeros((20, 30), np.uint8)
     mask[[17, 13, 9, 5], 2:28] = np.array([[1], [2], [3], [5]])
@@ -127,11 +165,20 @@ def test_a_gap_is_filled_from_side_to_side(spacing, repaired):
     assert not after[~ndimage.binary_dilation(pair() > 0, iterations=2)].any()
 
 
+def test_a_free_organ_outlasts_a_larger_patch_of_its_label(repaired):
+    truth = np.zeros((90, 20, 24), np.uint8)
+    truth[2:50, 2:18, 2:22], truth[76:88, 2:18, 2:22] = 3, 1
+    given = truth.copy()
+    given[2:16][truth[2:16] == 3] = 1
+    single = {"labels": PAIR["labels"], "rules": ["at most 1 one"]}
+    assert np.array_equal(repaired(given, single), truth)
+
+
 def test_erasing_much_of_an_organ_is_warned_of(repaired, caplog):
     given = np.pad(np.minimum(pair(), 1), [(0, 150), (0, 0), (0, 0)])
     given[170:190], given[26:46] = given[26:46], 0
     repaired(given, {"labels": ["background", "kidney"], "rules": ["at most 1 kidney"]})
-    assert "erases 44% of kidney" in caplog.text
+    assert "takes away 44% of kidney" in caplog.text
 
 
 def test_the_fragments_of_a_lone_organ_are_no_pair(repaired):
