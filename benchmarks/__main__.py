@@ -17,6 +17,7 @@ SPEED = (
     "end_to_end",
     "masks",
     "volumes",
+    "series",
     "score",
     "growth",
     "scale",

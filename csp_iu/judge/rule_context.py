@@ -40,8 +40,9 @@ class AreaLimit(NamedTuple):
         value = float(round(steps) * self.step)
         if self.unit == "%":
             return f"{value:.3g}%"
-        # Few digits mean anything once pixels differ in size, or the unit is not decimal.
+        # Few digits mean anything unless the pixels are all of one size, and that is a round one.
         is_exact = self.steps_a_pixel == 1 and self.unit not in ("acre", "ml", "cm3", "mm3", "um3")
+        is_exact &= round(value, 6) == value
         unit = "voxel" if (value, self.unit) == (1, "voxels") else self.unit
         return f"{value if is_exact else float(f'{value:.4g}'):,.10g} {unit}"
 

@@ -17,6 +17,7 @@ FILES = sorted([*EXAMPLES.glob("*.py"), *EXAMPLES.glob("scenes/*")])
         ("agrarian.py", "10 of 6,561 labellings"),
         ("learn_from_examples.py", "at most 1 boat"),
         ("corine.py", "after: 0,"),
+        ("flicker.py", "forest to water: 13.4 ha, now 0.0"),
         ("spine.py", "after: 0, with 1,200 voxels changed"),
         ("spine.py --from-l5", "1,200 voxels from vertebrae_L2 to vertebrae_L3"),
         ("abdomen.py", "after: 0, with 1,027 voxels changed"),
