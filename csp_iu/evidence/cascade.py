@@ -28,6 +28,14 @@ def standardise(samples: Singles, scaling: Singles) -> Singles:
     return np.clip(samples, -_MOST_SPREADS, _MOST_SPREADS, out=samples)
 
 
+def emphasised(probabilities: Singles, emphasis: Singles | None) -> Singles:
+    """Probabilities (n, L) with each label's odds multiplied by its `emphasis`."""
+    if emphasis is None:
+        return probabilities
+    weighted = probabilities * emphasis
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """An ensemble of one kind of classifier, which sees only `columns` if they are given."""
@@ -68,6 +76,7 @@ class Cascade:
     describer: Describer
     stages: tuple[Stage, ...]
     preprocess: tuple[Step, ...] = ()
+    emphasis: Singles | None = None  # (L,), which favours rare labels
 
     def probabilities(self, graph: RegionGraph) -> Singles:
         """(n, L), in the order of `labels`."""
@@ -77,4 +86,4 @@ class Cascade:
         for stage in self.stages[1:]:
             around = context(probabilities, canvas.sites, self.describer.groups)
             probabilities = stage.predict([descriptors, around])
-        return probabilities
+        return emphasised(probabilities, self.emphasis)

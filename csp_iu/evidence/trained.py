@@ -62,8 +62,8 @@ class Recipe(Section):
     preprocess: list[Any] = Field([])
     select: Annotated[Selection | None, BeforeValidator(_on_or_off)] = None
     backbone: str | None = Field(None, min_length=1)
-    stages: Annotated[int, Span(1, 4)] = 2
-    balance: Annotated[float, Span(0, 1)] = 0
+    stages: Annotated[int, Span(1, 4)] | None = None
+    balance: Annotated[float, Span(0, 1)] | None = None
     resize: bool | None = None
     copies: Annotated[int, Span(0, 20)] | None = None
 
@@ -135,6 +135,8 @@ def packed(model: Cascade) -> bytes:
     }
     if describer.band_scaling is not None:
         arrays |= {"band_scaling": describer.band_scaling, "band_axes": describer.band_axes}
+    if model.emphasis is not None:
+        arrays["emphasis"] = model.emphasis
     for number, stage in enumerate(model.stages):
         arrays[f"stage{number}.scaling"] = stage.scaling
         if stage.columns is not None:
@@ -217,7 +219,10 @@ def _unpacked(header: _Header, arrays: Arrays, path: Path) -> Cascade:
         steps = tuple(checked_step({name: number}) for name, number in header.preprocess)
     except InputError:
         raise _damaged(path) from None
-    return Cascade(header.labels, describer, stages, steps)
+    emphasis = arrays.get("emphasis")
+    if emphasis is not None and (emphasis.shape != (len(header.labels),) or emphasis.min() <= 0):
+        raise _damaged(path)
+    return Cascade(header.labels, describer, stages, steps, emphasis)
 
 
 def classifier(features: Features, kb: KnowledgeBase, **_: Any) -> Floats:

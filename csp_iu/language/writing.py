@@ -18,7 +18,7 @@ from ruamel.yaml.representer import RoundTripRepresenter
 
 from csp_iu.errors import InputError
 from csp_iu.language.documents import parse_document
-from csp_iu.language.knowledge import KnowledgeBase
+from csp_iu.language.knowledge import KnowledgeBase, Method
 from csp_iu.language.loading import parse_knowledge
 from csp_iu.language.rules import Matrix, PairBan, Rule
 from csp_iu.language.terms import Quantity
@@ -163,8 +163,9 @@ class Draft:
     def set_ignore(self, value: int) -> None:
         self._root["ignore"] = _in_line(CommentedSeq([value]))
 
-    def set_segmenter(self, name: str) -> None:
-        self._root["segmenter"] = name
+    def set_segmenter(self, method: Method) -> None:
+        entry = _in_line(CommentedMap(method=method.name, **method.options))
+        self._root["segmenter"] = entry if method.options else method.name
 
     def set_evidence(self, options: Mapping[str, Any], current: Mapping[str, Any]) -> None:
         """Set these keys of `evidence`, and remove those that are None.

@@ -1,7 +1,7 @@
 """The steps of learning, in order: survey the examples, train, find ranges, tune, keep rules."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,30 +14,32 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.evidence.cascade import Cascade
 from csp_iu.evidence.descriptors.canvas import is_photo
-from csp_iu.evidence.trained import Recipe
+from csp_iu.evidence.trained import Recipe, recipe_of
 from csp_iu.language import KnowledgeBase, Look, Quantity, Range, Rule
+from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.compatibility import compatibilities
+from csp_iu.learning.folds import Split, Unit, split
 from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_for_solving
 from csp_iu.learning.training import Trainer
-from csp_iu.learning.training_set import Example, Examples, spread_over
+from csp_iu.learning.training_set import Example, Examples, hide_borders, sample_of, spread_over
 from csp_iu.learning.true_masks import TrueMask, rules_borne_out
 from csp_iu.learning.tuning import (
     ValidationScene,
-    accuracy_of,
     harmless_rules,
     labelled_pixels,
     tune_weights,
 )
+from csp_iu.learning.validation import Validation
 from csp_iu.scene.region_features import Features
 
 Ranges = dict[str, tuple[float, float]]
 
 _PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of any size.
 _MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy smoothing too.
+_LIGHT_SMOOTHING = 0.1  # Where validation cannot judge it: this clears specks, and spares lines.
 # Tuning solves every validation scene many times.
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
 _MOST_VETOED = 0.02  # A warning is due if looks veto this share of the true area.
-_MANY_BANDS, _SPARSE, _SMALL_IMAGE = 5, 0.8, 100_000  # Bands, labelled share and pixels.
 
 _PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
 _MOST_FEATURES = 4  # Ranges are for people to read.
@@ -50,9 +52,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """What the examples add to a knowledge base. The accuracies are on validation images."""
+    """What the examples add to a knowledge base. The validations are on what was left out."""
 
     model: Cascade | None
+    balance: float
     ranges: dict[str, Ranges]  # of the labels that had no looks
     rules: list[Proposal]
     matrices: list[Rule]
@@ -61,32 +64,41 @@ class Statistics:
     bands: tuple[str, ...] | None  # of images that are no photos
     nodata: int | None  # as in `Example`
     validation_images: int
-    evidence_accuracy: float
-    accuracy: float
+    left_out: Unit
+    hide_borders: bool  # whether the labels do
+    by_evidence: Validation
+    validation: Validation  # of the optimum
 
 
 def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
     """Learn all that the examples show. Without a recipe, ranges take the place of a classifier."""
-    first = examples[0]()
+    first, *_ = sample = sample_of(examples)
     first.graph.geometry.require_plane("learning")
     if kb.border_depth is None and first.raster.georeference:
         kb = replace(kb, border_depth=_MAP_DEPTH)
     elif kb.border_depth is None and is_photo(first.raster):
         kb = replace(kb, border_depth=_PHOTO_DEPTH)
+    candidates = Candidates.of(recipe or recipe_of(kb), sample, len(examples))
     with TemporaryDirectory(prefix="csp-iu-") as folder:
-        trainer = None if recipe is None else Trainer(examples, recipe, Path(folder))
-        finder, masks, nodata = _survey(examples, kb, trainer)
-        model, held_out = trainer.train(kb.label_names) if trainer else (None, None)
+        trainer = None if recipe is None else Trainer(examples, recipe, candidates, Path(folder))
+        finder, masks, nodata, splits = _survey(examples, kb, trainer, candidates.reach)
+        model, held_out, balance = trainer.train(kb.label_names) if trainer else (None, None, 0.0)
     found = zip(kb.labels, finder.ranges(), strict=True)
     ranges = {label.name: spans for label, spans in found if spans and not label.looks}
-    scenes = _validation_scenes(examples, first, _with_looks(kb, ranges), held_out)
+    numbers = _quick_to_solve(first, len(examples))
+    scenes = _validation_scenes(examples, numbers, _with_looks(kb, ranges), held_out)
+    units = [splits[number].units for number in numbers]
 
-    tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
+    if are_hidden := hide_borders(sample):
+        tuned = replace(kb, smoothing=_LIGHT_SMOOTHING)
+    else:
+        tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
     proposals = propose_for_solving(masks, kb)
     kept = harmless_rules(scenes, tuned, [each.rule for each in proposals])
-    correct = sum(scene.correct_pixels(scene.best_by_evidence()) for scene in scenes)
+    final = replace(tuned, rules=(*tuned.rules, *kept))
     return Statistics(
         model=model,
+        balance=balance,
         ranges=ranges,
         rules=[proposal for proposal in proposals if proposal.rule in kept],
         matrices=list(tuned.rules[len(kb.rules) :]),
@@ -95,29 +107,35 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         bands=None if is_photo(first.raster) else first.raster.band_names,
         nodata=nodata,
         validation_images=len(scenes),
-        evidence_accuracy=correct / labelled_pixels(scenes),
-        accuracy=accuracy_of(scenes, replace(tuned, rules=(*tuned.rules, *kept))),
+        left_out=splits[0].unit,
+        hide_borders=are_hidden,
+        by_evidence=_validation(scenes, units, ValidationScene.best_by_evidence),
+        validation=_validation(scenes, units, lambda scene: scene.optimum(final)),
     )
 
 
-def suits_pixels(example: Example) -> bool:
-    """Whether pixels should be the regions: the image is small, spectral and sparsely labelled."""
-    raster, is_sparse = example.raster, (example.mask >= 0).mean() < _SPARSE
-    is_spectral = raster.pixels.shape[2] >= _MANY_BANDS
-    return bool(is_spectral and is_sparse and example.mask.size <= _SMALL_IMAGE)
+def _validation(
+    scenes: Sequence[ValidationScene],
+    units: Sequence[Ints],
+    label: Callable[[ValidationScene], Ints | None],
+) -> Validation:
+    pairs = zip(scenes, units, strict=True)
+    return Validation.of((scene.truth, label(scene), own) for scene, own in pairs)
 
 
 def _survey(
-    examples: Examples, kb: KnowledgeBase, trainer: Trainer | None
-) -> tuple["_RangeFinder", list[TrueMask], int | None]:
-    """Read each example once. Returns the ranges so far, the full masks and the nodata value."""
+    examples: Examples, kb: KnowledgeBase, trainer: Trainer | None, reach: int
+) -> tuple["_RangeFinder", list[TrueMask], int | None, list[Split]]:
+    """Read each example once: the ranges so far, the full masks, the nodata value and the folds."""
+    splits = []
     finder, masks, nodata = _RangeFinder(len(examples)), [], None
     areas = np.zeros(len(kb.labels), np.int64)
     for number, load in enumerate(examples, 1):
         progress.info("measuring image %d of %d", number, len(examples))
         example = load()
+        splits.append(split(example, number - 1, len(examples), reach))
         if trainer is not None:
-            trainer.add(example)
+            trainer.add(example, splits[-1])
         finder.add(example)
         nodata = example.nodata if nodata is None else nodata
         areas += example.truth.sum(axis=0)
@@ -128,7 +146,7 @@ def _survey(
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
         _log.info(message, LEAST_IMAGES, len(masks))
-    return finder, masks, nodata
+    return finder, masks, nodata, splits
 
 
 def _require_labels(areas: Ints, kb: KnowledgeBase) -> None:
@@ -150,13 +168,17 @@ def _with_looks(kb: KnowledgeBase, ranges: dict[str, Ranges]) -> KnowledgeBase:
     return replace(kb, labels=tuple(labels))
 
 
-def _validation_scenes(
-    examples: Examples, first: Example, kb: KnowledgeBase, held_out: Sequence[Singles] | None
-) -> list[ValidationScene]:
-    """As many examples as are quick to solve, going by the size of the first."""
+def _quick_to_solve(first: Example, count: int) -> list[int]:
+    """The numbers of as many examples as are quick to solve, going by the size of the first."""
     room = (_VALIDATION_REGIONS // max(len(first.graph), 1), _VALIDATION_PIXELS // first.mask.size)
+    return spread_over(count, max(1, min(_VALIDATION_IMAGES, *room)))
+
+
+def _validation_scenes(
+    examples: Examples, numbers: list[int], kb: KnowledgeBase, held_out: Sequence[Singles] | None
+) -> list[ValidationScene]:
     scenes = []
-    for number in spread_over(len(examples), max(1, min(_VALIDATION_IMAGES, *room))):
+    for number in numbers:
         example = examples[number]()
         scores = None if held_out is None else held_out[number]
         evidence = gather(Features(example.graph, kb.features), kb, scores)

@@ -1,47 +1,44 @@
-"""Train a cascade: fit its descriptors, select among them, and cross-validate its classifiers.
+"""Train a cascade, and choose its descriptors, its stages and its balance by cross-validation.
 
 Each member of a stage leaves out one fold of the examples and then labels it. The next stage and
 the tuning thus see mistakes like those on new images, and no example is lost to validation.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.budget import progress
-from csp_iu.errors import InputError
-from csp_iu.evidence.cascade import Cascade, Stage, scaling_of, standardise
-from csp_iu.evidence.classifiers import CLASSIFIERS
-from csp_iu.evidence.descriptors import GROUPS, Canvas, Describer, Sites, context
-from csp_iu.evidence.descriptors.canvas import is_photo
-from csp_iu.evidence.descriptors.describer import Maps
-from csp_iu.evidence.descriptors.texture import patch_grids
+from csp_iu.evidence.cascade import Cascade, Stage, emphasised, scaling_of, standardise
+from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
+from csp_iu.evidence.descriptors import Canvas, Sites, context
 from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.trained import Recipe, fit_options
-from csp_iu.learning.training_set import Example, Examples, augmented, spread_over
-from csp_iu.metrics import region_accuracy
+from csp_iu.learning.candidate_recipes import Candidates
+from csp_iu.learning.describing import fit_describer, require_bands
+from csp_iu.learning.folds import FOLDS, Split
+from csp_iu.learning.selection import select_columns
+from csp_iu.learning.training_set import Example, Examples, augmented
+from csp_iu.learning.validation import Validation, first_as_good
 
-FOLDS = 4
-
-_BLOCKS_ACROSS = 16  # Folds within an image are blocks, as neighbouring regions are too alike.
 _VALUES_A_MEMBER = 160_000_000  # 640 MB
 _VALUES_FOR_SCALING = 10_000_000
 _WANTED_REGIONS, _MOST_COPIES = 600_000, 5  # Fewer examples get more augmented copies.
 _ROWS_FOR_SELECTION = 2_000  # Every subset of descriptors costs a fit.
-_PRICE_OF_ALL = 0.01  # In accuracy: of two subsets that do about as well, the smaller wins.
+_ROWS_FOR_TRIALS = 20_000  # Each candidate list of descriptors costs a fit for each fold.
 
-_IMAGES_SAMPLED, _ROWS_AN_IMAGE = 16, 5_000  # Plenty for means and covariances.
-_LONGEST_SIDE = 640  # Describing takes time in proportion to the pixels.
-_TEXTURE_AXES, _BAND_AXES = 32, 16  # The principal components that are kept.
-_FILTERS, _FILTER_ROUNDS = 72, 12  # The centres at each scale, and the rounds, of k-means.
-_WHITENING_FLOOR = 0.1  # Added to each variance, so that whitening does not amplify noise.
-_CHANNEL_SPREAD = 25  # That of a photo's lightness.
-_CONSTANT_BAND = 1e-30  # A smaller spread cannot be divided by in single precision.
-_IMAGES_FOR_SCENES = 30  # With fewer, a whole scene's look just tells which image it is.
+
+class Trained(NamedTuple):
+    """A model, and each example's probabilities by members that did not learn from it."""
+
+    model: Cascade
+    held_out: list[Singles]
+    balance: float
 
 
 @dataclass(eq=False)
@@ -51,73 +48,78 @@ class _View:
     stem: Path
     centres: Floats
     targets: Singles
-    folds: Ints
+    split: Split
     parts: tuple[str, ...] = ("descriptors",)
+    columns: Ints | None = None  # those of the descriptors that are in use, if not all
+
+    @property
+    def is_labelled(self) -> Bools:
+        return np.asarray(self.targets.any(axis=1))
 
     def save(self, name: str, array: Singles | Ints) -> None:
         stored = array.astype(np.float16) if array.dtype == np.float32 else array
         np.save(f"{self.stem}.{name}.npy", stored)
 
-    def load(self, name: str) -> Singles:
-        array: Singles = np.load(f"{self.stem}.{name}.npy", mmap_mode="r")
-        return array
-
     def blocks(self, rows: Ints) -> list[Singles]:
-        return [self.load(name)[rows] for name in self.parts]
+        blocks = [np.load(f"{self.stem}.{name}.npy", mmap_mode="r")[rows] for name in self.parts]
+        if self.columns is not None:
+            blocks[0] = blocks[0].take(self.columns, axis=1)
+        return blocks
 
 
 class Trainer:
     """`add` each of the examples, and then `train`. `folder` is for temporary files."""
 
-    def __init__(self, examples: Examples, recipe: Recipe, folder: Path) -> None:
-        self._describer = _fit_describer(examples, recipe)
-        self._recipe, self._count, self._folder = recipe, len(examples), folder
+    def __init__(
+        self, examples: Examples, recipe: Recipe, candidates: Candidates, folder: Path
+    ) -> None:
+        self._describer = fit_describer(examples, recipe, candidates.groups)
+        self._recipe, self._candidates = recipe, candidates
+        self._count, self._folder = len(examples), folder
         self._random = np.random.default_rng(0)
         self._views: list[_View] = []
         self._originals: list[_View] = []
+        self._truths: list[Ints] = []
+        self._column_groups: list[str | None] = []
 
-    def add(self, example: Example) -> None:
-        _require_bands(self._describer, example)
+    def add(self, example: Example, split: Split) -> None:
+        require_bands(self._describer, example)
         canvas = self._describer.canvas(example.graph)
+        if not self._views:
+            self._column_groups = self._describer.column_groups(canvas)
         # A region weighs by its area, however few of its pixels a scribble labels.
         shares = example.truth / np.maximum(example.truth.sum(axis=1, keepdims=True), 1)
         targets = (shares * canvas.sites.area[:, None]).astype(np.float32)
-        folds = self._folds(canvas.sites)
-        self._originals.append(self._view(canvas, targets, folds))
+        self._originals.append(self._view(canvas, targets, split))
+        self._truths.append(example.truth)
         for _ in range(self._copies(canvas)):
             canvas = canvas.mirrored()
             copy, kept = augmented(canvas, self._random)
-            self._view(copy, targets[kept], folds[kept])
+            self._view(copy, targets[kept], split.of_rows(kept))
 
-    def train(self, labels: list[str]) -> tuple[Cascade, list[Singles]]:
-        """The model, and each example's probabilities by members that did not learn from it.
-
-        A stage that is no more accurate than the last is dropped.
-        """
+    def train(self, labels: list[str]) -> Trained:
+        """A further stage is kept only if it beats the last."""
+        self._choose_descriptors()
         stages: list[Stage] = []
-        held_out, best = [], -1.0
-        for number in range(self._recipe.stages):
+        held_out: list[Singles] = []
+        for number in range(self._candidates.stages):
             if stages:
                 self._add_context(stages[-1])
             stage = self._stage(number)
             found = [self._held_out(stage, view) for view in self._originals]
-            accuracy = self._accuracy(found)
-            progress.info("stage %d has a held-out accuracy of %.1f%%", number + 1, 100 * accuracy)
-            if accuracy <= best:
+            validation = self._validation(found)
+            accuracy = 100 * validation.accuracy.value
+            progress.info("stage %d has a held-out accuracy of %.1f%%", number + 1, accuracy)
+            if stages and not validation.beats(self._validation(held_out)):
                 break
-            stages, held_out, best = [*stages, stage], found, accuracy
-        return Cascade(tuple(labels), self._describer, tuple(stages), self._recipe.steps), held_out
-
-    def _add_context(self, stage: Stage) -> None:
-        for view in self._views:
-            sites = Sites(np.load(f"{view.stem}.regions.npy"), view.centres)
-            around = context(self._held_out(stage, view), sites, self._describer.groups)
-            view.save("context", around)
-            view.parts = ("descriptors", "context")
-
-    def _accuracy(self, probabilities: list[Singles]) -> float:
-        targets = np.concatenate([view.targets for view in self._originals], dtype=np.float64)
-        return region_accuracy(targets, np.concatenate(probabilities).argmax(axis=1))
+            stages, held_out = [*stages, stage], found
+        if self._count < FOLDS:
+            stages = [self._refitted(stage, number) for number, stage in enumerate(stages)]
+        balance = self._choose_balance(held_out)
+        emphasis = self._emphasis(balance)
+        steps = self._recipe.steps
+        model = Cascade(tuple(labels), self._describer, tuple(stages), steps, emphasis)
+        return Trained(model, [emphasised(each, emphasis) for each in held_out], balance)
 
     def _copies(self, canvas: Canvas) -> int:
         if self._recipe.copies is not None:
@@ -126,215 +128,158 @@ class Trainer:
             return 1
         return min(max(_WANTED_REGIONS // (self._count * len(canvas.sites)) - 1, 1), _MOST_COPIES)
 
-    def _folds(self, sites: Sites) -> Ints:
-        """Each region's fold. Folds are whole images if there are enough, or else blocks."""
-        if self._count >= FOLDS:
-            return np.full(len(sites), len(self._originals) % FOLDS)
-        rows, columns = (sites.centres * _BLOCKS_ACROSS).astype(np.int64).T
-        return np.asarray((2 * rows + columns) % FOLDS)
-
-    def _view(self, canvas: Canvas, targets: Singles, folds: Ints) -> _View:
-        view = _View(self._folder / str(len(self._views)), canvas.sites.centres, targets, folds)
+    def _view(self, canvas: Canvas, targets: Singles, split: Split) -> _View:
+        view = _View(self._folder / str(len(self._views)), canvas.sites.centres, targets, split)
         view.save("descriptors", preprocessed(self._describer.describe(canvas), self._recipe.steps))
         view.save("regions", canvas.sites.region_map)
         self._views.append(view)
         return view
 
-    def _stage(self, number: int) -> Stage:
-        name, options = self._recipe.classifier, fit_options(self._recipe)
-        scaling = scaling_of(self._gathered(range(FOLDS), _VALUES_FOR_SCALING)[0])
-        columns = self._selected(scaling) if self._recipe.select else None
+    def _choose_descriptors(self) -> None:
+        """Cross-validate each candidate on a sample of the regions, and keep one's columns."""
+        if len(candidates := self._candidates.descriptors) == 1:
+            return
+        progress.info("trying %d lists of descriptors", len(candidates))
+        rows = self._thinned([view.is_labelled for view in self._originals], _ROWS_FOR_TRIALS)
+        samples, targets = _stacked(self._originals, rows)
+        standardise(samples, scaling_of(samples))
+        splits = [view.split.of_rows(own) for view, own in zip(self._originals, rows, strict=True)]
+        truths = [truth[own] for truth, own in zip(self._truths, rows, strict=True)]
+        trials = [
+            self._trial(samples[:, self._columns(groups)], targets, splits, truths)
+            for groups in candidates
+        ]
+        chosen = candidates[first_as_good(trials)]
+        groups = tuple(name for name in self._describer.groups if name in chosen)
+        if groups != self._describer.groups:
+            self._describer = replace(self._describer, groups=groups)
+            columns = self._columns(groups)
+            for view in self._views:
+                view.columns = columns
+
+    def _columns(self, groups: tuple[str, ...]) -> Ints:
+        """Those of some groups, and of the backbone."""
+        return np.flatnonzero([group in (*groups, None) for group in self._column_groups])
+
+    def _trial(
+        self, samples: Singles, targets: Singles, splits: list[Split], truths: list[Ints]
+    ) -> Validation:
+        folds = np.concatenate([split.folds for split in splits])
+        teaches = np.concatenate([split.teaches for split in splits])
+        labels = np.zeros(len(samples), np.int64)
+        for fold in range(FOLDS):
+            seen, unseen = teaches[:, fold], folds == fold
+            if seen.any() and unseen.any():
+                member = self._fit(samples[seen], targets[seen])
+                found = CLASSIFIERS[self._recipe.classifier].predict(member, samples[unseen])
+                labels[unseen] = found.argmax(axis=1)
+        parts = np.split(labels, np.cumsum([len(truth) for truth in truths])[:-1])
+        return Validation.of(zip(truths, parts, (split.units for split in splits), strict=True))
+
+    def _choose_balance(self, held_out: list[Singles]) -> float:
+        balances = self._candidates.balances
+        trials = [
+            self._validation([emphasised(each, emphasis) for each in held_out])
+            for emphasis in map(self._emphasis, balances)
+        ]
+        return balances[first_as_good(trials)]
+
+    def _emphasis(self, balance: float) -> Singles | None:
+        """Logit adjustment (Menon and others, 2021). A label that no mask shows gains nothing."""
+        if not balance:
+            return None
         areas = sum(view.targets.sum(axis=0) for view in self._originals)
-        emphasis = np.maximum(areas, 1, dtype=np.float32) ** -self._recipe.balance
+        shares = np.where(areas > 0, areas / np.max(areas), 1)
+        return np.asarray(shares**-balance, np.float32)
+
+    def _validation(self, probabilities: list[Singles]) -> Validation:
+        labels = (each.argmax(axis=1) for each in probabilities)
+        units = (view.split.units for view in self._originals)
+        return Validation.of(zip(self._truths, labels, units, strict=True))
+
+    def _add_context(self, stage: Stage) -> None:
+        for view in self._views:
+            sites = Sites(np.load(f"{view.stem}.regions.npy"), view.centres)
+            around = context(self._held_out(stage, view), sites, self._describer.groups)
+            view.save("context", around)
+            view.parts = ("descriptors", "context")
+
+    def _stage(self, number: int) -> Stage:
+        scaling = scaling_of(self._gathered(_everywhere, _VALUES_FOR_SCALING)[0])
+        columns = self._selected(scaling) if self._recipe.select else None
+        stage = Stage(self._recipe.classifier, scaling, (), columns)
         members = []
         for fold in range(FOLDS):
-            done, total = number * FOLDS + fold, self._recipe.stages * FOLDS
+            done, total = number * FOLDS + fold, self._candidates.stages * FOLDS
             progress.info("training classifier %d of %d", done + 1, total)
-            samples, targets = self._gathered(set(range(FOLDS)) - {fold}, _VALUES_A_MEMBER)
-            standardise(samples, scaling)
-            if columns is not None:
-                samples = samples[:, columns]
-            targets *= emphasis
-            members.append(CLASSIFIERS[name].fit(samples, targets, self._random, **options))
-            del samples
-        return Stage(name, scaling, tuple(members), columns)
+            members.append(self._member(stage, partial(_teaching, fold)))
+        return replace(stage, members=tuple(members))
+
+    def _refitted(self, stage: Stage, number: int) -> Stage:
+        """A stage that has learned from every label, since those of a few images are precious."""
+        for view in self._views:
+            view.parts = ("descriptors", "context") if number else ("descriptors",)
+        return replace(stage, members=tuple(self._member(stage, _everywhere) for _ in range(FOLDS)))
+
+    def _member(self, stage: Stage, allowed: Callable[[Split], Bools]) -> Arrays:
+        samples, targets = self._gathered(allowed, _VALUES_A_MEMBER)
+        standardise(samples, stage.scaling)
+        return self._fit(samples if stage.columns is None else samples[:, stage.columns], targets)
+
+    def _fit(self, samples: Singles, targets: Singles) -> Arrays:
+        fit = CLASSIFIERS[self._recipe.classifier].fit
+        return fit(samples, targets, self._random, **fit_options(self._recipe))
 
     def _selected(self, scaling: Singles) -> Ints:
         """The columns that do best when half of the folds are judged by the other half."""
         most = _ROWS_FOR_SELECTION * scaling.shape[1]
-        training, validation = (self._gathered(range(first, FOLDS, 2), most) for first in (0, 1))
+        training = self._gathered(lambda split: split.folds % 2 == 0, most)
+        validation = self._gathered(lambda split: split.folds % 2 == 1, most)
         for samples, _ in (training, validation):
             standardise(samples, scaling)
-        return _select_columns(training, validation, self._recipe, self._random)
+        return select_columns(training, validation, self._recipe, self._random)
 
-    def _gathered(self, folds: Collection[int], most_values: int) -> tuple[Singles, Singles]:
-        """The samples and targets of the labelled regions in some folds, thinned to fit."""
-        usable = [view.targets.any(axis=1) & np.isin(view.folds, [*folds]) for view in self._views]
-        if not (total := sum(map(np.count_nonzero, usable))):  # All the labels lie in the others.
-            return self._gathered(range(FOLDS), most_values)
-        width = sum(block.shape[1] for block in self._views[0].blocks(np.arange(0)))
-        share = most_values / (width * total)
-        chosen = [
-            np.flatnonzero(each & (self._random.random(len(each)) < share)) for each in usable
-        ]
-        samples, start = np.empty((sum(map(len, chosen)), width), np.float32), 0
-        for view, rows in zip(self._views, chosen, strict=True):
-            if len(rows):
-                np.concatenate(view.blocks(rows), axis=1, out=samples[start : start + len(rows)])
-                start += len(rows)
-        targets = [view.targets[rows] for view, rows in zip(self._views, chosen, strict=True)]
-        return samples, np.concatenate(targets)
+    def _gathered(
+        self, allowed: Callable[[Split], Bools], most_values: int
+    ) -> tuple[Singles, Singles]:
+        """The samples and targets of the labelled regions that are allowed, thinned to fit."""
+        usable = [view.is_labelled & allowed(view.split) for view in self._views]
+        if not any(each.any() for each in usable):  # All the labels lie in one fold.
+            return self._gathered(_everywhere, most_values)
+        return _stacked(self._views, self._thinned(usable, most_values / _width(self._views[0])))
+
+    def _thinned(self, usable: list[Bools], most: float) -> list[Ints]:
+        """About `most` of the usable rows in all, drawn at random."""
+        share = most / sum(map(np.count_nonzero, usable))
+        return [np.flatnonzero(each & (self._random.random(len(each)) < share)) for each in usable]
 
     def _held_out(self, stage: Stage, view: _View) -> Singles:
         """Each region's probabilities, by the member that left out its fold."""
         probabilities = np.empty_like(view.targets)
-        for fold in np.unique(view.folds).tolist():
-            rows = np.flatnonzero(view.folds == fold)
+        for fold in np.unique(view.split.folds).tolist():
+            rows = np.flatnonzero(view.split.folds == fold)
             probabilities[rows] = stage.predict(view.blocks(rows), fold)
         return probabilities
 
 
-def _select_columns(
-    training: tuple[Singles, Singles],
-    validation: tuple[Singles, Singles],
-    recipe: Recipe,
-    random: np.random.Generator,
-) -> Ints:
-    """The columns with which the recipe's classifier does best. Each pair is samples, targets."""
-    assert recipe.select is not None
-    classifier, options = CLASSIFIERS[recipe.classifier], fit_options(recipe)
-    (samples, targets), (unseen, truth) = training, validation
-
-    def fitness(chosen: Bools) -> float:
-        # One seed for all subsets, so that chance does not rank them.
-        model = classifier.fit(samples[:, chosen], targets, np.random.default_rng(0), **options)
-        labels = classifier.predict(model, unseen[:, chosen]).argmax(axis=1)
-        return float(region_accuracy(truth, labels) - _PRICE_OF_ALL * chosen.mean())
-
-    size, generations = recipe.select.population, recipe.select.generations
-    return np.flatnonzero(evolve(fitness, samples.shape[1], size, generations, random))
+def _everywhere(split: Split) -> Bools:
+    return np.ones(len(split.folds), bool)
 
 
-def evolve(
-    fitness: Callable[[Bools], float],
-    genes: int,
-    size: int,
-    generations: int,
-    random: np.random.Generator,
-) -> Bools:
-    """The fittest subset that a genetic algorithm finds (Siedlecki and Sklansky, 1989).
-
-    It is never empty, and never less fit than the whole set. Parents win tournaments of two, cross
-    over uniformly and mutate one gene on average. The fittest of each generation survives.
-    """
-
-    @cache
-    def score(genome: bytes) -> float:
-        return fitness(np.frombuffer(genome, bool)) if any(genome) else -np.inf
-
-    def ranked(population: Bools) -> Bools:
-        scores = np.array([score(each.tobytes()) for each in population])
-        return population[np.argsort(-scores, kind="stable")]
-
-    population = ranked(np.vstack([np.ones(genes, bool), random.random((size - 1, genes)) < 0.5]))
-    for generation in range(generations):
-        progress.info("selecting descriptors: generation %d of %d", generation + 1, generations)
-        mothers, fathers = population[random.integers(size, size=(2, 2, size - 1)).min(axis=0)]
-        children = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
-        children ^= random.random(children.shape) < 1 / genes
-        population = ranked(np.vstack([population[0], children]))
-    return np.asarray(population[0])
+def _teaching(fold: int, split: Split) -> Bools:
+    return split.teaches[:, fold]
 
 
-def _fit_describer(examples: Examples, recipe: Recipe) -> Describer:
-    """Fit what descriptors need before any label is seen: scalings, principal axes and filters."""
-    sampled = [examples[number] for number in spread_over(len(examples), _IMAGES_SAMPLED)]
-    first = sampled[0]().raster
-    photo = is_photo(first)
-    if recipe.backbone and not photo:
-        raise InputError("a backbone needs RGB or grey photos, and these images have other bands")
-    resize = recipe.resize
-    if resize is None:
-        resize = photo and first.georeference is None
-    groups = tuple(recipe.descriptors or _default_groups(photo, resize, len(examples)))
-    unfitted = np.zeros((0, 0), np.float32)
-    describer = Describer(groups, None, unfitted, unfitted)
-    if not photo:
-        describer = replace(describer, band_scaling=np.ones((2, first.pixels.shape[2]), np.float32))
-    sides, pixels = [], []
-    for load in sampled:
-        example = load()
-        raster = example.raster
-        _require_bands(describer, example)
-        sides.append(max(raster.shape))
-        pixels.append(
-            _thinned(raster.pixels if raster.valid is None else raster.pixels[raster.valid])
-        )
-    if resize:
-        describer = replace(describer, side=min(int(np.median(sides)), _LONGEST_SIDE))
-    if not photo:
-        describer = _with_bands(describer, np.concatenate(pixels, dtype=np.float64))
-    words, patches = [], []
-    for load in sampled:
-        canvas = describer.canvas(load().graph)
-        words.append(_thinned(Maps(canvas, unfitted, unfitted).cell_words))
-        patches.append([_thinned(grid) for grid in patch_grids(canvas.channels)])
-    axes, _ = _principal_axes(np.concatenate(words, dtype=np.float64), _TEXTURE_AXES)
-    filters = [_filters(np.concatenate(scale)) for scale in zip(*patches, strict=True)]
-    return replace(
-        describer,
-        texture_axes=axes.astype(np.float32),
-        filters=np.hstack(filters, dtype=np.float32),
-        backbone=recipe.backbone,
-    )
+def _width(view: _View) -> int:
+    return sum(block.shape[1] for block in view.blocks(np.arange(0)))
 
 
-def _require_bands(describer: Describer, example: Example) -> None:
-    try:
-        describer.require_bands(example.raster)
-    except InputError as error:
-        problem = f"{error.problem}; all examples need the bands of the first"
-        raise InputError(problem, example.name) from None
-
-
-def _default_groups(photo: bool, resize: bool, images: int) -> list[str]:
-    """Images that keep their own scale are tiles of something larger, so place means nothing."""
-    if not photo:
-        return ["bands", "neighbourhood"]
-    if not resize:
-        return ["bands", "texture", "patches", "shape", "neighbourhood", "surroundings"]
-    return [name for name in GROUPS if name != "scene" or images >= _IMAGES_FOR_SCENES]
-
-
-def _with_bands(describer: Describer, pixels: Floats) -> Describer:
-    centre, spread = pixels.mean(axis=0), pixels.std(axis=0)
-    spread[spread < _CONSTANT_BAND] = 1
-    axes, variances = _principal_axes((pixels - centre) / spread, _BAND_AXES)
-    axes *= _CHANNEL_SPREAD / (np.sqrt(variances[0]) or 1)
-    axes = np.pad(axes, [(0, 0), (0, max(0, 3 - axes.shape[1]))])
-    scaling = np.array([centre, spread], np.float32)
-    return replace(describer, band_scaling=scaling, band_axes=axes.astype(np.float32))
-
-
-def _filters(patches: Singles) -> Floats:
-    """(values, filters): the centres of spherical k-means on whitened patches."""
-    axes, variances = _principal_axes(patches.astype(np.float64), patches.shape[1])
-    whitening = (axes / np.sqrt(variances + _WHITENING_FLOOR)) @ axes.T
-    whitened = patches @ whitening
-    centres = np.random.default_rng(0).normal(size=(patches.shape[1], _FILTERS))
-    for _ in range(_FILTER_ROUNDS):
-        likeness = whitened @ centres
-        centres += whitened.T @ (likeness * (likeness == likeness.max(axis=1, keepdims=True)))
-        centres /= np.linalg.norm(centres, axis=0)
-    return np.asarray(whitening @ centres)
-
-
-def _principal_axes(samples: Floats, most: int) -> tuple[Floats, Floats]:
-    centred = samples - samples.mean(axis=0)
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(samples))
-    return axes[:, ::-1][:, :most], variances[::-1][:most]
-
-
-def _thinned(grid: Singles) -> Singles:
-    rows = grid.reshape(-1, grid.shape[-1])
-    return rows[:: 1 + len(rows) // _ROWS_AN_IMAGE].copy()
+def _stacked(views: list[_View], chosen: list[Ints]) -> tuple[Singles, Singles]:
+    """The samples and the targets of some rows of each view."""
+    samples, start = np.empty((sum(map(len, chosen)), _width(views[0])), np.float32), 0
+    for view, rows in zip(views, chosen, strict=True):
+        if len(rows):
+            np.concatenate(view.blocks(rows), axis=1, out=samples[start : start + len(rows)])
+            start += len(rows)
+    targets = [view.targets[rows] for view, rows in zip(views, chosen, strict=True)]
+    return samples, np.concatenate(targets)

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.evidence.descriptors import Canvas, Sites
 from csp_iu.evidence.descriptors.canvas import resized
 from csp_iu.scene import Raster, RegionGraph
+
+_IMAGES_SAMPLED, _PIXELS_SAMPLED = 16, 8_000_000
+_DENSE = 0.8  # The labelled share of a mask that is meant to be whole.
+_WIDEST_GAP = 4  # pixels: labels that are nearer than this still show where the borders run
 
 _MOST_CROPPED = 0.3  # of the height, and of the width
 _LOG_ZOOM = 0.22  # up to a quarter larger or a fifth smaller
@@ -32,6 +37,23 @@ class Example:
         assert self.graph.raster is not None
         return self.graph.raster
 
+    @property
+    def coverage(self) -> float:
+        """The share of the regions' area that is labelled."""
+        return float(self.truth.sum() / max(self.graph.total_area, 1))
+
+    @property
+    def is_dense(self) -> bool:
+        return self.coverage >= _DENSE
+
+    @cached_property
+    def gap(self) -> float:
+        """The median distance in pixels from the regions' pixels to the nearest labelled one."""
+        if self.coverage > 0.5:  # The median pixel is labelled itself.
+            return 0
+        inside = self.graph.region_map >= 0
+        return float(np.median(distances_to(inside & (self.mask >= 0))[inside]))
+
 
 # Examples are read when they are needed, so that the images need not fit in memory together.
 Examples = Sequence[Callable[[], Example]]
@@ -40,6 +62,31 @@ Examples = Sequence[Callable[[], Example]]
 def spread_over(count: int, most: int) -> list[int]:
     """Up to `most` evenly spaced indices below `count`."""
     return list(np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist())
+
+
+def sample_of(examples: Examples) -> list[Example]:
+    """Some evenly spaced examples, which fit in memory together, going by the first."""
+    first = examples[0]()
+    most = min(_IMAGES_SAMPLED, _PIXELS_SAMPLED // first.mask.size)
+    return [first, *(examples[number]() for number in spread_over(len(examples), most)[1:])]
+
+
+def distances_to(chosen: Bools) -> Floats:
+    """Each pixel's distance from the nearest that is chosen, or infinity if none is."""
+    from scipy.ndimage import distance_transform_edt
+
+    if not chosen.any():
+        return np.full(chosen.shape, np.inf)
+    return np.asarray(distance_transform_edt(~chosen))
+
+
+def hide_borders(examples: Sequence[Example]) -> bool:
+    """Whether the labels lie far apart, as training polygons and scribbles do.
+
+    Those keep to the middle of things. Blurring then never shows as a mistake, so validation
+    would choose the largest regions, the widest descriptors and the heaviest smoothing.
+    """
+    return bool(np.median([each.gap for each in examples]) > _WIDEST_GAP)
 
 
 def augmented(canvas: Canvas, random: np.random.Generator) -> tuple[Canvas, Ints]:

@@ -108,10 +108,6 @@ def agreement_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> Agreem
     return agreement_in(np.sum([scene.confusion(scene.optimum(kb)) for scene in scenes], axis=0))
 
 
-def accuracy_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> float:
-    return int(agreement_of(scenes, kb).right.sum()) / labelled_pixels(scenes)
-
-
 def tune_weights(
     scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Rule]
 ) -> KnowledgeBase:

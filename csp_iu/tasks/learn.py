@@ -17,14 +17,13 @@ from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner, knowledge_files
 from csp_iu.io.runs.run import Run, running
-from csp_iu.language import KnowledgeBase, KnowledgeSource, Method, load_knowledge, parse_knowledge
+from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, knowledge_text, require_every_rule, without_learned
-from csp_iu.learning import Statistics, learn_from, suits_pixels
+from csp_iu.learning import Examples, Statistics, choose_segmenter, learn_from
 from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_rules
-from csp_iu.learning.training import FOLDS
 from csp_iu.learning.true_masks import rules_borne_out
 from csp_iu.problem.examples import listed_masks, true_masks
-from csp_iu.problem.pairs import Sources, paired
+from csp_iu.problem.pairs import Pair, Sources, paired
 from csp_iu.problem.truth import read_example
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
 from csp_iu.tasks.vetting import require_consistent, without_clashes, without_implied
@@ -94,10 +93,10 @@ class Learned(LearnedRules):
 
     @property
     def is_validated_within_images(self) -> bool:
-        return self.images < FOLDS
+        return self.lessons.left_out != "images"
 
     def record(self) -> Record:
-        lessons = self.lessons
+        lessons, validation = self.lessons, self.lessons.validation
         return {
             **super().record(),
             "images": self.images,
@@ -106,8 +105,14 @@ class Learned(LearnedRules):
             "validation": {
                 "images": lessons.validation_images,
                 "within_images": self.is_validated_within_images,
-                "evidence": lessons.evidence_accuracy,
-                "optimal": lessons.accuracy,
+                "left_out": lessons.left_out,
+                "units": validation.units,
+                "conclusive": validation.is_conclusive,
+                "evidence": lessons.by_evidence.accuracy.value,
+                "optimal": validation.accuracy.value,
+                "optimal_interval": validation.accuracy.interval,
+                "mean_iou": validation.mean_iou.value,
+                "mean_iou_interval": validation.mean_iou.interval,
             },
         }
 
@@ -150,10 +155,11 @@ def learn(
     _require_writable(files, owner.reads)
     require_consistent(own)
 
-    if segments is None and own.segmenter is None and suits_pixels(read_example(pairs[0], own)):
-        own = replace(own, segmenter=Method("pixels"))
-        draft.set_segmenter("pixels")
-    lessons = learn_from([partial(read_example, pair, own) for pair in pairs], own, recipe)
+    if segments is None and own.segmenter is None:
+        own = replace(own, segmenter=choose_segmenter(_examples(pairs, own), recipe))
+        if own.segmenter is not None:
+            draft.set_segmenter(own.segmenter)
+    lessons = learn_from(_examples(pairs, own), own, recipe)
     rules = without_clashes(without_implied(lessons.rules, own, own.rules), own)
     lessons = replace(lessons, rules=rules)
     _write_into(draft, lessons, own)
@@ -207,6 +213,10 @@ def _save(run: Run, text: str, weights: bytes = b"") -> tuple[list[Path], list[M
         written = list(_write(output, text, weights))
     announce(run.moves)
     return written, run.moves
+
+
+def _examples(pairs: Sequence[Pair], kb: KnowledgeBase) -> Examples:
+    return [partial(read_example, pair, kb) for pair in pairs]
 
 
 def _own_part(

@@ -9,7 +9,7 @@ from PIL import Image
 from csp_iu.errors import InputError
 from csp_iu.evidence.classifiers import CLASSIFIERS
 from csp_iu.evidence.trained import read_weights
-from csp_iu.learning.training import evolve
+from csp_iu.learning.selection import evolve
 from csp_iu.tasks.evaluate import evaluate
 from csp_iu.tasks.learn import learn
 from tests.painted_scenes import SEED, landscape

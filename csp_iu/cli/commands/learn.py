@@ -12,6 +12,8 @@ from csp_iu.cli.running import finish
 from csp_iu.errors import InputError
 
 if TYPE_CHECKING:
+    from csp_iu.learning import Statistics
+    from csp_iu.learning.validation import Estimate
     from csp_iu.tasks.learn import Learned, LearnedRules
 
 
@@ -90,9 +92,27 @@ def _show(learned: "Learned") -> Lines:
         rows = ([each.rule.source.text, f"{each.obeyed} of {each.tested}"] for each in rules)
         yield from table(["rule", "images"], rows)
     yield f"  smoothing {lessons.smoothing:g}, compatibility weight {learned.compatibility:g}"
-    yield (
-        f"  accuracy in validation on {counted(lessons.validation_images, 'image')}: "
-        f"{lessons.evidence_accuracy:.1%} by evidence, {lessons.accuracy:.1%} at the optimum"
-    )
-    if learned.is_validated_within_images:
+    if (model := lessons.model) is not None:
+        stages, groups = counted(len(model.stages), "stage"), ", ".join(model.describer.groups)
+        yield f"  {stages}, balance {lessons.balance:g}, descriptors: {groups}"
+    yield from _show_validation(lessons)
+
+
+def _show_validation(lessons: "Statistics") -> Lines:
+    validation, evidence = lessons.validation, lessons.by_evidence
+    yield f"Validation on left-out {lessons.left_out} ({validation.units:,}), with 95% intervals:"
+    rows = [
+        [name, _with_interval(each.accuracy), _with_interval(each.mean_iou)]
+        for name, each in (("by evidence", evidence), ("at the optimum", validation))
+    ]
+    yield from table(["labelling", "accuracy", "mean IoU"], rows)
+    if not validation.is_conclusive:
+        yield "  That is too little to tell: the true figures may lie far off. Label more places."
+    if lessons.left_out != "images":
         yield "  That is on left-out parts of the same images; expect much less on new ones."
+    if lessons.hide_borders:
+        yield "  The labels lie far apart. If they avoid borders, the whole image will score less."
+
+
+def _with_interval(estimate: "Estimate") -> str:
+    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"

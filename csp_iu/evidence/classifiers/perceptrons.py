@@ -16,6 +16,8 @@ _Decay = Annotated[float, Span(0, 5)]
 _BATCH = 256
 _LEAST_STEPS = 300  # A few epochs of a small training set would be too few.
 _WARM_UP = 0.05  # The share of the steps over which the rate rises.
+# Many inputs repeat one another, but each of a few bands says something of its own.
+_MANY_INPUTS, _DROPOUT, _DROPOUT_OF_FEW = 100, 0.35, 0.1
 _MASK_ROWS = 4096
 _LEAST_LOG_ODDS = -30  # Smaller probabilities make subnormal gradients, which are slow.
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99  # Adam's two decay rates.
@@ -33,11 +35,13 @@ def _fit_mlp(
     *,
     hidden: _Hidden = 96,
     epochs: Epochs = 5,
-    dropout: Annotated[float, Span(0, 0.9)] = 0.35,
+    dropout: Annotated[float, Span(0, 0.9)] | None = None,
     rate: Annotated[float, Span(0, 0.1, above=True)] = 0.003,
     decay: _Decay = 0.7,
 ) -> Arrays:
     """Two hidden layers, the second half as wide as the first. `dropout` is of the inputs."""
+    if dropout is None:
+        dropout = _DROPOUT if samples.shape[1] >= _MANY_INPUTS else _DROPOUT_OF_FEW
     sizes = [samples.shape[1], hidden, max(hidden // 2, 1), targets.shape[1]]
     layers = _initial_layers(sizes, random)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))

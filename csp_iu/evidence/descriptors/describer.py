@@ -4,7 +4,7 @@ Each group of descriptors gives blocks of columns. Its boxes are measured in wor
 grow geometrically, so that what lies near a region is seen in more detail than what lies far.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -91,11 +91,19 @@ class Describer:
 
     def describe(self, canvas: Canvas) -> Singles:
         """(n, D): a row for each region."""
-        maps = Maps(canvas, self.texture_axes, self.filters)
-        blocks = [block for group in self.groups for block in GROUPS[group](maps)]
-        if canvas.tokens is not None:
-            blocks.append(region_means(canvas.tokens, canvas.sites))
+        blocks = [block for _, block in self._blocks(canvas)]
         return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+    def column_groups(self, canvas: Canvas) -> list[str | None]:
+        """The group of each column, or None for the backbone's."""
+        return [group for group, block in self._blocks(canvas) for _ in range(block.shape[1])]
+
+    def _blocks(self, canvas: Canvas) -> Iterator[tuple[str | None, Singles]]:
+        maps = Maps(canvas, self.texture_axes, self.filters)
+        for group in self.groups:
+            yield from zip(repeat(group), GROUPS[group](maps))
+        if canvas.tokens is not None:
+            yield None, region_means(canvas.tokens, canvas.sites)
 
     def require_bands(self, raster: Raster) -> None:
         count = raster.pixels.shape[2]
@@ -199,6 +207,10 @@ def _position(maps: Maps) -> list[Singles]:
     return [y, np.abs(x - 0.5), *bumps]
 
 
+def _vicinity(maps: Maps) -> list[Singles]:
+    return [maps.fine_boxes(squares(1.5))]
+
+
 def _neighbourhood(maps: Maps) -> list[Singles]:
     return [maps.fine_boxes(squares(1.5, 3.5, 6.5, 12.5))]
 
@@ -227,6 +239,7 @@ GROUPS: dict[str, Callable[[Maps], list[Singles]]] = {
     "patches": _patches,
     "shape": _shape,
     "position": _position,
+    "vicinity": _vicinity,
     "neighbourhood": _neighbourhood,
     "surroundings": _surroundings,
     "lines": _lines,

@@ -1,0 +1,115 @@
+"""Figures from held-out labels, with the uncertainty that comes from having so few of them.
+
+Neighbouring pixels are right or wrong together, so the bootstrap draws whole units: the images,
+patches or blocks that were left out.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from csp_iu.arrays import Floats, Ints
+from csp_iu.metrics import mean_of_known
+
+_RESAMPLES = 400
+_INTERVAL = (0.025, 0.975)
+_LEAST_UNITS = 10  # With fewer, the bootstrap's own interval is far too narrow.
+_WIDEST_INTERVAL = 0.1  # of accuracy: five points either way
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def interval(self) -> list[float]:
+        return [self.low, self.high]
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """`counts` (units, 3, L): each label's pixels that are truly it, were given it, and both."""
+
+    counts: Floats
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Ints, Ints | None, Ints]]) -> Self:
+        """Each part is a truth histogram, its regions' labels and their units.
+
+        Parts share no unit. One with no labels counts as all wrong.
+        """
+        counts = np.concatenate([_counts(*part) for part in parts])
+        return cls(counts[counts[:, 0].any(axis=1)])
+
+    @property
+    def units(self) -> int:
+        return len(self.counts)
+
+    @property
+    def accuracy(self) -> Estimate:
+        return _estimate(self._figures[0])
+
+    @property
+    def mean_iou(self) -> Estimate:
+        return _estimate(self._figures[1])
+
+    @property
+    def merit(self) -> float:
+        """What choices go by: the mean of accuracy and mean IoU, so that rare labels count."""
+        return float(self._figures[:, 0].mean())
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether there are units enough for the accuracy to predict anything."""
+        _, low, high = self.accuracy
+        return self.units >= _LEAST_UNITS and high - low <= _WIDEST_INTERVAL
+
+    def beats(self, other: "Validation") -> bool:
+        """Whether its merit is greater by over one standard error, on the same units."""
+        gains = (self._figures - other._figures).mean(axis=0)
+        return bool(gains[0] > gains[1:].std())
+
+    @cached_property
+    def _figures(self) -> Floats:
+        """(2, 1 + resamples): accuracy and mean IoU, first of all the units as they are."""
+        if not self.units:
+            return np.zeros((2, 1 + _RESAMPLES))
+        # One seed, so that two validations on the same units draw the same ones.
+        chances = np.full(self.units, 1 / self.units)
+        draws = np.random.default_rng(0).multinomial(self.units, chances, _RESAMPLES)
+        weights = np.vstack([np.ones(self.units), draws])
+        true, given, right = np.tensordot(weights, self.counts, 1).transpose(1, 2, 0)
+        with np.errstate(invalid="ignore"):
+            iou = right / (true + given - right)
+        return np.array([right.sum(axis=0) / true.sum(axis=0), mean_of_known(iou)])
+
+
+def first_as_good(candidates: Sequence[Validation]) -> int:
+    """The place of the first that the best does not beat: the one-standard-error rule.
+
+    A later candidate cannot win by luck alone, so choosing flatters the winner's figure little.
+    """
+    best = max(candidates, key=lambda each: each.merit)
+    return next(place for place, each in enumerate(candidates) if not best.beats(each))
+
+
+def _counts(truth: Ints, labels: Ints | None, units: Ints) -> Floats:
+    counts = np.zeros((units.max(initial=0) + 1, 3, truth.shape[1]))
+    rows = np.flatnonzero(truth.any(axis=1))
+    np.add.at(counts[:, 0], units[rows], truth[rows])
+    if labels is not None:
+        cells = units[rows], labels[rows]
+        np.add.at(counts[:, 1], cells, truth[rows].sum(axis=1))
+        np.add.at(counts[:, 2], cells, truth[rows, labels[rows]])
+    return counts
+
+
+def _estimate(figures: Floats) -> Estimate:
+    low, high = np.quantile(figures[1:], _INTERVAL)
+    return Estimate(float(figures[0]), float(low), float(high))
