@@ -6,8 +6,8 @@ is doubt, the job runs again.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Set
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from glob import escape
@@ -74,6 +74,14 @@ class Entry:
         # Without an entry, the job merely runs again.
         with suppress(CspIuError), atomic_write(self._path) as unfinished:
             unfinished.write_text(json.dumps(entry), encoding="utf-8")
+
+    @contextmanager
+    def amending(self) -> Iterator[None]:
+        """The block changes the job's files, and the entry serves afterwards if it did before."""
+        outcome = self.recall()
+        yield
+        if outcome is not None:
+            self.keep(outcome)
 
     def _outcome(self, entry: Mapping[str, Any]) -> Outcome:
         return Outcome(

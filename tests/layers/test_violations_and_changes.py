@@ -61,6 +61,25 @@ def test_a_row_says_what_the_record_says(run_cli):
     assert (column, list(lines)) == ("rule", ["ponds", "town never touches water"])
 
 
+def test_severities_in_a_folder_are_those_of_the_records(run_cli):
+    rules, found = write_rules(LEAST_AREA), []
+    for names in ("ab", "ab", "abc"):
+        maps = [name + ".tif" for name in names]
+        for each in maps:
+            if not Path(each).exists():
+                write_map(each, PONDS)
+        records = run_cli("check", *maps, "-k", rules, "-o", "out", "--json").records
+        (violation,) = records[0]["violations"]
+        assert cells(VIOLATIONS, "violations", "severity") == [(violation["severity"],)]
+        found.append((violation["severity"], records[0].get("reused", False)))
+    (first, _), again, (among_three, is_reused) = found
+    assert again == (first, True)
+    assert is_reused
+    assert among_three < first
+    run_cli("check", "a.tif", "-k", write_rules("at most 0 town"), "-o", "out")
+    assert not Path("out/csp-iu-earlier").exists()
+
+
 @pytest.mark.parametrize(
     "transform",
     [

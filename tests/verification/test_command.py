@@ -17,6 +17,15 @@ def test_nothing_can_be_a_tree(run_cli):
     assert f"lecture.yaml:{error['lines'][0]}: hue: [51, 93]" in run_cli("verify", "lecture").out
 
 
+def test_a_line_of_an_extended_file_names_that_file(run_cli, tmp_path):
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base/farm.yaml").write_text("labels: [field, pond]\nrules: [at least 1 pond]")
+    (tmp_path / "farm.yaml").write_text("extend: base/farm.yaml\nrules: [at most 0 pond]")
+    shown = run_cli("verify", "farm.yaml").out.replace("\\", "/")
+    assert "base/farm.yaml:2: at least 1 pond" in shown
+    assert " farm.yaml:2: at most 0 pond" in shown
+
+
 @pytest.mark.parametrize("name", sorted(set(bundled_names()) - {"lecture"}))
 def test_every_other_bundled_knowledge_base_is_consistent(name):
     assert verify(name).status == "consistent"

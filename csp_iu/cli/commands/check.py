@@ -11,7 +11,7 @@ import typer
 
 import csp_iu
 from csp_iu.auditing.severity import Peers
-from csp_iu.batch.job import Job, Line, Outcome, Tally
+from csp_iu.batch.job import AnyJob, Job, Line, Outcome, Tally
 from csp_iu.cli import options
 from csp_iu.cli.phrases import (
     Lines,
@@ -29,7 +29,7 @@ from csp_iu.cli.running import run, wants_index
 from csp_iu.cli.series import refuse_options, series_job, show_transitions
 from csp_iu.cli.terminal import say
 from csp_iu.errors import InputError
-from csp_iu.io.runs.names import VIOLATIONS_THUMBNAIL
+from csp_iu.io.runs.names import VIOLATION_LAYERS, VIOLATIONS_THUMBNAIL
 from csp_iu.report.index import has_index
 from csp_iu.tasks.results import Record
 
@@ -113,7 +113,7 @@ def command(
         partial(_summary, rules),
         lists_files=len(inputs) == 1,
         indexed=indexed,
-        review=partial(_review, rules, accepted, baseline if accept else None),
+        review=partial(_review, jobs, rules, accepted, baseline if accept else None),
     )
 
 
@@ -164,7 +164,11 @@ def _tally(verdict: "Check") -> Tally:
 
 
 def _review(
-    rules: Sequence["Rule"], before: "Baseline", to_write: Path | None, outcomes: list[Outcome]
+    jobs: Sequence[AnyJob],
+    rules: Sequence["Rule"],
+    before: "Baseline",
+    to_write: Path | None,
+    outcomes: list[Outcome],
 ) -> list[Outcome]:
     """Settle the baseline, and rate each mask by the others."""
     from csp_iu.tasks.audit import record_among
@@ -175,10 +179,24 @@ def _review(
     elif before:
         _note_mended(before, checked)
     peers = Peers(each.tally.amounts for each in outcomes if each.tally)
-    return [
+    rated = [
         replace(each, record=record_among(each.record, peers, rules)) if each.tally else each
         for each in outcomes
     ]
+    if len(jobs) > 1:
+        _revise_layers(jobs, rated)
+    return rated
+
+
+def _revise_layers(jobs: Sequence[AnyJob], rated: list[Outcome]) -> None:
+    from csp_iu.batch.ledger import Entry
+    from csp_iu.tasks.layers.packages import revise_severities
+
+    records = {path: each.record for each in rated for path in each.files}
+    for job in jobs:
+        if (path := job.outputs.files.get(VIOLATION_LAYERS)) and path in records:
+            with Entry(job).amending():
+                revise_severities(path, [each["severity"] for each in records[path]["violations"]])
 
 
 def _write_baseline(path: Path, checked: list[Outcome]) -> None:

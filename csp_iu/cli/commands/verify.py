@@ -13,6 +13,7 @@ from csp_iu.cli.phrases import Lines, bold, counted, dim, duration, more, status
 from csp_iu.cli.running import run
 
 if TYPE_CHECKING:
+    from csp_iu.language import Source
     from csp_iu.tasks.verify import Verification
     from csp_iu.verification import Witness
 
@@ -46,13 +47,20 @@ def _show(name: str, result: "Verification") -> Lines:
     for finding in result.findings:
         yield ["  ", status(finding.severity), f": {finding.message}"]
         for each in finding.rules:
-            where = f"{Path(each.file).name}:{each.line}: " if each.file and each.line else ""
-            yield [dim(f"    {where}"), each.text]
+            yield [dim(f"    {_place(each, result.kb.path)}"), each.text]
     if result.status != "inconsistent" and (witnesses := result.scenes):
         yield "  Scenes that obey every hard rule:"
         for number, witness in enumerate(witnesses[:_MOST_DRAWN], 1):
             yield from _draw(number, witness, result.kb.label_names)
         yield from more(len(witnesses) - _MOST_DRAWN)
+
+
+def _place(source: "Source", verified: Path | None) -> str:
+    """A file that is extended keeps its folder, since it may have the same name."""
+    if not source.file or not source.line:
+        return ""
+    file = Path(source.file)
+    return f"{file.name if file == verified else file}:{source.line}: "
 
 
 def _draw(number: int, witness: "Witness", names: list[str]) -> Lines:

@@ -62,6 +62,10 @@ class Register:
         for name, digest in files.items():
             self._execute("REPLACE INTO files VALUES (?, ?, ?)", os.fsencode(name), result, digest)
 
+    def replace_digest(self, name: str, old: str, new: str) -> None:
+        statement = "UPDATE files SET digest = ? WHERE name = ? AND digest = ?"
+        self._execute(statement, new, os.fsencode(name), old)
+
     def forget(self, result: str) -> None:
         self._execute("DELETE FROM results WHERE result = ?", result)
         self._execute("DELETE FROM files WHERE result = ?", result)

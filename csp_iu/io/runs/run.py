@@ -206,6 +206,15 @@ def running(run: Run) -> Iterator[Run]:
 
 
 @contextmanager
+def amending(path: Path) -> Iterator[None]:
+    """The block changes a file of a finished result, and no later run takes that for an edit."""
+    with writing(path), locked_register(path.parent) as register:
+        before = _digest(path)
+        yield
+        register.replace_digest(path.name, before, _digest(path))
+
+
+@contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn the system's refusals into an InputError that names `path`."""
     try:

@@ -1,7 +1,7 @@
 """Changing one layer of a GeoPackage, which is an SQLite file that a GIS may have open."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -41,6 +41,18 @@ def finish_layer(path: Path, layer: str, features: int, style: Style | None) -> 
             raise OSError("GDAL left features out; the temporary folder may be full")
         if style is not None:
             store_style(package, layer, style)
+
+
+def set_column(path: Path, layer: str, column: str, values: Sequence[float]) -> None:
+    """Give each feature its value, in the order in which they were written."""
+    with _connected(path) as package:
+        # The spatial index's triggers name these, but call them only if a shape or an id changes.
+        for function in ("ST_IsEmpty", "ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"):
+            package.create_function(function, 1, lambda _: None)
+        package.execute("BEGIN")
+        statement = f'UPDATE "{layer}" SET "{column}" = ?2 WHERE fid = ?1'
+        package.executemany(statement, enumerate(values, 1))
+        package.execute("COMMIT")
 
 
 def clear_history(path: Path) -> None:

@@ -1,15 +1,18 @@
 """The GeoPackages that each task writes for a map, and the layers in them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from shutil import copyfile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csp_iu.errors import MissingExtraError
 from csp_iu.io.runs.names import CHANGE_LAYERS, PARCELS, VIOLATION_LAYERS, Outputs
-from csp_iu.io.vectors.writing import can_write_layers, write_package
+from csp_iu.io.runs.run import amending
+from csp_iu.io.vectors.geopackage import clear_history, set_column
+from csp_iu.io.vectors.writing import can_write_layers, new_package, write_package
 from csp_iu.judge import RuleContext
 from csp_iu.tasks.layers.parcels import Parcels
 from csp_iu.tasks.layers.violations import violations_layer
@@ -30,6 +33,14 @@ def write_check_layers(check: "Check", outputs: Outputs) -> Iterator[Path]:
         if check.parcels is not None:
             layers.append(check.parcels.judged(*verdict, check.violations, check.accepted))
         yield write_package(path, layers)
+
+
+def revise_severities(path: Path, severities: Sequence[float]) -> None:
+    """A check's layers are written before the other masks, by which it is rated, are known."""
+    with amending(path), new_package(path) as package:
+        copyfile(path, package)
+        set_column(package, "violations", "severity", severities)
+        clear_history(package)
 
 
 def write_repair_layers(repair: "Repair", outputs: Outputs) -> Iterator[Path]:
