@@ -235,9 +235,7 @@ def read_mask(
         from csp_iu.io.annotations.drawing import draw_annotations
 
         shapes, orientation = draw_annotations(path, kb, sparse, grid)
-        drawn = shapes.flattened()
-        instances = None if kb.instance_label is None else shapes.numbered(kb.instance_label)
-        picture = _label_picture(drawn, kb, grid.georeference if grid else None, instances)
+        drawn, picture = flattened(shapes, grid.georeference if grid else None)
         return Mask(drawn, replace(picture, path=path), value_legend(kb), orientation, shapes)
     stored = read_codes(source, partial(_could_be_colours, kb), grid, kb)
     greys_are_ids = kb.instance_label is not None and not any(colour_legend(kb).codes)
@@ -260,6 +258,13 @@ def read_mask(
 def _may_hold_dates(stored: Stored) -> bool:
     is_picture = stored.path is not None and stored.path.suffix.lower() in PICTURE_SUFFIXES
     return stored.channels.shape[-1] > 1 and stored.placement is None and not is_picture
+
+
+def flattened(shapes: "LabelledShapes", georeference: Georeference | None) -> tuple[Ints, Stored]:
+    """The label on top at each pixel, and a picture of those labels."""
+    kb, drawn = shapes.kb, shapes.flattened()
+    instances = None if kb.instance_label is None else shapes.numbered(kb.instance_label)
+    return drawn, _label_picture(drawn, kb, georeference, instances)
 
 
 def _could_be_colours(kb: KnowledgeBase, array: NDArray[Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import unknown
 from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_pairs
@@ -96,20 +96,25 @@ def _give_attributes(
     graph: RegionGraph, attributes: Attributes, rows: Ints, kb: KnowledgeBase
 ) -> None:
     """`rows` has each region's polygon, or -1."""
+    columns, reasons = attribute_features(graph, attributes, kb)
+    features = {name: np.append(values, np.nan)[rows] for name, values in columns.items()}
+    graph.give_features(features, reasons)
+
+
+def attribute_features(
+    graph: RegionGraph, attributes: Attributes, kb: KnowledgeBase
+) -> tuple[dict[str, Floats], dict[str, str]]:
+    """The columns by their names as features, and why each other feature in use is lacking."""
     taken = {*FEATURES, *COLOURS, *graph.feature_names, *kb.features}
     names = {column: _free_name(column, taken, attributes) for column in attributes.numbers}
-    features = {
-        names[column]: np.append(values, np.nan)[rows]
-        for column, values in attributes.numbers.items()
-    }
+    features = {names[column]: values for column, values in attributes.numbers.items()}
     used = used_features(kb) | kb.features.keys()
     _note_namesakes(
         used & taken, {column: name for column, name in names.items() if name not in used}
     )
     known = [*features, *graph.feature_names, *kb.features]
     missing = used - taken - features.keys()
-    reasons = {name: _why_missing(name, known, features, attributes) for name in missing}
-    graph.give_features(features, reasons)
+    return features, {name: _why_missing(name, known, features, attributes) for name in missing}
 
 
 def _free_name(column: str, taken: Collection[str], attributes: Attributes) -> str:

@@ -1,16 +1,25 @@
 """The shapes of an annotation file as regions, on a ground of ordinary objects."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.geometry import Grid
 from csp_iu.graphs import starts_of
 from csp_iu.io.segments import Segments
-from csp_iu.language import KnowledgeBase
-from csp_iu.problem.segment_regions import mask_regions
-from csp_iu.scene import Instances, PixelSets, Raster, RegionGraph, ShapeGraph, mask_objects
+from csp_iu.io.vectors.attributes import Attributes
+from csp_iu.language import KnowledgeBase, used_features
+from csp_iu.problem.segment_regions import attribute_features, mask_regions
+from csp_iu.scene import (
+    Instances,
+    PixelSets,
+    Raster,
+    RegionGraph,
+    ShapeGraph,
+    intersect,
+    mask_objects,
+)
 from csp_iu.scene.runs import Spans
 
 if TYPE_CHECKING:  # The readers of annotations are slow to import.
@@ -27,13 +36,52 @@ def shape_objects(
         return ordinary
     parts = [ordinary.runs.spans]
     for region, each in enumerate(shapes.objects, len(ordinary)):
-        parts += [_spans(patch, region) for patch in each.patches]
+        parts += [patch_spans(patch, region) for patch in each.patches]
     labels = np.append(ordinary.ids, [each.label for each in shapes.objects])
     sets = PixelSets.from_spans(grid.shape, len(labels), Spans.joined(parts))
     graph = ShapeGraph(labels, sets, raster, grid)
     of_region = np.maximum(np.arange(len(graph)) - len(ordinary), -1)
     graph.instances = Instances(of_region, [each.id for each in shapes.objects], shapes.noun)
     return graph
+
+
+class ShapeAttributes(NamedTuple):
+    """Features with a value for each shape of a drawing, and the reasons why others are lacking."""
+
+    columns: dict[str, Floats]
+    withheld: dict[str, str]
+
+    @classmethod
+    def of(cls, shapes: "LabelledShapes", graph: RegionGraph) -> Self:
+        """Empty, unless the file has attributes and the rules need more than the graph has."""
+        originals, needed = shapes.drawing.originals, used_features(shapes.kb, looks=False)
+        if originals is None or needed <= set(graph.feature_names):
+            return cls({}, {})
+        table = Attributes.from_rows([each.attributes for each in originals.layer.features])
+        columns, withheld = attribute_features(graph, table, shapes.kb)
+        rows = originals.positions_of(np.array([each.row for each in shapes.drawing.shapes], int))
+        return cls({name: values[rows] for name, values in columns.items()}, withheld)
+
+    def give(self, graph: RegionGraph, positions: Ints) -> None:
+        """To a graph whose regions are the shapes at these positions, or none at -1."""
+        own = {name: np.append(values, np.nan)[positions] for name, values in self.columns.items()}
+        graph.give_features(own, self.withheld)
+
+    def give_objects(self, graph: RegionGraph, shapes: "LabelledShapes") -> None:
+        """To the `shape_objects`. An ordinary object has the means of the polygons in it."""
+        count = len(graph) - len(shapes.objects)
+        self.give(graph, np.array([-1] * count + [each.position for each in shapes.objects], int))
+        if not (self.columns and count):
+            return
+        connectivity, ground = shapes.kb.connectivity, shapes.ground()
+        objects = mask_objects(ground, connectivity, None, graph.geometry)
+        positions = shapes.ground_positions()
+        cells = intersect(positions, objects.region_map)
+        parts = RegionGraph.from_segments(cells, None, ground >= 0, graph.geometry)
+        self.give(parts, positions.flat[parts.first_pixels])
+        means = parts.merged(objects.runs.regions_at(parts.first_pixels), count).given_features
+        features = {name: np.append(means[name], graph.feature(name)[count:]) for name in means}
+        graph.give_features(features, self.withheld)
 
 
 def cut_by(segments: Segments, objects: RegionGraph, kb: KnowledgeBase) -> RegionGraph:
@@ -72,7 +120,7 @@ def _stacked(layers: list[RegionGraph], order: Ints) -> ShapeGraph:
     return graph
 
 
-def _spans(patch: "Patch", region: int) -> Spans:
+def patch_spans(patch: "Patch", region: int) -> Spans:
     (rows, columns), (height, width) = patch.window, patch.inside.shape
     padded = np.zeros((height, width + 2), np.bool_)
     padded[:, 1:-1] = patch.inside

@@ -68,16 +68,20 @@ def _breaking(given: JudgedMask, labels: Ints) -> Bools:
     return breaking
 
 
+def erasable_islands(island_of: Ints, area: Ints, is_false: Bools, scene_area: int) -> Bools:
+    """The islands whose regions are all false. Otherwise the false ones can join a true one."""
+    areas = np.bincount(island_of, area)
+    is_erasable = np.bincount(island_of, ~is_false) == 0
+    is_erasable[areas.argmax()] &= areas.max() < _ISLET * scene_area  # Else it is the mainland.
+    return np.asarray(is_erasable)
+
+
 def _false_islets(terms: Terms, budget: Budget) -> Bools:
     """The pixels of each islet that offends as it is, or once its own objects have merged."""
     given, graph = terms.given, terms.given.context.graph
-    island_of, count = terms.islands
-    is_erasable = np.ones(count, np.bool_)
-    areas = np.bincount(island_of, graph.area)
-    is_erasable[areas.argmax()] = areas.max() < _ISLET * given.mask.size  # Else it is the mainland.
-    is_erasable[island_of[terms.held_pixels.regions_meeting(graph)]] = False
-    is_erasable[island_of[~terms.offending]] = False  # The others can join that object.
-    erasable = is_erasable[island_of]
+    (island_of, _), is_false = terms.islands, terms.offending.copy()
+    is_false[terms.held_pixels.regions_meeting(graph)] = False
+    erasable = erasable_islands(island_of, graph.area, is_false, given.mask.size)[island_of]
     if not erasable.any():
         return np.zeros(given.mask.shape, np.bool_)
     false = _false_and_alone(given)

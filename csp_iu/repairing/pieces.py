@@ -7,7 +7,7 @@ object must go. That may rule out lawful masks, so nothing is proved under stand
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ _MOST_CROSSED = 3
 # In pixel sides of border, the pull of a neighbour that is e times as large. Large objects are
 # more often true, but a stronger pull was less accurate on most maps.
 _PULL = 0.1
+# In a best effort, what a pixel of offence costs, in the dearest changed pixels.
+_OFFENCE = 100
 
 
 def reluctance(rules: Sequence[Rule]) -> float:
@@ -37,6 +39,13 @@ def reluctance(rules: Sequence[Rule]) -> float:
     It lies far inside the tolerance of `optimal`.
     """
     return 1.0 if all(rule.is_hard for rule in rules) else 1 + 1e-7
+
+
+def softened(rules: Sequence[Rule], terms: Terms) -> list[Rule]:
+    """For a best effort, hard rules become soft, at a weight far above a changed pixel's."""
+    dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
+    weight = _OFFENCE * float(dearest)
+    return [replace(rule, weight=weight) if rule.is_hard else rule for rule in rules]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +78,11 @@ class Pieces:
         return self.given.context.graph.runs.regions_at(self.graph.first_pixels)
 
     @cached_property
+    def targets(self) -> Ints:
+        """The label that each piece is pinned to, or -1."""
+        return self.at_pieces(self.given.targets)
+
+    @cached_property
     def is_cut(self) -> Bools:
         """The pieces that an edit or a cell confines. The others are objects, or what is left."""
         levels, edits = self.at_pieces(self.cutting.levels), self.at_pieces(self.cutting.edits)
@@ -87,35 +101,42 @@ class Pieces:
     def painted(self, labels: Ints) -> JudgedMask:
         return replace(self.given, mask=self.graph.paint(labels.astype(self.given.mask.dtype), -1))
 
-    def cost(self, candidate: JudgedMask) -> float:
-        """The changed pixels, the borders and the soft rules of a mask `painted` from these."""
-        labels = self.at_pieces(candidate.mask)
+    def cost(self, candidate: JudgedMask, labels: Ints) -> float:
+        """The changed pixels, the borders and the soft rules of a mask `painted` with labels."""
         pairs, lengths = self._charged_borders
         border = lengths[labels[pairs[:, 0]] != labels[pairs[:, 1]]].sum()
-        changes = self._changes[np.arange(len(labels)), labels].sum()
+        changes = self._costs[np.arange(len(labels)), labels].sum()
         soft = self.terms.soft_cost(candidate)
         return float(changes + self.given.kb.repair.border * border) + soft
 
     def network(
         self, rules: Sequence[Rule], laid: Sequence["StandIn"] = (), *, invents: bool = False
     ) -> Network:
-        count, width = self._changes.shape
-        costs = self._changes * reluctance(rules)
+        count, width = self._costs.shape
+        costs = self._costs * reluctance(rules)
         pairs, lengths = self._charged_borders
         potts = self.given.kb.repair.border * (1 - np.eye(width))
         unary, binary = Unary(np.arange(count), costs), Binary(pairs, potts, lengths)
-        own = Fragment(None, (unary,), (binary,), () if invents else (self._rooted(),))
+        rooted = Rooted(self.context, self._roots, Wholes(self.object_of, self._wholes))
+        own = Fragment(None, (unary,), (binary,), () if invents else (rooted,))
         extra = (each.fragment(self) for each in laid)
-        return assemble(count, width, [own, *_ground(self.context, rules), *extra])
+        return assemble(count, width, [own, *self._ground(rules), *extra])
 
-    def _rooted(self) -> Rooted:
-        return Rooted(self.context, self._roots, Wholes(self.object_of, self._wholes))
+    def _ground(self, rules: Sequence[Rule]) -> Iterator[Fragment[None]]:
+        for rule in rules:
+            fragment = ground_rule(self.context, rule, None)
+            # Pieces of one label that touch are one region of the finished mask.
+            different = ~np.eye(self.context.label_count, dtype=np.bool_)
+            apart = (
+                term._replace(table=np.where(different, term.table, 0.0))
+                for term in fragment.binary
+            )
+            yield replace(fragment, binary=tuple(apart))
 
     @cached_property
     def offered(self) -> Bools:
         """(pieces, labels): the labels that are likely to find a root, as those beside it are."""
-        pairs, _ = self.context.abutting
-        targets = self.at_pieces(self.given.targets)
+        (pairs, _), targets = self.context.abutting, self.targets
         labels = np.where(targets < 0, self.before, targets)
         beside = np.zeros(self.terms.prices.shape, np.bool_)
         beside[self.object_of[pairs[:, 0]], labels[pairs[:, 1]]] = True
@@ -188,8 +209,7 @@ class Pieces:
     @cached_property
     def _pinned(self) -> Bools:
         """(pieces, labels): the label that each is pinned to, if any."""
-        targets = self.at_pieces(self.given.targets)
-        return np.equal(targets[:, None], np.arange(len(self.given.kb.labels)))
+        return np.equal(self.targets[:, None], np.arange(len(self.given.kb.labels)))
 
     @cached_property
     def _roots(self) -> Bools:
@@ -204,7 +224,7 @@ class Pieces:
     def _changes(self) -> Floats:
         """(pieces, labels): what it costs to give each piece each label."""
         losses = self.terms.losses
-        loss = 1.0 if losses is None else pool_scores(losses, self.graph)
+        loss = 1.0 if losses is None else self.graph.by_layer(partial(pool_scores, losses))
         is_pinned = self._pinned.any(axis=1, keepdims=True)
         surcharge = self.terms.surcharge[self.object_of, None] * ~is_pinned
         costs = self.terms.prices[self.object_of]
@@ -217,6 +237,11 @@ class Pieces:
         if not self.strict:
             costs[~self._changed & (costs == np.inf).all(axis=1, keepdims=True)] = 0
         return np.asarray(costs)
+
+    @cached_property
+    def _costs(self) -> Floats:
+        """`_changes`, with a column for each label of the network."""
+        return self._changes
 
     @property
     def changes_of_objects(self) -> Floats:
@@ -233,17 +258,6 @@ class Pieces:
         is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
         charged = is_new | self.terms.offending[self.object_of[pairs]].any(axis=1)
         return pairs[charged], lengths[charged].astype(np.float64)
-
-
-def _ground(context: RuleContext, rules: Sequence[Rule]) -> Iterator[Fragment[None]]:
-    for rule in rules:
-        fragment = ground_rule(context, rule, None)
-        # Pieces of one label that touch are one region of the finished mask.
-        different = ~np.eye(len(context.kb.labels), dtype=np.bool_)
-        apart = (
-            term._replace(table=np.where(different, term.table, 0.0)) for term in fragment.binary
-        )
-        yield replace(fragment, binary=tuple(apart))
 
 
 class StandIn(NamedTuple):

@@ -110,6 +110,6 @@ def _on_whole_mask(terms: Terms, mended: Mended, budget: Budget) -> Mended:
     if solution.labels is None or not _takes_optimum(given):
         return mended
     candidate = pieces.painted(solution.labels)
-    cost = pieces.cost(candidate)
+    cost = pieces.cost(candidate, solution.labels)
     is_better = cost < mended.cost and candidate.is_valid
     return replace(mended, result=candidate, cost=cost) if is_better else mended

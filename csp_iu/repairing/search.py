@@ -30,7 +30,7 @@ from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import settle_islets
 from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
 from csp_iu.repairing.ordering import UnorderableError, renumbered
-from csp_iu.repairing.pieces import Pieces, StandIn, stand_ins
+from csp_iu.repairing.pieces import Pieces, StandIn, softened, stand_ins
 from csp_iu.repairing.proof import Mended, is_tiny, proved
 from csp_iu.repairing.redrawing import redrawn
 from csp_iu.repairing.relabelling import relabelled
@@ -50,8 +50,6 @@ _ATTEMPT = 0.5
 _CUTTING_TIME, _MANY_OBJECTS = 3, 50_000
 # Planning edits has a share of the time left, and these seconds, which suffice for most masks.
 _PLANNING_SHARE, _PLANNING_GRACE = 0.3, 0.3
-# In a best effort, what a pixel of offence costs, in the dearest changed pixels.
-_OFFENCE = 100
 # An object is worth another round to spare if it is innocent and has this many pixels, or if it
 # is `LARGE`.
 _WORTH_SPARING = 16
@@ -139,7 +137,7 @@ def _in_one_label(terms: Terms) -> Mended:
     labels = cheapest_uniform(pieces.network(terms.exact_rules, invents=True))
     if labels is None or not (uniform := pieces.painted(labels)).is_valid:
         return Mended(Status.UNKNOWN)
-    return Mended(Status.FEASIBLE, uniform, pieces.cost(uniform))
+    return Mended(Status.FEASIBLE, uniform, pieces.cost(uniform, labels))
 
 
 def _stages(terms: Terms, edited: Cutting) -> Iterator[_Stage]:
@@ -180,10 +178,7 @@ def _with_figures(terms: Terms, cutting: Cutting, budget: Budget) -> Cutting:
 
 
 def _come_close(terms: Terms, budget: Budget) -> Mended:
-    """Hard rules become soft, at a weight far above a changed pixel's."""
-    dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
-    weight = _OFFENCE * float(dearest)
-    rules = [replace(rule, weight=weight) if rule.is_hard else rule for rule in terms.exact_rules]
+    rules = softened(terms.exact_rules, terms)
     edited, _ = _edited(terms, budget)
     mended = _Rounds(terms, _Stage(edited, rules, strict=False), budget, 1.0).run()
     given = terms.given
@@ -226,7 +221,7 @@ class _Rounds:
                 labels = filled
             candidate = pieces.painted(labels)
             if not (needed := stand_ins(candidate, hard)):
-                cost = pieces.cost(candidate)
+                cost = pieces.cost(candidate, labels)
                 if cost < best.cost or not stage.strict:
                     best = replace(best, status=Status.FEASIBLE, result=candidate, cost=cost)
                 if best.interrupted or self.budget.spent:

@@ -32,7 +32,7 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeSource, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, note_misnumbering, objects_in, require_features
 from csp_iu.problem.looks import has_looks, look_rules, look_violations
-from csp_iu.problem.shapes import cut_by, shape_objects
+from csp_iu.problem.shapes import ShapeAttributes, cut_by, shape_objects
 from csp_iu.report import mask_page
 from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
@@ -232,6 +232,8 @@ def check(
         graph = objects_in(given, knowledge, raster)
     else:
         graph = shape_objects(given.shapes, knowledge, raster, grid_of(given, raster))
+        if segments is None:
+            ShapeAttributes.of(given.shapes, graph).give_objects(graph, given.shapes)
     cut = None
     if segments is not None:
         cut = read_segments(

@@ -22,7 +22,7 @@ from csp_iu.io.vectors.object_layers import (
 )
 from csp_iu.io.vectors.writing import NewLayer
 from csp_iu.judge import RuleContext
-from csp_iu.scene import PixelSets, connected_sets
+from csp_iu.scene import PixelSets, ShapeGraph, connected_sets
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.layers.columns import area_columns, label_style
 
@@ -67,7 +67,8 @@ def save_objects(
         "value": np.array([label.value for label in kb.labels])[label_of],
         **area_columns(sets, graph.geometry),
     }
-    if (instances := graph.instances) is not None:  # An instance's value is its id.
+    # An instance's value is its id, unless it is a shape.
+    if (instances := graph.instances) is not None and not isinstance(graph, ShapeGraph):
         regions = np.flatnonzero(instances.of_region >= 0)
         columns["value"][object_of[regions]] = np.array(instances.ids)[instances.of_region[regions]]
     if (confidence := result.confidence) is not None:

@@ -1,12 +1,12 @@
 """The change that a careful person would make, so that a mask obeys the rules."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget
 from csp_iu.evidence import pool_scores
 from csp_iu.geometry import Grid
-from csp_iu.io.masks import Mask, labels_suffix, write_labels
+from csp_iu.io.masks import Mask, flattened, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.pixels.alignment import grid_of
 from csp_iu.io.pixels.formats import PixelSource, writable_suffixes, write_stored
@@ -37,15 +37,18 @@ from csp_iu.judge import RuleContext, Violation, violations
 from csp_iu.language import KnowledgeBase, KnowledgeSource, ObjectBound, load_knowledge
 from csp_iu.problem import Pins, PinSources
 from csp_iu.problem.labelled import mask_with_image, note_misnumbering, require_features
+from csp_iu.problem.parcels import DrawnParcels
 from csp_iu.problem.pins import pin_masks
 from csp_iu.repairing import (
     Change,
     InstanceMask,
     JudgedMask,
+    ParcelMask,
     large_losses,
     list_changes,
     mend_instances,
     mend_mask,
+    mend_parcels,
 )
 from csp_iu.report import mask_page
 from csp_iu.report.index import Card, linked_names
@@ -53,11 +56,15 @@ from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import blended, changes_picture, save_picture
 from csp_iu.report.volumes import Study, repair_page, repair_study, sheet, slice_thumbnail
+from csp_iu.scene import Raster
 from csp_iu.solvers.solution import Status
 from csp_iu.tasks.layers.packages import write_repair_layers
 from csp_iu.tasks.objects import write_objects
 from csp_iu.tasks.records import left_out, violation_records
 from csp_iu.tasks.results import Exit, Record, Result, search_record
+
+if TYPE_CHECKING:
+    from csp_iu.io.annotations.objects import LabelledShapes
 
 _CHANGE_COLUMNS = ("pixels", "from", "to", "rule")
 
@@ -135,6 +142,14 @@ class Repair(RepairEnding, Result):
         mask = self.after or self.before
         return violations(mask.context, mask.labels, mask.offences)
 
+    @cached_property
+    def shapes(self) -> "LabelledShapes | None":
+        """For a map of polygons, those with their new labels."""
+        if not isinstance(self.after, ParcelMask):
+            return None
+        assert isinstance(self.after.parcels, DrawnParcels)
+        return self.after.parcels.relabelled(self.after.parcel_labels)
+
     @property
     def labelling(self) -> tuple[RuleContext, Ints] | None:
         return None if self.after is None else (self.after.context, self.after.labels)
@@ -144,7 +159,7 @@ class Repair(RepairEnding, Result):
         """(objects, labels): the mean scores in each object of the repaired mask, if given."""
         if self.after is None or self.before.scores is None:
             return None
-        return pool_scores(self.before.scores, self.after.context.graph)
+        return self.after.context.graph.by_layer(partial(pool_scores, self.before.scores))
 
     def record(self) -> Record:
         return {
@@ -184,6 +199,8 @@ class Repair(RepairEnding, Result):
         )
 
     def _redrawn(self, after: JudgedMask) -> Stored:
+        if self.shapes is not None:
+            return flattened(self.shapes, self.given.georeference)[1]
         ids = after.ids if isinstance(after, InstanceMask) else None
         return self.given.redrawn(after.mask, after.kb, ids)
 
@@ -240,16 +257,14 @@ def repair(
     """Remove false objects whole, and mend those that are nearly lawful. Nothing is invented.
 
     The cost is the changed pixels or, with `scores`, the confidence lost, plus the borders. With
-    `best_effort`, a mask that cannot be made valid comes back as close as it can be.
+    `best_effort`, a mask that cannot be made valid comes back as close as it can be. In a map
+    of polygons, only whole parcels are relabelled.
     """
     knowledge = load_knowledge(kb)
     owner = owner_of("repair", "mask", [knowledge], mask, scores, image, *pin_masks(pins))
     given, raster = mask_with_image(mask, image, knowledge)
-    if given.shapes is not None:
-        _allow_flattening(knowledge)
-    grid, label = grid_of(given, raster), knowledge.instance_label
-    kind = JudgedMask if label is None else partial(InstanceMask, ids=given.codes)
-    judged = kind(
+    grid = grid_of(given, raster)
+    judged = _kind_of(given, knowledge, raster, grid)(
         given.labels,
         knowledge,
         raster,
@@ -261,7 +276,9 @@ def repair(
     require_features(knowledge, judged.context.graph)
     note_misnumbering(given, knowledge, judged.labels)
     budget = Budget(time_limit)
-    if isinstance(judged, InstanceMask):
+    if isinstance(judged, ParcelMask):
+        mended = mend_parcels(judged, budget, best_effort=best_effort)
+    elif isinstance(judged, InstanceMask):
         mended = mend_instances(judged, given.spare_ids(), budget, best_effort=best_effort)
     else:
         mended = mend_mask(judged, budget, best_effort=best_effort)
@@ -272,6 +289,18 @@ def repair(
     figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
     ending = (budget.elapsed, mended.interrupted, mended.timed_out)
     return Repair(*figures, given, judged, mended.result, *ending, owner=owner)
+
+
+def _kind_of(
+    given: Mask, kb: KnowledgeBase, raster: Raster | None, grid: Grid
+) -> Callable[..., JudgedMask]:
+    """The polygons of a map stay whole, but other shapes are flattened."""
+    if (shapes := given.shapes) is not None:
+        is_map = shapes.drawing.originals is not None and given.georeference is not None
+        if is_map and len(parcels := DrawnParcels(shapes, raster, grid)):
+            return partial(ParcelMask, parcels=parcels, parcel_labels=parcels.graph.ids)
+        _allow_flattening(kb)
+    return JudgedMask if kb.instance_label is None else partial(InstanceMask, ids=given.codes)
 
 
 def _warn_of_losses(before: JudgedMask, after: JudgedMask) -> None:

@@ -210,12 +210,12 @@ def test_repaired_parcels_read_back_by_their_new_label(register):
     rules = write_rules("every water has area >= 0.1 ha")
     assert not csp_iu.check(register[0], rules, image=register[1]).passed
     csp_iu.repair(register[0], rules, image=register[1]).save("out")
-    assert cells(OUT, "parcels", "label_before", "label", "pixels") == [
-        ("grass", "grass", 96),
-        ("water", "grass", 4),
-        ("water", "water", 0),
-        ("water", "water", 100),
-        ("town", "town", 0),
+    assert cells(OUT, "parcels", "label_before", "label") == [
+        ("grass", "grass"),
+        ("water", "grass"),
+        ("water", "water"),
+        ("water", "water"),
+        ("town", "town"),
     ]
     assert csp_iu.check(OUT, rules, image=register[1]).passed
 

@@ -43,7 +43,7 @@ class LabelledShapes:
     def objects(self) -> list[DrawnObject]:
         """Those that hold a pixel, from the bottom up."""
         objects: dict[int | tuple[int, Id], DrawnObject] = {}
-        shapes = zip(self.drawing.shapes, self.labels, self._unerased(), strict=True)
+        shapes = zip(self.drawing.shapes, self.labels, self.unerased(), strict=True)
         for position, (shape, label, patch) in enumerate(shapes):
             if self._is_object(label) and patch.area:
                 key = position if shape.group is None else (label, shape.group)
@@ -62,6 +62,14 @@ class LabelledShapes:
                 ground[window][inside & (ground[window] == self.blank)] = IGNORED
         return ground
 
+    def ground_positions(self) -> Ints:
+        """(H, W): the position of the topmost shape that is no object of its own, or -1."""
+        positions = np.full(self.drawing.size, -1, np.int32)
+        for position, shape in enumerate(self.drawing.shapes):
+            if not self._is_object(self.labels[position]):
+                positions[shape.pixels.window][shape.pixels.inside] = position
+        return positions
+
     def numbered(self, label: int) -> Ints:
         """(H, W): the position among `objects` of the topmost one with this label, or -1."""
         numbers = np.full(self.drawing.size, -1, np.int32)
@@ -76,7 +84,7 @@ class LabelledShapes:
     def _is_object(self, label: int) -> bool:
         return not self._is_eraser(label) and self.kb.labels[label].instances is not False
 
-    def _unerased(self) -> list[Patch]:
+    def unerased(self) -> list[Patch]:
         """Each shape less the background and ignored shapes on top of it, which cut its holes."""
         patches = [shape.pixels for shape in self.drawing.shapes]
         if not any(map(self._is_eraser, self.labels)):

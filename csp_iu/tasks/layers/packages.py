@@ -53,7 +53,7 @@ def write_repair_layers(repair: "Repair", outputs: Outputs) -> Iterator[Path]:
         layers.append(violations_layer(after.context, after.labels, repair.violations))
     yield write_package(outputs.files[CHANGE_LAYERS], layers)
     if (parcels := Parcels.of(mask=repair.given)) is not None:
-        layer = parcels.labelled(after.context, after.labels, scores=repair.before.scores)
+        layer = parcels.relabelled(repair.shapes, repair.before.scores)
         yield write_package(outputs.files[PARCELS], [layer])
 
 

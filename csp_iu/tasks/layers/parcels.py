@@ -54,24 +54,26 @@ class Parcels:
             return cls(mask.shapes.drawing.originals, mask.shapes)
         return None
 
-    def labelled(
-        self,
-        context: RuleContext,
-        labels: Ints,
-        confidence: Floats | None = None,
-        scores: NDArray[Any] | None = None,
-    ) -> NewLayer:
-        """Each with the label of most of its pixels.
+    def relabelled(self, after: "LabelledShapes | None", scores: NDArray[Any] | None) -> NewLayer:
+        """The shapes of the mask, each with its label in `after`, if any changed, and before."""
+        assert not isinstance(self.source, Segments)
+        after, parcels = after or self.source, self._shape_parcels(self.source)
+        names = np.full((2, len(self.originals.rows)), None, object)
+        names[:, parcels] = _label_names(after), _label_names(self.source)
+        columns = {"label": names[0], "label_before": names[1]}
+        if scores is not None:
+            columns["confidence"] = np.full(len(self.originals.rows), np.nan)
+            means = pool_scores(scores, RegionGraph(self.originals.rows, self._runs, None))
+            labels = np.array(after.labels, np.int64)
+            columns["confidence"][parcels] = np.where(labels < 0, np.nan, means[parcels, labels])
+        return self.originals.with_columns(columns, label_style("label", after.kb, names[0]))
 
-        Its confidence in that label comes from the regions' `confidence`, or the pixels' `scores`.
-        """
+    def labelled(self, context: RuleContext, labels: Ints, confidence: Floats | None) -> NewLayer:
+        """Each with the label of most of its pixels, and its regions' mean confidence in that."""
         pixels = self._pixels_in(context.graph)
         columns, chosen = self._label_columns(context, labels, pixels)
-        if scores is not None:
-            confidence = pool_scores(scores, RegionGraph(self.originals.rows, self._runs, None))
-        elif confidence is not None:
-            confidence = pixels @ confidence / np.maximum(columns["pixels"], 1)[:, None]
         if confidence is not None:
+            confidence = pixels @ confidence / np.maximum(columns["pixels"], 1)[:, None]
             own = confidence[np.arange(len(chosen)), chosen]
             columns["confidence"] = np.where(columns["pixels"] > 0, own, np.nan)
         if mixed := np.count_nonzero(columns["label_share"] < 1):
@@ -106,24 +108,14 @@ class Parcels:
     def _label_columns(
         self, context: RuleContext, labels: Ints, pixels: "csr_array"
     ) -> tuple[dict[str, NDArray[Any]], Ints]:
-        """The columns, and each label's position or -1. With no pixel, a given label stays."""
+        """The columns, and each label's position or -1."""
         names, count = texts([*context.kb.label_names, None]), len(context.kb.labels)
         by_label = pixels @ _table(np.arange(len(labels)), labels, 1, (len(labels), count))
-        areas, given = by_label.toarray(), self._given_labels()
+        areas = by_label.toarray()
         total = areas.sum(axis=1)
-        has_no_pixel = self._runs.total(None) == 0  # Any other without a label was erased.
-        chosen = np.select([total > 0, has_no_pixel], [areas.argmax(axis=1), given], -1)
-        columns = {"label": names[chosen]}
-        if not isinstance(self.source, Segments):
-            columns["label_before"] = names[given]
-        columns["label_share"] = areas.max(axis=1) / np.where(total > 0, total, np.nan)
-        return columns | {"pixels": total}, chosen
-
-    def _given_labels(self) -> Ints:
-        given = np.full(len(self.originals.rows), -1)
-        if not isinstance(self.source, Segments):
-            given[self._shape_parcels(self.source)] = self.source.labels
-        return given
+        chosen = np.where(total > 0, areas.argmax(axis=1), -1)
+        share = areas.max(axis=1) / np.where(total > 0, total, np.nan)
+        return {"label": names[chosen], "label_share": share, "pixels": total}, chosen
 
     def _pixels_in(self, graph: RegionGraph) -> "csr_array":
         """(parcels, regions): the pixels that each two share."""
@@ -161,6 +153,13 @@ class Parcels:
         starts = run_starts(rows[..., None], None)
         parcel = self.originals.positions_of(rows.ravel()[starts[:-1]]).astype(np.int32)
         return Runs.from_regions(rows.shape, starts, parcel, len(self.originals.rows))
+
+
+def _label_names(shapes: "LabelledShapes") -> NDArray[Any]:
+    """An ignored shape keeps its class, so that it still cuts its hole when it is read back."""
+    labelled = zip(shapes.drawing.shapes, shapes.labels, strict=True)
+    names = shapes.kb.label_names
+    return texts(names[at] if at >= 0 else shape.label or None for shape, at in labelled)
 
 
 def _table(rows: Ints, columns: Ints, amounts: Ints | int, shape: tuple[int, int]) -> "csr_array":
