@@ -46,21 +46,27 @@ def bans(trial: Trial) -> Iterator[Sentences]:
 
 
 def _ban(trial: Trial, kind: str, side: str | None = None) -> Sentences:
-    forward = f"{kind} {towards(side)}" if side else kind
-    backward = f"{kind} {towards(opposite(side))}" if side else kind
+    reverse = side and opposite(side)
+    forward, backward = (f"{kind} {towards(each)}" if each else kind for each in (side, reverse))
+    return Sentences(
+        lambda at: f"{trial.subject} never {forward} {trial.filtered(trial.others[at])}",
+        _is_related(trial, kind, side),
+        tested=trial.in_same_mask > trial.level,
+        converse=lambda at: f"{trial.filtered(trial.others[at])} never {backward} {trial.subject}",
+        claim=Claim.BAN,
+        reach=_ONE_SIDED if kind == "directly" else 1,
+        mirrored=_is_related(trial, kind, reverse) if side else None,
+    )
+
+
+def _is_related(trial: Trial, kind: str, side: str | None) -> Bools:
+    """(rows, others): whether each object is so related to one that passes its label's filter."""
     grades = trial.related(kind, side)
     if kind == "centred":  # An impostor may have swapped labels with the subject.
         impostors = np.arange(len(trial.cases), len(trial.rows))
         former = trial.census.label[trial.rows[impostors]]
         grades[impostors, former] = grades[impostors, trial.label]
-    return Sentences(
-        lambda at: f"{trial.subject} never {forward} {trial.filtered(trial.others[at])}",
-        grades[:, trial.others] > trial.level,
-        trial.in_same_mask > trial.level,
-        lambda at: f"{trial.filtered(trial.others[at])} never {backward} {trial.subject}",
-        Claim.BAN,
-        _ONE_SIDED if kind == "directly" else 1,
-    )
+    return np.asarray(grades[:, trial.others] > trial.level)
 
 
 def contacts(trial: Trial) -> Iterator[Sentences]:
@@ -71,21 +77,32 @@ def contacts(trial: Trial) -> Iterator[Sentences]:
         yield _of_inner(trial, {f"inner {sentence}": lacks})
 
 
-def surroundings(trial: Trial) -> Iterator[Sentences]:
-    """What each object lies in, or has on one side."""
-    census, own, touched = trial.census, len(trial.cases), trial.related("touches") > 0
-    for union, target in _unions(trial):
-        if census.inner[trial.rows[:own]].mean() > _MOSTLY:  # Sky is inside nothing.
+def enclosures(trial: Trial) -> Iterator[Sentences]:
+    """Only for a label that mostly lies clear of the edge. Sky is inside nothing."""
+    own, touched = trial.rows[: len(trial.cases)], trial.related("touches") > 0
+    if trial.census.inner[own].mean() > _MOSTLY:
+        for union, target in _unions(trial):
             met = touched[:, union].sum(axis=1)
             is_inside = (met > 0) & (met == touched.sum(axis=1))
             yield _listed({f"{trial.subject} always inside {target}": ~is_inside})
+
+
+def flanks(trial: Trial) -> Iterator[Sentences]:
+    """What each object has on one side."""
+    census, own = trial.census, len(trial.cases)
+    for union, target in _unions(trial):
         for side in census.sides:
-            lacks = trial.related("directly", side)[:, union].max(axis=1) == 0
+            reverse = opposite(side)
+            lacks, lacks_in_reverse = (
+                trial.related("directly", each)[:, union].max(axis=1) == 0
+                for each in (side, reverse)
+            )
             sentence = f"{trial.subject} always directly {towards(side)} {target}"
-            yield _listed({sentence: lacks})
+            yield _listed({sentence: lacks})._replace(mirrored=lacks_in_reverse[:, None])
             if lacks[:own].mean() < _MOSTLY:  # Otherwise it would be a rule on the edge.
-                on_edge = census.on_edge(opposite(side))[trial.rows]
-                yield _listed({f"{sentence} or edge": lacks & ~on_edge})
+                broken = lacks & ~census.on_edge(reverse)[trial.rows]
+                mirrored = lacks_in_reverse & ~census.on_edge(side)[trial.rows]
+                yield _listed({f"{sentence} or edge": broken})._replace(mirrored=mirrored[:, None])
 
 
 def _unions(trial: Trial) -> Iterator[tuple[list[int], str]]:
@@ -102,7 +119,10 @@ def edges(trial: Trial) -> Iterator[Sentences]:
         anywhere = {"edge": census.on_edge(None)[trial.rows]}
         forms = {f"{subject} never touches {edge}": each for edge, each in (anywhere | on).items()}
         yield _listed(forms)._replace(claim=Claim.BAN)
-        yield _listed({f"{subject} always touches {edge}": ~each for edge, each in on.items()})
+        forms = {
+            f"{subject} always touches {edge}": ~each for edge, each in (on | anywhere).items()
+        }
+        yield _listed(forms)
 
 
 def places(trial: Trial) -> Iterator[Sentences]:

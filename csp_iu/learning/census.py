@@ -15,7 +15,7 @@ from csp_iu.learning.true_masks import TrueMask
 from csp_iu.scene import RegionGraph
 
 # The filters tried on a label, as shares of its typical object. The first lets every object pass.
-_FILTERS = (0, 0.003, 0.02, 0.1)
+_FILTERS = (0, 0.003, 0.02, 0.1, 0.3)
 SPECK = 4  # pixels. A filter below this would pass over next to nothing.
 _FINEST_IN_HECTARES = 10  # The square metres of a pixel. Finer maps are measured in those.
 

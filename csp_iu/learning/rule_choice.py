@@ -4,6 +4,7 @@ A sentence is worth as much as the impostors that it catches, and less the more 
 Within a family they are chosen greedily, as in set cover, so that none repeats another's work.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,13 +32,18 @@ _AS_GOOD = 0.97  # A plainer sentence with this share of the best gain is taken 
 _MOST_RULES, _FEWEST_FOR_A_LABEL = 64, 4  # More would not be read.
 
 
-class Family(NamedTuple):
-    """A label gets at most `most` of its sentences. Those against specks need catch no impostor."""
+_NUMBERS = re.compile(r"(?<== )[\d.]+|(?<=at most )\d+")
+_FILTER = re.compile(r" with (area|volume) >= [\d.]+(%| \w+)")
 
-    sentences: Callable[[Trial], Iterator[Sentences]]
+Form = Callable[[Trial], Iterator[Sentences]]
+
+
+class Family(NamedTuple):
+    """Forms of sentence that do the same work. A label gets at most `most` of them."""
+
+    forms: Sequence[Form]
     most: int
-    is_of_masks: bool = False  # and so not for objects as cases
-    is_against_specks: bool = False
+    is_against_specks: bool = False  # and so need catch no impostor
 
 
 class Repertoire(NamedTuple):
@@ -49,31 +55,27 @@ class Repertoire(NamedTuple):
 
 FOR_CHECKING = Repertoire(
     (
-        Family(candidates.bans, 3),
-        Family(candidates.contacts, 1),
-        Family(candidates.surroundings, 1),
-        Family(candidates.edges, 1),
-        Family(candidates.places, 2),
-        Family(candidates.shapes, 1),
-        Family(candidates.covers, 1, is_of_masks=True),
-        Family(candidates.counts, 1, is_of_masks=True),
-        Family(candidates.company, 1, is_of_masks=True),
-        Family(candidates.least_sizes, 1, is_against_specks=True),
-        Family(candidates.speck_counts, 1, is_of_masks=True, is_against_specks=True),
+        Family([candidates.bans, candidates.company], 3),
+        Family([candidates.enclosures, candidates.contacts, candidates.flanks], 2),
+        Family([candidates.edges, candidates.places], 3),
+        Family([candidates.shapes, candidates.covers, candidates.counts], 2),
+        Family([candidates.least_sizes, candidates.speck_counts], 1, is_against_specks=True),
     )
 )
 # Filters and measures would slow the solver.
 FOR_SOLVING = Repertoire(
     (
-        Family(candidates.border_bans, 8),
-        Family(candidates.edges, 2),
-        Family(candidates.contacts, 1),
-        Family(candidates.surroundings, 2),
-        Family(candidates.counts, 1, is_of_masks=True),
-        Family(candidates.least_sizes, 1, is_against_specks=True),
+        Family([candidates.border_bans], 8),
+        Family([candidates.edges], 2),
+        Family([candidates.contacts], 1),
+        Family([candidates.enclosures, candidates.flanks], 2),
+        Family([candidates.counts], 1),
+        Family([candidates.least_sizes], 1, is_against_specks=True),
     ),
     is_plain=True,
 )
+# These speak of a whole mask, so objects cannot be their cases.
+_OF_MASKS = (candidates.covers, candidates.counts, candidates.company, candidates.speck_counts)
 
 
 class Choice(NamedTuple):
@@ -96,6 +98,10 @@ class _Option(NamedTuple):
     def caught(self) -> Bools:
         return _caught(self.trial, self.sentences.broken[:, [self.number]])[:, 0]
 
+    @property
+    def sentence(self) -> str:
+        return self.sentences.wording(self.number)
+
     def is_among(self, chosen: set[str]) -> bool:
         converse = self.sentences.converse
         return converse is not None and converse(self.number) in chosen
@@ -104,7 +110,7 @@ class _Option(NamedTuple):
         trial, sentences, at = self.trial, self.sentences, self.number
         cases = trial.cases[trial.case_starts]
         broken, tested = (cases[marks[:, at]] for marks in _by_case(trial, sentences))
-        return Choice(sentences.wording(at), trial.label, broken, tested, sentences.claim)
+        return Choice(self.sentence, trial.label, broken, tested, sentences.claim)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,21 +146,24 @@ class Chooser:
         """A label's rules, each with its gain."""
         impostors, shares = self._impostors(label, known)
         trials = list(self._trials(label, impostors, known))
-        found, has_speck_rule = list(self._presence(label, known)), False
+        found = list(self._presence(label, known))
         for family in self.repertoire.families:
-            if family.is_of_masks and self.counts_objects:
-                continue
+            forms = [
+                each for each in family.forms if not (self.counts_objects and each in _OF_MASKS)
+            ]
             options = [
                 option
+                for form in forms
                 for trial in trials
-                for sentences in family.sentences(trial)
+                for sentences in form(trial)
                 for option in self._supported(trial, sentences, known, shares, family)
             ]
-            if not family.is_against_specks:
+            if family.is_against_specks:
+                said = {_NUMBERS.sub("", choice.sentence) for _, choice in found}
+                new = [each for each in options if _NUMBERS.sub("", each.sentence) not in said]
+                found += ((each.worth, each.choice()) for each in new[: family.most])
+            else:
                 found += _cover(options, shares, family.most, earlier)
-            elif options and not has_speck_rule:
-                found.append((options[0].worth, options[0].choice()))
-                has_speck_rule = True
         return found
 
     def _presence(self, label: int, known: Bools) -> Iterator[tuple[float, Choice]]:
@@ -199,6 +208,9 @@ class Chooser:
         if not family.is_against_specks:
             expected = shares @ _caught(trial, sentences.broken) * trial.known_cases.sum()
             is_supported &= expected >= _LEAST_EXPECTED + 2 * exceptions
+        if sentences.mirrored is not None:  # In a view from above, no direction is special.
+            in_reverse = trial.by_case(sentences.mirrored)[trial.known_cases].sum(0)
+            is_supported &= in_reverse >= _LEAST_EXPECTED + 2 * exceptions
         # A false alarm costs the same whichever label raises it, so the rate is among all masks.
         cases = len(trial.cases) if self.counts_objects else known.sum()
         for at in np.flatnonzero(is_supported).tolist():
@@ -235,6 +247,7 @@ def _cover(
     left = np.array([each.worth * each.caught for each in options], np.float32)
     if said := [at for at, each in enumerate(options) if each.is_among(earlier)]:
         left = (left - left[said].max(axis=0)).clip(0)
+    gists = np.array([_gist(each.sentence) for each in options])
     for _ in range(most):
         gains = left @ shares.astype(np.float32)
         best = int(np.argmax(gains >= _AS_GOOD * gains.max()))
@@ -242,6 +255,12 @@ def _cover(
             return
         yield float(gains[best]), options[best].choice()
         left = (left - left[best]).clip(0)
+        left[gists == gists[best]] = 0
+
+
+def _gist(sentence: str) -> str:
+    """Sentences that differ only in their filters and numbers would read as one, said twice."""
+    return _NUMBERS.sub("", _FILTER.sub("", sentence))
 
 
 def _as_word(name: str) -> str:

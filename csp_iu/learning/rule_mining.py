@@ -12,7 +12,7 @@ from csp_iu.budget import progress
 from csp_iu.judge import offences_against
 from csp_iu.language import KnowledgeBase, Rule, add_rules
 from csp_iu.learning.census import Census
-from csp_iu.learning.rule_choice import FOR_CHECKING, FOR_SOLVING, Choice, Chooser
+from csp_iu.learning.rule_choice import FOR_CHECKING, FOR_SOLVING, Choice, Chooser, Repertoire
 from csp_iu.learning.trials import MOST_EXCEPTIONS, Claim
 from csp_iu.learning.true_masks import TrueMask
 
@@ -58,29 +58,32 @@ class Proposal:
 
 
 def propose_rules(masks: Sequence[TrueMask], kb: KnowledgeBase) -> list[Proposal]:
-    """Rules to check masks by, label by label. Those that new masks would obey are hard."""
+    """Rules to check masks by, label by label."""
     if not any(len(mask.labels) for mask in masks):
         return []
-    chooser = Chooser(Census(masks, len(kb.labels)), kb.label_names, FOR_CHECKING)
-    too_risky, proposals = _least_unsafe_risk(chooser), []
-    for choice, proposal in _supported(chooser, kb):
-        is_hard = (
-            too_risky is not None
-            and proposal.is_reliable
-            and choice.claim is not Claim.BOUND
-            and _risk(choice, np.ones(len(masks), np.bool_)) < too_risky
-        )
-        proposals.append(proposal if is_hard else proposal.softened())
-    return proposals
+    return list(_proposals(masks, kb, FOR_CHECKING))
 
 
 def propose_for_solving(masks: Sequence[TrueMask], kb: KnowledgeBase) -> list[Proposal]:
-    """Hard rules that are quick to solve. Validation must yet show that they do no harm."""
+    """Reliable rules that are quick to solve. Validation must yet show that they do no harm."""
     if len(masks) < LEAST_IMAGES:
         return []
-    chooser = Chooser(Census(masks, len(kb.labels)), kb.label_names, FOR_SOLVING)
-    proposals = (proposal for _, proposal in _supported(chooser, kb))
+    proposals = _proposals(masks, kb, FOR_SOLVING)
     return [replace(each, counted="images") for each in proposals if each.is_reliable]
+
+
+def _proposals(
+    masks: Sequence[TrueMask], kb: KnowledgeBase, repertoire: Repertoire
+) -> Iterator[Proposal]:
+    """Those that masks left out would obey are hard, and the others soft."""
+    chooser = Chooser(Census(masks, len(kb.labels)), kb.label_names, repertoire)
+    too_risky, every = _least_unsafe_risk(chooser), np.ones(len(masks), np.bool_)
+    for choice, proposal in _supported(chooser, kb):
+        may_be_hard = proposal.is_reliable and choice.claim is not Claim.BOUND
+        if may_be_hard and too_risky is not None and _risk(choice, every) < too_risky:
+            yield proposal
+        else:
+            yield proposal.softened()
 
 
 def _supported(chooser: Chooser, kb: KnowledgeBase) -> Iterator[tuple[Choice, Proposal]]:

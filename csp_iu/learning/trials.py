@@ -41,6 +41,7 @@ class Sentences(NamedTuple):
     converse: Callable[[int], str] | None = None  # the same rule, said of its target
     claim: Claim = Claim.DEMAND
     reach: float = 1  # less for a form that misses mistakes which impostors do not show
+    mirrored: Bools | None = None  # `broken`, for a sentence with a direction, if that is reversed
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,17 @@ def test_one_exception_in_a_hundred_is_borne_and_two_are_not():
     assert "sky never touches grass" not in proposed(examples)
 
 
+def test_a_rule_that_masks_left_out_break_is_soft_with_a_weight():
+    """The exceptions come together, as in the frames of a video."""
+    examples = masks(40)
+    hard = propose_for_solving([TrueMask.of(mask, KB) for mask in examples], KB)
+    assert any(each.rule.is_hard and "always" in each.rule.source.text for each in hard)
+    for mask in examples[:8]:
+        mask[:] = mask[::-1]
+    soft = propose_for_solving([TrueMask.of(mask, KB) for mask in examples], KB)
+    assert {each.rule.weight for each in soft} == {3.7}
+
+
 def test_only_images_with_the_labels_count():
     examples = masks(40)
     for mask in examples[:5]:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -83,12 +84,31 @@ def test_no_rule_is_hard_where_masks_left_out_break_such_rules(learn):
     assert not any(each.rule.is_hard for each in rules)
 
 
+def test_a_direction_is_named_only_where_it_matters(learn):
+    """As in a view from above, each car has road on all its sides."""
+    masks = [np.zeros((60, 80), np.uint8) for _ in range(40)]
+    for left, mask in enumerate(masks, 5):
+        mask[20:40], mask[45:52, left : left + 9], mask[27:32, left : left + 9] = ROAD, HOUSE, CAR
+    found = sentences(learn(masks))
+    assert "car always inside road" in found
+    assert not [each for each in found if each.startswith("car") and "directly" in each]
+
+
+def test_no_two_rules_differ_only_in_their_numbers(learn):
+    masks = [street(seed, specks=seed % 4) for seed in range(40)]
+    for seed in range(3):
+        masks[seed][: 30 + 3 * seed] = SKY
+    bare = [re.sub(r" with area \S+ \S+|\d", "", each) for each in sentences(learn(masks))]
+    bounds = [each for each in bare if each.startswith("every")]
+    assert len(bounds) == len(set(bounds)) > 3
+
+
 def test_outlines_and_gaps_stop_nothing(learn):
     masks = [street(seed) for seed in range(10)]
     for mask in masks:
         mask[1:][mask[1:] != mask[:-1]] = 255
         mask[48:] = 255
-    assert sentences(learn(masks))["car always touches road"].support == "10 of 10 masks"
+    assert sentences(learn(masks))["car always directly below house"].support == "10 of 10 masks"
 
 
 @pytest.mark.parametrize("shape", [(24, 24), (12, 12, 12)])
@@ -99,7 +119,11 @@ def test_the_census_agrees_with_the_judge(shape, monkeypatch):
     random, kb = np.random.default_rng(0), csp_iu.load_knowledge(SEED)
     blocks = (random.choice([0, 0, 0, 1, 1, 2, 3, 255], np.array(shape) // 4) for _ in range(8))
     masks = true_masks([np.kron(each, np.ones((4,) * len(shape), int)) for each in blocks], kb)
-    families = [family._replace(most=9) for family in FOR_CHECKING.families]
+    families = [
+        family._replace(forms=[form], most=9)
+        for family in FOR_CHECKING.families
+        for form in family.forms
+    ]
     chooser = Chooser(Census(masks, 4), kb.label_names, FOR_CHECKING._replace(families=families))
     choices = chooser.choose(np.ones(8, bool))
     assert sum(len(each.broken) > 0 for each in choices) > 30
