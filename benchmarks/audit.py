@@ -3,7 +3,8 @@
     python -m benchmarks.audit DATA [--split held-out|test] [--draws N] [--out DIR]
 
 `held-out` learns from two thirds of the outdoor training masks and spoils among the rest, and is
-for development. `test` learns from all of them. `--out` keeps the first draw and its audit page.
+for development. `test` learns from all of them, and tries the other sets' hard rules too.
+`--out` keeps the first draw and its audit page.
 """
 
 import argparse
@@ -22,7 +23,9 @@ import csp_iu
 from benchmarks.harness import show
 from benchmarks.spoiling import MISTAKES, spoiled
 
-SEED = Path(__file__).parents[1] / "knowledge" / "seeds" / "outdoor.yaml"
+SEEDS = Path(__file__).parents[1] / "knowledge" / "seeds"
+SEED = SEEDS / "outdoor.yaml"
+OTHER_SETS = {"facades": "facade.yaml", "aerial": "aerial.yaml"}
 SPOILED, FIRST, TARGET = 15, 20, 12
 
 
@@ -58,6 +61,19 @@ def write_page(folder, paths, masks, kb):
     images = paths[0].parents[1] / "images"
     options = ["-k", kb.path, "--image", images, "-o", folder / "audit"]
     subprocess.run([sys.executable, "-m", "csp_iu", "check", folder / "masks", *options])
+
+
+def refusals(data, name, folder):
+    """How many true test masks break a hard rule that the training masks gave."""
+    seed, output = SEEDS / OTHER_SETS[name], folder / f"{name}.yaml"
+    kb = csp_iu.learn_rules(data / name / "train/masks", seed, output).kb
+    checks = [csp_iu.check(path, kb) for path in (data / name / "test/masks").glob("*.png")]
+    return {
+        "set": name,
+        "rules": len(kb.rules),
+        "hard": sum(rule.is_hard for rule in kb.rules),
+        "invalid": f"{sum(not each.passed for each in checks)} of {len(checks)}",
+    }
 
 
 def main(data, name, draws, folder, has_page):
@@ -97,6 +113,8 @@ def main(data, name, draws, folder, has_page):
     names = [mistake.__name__ for mistake in MISTAKES if made[mistake.__name__]]
     rows = [{"mistake": each, "found": f"{found[each] / made[each]:.0%}"} for each in names]
     show("By mistake", rows)
+    if name == "test":
+        show("True masks of other sets", [refusals(data, each, folder) for each in OTHER_SETS])
 
 
 if __name__ == "__main__":

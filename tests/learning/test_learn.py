@@ -120,7 +120,7 @@ def test_the_commands(run_cli, seed, tmp_path):
     folders = save_landscapes(tmp_path, range(4))
     run = run_cli("learn", *folders, "-k", seed, "-o", "out/new.yaml")
     assert run.status == 0
-    assert "4 images: 0 hard rules" in run.out
+    assert "4 images: 0 rules" in run.out
     (record,) = run_cli("evaluate", *folders, "-k", "out/new.yaml", "--json").records
     assert record["accuracy"] == record["methods"][-1]["accuracy"] > 0.95
     assert record["broken_rules"] == []

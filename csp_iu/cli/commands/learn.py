@@ -72,11 +72,11 @@ def command(
     finish(learned, _show(learned), as_json)
 
 
-def _show_rules(learned: "LearnedRules") -> Lines:
+def _show_rules(learned: "LearnedRules", example: str = "mask") -> Lines:
     rules = learned.rules
     hard = sum(each.rule.is_hard for each in rules)
     kinds = f", {hard} hard and {len(rules) - hard} soft" if rules else ""
-    yield f"Learned from {counted(learned.masks, 'mask')}: {counted(len(rules), 'rule')}{kinds}"
+    yield f"Learned from {counted(learned.masks, example)}: {counted(len(rules), 'rule')}{kinds}"
     rows = [
         [each.rule.source.text, str(each.rule.weight or "hard"), f"{each.obeyed} of {each.tested}"]
         for each in rules
@@ -86,11 +86,8 @@ def _show_rules(learned: "LearnedRules") -> Lines:
 
 
 def _show(learned: "Learned") -> Lines:
-    lessons, rules = learned.lessons, learned.lessons.rules
-    yield f"Learned from {counted(learned.images, 'image')}: {counted(len(rules), 'hard rule')}"
-    if rules:
-        rows = ([each.rule.source.text, f"{each.obeyed} of {each.tested}"] for each in rules)
-        yield from table(["rule", "images"], rows)
+    lessons = learned.lessons
+    yield from _show_rules(learned, "image")
     yield f"  smoothing {lessons.smoothing:g}, compatibility weight {learned.compatibility:g}"
     if (model := lessons.model) is not None:
         stages, groups = counted(len(model.stages), "stage"), ", ".join(model.describer.groups)
