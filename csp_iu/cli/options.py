@@ -17,6 +17,7 @@ from csp_iu.io.runs import names
 if TYPE_CHECKING:
     from csp_iu.batch.inputs import Inputs
     from csp_iu.language import KnowledgeBase
+    from csp_iu.problem import Scene
 
 DEFAULT_FOLDER = Path(names.DEFAULT_FOLDER)
 DEFAULT_SECONDS = 60.0
@@ -35,6 +36,10 @@ Series = Annotated[
 ImageOfMask = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The image, or a folder of them, for rules on colours."),
+]
+Bands = Annotated[
+    list[str] | None,
+    typer.Option("--band", metavar="NAME=FILE", help="A band, or a layer for IMAGE. Repeat it."),
 ]
 Segments = Annotated[
     Path | None,
@@ -132,12 +137,7 @@ class Pins:
 class Scenes:
     segments: Segments = None
     scores: Scores = None
-    bands: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--band", metavar="NAME=FILE", help="A band, or a layer for IMAGE. Repeat it."
-        ),
-    ] = None
+    bands: Bands = None
     grid: Annotated[
         str | None,
         typer.Option(metavar="WIDTHxHEIGHT", help="A grid of cells in place of an image."),
@@ -154,9 +154,7 @@ class Scenes:
         """The scenes that these options describe."""
         from csp_iu.batch.inputs import Inputs
 
-        bands = {
-            name: Path(file) for name, file in _assignments(self.bands, "--band", "nir=b4.tif")
-        }
+        bands = _band_files(self.bands)
         grid = None if self.grid is None else _two_numbers(self.grid, "[xX×]", "--grid", "4x2")
         pins = pins or Pins()
         shared = Inputs(kbs=kbs, bands=bands, grid=grid, points=pins.by_point)
@@ -168,6 +166,33 @@ class Scenes:
             pins=pins.pin_mask,
             truth=truth,
         )
+
+
+def labelled_images(
+    paths: list[Path], bands: Bands, segments: Segments
+) -> tuple["Path | Scene", Path, Segments]:
+    """The images, the masks and the segments, from `[IMAGES] MASKS` and the options."""
+    from csp_iu.problem import Scene
+
+    *images, masks = paths
+    if len(images) > 1:
+        raise InputError(
+            f"give IMAGES and MASKS, and not {len(paths)} paths; "
+            "name a folder, or put quotes round a pattern"
+        )
+    if not bands and not images:
+        raise InputError("give IMAGES before MASKS, or each band with --band")
+    if not bands:
+        return images[0], masks, segments
+    if not images:
+        return Scene.from_bands(_band_files(bands), segments), masks, None
+    if images[0].is_dir():
+        raise InputError("--band adds a layer to one image, and this is a folder", images[0])
+    return Scene.from_image(images[0], segments, layers=_band_files(bands)), masks, None
+
+
+def _band_files(bands: Bands) -> dict[str, Path]:
+    return {name: Path(file) for name, file in _assignments(bands, "--band", "nir=b4.tif")}
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -184,7 +209,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         else:
             options.append(parameter)
     own = {each.name for each in options}
-    assumed = list(_OF_ANY_FILE) if own & {"masks", "scores"} else []
+    assumed = list(_OF_ANY_FILE) if own & {"masks", "scores", "examples"} else []
     assumed += ["scores_are"] if "scores" in own else []
     assumed += ["segments_are"] if "segments" in own else []
     options += [

@@ -32,17 +32,19 @@ class Candidates:
     descriptors: tuple[Groups, ...]
     stages: int  # at most
     balances: tuple[float, ...]
+    resize: bool
 
     @classmethod
     def of(cls, recipe: Recipe, sample: Sequence[Example], images: int) -> Self:
         """`sample` is some of the examples, which are `images` in all."""
         would_blur = hide_borders(sample) and not is_photo(sample[0].raster)
+        resize = resizes(recipe, sample)
         if recipe.descriptors:
             lists = [tuple(recipe.descriptors)]
         elif would_blur:
             lists = [("bands",), ("bands", "vicinity")]
         else:
-            lists = _narrow_to_wide(recipe, sample[0], images)
+            lists = _narrow_to_wide(sample[0], images, resize)
         if recipe.preprocess:  # The operators mix columns, so none can be dropped afterwards.
             lists = lists[-1:]
         # Within an image, wide descriptors can tell places apart by heart. Across images, they
@@ -50,7 +52,8 @@ class Candidates:
         if images >= FOLDS:
             lists.reverse()
         stages = recipe.stages or (1 if would_blur else _STAGES)
-        return cls(tuple(lists), stages, _BALANCES if recipe.balance is None else (recipe.balance,))
+        balances = _BALANCES if recipe.balance is None else (recipe.balance,)
+        return cls(tuple(lists), stages, balances, resize)
 
     @property
     def groups(self) -> Groups:
@@ -65,12 +68,12 @@ class Candidates:
         return _NEAR if {"bands", "vicinity", "neighbourhood"}.issuperset(self.groups) else _FAR
 
 
-def _narrow_to_wide(recipe: Recipe, example: Example, images: int) -> list[Groups]:
+def _narrow_to_wide(example: Example, images: int, resize: bool) -> list[Groups]:
     if not is_photo(example.raster):
         spectral: list[Groups] = [("bands",), ("bands", "neighbourhood")]
         has_texture = example.graph.area.mean() >= _LEAST_TEXTURE
         return [*spectral, _AROUND] if has_texture else spectral
     # Images that keep their own scale are tiles of something larger, so place means nothing.
-    if not resizes(recipe, example.raster):
+    if not resize:
         return [_NEARBY, _AROUND]
     return [_NEARBY, _AROUND, (*_PLACED, "scene") if images >= _IMAGES_FOR_SCENES else _PLACED]

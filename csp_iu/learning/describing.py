@@ -12,11 +12,11 @@ from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.descriptors.describer import Maps
 from csp_iu.evidence.descriptors.texture import patch_grids
 from csp_iu.evidence.trained import Recipe
-from csp_iu.learning.training_set import Example, Examples, spread_over
-from csp_iu.scene import Raster
+from csp_iu.learning.training_set import Example, are_framed
 
-_IMAGES_SAMPLED, _ROWS_AN_IMAGE = 16, 5_000  # Plenty for means and covariances.
+_ROWS_AN_IMAGE = 5_000  # Plenty for means and covariances.
 _LONGEST_SIDE = 640  # Describing takes time in proportion to the pixels.
+_LARGEST_TILE = 2_000_000  # pixels: a larger photo is too slow at its own size
 _TEXTURE_AXES, _BAND_AXES = 32, 16  # The principal components that are kept.
 _FILTERS, _FILTER_ROUNDS = 72, 12  # The centres at each scale, and the rounds, of k-means.
 _WHITENING_FLOOR = 0.1  # Added to each variance, so that whitening does not amplify noise.
@@ -24,16 +24,19 @@ _CHANNEL_SPREAD = 25  # That of a photo's lightness.
 _CONSTANT_BAND = 1e-30  # A smaller spread cannot be divided by in single precision.
 
 
-def resizes(recipe: Recipe | None, raster: Raster) -> bool:
-    """Whether images are brought to one size. A larger map shows more, and not the same."""
+def resizes(recipe: Recipe | None, sample: Sequence[Example]) -> bool:
+    """Whether images are brought to one size. A larger map or tile shows more, and not the same."""
     if recipe is not None and recipe.resize is not None:
         return recipe.resize
-    return is_photo(raster) and raster.georeference is None
+    if not is_photo(sample[0].raster) or sample[0].raster.georeference is not None:
+        return False
+    return are_framed(sample) or max(each.mask.size for each in sample) > _LARGEST_TILE
 
 
-def fit_describer(examples: Examples, recipe: Recipe, groups: Sequence[str]) -> Describer:
-    sampled = [examples[number] for number in spread_over(len(examples), _IMAGES_SAMPLED)]
-    first = sampled[0]().raster
+def fit_describer(
+    sample: Sequence[Example], recipe: Recipe, groups: Sequence[str], resize: bool
+) -> Describer:
+    first = sample[0].raster
     photo = is_photo(first)
     if recipe.backbone and not photo:
         raise InputError("a backbone needs RGB or grey photos, and these images have other bands")
@@ -42,21 +45,20 @@ def fit_describer(examples: Examples, recipe: Recipe, groups: Sequence[str]) -> 
     if not photo:
         describer = replace(describer, band_scaling=np.ones((2, first.pixels.shape[2]), np.float32))
     sides, pixels = [], []
-    for load in sampled:
-        example = load()
+    for example in sample:
         raster = example.raster
         require_bands(describer, example)
         sides.append(max(raster.shape))
         pixels.append(
             _thinned(raster.pixels if raster.valid is None else raster.pixels[raster.valid])
         )
-    if resizes(recipe, first):
+    if resize:
         describer = replace(describer, side=min(int(np.median(sides)), _LONGEST_SIDE))
     if not photo:
         describer = _with_bands(describer, np.concatenate(pixels, dtype=np.float64))
     words, patches = [], []
-    for load in sampled:
-        canvas = describer.canvas(load().graph)
+    for example in sample:
+        canvas = describer.canvas(example.graph)
         words.append(_thinned(Maps(canvas, unfitted, unfitted).cell_words))
         patches.append([_thinned(grid) for grid in patch_grids(canvas.channels)])
     axes, _ = _principal_axes(np.concatenate(words, dtype=np.float64), _TEXTURE_AXES)

@@ -16,9 +16,11 @@ FOLDS = 4
 
 Unit = Literal["images", "patches", "blocks"]
 
+# Files in a row are often alike, as a video's frames are, so they are left out in so many runs.
+_RUNS = 4 * FOLDS
 _LARGEST_POINT = 4  # pixels
 _LEAST_WITH_TWINS = 0.5  # A label's only patch cannot be predicted, so most must have a second.
-_BLOCKS_ACROSS, _BLOCKS_ACROSS_POINTS = 6, 16
+_BLOCKS_ACROSS, _BLOCKS_ACROSS_POINTS = 6, (64, 45, 32, 23, 16, 11, 8, 6)
 _MARGIN_OF_A_BLOCK = 1 / 6  # of its side
 _LEAST_KEPT = 0.5  # The share of the training regions that margins must leave.
 
@@ -48,7 +50,7 @@ class _Layout(NamedTuple):
 def split(example: Example, number: int, count: int, reach: float) -> Split:
     """For the example of this number among `count`. Descriptors see `reach` pixels far."""
     if count >= FOLDS or not example.truth.any():
-        folds = np.full(len(example.graph), number % FOLDS)
+        folds = np.full(len(example.graph), number * min(count, _RUNS) // count % FOLDS)
         return Split("images", np.zeros_like(folds), folds, folds[:, None] != np.arange(FOLDS))
     layout = _layout(example)
     centres = _centres(example)
@@ -75,7 +77,7 @@ def _layout(example: Example) -> _Layout:
     owners = patches[mask >= 0]
     sizes = np.bincount(owners)
     if np.median(sizes[owners]) <= _LARGEST_POINT:
-        return _blocks(mask, _BLOCKS_ACROSS_POINTS, example.gap)
+        return _blocks_of_points(mask, example.gap)
     labels = np.empty_like(sizes)
     labels[owners] = mask[mask >= 0]
     has_a_twin = np.bincount(labels)[labels] > 1
@@ -93,6 +95,25 @@ def _blocks(mask: Ints, across: int, margin: float) -> _Layout:
     units = np.where(mask >= 0, rows[:, None] * across + columns, -1)
     row, column = np.divmod(np.arange(across**2), across)
     return _Layout("blocks", units, (2 * row + column) % FOLDS, margin)
+
+
+def _blocks_of_points(mask: Ints, gap: float) -> _Layout:
+    """The smallest that put left-out points as far from the others as a typical pixel is.
+
+    This is nearest-neighbour distance matching (Milà and others, 2022).
+    """
+    from scipy.spatial import KDTree
+
+    points = np.argwhere(mask >= 0)
+    for across in _BLOCKS_ACROSS_POINTS:
+        layout = _blocks(mask, across, margin=0)
+        folds = layout.folds[layout.units[mask >= 0]]
+        distances = [
+            KDTree(points[folds != fold]).query(points[folds == fold])[0] for fold in range(FOLDS)
+        ]
+        if np.median(np.concatenate(distances)) >= gap:
+            return layout
+    return layout._replace(margin=gap)
 
 
 def _centres(example: Example) -> tuple[Ints, Ints]:

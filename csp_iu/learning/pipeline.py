@@ -80,7 +80,9 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         kb = replace(kb, border_depth=_PHOTO_DEPTH)
     candidates = Candidates.of(recipe or recipe_of(kb), sample, len(examples))
     with TemporaryDirectory(prefix="csp-iu-") as folder:
-        trainer = None if recipe is None else Trainer(examples, recipe, candidates, Path(folder))
+        trainer = None
+        if recipe is not None:
+            trainer = Trainer(sample, len(examples), recipe, candidates, Path(folder))
         finder, masks, nodata, splits = _survey(examples, kb, trainer, candidates.reach)
         model, held_out, balance = trainer.train(kb.label_names) if trainer else (None, None, 0.0)
     found = zip(kb.labels, finder.ranges(), strict=True)

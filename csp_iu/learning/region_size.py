@@ -10,7 +10,7 @@ from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.trained import Recipe
 from csp_iu.language import Method
 from csp_iu.learning.describing import resizes
-from csp_iu.learning.training_set import Example, Examples, hide_borders, sample_of
+from csp_iu.learning.training_set import Example, Examples, hide_borders, sample_of, spread_over
 from csp_iu.learning.validation import Validation
 from csp_iu.metrics import truth_histogram
 from csp_iu.scene import RegionGraph, segment
@@ -19,6 +19,7 @@ from csp_iu.scene.segmenters.stitching import wanted_regions
 
 # Twice the regions take twice the time, and a classifier realises under half of what they allow.
 _LEAST_GAIN = 0.02
+_PIXELS_TRIED = 3_500_000  # Each size costs a segmentation of these.
 _REGIONS_IN_ALL = 800_000  # Bounds the time and the temporary files.
 _REGIONS_A_PHOTO, _REGIONS_A_MAP = 8_000, 400_000  # Bound the time to interpret one.
 _LEAST_IN_PHOTOS = 24  # pixels: a photo's regions are told apart by their texture
@@ -29,10 +30,12 @@ def choose_segmenter(examples: Examples, recipe: Recipe | None) -> Method | None
     """Halve the regions while that lifts the ceiling. None means that the default will do."""
     sample = sample_of(examples)
     sample[0].graph.geometry.require_plane("learning")
-    finer = list(_ever_finer(sample, len(examples), resizes(recipe, sample[0].raster)))
+    finer = list(_ever_finer(sample, len(examples), resizes(recipe, sample)))
     is_sparse = not is_photo(sample[0].raster) and not any(each.is_dense for each in sample)
     if is_sparse or hide_borders(sample):  # Such masks fit regions of any size, and set no ceiling.
         return finer[-1] if finer else None
+    room = _PIXELS_TRIED * len(sample) // sum(each.mask.size for each in sample)
+    sample = [sample[number] for number in spread_over(len(sample), max(room, 1))]
     chosen, ceiling = None, _ceiling(sample, None)
     for method in finer:
         progress.info("trying smaller regions")

@@ -4,7 +4,7 @@ Each member of a stage leaves out one fold of the examples and then labels it. T
 the tuning thus see mistakes like those on new images, and no example is lost to validation.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.describing import fit_describer, require_bands
 from csp_iu.learning.folds import FOLDS, Split
 from csp_iu.learning.selection import select_columns
-from csp_iu.learning.training_set import Example, Examples, augmented
+from csp_iu.learning.training_set import Example, augmented
 from csp_iu.learning.validation import Validation, first_as_good
 
 _VALUES_A_MEMBER = 160_000_000  # 640 MB
@@ -68,14 +68,19 @@ class _View:
 
 
 class Trainer:
-    """`add` each of the examples, and then `train`. `folder` is for temporary files."""
+    """`add` each of the `count` examples, and then `train`. `folder` is for temporary files."""
 
     def __init__(
-        self, examples: Examples, recipe: Recipe, candidates: Candidates, folder: Path
+        self,
+        sample: Sequence[Example],
+        count: int,
+        recipe: Recipe,
+        candidates: Candidates,
+        folder: Path,
     ) -> None:
-        self._describer = fit_describer(examples, recipe, candidates.groups)
+        self._describer = fit_describer(sample, recipe, candidates.groups, candidates.resize)
         self._recipe, self._candidates = recipe, candidates
-        self._count, self._folder = len(examples), folder
+        self._count, self._folder = count, folder
         self._random = np.random.default_rng(0)
         self._views: list[_View] = []
         self._originals: list[_View] = []

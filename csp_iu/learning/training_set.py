@@ -9,11 +9,18 @@ import numpy as np
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.evidence.descriptors import Canvas, Sites
 from csp_iu.evidence.descriptors.canvas import resized
+from csp_iu.language.schema import OUTLINE_WIDTH
 from csp_iu.scene import Raster, RegionGraph
+from csp_iu.scene.voids import Voids
 
-_IMAGES_SAMPLED, _PIXELS_SAMPLED = 16, 8_000_000
+_IMAGES_SAMPLED, _PIXELS_SAMPLED = 16, 16_000_000
+_FEWEST_SAMPLED = 3  # One tile of a map may be all sea.
 _DENSE = 0.8  # The labelled share of a mask that is meant to be whole.
+_MOSTLY = 0.6  # With a smaller share, narrow voids are the gaps between points, and no outlines.
 _WIDEST_GAP = 4  # pixels: labels that are nearer than this still show where the borders run
+_CELLS, _LEAST_FOR_FRAMING = 4, 6  # along each side; and masks
+_PRIOR_COUNT = 0.005  # of a mask, so that a label in a new cell is no infinite surprise
+_LEAST_TOLD_BY_PLACE = 0.02  # of the labels' entropy
 
 _MOST_CROPPED = 0.3  # of the height, and of the width
 _LOG_ZOOM = 0.22  # up to a quarter larger or a fifth smaller
@@ -44,7 +51,11 @@ class Example:
 
     @property
     def is_dense(self) -> bool:
-        return self.coverage >= _DENSE
+        """Whether the mask is meant to be whole. Void outlines count as labelled."""
+        if self.void is None or not _MOSTLY < self.coverage < _DENSE:
+            return self.coverage >= _DENSE
+        outlines = Voids(self.mask >= 0, self.void, OUTLINE_WIDTH).narrow
+        return bool(self.coverage + outlines.sum() / self.graph.total_area >= _DENSE)
 
     @cached_property
     def gap(self) -> float:
@@ -67,7 +78,7 @@ def spread_over(count: int, most: int) -> list[int]:
 def sample_of(examples: Examples) -> list[Example]:
     """Some evenly spaced examples, which fit in memory together, going by the first."""
     first = examples[0]()
-    most = min(_IMAGES_SAMPLED, _PIXELS_SAMPLED // first.mask.size)
+    most = min(_IMAGES_SAMPLED, max(_PIXELS_SAMPLED // first.mask.size, _FEWEST_SAMPLED))
     return [first, *(examples[number]() for number in spread_over(len(examples), most)[1:])]
 
 
@@ -87,6 +98,31 @@ def hide_borders(examples: Sequence[Example]) -> bool:
     would choose the largest regions, the widest descriptors and the heaviest smoothing.
     """
     return bool(np.median([each.gap for each in examples]) > _WIDEST_GAP)
+
+
+def are_framed(examples: Sequence[Example]) -> bool:
+    """Whether a pixel's place tells of its label, as in photos of scenes and not in tiles of a map.
+
+    Each mask is predicted from the others, cell by cell of a coarse grid. Too few cannot tell.
+    """
+    if len(examples) < _LEAST_FOR_FRAMING:
+        return True
+    counts = np.array([_labels_by_cell(each) for each in examples])
+    others = counts.sum(axis=0) - counts + _PRIOR_COUNT
+    overall = others.sum(axis=1, keepdims=True)
+    with_place, without = (
+        -(counts * np.log(each / each.sum(axis=2, keepdims=True))).sum()
+        for each in (others, overall)
+    )
+    return bool(with_place < (1 - _LEAST_TOLD_BY_PLACE) * without)
+
+
+def _labels_by_cell(example: Example) -> Floats:
+    """(cells, labels): the shares of a mask's labelled pixels."""
+    row, column = ((example.graph.feature(axis) * _CELLS).astype(np.int64) for axis in "yx")
+    counts = np.zeros((_CELLS**2, example.truth.shape[1]))
+    np.add.at(counts, row * _CELLS + column, example.truth)
+    return counts / max(counts.sum(), 1)
 
 
 def augmented(canvas: Canvas, random: np.random.Generator) -> tuple[Canvas, Ints]:

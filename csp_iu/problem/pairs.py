@@ -33,18 +33,21 @@ from csp_iu.io.pixels.formats import TABLE_SUFFIXES, PixelSource
 from csp_iu.io.runs.names import RUNNER_UP
 from csp_iu.io.runs.owner import resolved
 from csp_iu.language import KnowledgeBase
+from csp_iu.problem.scene import Scene
 
 # A file, a folder, an array, or a list of files or arrays.
 Sources = PixelSource | Sequence[PixelSource]
-# An image, its mask and perhaps its segments.
-Pair = tuple[PixelSource, ...]
+# An image, its truth and perhaps its segments. A scene holds its own segments.
+Pair = tuple[PixelSource | Scene, PixelSource, *tuple[PixelSource, ...]]
 
 # A folder's files of these kinds are its truth only where it has no masks.
 _SURVEYS = (".gpkg", ".shp", ".csv", ".tsv")
 
 
-def paired(images: Sources, masks: Sources, segments: Sources | None = None) -> list[Pair]:
+def paired(images: Sources | Scene, masks: Sources, segments: Sources | None = None) -> list[Pair]:
     """A folder of masks or of segments pairs by stem, and a list by position."""
+    if isinstance(images, Scene):
+        return [_with_one_truth(images, masks, segments)]
     given, partners = _with_truth(listed(images), masks, "image")
     columns = [given, partners]
     if segments is not None:
@@ -54,17 +57,35 @@ def paired(images: Sources, masks: Sources, segments: Sources | None = None) -> 
     return list(zip(*columns, strict=True))
 
 
-def paired_masks(masks: Sources, truth: Sources, kb: KnowledgeBase) -> list[Pair]:
+def _with_one_truth(scene: Scene, masks: Sources, segments: Sources | None) -> Pair:
+    if scene.raster is None:
+        raise InputError(f"the scene '{scene.name}' has no image")
+    if segments is not None:
+        raise InputError("a scene holds its own segments; give them when you make it")
+    if len(found := listed(masks, MASK_SUFFIXES)) != 1:
+        problem = f"one image needs one mask, and there are {len(found)}"
+        raise InputError(problem, source_path(masks))
+    return scene, found[0]
+
+
+def paths_read(pairs: Sequence[Pair]) -> list[Path | None]:
+    """Each file that is read, and None for each array."""
+    files: list[Path | None] = []
+    for source in chain.from_iterable(pairs):
+        files += source.files if isinstance(source, Scene) else [source_path(source)]
+    return files
+
+
+def paired_masks(
+    masks: Sources, truth: Sources, kb: KnowledgeBase
+) -> list[tuple[PixelSource, PixelSource]]:
     """`paired` for finished masks. Of a folder of results, it takes each input's best labelling."""
     given, place = listed(masks, MASK_SUFFIXES, kb.label_names), source_path(masks)
     if place is not None and place.is_dir():
         given = [each for each in given if not RUNNER_UP.fullmatch(str(each))]
     if is_same_file(masks, truth):
         return list(zip(given, given, strict=True))
-    if len(given) > 1 and (file := source_path(truth)) and _may_cover_many(file):
-        partners: list[PixelSource] = [file] * len(given)
-    else:
-        given, partners = _with_truth(given, truth, "mask", kb.label_names)
+    given, partners = _with_truth(given, truth, "mask", kb.label_names)
     note_passed_over([place, source_path(truth)], map(source_path, [*given, *partners]))
     return list(zip(given, partners, strict=True))
 
@@ -78,6 +99,8 @@ def _with_truth(
     given: list[PixelSource], truth: Sources, noun: str, labels: Collection[str] = ()
 ) -> tuple[list[PixelSource], list[PixelSource]]:
     files, place = [each for each in given if isinstance(each, Path)], source_path(truth)
+    if place is not None and len(given) > 1 and _may_cover_many(place):
+        return given, [place] * len(given)
     if place is not None and files and len(files) == len(given):
         return _by_stem(files, place, labels)
     if len(partners := listed(truth, MASK_SUFFIXES, labels)) != len(given) or not given:
@@ -105,7 +128,7 @@ def is_table(path: Path) -> bool:
 
 
 def shares_a_truth(pairs: Sequence[Pair]) -> bool:
-    """Whether one file of polygons or points serves all of several masks."""
+    """Whether one file of polygons or points serves all of several images or masks."""
     path, *others = {source_path(pair[1]) for pair in pairs}
     return len(pairs) > 1 and path is not None and not others and _may_cover_many(path)
 

@@ -1,5 +1,6 @@
 """The truth about an image or a mask, laid on its pixels: a mask, shapes, polygons or points."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -18,7 +19,7 @@ from csp_iu.io.volumes.reading import read_pixels_or_voxels
 from csp_iu.language import KnowledgeBase
 from csp_iu.learning.training_set import Example
 from csp_iu.metrics import truth_histogram
-from csp_iu.problem.pairs import Pair, is_table
+from csp_iu.problem.pairs import Pair, is_table, shares_a_truth
 from csp_iu.problem.scene import Scene
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 Truth: TypeAlias = "Mask | Points"
 
 _PIXELS_SAMPLED = 10_000  # Enough to show that a photo has more values than there are labels.
+
+_log = logging.getLogger(__name__)
 
 
 def read_truth(
@@ -70,15 +73,20 @@ def mask_with_truth(
         truth: Truth = (sized := _with_its_own_size(true_source, kb, path))
         mask = read_mask(source, kb, grid=sized)
     else:
-        if is_shared and mask.georeference is None:
-            problem = "one file can serve several masks only if they are georeferenced"
-            raise InputError(f"{problem}; give a folder, paired by stem", true_path)
+        if is_shared:
+            _require_place(mask, "masks", true_path)
         truth = read_truth(true_source, kb, mask, may_miss=is_shared)
     if isinstance(truth, Mask):
         if _is_oriented(truth) and not _is_oriented(mask):
             mask = read_mask(source, kb, grid=truth)
         require_same_grid(mask, truth, str(path or "the mask"), "the truth", true_path)
     return mask, truth
+
+
+def _require_place(grid: OnGrid, kind: str, truth: Path | None) -> None:
+    if grid.georeference is None:
+        problem = f"one file can serve several {kind} only if they are georeferenced"
+        raise InputError(f"{problem}; give a folder, paired by stem", truth)
 
 
 def _with_its_own_size(truth: PixelSource, kb: KnowledgeBase, mask: Path | None) -> Mask:
@@ -106,9 +114,32 @@ def is_finished_mask(image: PixelSource, kb: KnowledgeBase) -> bool:
     return False
 
 
+def with_labels(pairs: list[Pair], kb: KnowledgeBase) -> list[Pair]:
+    """Less the images on which a shared file of polygons or points has none."""
+    if not shares_a_truth(pairs):
+        return pairs
+    kept, path = [], source_path(pairs[0][1])
+    for pair in pairs:
+        raster = _scene(pair, kb).raster
+        assert raster is not None
+        _require_place(raster, "images", path)
+        if true_labels(read_truth(pair[1], kb, raster, may_miss=True), raster).max() >= 0:
+            kept.append(pair)
+    if not kept:
+        raise InputError("nothing here lies on any of the images; check the CRS of both", path)
+    if missed := len(pairs) - len(kept):
+        _log.info("%s: passed over the %d image(s) that it has nothing on.", path, missed)
+    return kept
+
+
+def _scene(pair: Pair, kb: KnowledgeBase) -> Scene:
+    image, _, *segments = pair
+    scene = image if isinstance(image, Scene) else Scene.from_image(image, *segments)
+    return scene.understood_by(kb)
+
+
 def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
-    image, source, *segments = pair
-    scene = Scene.from_image(image, *segments).understood_by(kb)
+    (image, source, *_), scene = pair, _scene(pair, kb)
     assert scene.raster is not None
     truth = read_truth(source, kb, scene.raster)
     mask = truth if isinstance(truth, Mask) else None

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from statistics import median
 
 import numpy as np
@@ -15,14 +14,14 @@ from csp_iu.errors import InputError
 from csp_iu.evidence import require_bands
 from csp_iu.grounding import ground
 from csp_iu.io.paths import source_path
-from csp_iu.io.runs.owner import owner_of
+from csp_iu.io.runs.owner import Owner, knowledge_files
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
 from csp_iu.metrics import Agreement, region_confusion
 from csp_iu.problem import Problem, Scene, prepare_regions
 from csp_iu.problem.looks import has_looks
-from csp_iu.problem.pairs import Sources, is_same_file, listed, paired
-from csp_iu.problem.truth import is_finished_mask, read_example
+from csp_iu.problem.pairs import Sources, is_same_file, listed, paired, paths_read
+from csp_iu.problem.truth import is_finished_mask, read_example, with_labels
 from csp_iu.tasks.interpret import label_problem
 from csp_iu.tasks.interpretation import Interpretation
 from csp_iu.tasks.results import Exit, Record, Result
@@ -130,7 +129,7 @@ class Evaluation(Result):
 
 
 def evaluate(
-    images: Sources,
+    images: Sources | Scene,
     masks: Sources,
     kb: KnowledgeSource,
     *,
@@ -142,9 +141,11 @@ def evaluate(
     `segments` are the regions, in place of the segmenter's.
     """
     kb = load_knowledge(kb)
-    _require_images(images, masks, kb)
-    pairs = paired(images, masks, segments)
-    owner = owner_of("evaluate", "images", [kb], source_path(images), *chain.from_iterable(pairs))
+    if not isinstance(images, Scene):
+        _require_images(images, masks, kb)
+    pairs = with_labels(paired(images, masks, segments), kb)
+    title = str(source_path(images) or "images")
+    owner = Owner.of("evaluate", paths_read(pairs), knowledge_files(kb), name=title)
     count = len(kb.labels)
     methods = {
         name: Score(np.zeros((count, count), np.int64), np.zeros(count, np.int64))

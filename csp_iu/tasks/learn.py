@@ -23,8 +23,9 @@ from csp_iu.learning import Examples, Statistics, choose_segmenter, learn_from
 from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_rules
 from csp_iu.learning.true_masks import rules_borne_out
 from csp_iu.problem.examples import listed_masks, true_masks
-from csp_iu.problem.pairs import Pair, Sources, paired
-from csp_iu.problem.truth import read_example
+from csp_iu.problem.pairs import Pair, Sources, paired, paths_read
+from csp_iu.problem.scene import Scene
+from csp_iu.problem.truth import read_example, with_labels
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
 from csp_iu.tasks.vetting import require_consistent, without_clashes, without_implied
 
@@ -127,7 +128,7 @@ class Learned(LearnedRules):
 
 
 def learn(
-    images: Sources,
+    images: Sources | Scene,
     masks: Sources,
     kb: KnowledgeSource,
     output: str | os.PathLike[str],
@@ -138,8 +139,8 @@ def learn(
 ) -> Learned:
     """Write `kb` with all that the examples teach to `output`, and the weights beside it.
 
-    Masks may be sparse. `segments` are the regions, in place of the segmenter's. `classifier` and
-    `backbone` override those that `kb` names.
+    Masks may be sparse, or polygons or points. `segments` are the regions, in place of the
+    segmenter's. `classifier` and `backbone` override those that `kb` names.
     """
     seed, output = load_knowledge(kb), checked_path("output", output)
     own, draft = _own_part(seed, output.parent)
@@ -150,12 +151,15 @@ def learn(
         *knowledge_files(seed),
         *([Path(recipe.weights)] if recipe and recipe.weights else []),
     ]
-    data = [source_path(each) for pair in pairs for each in pair]
-    owner = Owner.of("learn", data, knowledge, name=str(source_path(images) or "images"))
+    owner = Owner.of(
+        "learn", paths_read(pairs), knowledge, name=str(source_path(images) or "images")
+    )
     _require_writable(files, owner.reads)
     require_consistent(own)
 
-    if segments is None and own.segmenter is None:
+    pairs = with_labels(pairs, own)
+    has_regions = images.has_regions if isinstance(images, Scene) else segments is not None
+    if not has_regions and own.segmenter is None:
         own = replace(own, segmenter=choose_segmenter(_examples(pairs, own), recipe))
         if own.segmenter is not None:
             draft.set_segmenter(own.segmenter)

@@ -17,14 +17,18 @@ _TITLES = {"evidence": "evidence alone", "smoothing": "with smoothing", "rules":
 
 
 def command(
-    images: Annotated[Path, typer.Argument(metavar="IMAGES", help="An image, or a folder.")],
-    masks: Annotated[Path, typer.Argument(metavar="MASKS", help="The truth, paired by stem.")],
+    examples: Annotated[
+        list[Path],
+        typer.Argument(metavar="[IMAGES] MASKS", help="Files or folders, paired by stem."),
+    ],
     knowledge: options.Knowledge,
     segments: options.Segments = None,
+    bands: options.Bands = None,
     time_limit: options.TimeLimit = options.DEFAULT_SECONDS,
     as_json: options.Json = False,
 ) -> None:
     """Measure accuracy, and what evidence, smoothing and rules each add."""
+    images, masks, segments = options.labelled_images(examples, bands, segments)
     with terminal.showing_progress():
         evaluation = csp_iu.evaluate(
             images, masks, knowledge, segments=segments, time_limit=time_limit

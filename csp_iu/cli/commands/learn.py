@@ -22,7 +22,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="[IMAGES] MASKS",
-            help="Each is a file or a folder. Masks pair with images by stem, and may be sparse.",
+            help="Files or folders, paired by stem. Masks may be sparse, or polygons or points.",
         ),
     ],
     knowledge: options.Knowledge,
@@ -31,6 +31,7 @@ def command(
         typer.Option("-o", "--output", metavar="NEW_KB", help="The YAML file to write."),
     ],
     segments: options.Segments = None,
+    bands: options.Bands = None,
     classifier: Annotated[
         str | None,
         typer.Option(
@@ -47,18 +48,13 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a classifier, ranges, rules and smoothing from labelled images, or rules from masks."""
-    if len(examples) > 2:
-        raise InputError(
-            f"give MASKS, or IMAGES and MASKS, and not {len(examples)} paths; "
-            "name a folder, or put quotes round a pattern"
-        )
-    if len(examples) == 1:
+    if len(examples) == 1 and not bands:
         if segments or classifier or backbone:
             raise InputError("--segments, --classifier and --backbone need IMAGES before MASKS")
         with terminal.showing_progress():
             mined = csp_iu.learn_rules(examples[0], knowledge, output)
         finish(mined, _show_rules(mined), as_json)
-    images, masks = examples
+    images, masks, segments = options.labelled_images(examples, bands, segments)
     with terminal.showing_progress():
         learned = csp_iu.learn(
             images,
