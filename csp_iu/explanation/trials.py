@@ -11,7 +11,7 @@ from csp_iu import verification
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.grounding import Model, Statement
-from csp_iu.grounding.anytime import Draft, best_in_time
+from csp_iu.grounding.anytime import Draft, best_in_time, seeks_proof
 from csp_iu.judge import offences_against
 from csp_iu.network import Network
 from csp_iu.solvers.optimise import optimise
@@ -48,7 +48,7 @@ class Trials:
             self.budget.portion(share),
         )
         return self._noted(
-            best_in_time(context, network, budget, draft=draft, until_proved=draft is None)
+            best_in_time(context, network, budget, draft=draft, until_proved=seeks_proof(draft))
         )
 
     def best(

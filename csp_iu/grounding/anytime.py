@@ -41,6 +41,12 @@ class Draft(NamedTuple):
     is_hurried: bool = False  # With more time, it and the network made from it might differ.
     interrupted: bool = False
     effort: float = 0.0  # for one more search of the whole, should a wide gap remain
+    until_proved: bool = False  # Otherwise the search stops once gains are small.
+
+
+def seeks_proof(draft: Draft | None) -> bool:
+    """Whether a search from this draft goes on until it has a proof, or its time is up."""
+    return draft is None or draft.until_proved
 
 
 def best_in_time(

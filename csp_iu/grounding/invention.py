@@ -14,7 +14,8 @@ from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import components
 from csp_iu.grounding.model import Model, Origin, Statement
 from csp_iu.grounding.rooted import NOTHING_INVENTED, SUPPORT
-from csp_iu.judge import RuleContext, offences_against
+from csp_iu.judge import RuleContext
+from csp_iu.judge.verdict import offending_alone
 from csp_iu.network import Binary, Fragment, Unary
 
 
@@ -26,7 +27,8 @@ def invention(
     Unless `in_patches`, each region is a patch of its own.
     """
     context, labellings = model.context, np.stack([smoothed, mended, lawful])
-    offending = _offending_alone(context, mended)
+    # A repair of objects cannot see these. Each is a patch, and may take a neighbour's label.
+    offending = offending_alone(context, mended)
     pairs = context.graph.borders.pairs
     are_alike = (labellings[:, pairs[:, 0]] == labellings[:, pairs[:, 1]]).all(axis=0)
     joined = pairs[are_alike & ~offending[pairs].any(axis=1) & in_patches]
@@ -44,19 +46,6 @@ def invention(
     unary = Unary(np.arange(len(costs)), np.where(is_free, 0.0, price))
     splits = Binary(joined, price * (1 - np.eye(context.label_count)))
     return Fragment(Origin("invention", NOTHING_INVENTED), (unary,), (splits,))
-
-
-def _offending_alone(context: RuleContext, mended: Ints) -> Bools:
-    """The regions that break a rule on single regions, which a repair of objects cannot see.
-
-    Each is a patch of its own, and may also take a neighbour's label.
-    """
-    offending = np.zeros(len(mended), np.bool_)
-    for rule in context.kb.rules:
-        for part in rule.parts:
-            if part.shape.depends_on_regions:
-                offending |= offences_against(context, part, mended).involved(len(mended))
-    return offending
 
 
 def _supported(context: RuleContext, costs: Floats, joined: Ints) -> Bools:

@@ -8,7 +8,7 @@ from typing import assert_never
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Bools, Ints
 from csp_iu.geometry import point_text
 from csp_iu.judge import containment, line_rules, object_rules, region_rules
 from csp_iu.judge.offences import Offences
@@ -165,3 +165,13 @@ def violations_of(
         cost = math.inf if rule.weight is None else rule.weight * size
         found.append(Violation(rule, measured, cost, places, number))
     return found
+
+
+def offending_alone(context: RuleContext, labels: Ints) -> Bools:
+    """The regions that break a rule on single regions, and so might not if cut otherwise."""
+    offending = np.zeros(len(labels), np.bool_)
+    for rule in context.kb.rules:
+        for part in rule.parts:
+            if part.shape.depends_on_regions:
+                offending |= offences_against(context, part, labels).involved(len(labels))
+    return offending

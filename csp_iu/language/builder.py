@@ -99,6 +99,7 @@ class _Builder:
             smoothing=written.smoothing or 0.0,
             states_smoothing=written.smoothing is not None,
             border_depth=self._border_depth(),
+            settle_borders=written.settle_borders,
             keep=union(self._label_sets(written.keep, "keep")),
             freeze=union(self._label_sets(written.freeze, "freeze")),
             repair=self._repair(),

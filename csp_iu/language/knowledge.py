@@ -154,6 +154,7 @@ class KnowledgeBase:
     smoothing: float = 0.0
     states_smoothing: bool = False  # Scores for each pixel are smoothed, unless a 0 is stated.
     border_depth: Quantity | None = None
+    settle_borders: bool = False
     keep: tuple[int, ...] = ()
     freeze: tuple[int, ...] = ()
     repair: RepairCosts = RepairCosts()

@@ -214,6 +214,9 @@ class KnowledgeFile(Section):
     border_depth: StrictFloat | str | None = Field(
         None, description="The depth of area that a border counts for in costs: 8 px or 3%."
     )
+    settle_borders: StrictBool = Field(
+        False, description="Whether `interpret` moves borders to the image's edges, pixel by pixel."
+    )
     keep: _Names = Field([], description="Labels whose pixels `repair` may not change.")
     freeze: _Names = Field([], description="Labels that `repair` may neither shrink nor grow.")
     repair: RepairEntry | None = Field(None, description="What `repair` counts as cheap.")

@@ -157,6 +157,9 @@ class Draft:
         if depth is not None and self._root.get("border_depth") is None:
             self._root["border_depth"] = f"{depth.value:g}{depth.unit}"
 
+    def set_settling(self, settles: bool) -> None:
+        self._root["settle_borders"] = settles
+
     def set_bands(self, names: Sequence[str]) -> None:
         self._root["bands"] = _in_line(CommentedSeq(names))
 

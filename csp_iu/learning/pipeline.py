@@ -1,7 +1,7 @@
 """The steps of learning, in order: survey the examples, train, find ranges, tune, keep rules."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,8 +25,10 @@ from csp_iu.learning.training_set import Example, Examples, hide_borders, sample
 from csp_iu.learning.true_masks import TrueMask, rules_borne_out
 from csp_iu.learning.tuning import (
     ValidationScene,
+    by_evidence,
     harmless_rules,
     labelled_pixels,
+    settle_if_better,
     tune_weights,
 )
 from csp_iu.learning.validation import Validation
@@ -61,6 +63,7 @@ class Statistics:
     matrices: list[Rule]
     smoothing: float
     border_depth: Quantity | None
+    settle_borders: bool
     bands: tuple[str, ...] | None  # of images that are no photos
     nodata: int | None  # as in `Example`
     validation_images: int
@@ -98,6 +101,9 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     proposals = propose_for_solving(masks, kb)
     kept = harmless_rules(scenes, tuned, [each.rule for each in proposals])
     final = replace(tuned, rules=(*tuned.rules, *kept))
+    if are_hidden:  # Such labels cannot tell where a border is best.
+        scenes = [replace(scene, mask=None) for scene in scenes]
+    settles, validation = settle_if_better(scenes, units, final)
     return Statistics(
         model=model,
         balance=balance,
@@ -106,23 +112,15 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         matrices=list(tuned.rules[len(kb.rules) :]),
         smoothing=tuned.smoothing,
         border_depth=kb.border_depth,
+        settle_borders=settles,
         bands=None if is_photo(first.raster) else first.raster.band_names,
         nodata=nodata,
         validation_images=len(scenes),
         left_out=splits[0].unit,
         hide_borders=are_hidden,
-        by_evidence=_validation(scenes, units, ValidationScene.best_by_evidence),
-        validation=_validation(scenes, units, lambda scene: scene.optimum(final)),
+        by_evidence=by_evidence(scenes, units),
+        validation=validation,
     )
-
-
-def _validation(
-    scenes: Sequence[ValidationScene],
-    units: Sequence[Ints],
-    label: Callable[[ValidationScene], Ints | None],
-) -> Validation:
-    pairs = zip(scenes, units, strict=True)
-    return Validation.of((scene.truth, label(scene), own) for scene, own in pairs)
 
 
 def _survey(
@@ -184,7 +182,8 @@ def _validation_scenes(
         example = examples[number]()
         scores = None if held_out is None else held_out[number]
         evidence = gather(Features(example.graph, kb.features), kb, scores)
-        scenes.append(ValidationScene(example.graph, example.truth, evidence))
+        mask = None if example.has_regions else example.mask
+        scenes.append(ValidationScene(example.graph, example.truth, evidence, mask))
     vetoed = sum(int(scene.truth[~scene.evidence.admitted].sum()) for scene in scenes)
     if (share := vetoed / labelled_pixels(scenes)) > _MOST_VETOED:
         _log.warning(

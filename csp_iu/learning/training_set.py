@@ -38,6 +38,7 @@ class Example:
     truth: Ints  # (regions, labels): pixels
     nodata: int | None = None  # a mask value for "not labelled", if any pixel is so
     void: Bools | None = None  # the pixels that `ignore` lists, which may be outlines
+    has_regions: bool = False  # whether the user gave them, so that they are never cut
 
     @property
     def raster(self) -> Raster:

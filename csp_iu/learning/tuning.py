@@ -13,10 +13,13 @@ import numpy as np
 from csp_iu.arrays import Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.evidence import Evidence
+from csp_iu.evidence.border_pieces import may_settle
 from csp_iu.grounding import Model, ground
+from csp_iu.grounding.settling import cut_at_borders
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, Rule
-from csp_iu.metrics import Agreement, correct_pixels, region_confusion
+from csp_iu.learning.validation import Validation
+from csp_iu.metrics import Agreement, correct_pixels, region_confusion, truth_histogram
 from csp_iu.scene import RegionGraph
 from csp_iu.solvers.optimise import optimise
 
@@ -42,6 +45,7 @@ class ValidationScene:
     graph: RegionGraph
     truth: Ints  # (regions, labels): pixels
     evidence: Evidence
+    mask: Ints | None = None  # each pixel's true label, unless the regions are not to be cut
 
     def model(self, kb: KnowledgeBase) -> Model:
         costs = self.evidence.costs(self.graph.area)
@@ -62,6 +66,14 @@ class ValidationScene:
         if solution.interrupted:
             raise KeyboardInterrupt
         return solution.labels
+
+    def settled(self, kb: KnowledgeBase, labels: Ints | None) -> "ValidationScene":
+        """This scene as `settle_borders` would cut it, given its optimum."""
+        if labels is None or self.mask is None or not may_settle(self.graph):
+            return self
+        context, evidence, _ = cut_at_borders(RuleContext(self.graph, kb), self.evidence, labels)
+        truth = truth_histogram(context.graph, self.mask, len(kb.labels))
+        return ValidationScene(context.graph, truth, evidence, self.mask)
 
     def broken(self, kb: KnowledgeBase, rules: Sequence[Rule], labels: Ints | None) -> set[Rule]:
         if labels is None:
@@ -141,6 +153,29 @@ def tune_weights(
         weights = range(max(step - 2, 1), max(step, 2) + 1)
         places += product(range(max(step - 1, 0), step + 1), weights)
     return at(gentlest(places))
+
+
+def by_evidence(scenes: Sequence[ValidationScene], units: Sequence[Ints]) -> Validation:
+    pairs = zip(scenes, units, strict=True)
+    return Validation.of((scene.truth, scene.best_by_evidence(), own) for scene, own in pairs)
+
+
+def settle_if_better(
+    scenes: Sequence[ValidationScene], units: Sequence[Ints], kb: KnowledgeBase
+) -> tuple[bool, Validation]:
+    """Whether settling the borders beats the optimum on regions, and the winner's validation."""
+    plain, settled = [], []
+    for number, (scene, own) in enumerate(zip(scenes, units, strict=True), 1):
+        progress.info("validating image %d of %d", number, len(scenes))
+        plain.append((scene.truth, labels := scene.optimum(kb), own))
+        if (finer := scene.settled(kb, labels)) is scene:
+            settled.append(plain[-1])
+        else:
+            settled.append(
+                (finer.truth, finer.optimum(kb), own[finer.graph.parents_in(scene.graph)])
+            )
+    before, after = Validation.of(plain), Validation.of(settled)
+    return (True, after) if after.beats(before) else (False, before)
 
 
 def harmless_rules(

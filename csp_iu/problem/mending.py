@@ -98,11 +98,7 @@ def _is_for_repair(statement: Statement) -> bool:
 
 def _pinned_regions(problem: Problem, mask: Ints) -> dict[int, Ints]:
     """Where regions are not cut, a pin holds all the pixels of its own."""
-    is_pinned = np.zeros(len(problem.graph), np.bool_)
-    for statement in problem.model.statements:
-        if statement.source.kind == "pin":
-            is_pinned[statement.unary[0].variables] = True
-    pixels = np.flatnonzero(problem.graph.paint(is_pinned, False))
+    pixels = np.flatnonzero(problem.graph.paint(problem.pinned, False))
     labels = mask.ravel()[pixels]
     return {label: pixels[labels == label] for label in np.unique(labels).tolist()}
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from csp_iu.arrays import Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.budget import progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import Evidence, best_labels, gather, require_bands
@@ -72,6 +72,15 @@ class Problem:
         return np.asarray(np.where(evidence.admitted, evidence.confidence, -1).argmax(axis=1))
 
     @property
+    def pinned(self) -> Bools:
+        """For each region, whether it holds a pin."""
+        is_pinned = np.zeros(len(self.graph), np.bool_)
+        for statement in self.model.statements:
+            if statement.source.kind == "pin":
+                is_pinned[statement.unary[0].variables] = True
+        return is_pinned
+
+    @property
     def emptied(self) -> Ints:
         """The regions that admit no label."""
         return np.flatnonzero(~self.evidence.admitted.any(axis=1))
@@ -115,7 +124,14 @@ def prepare_regions(
     check_spelling(kb, graph.feature_names)
     context = RuleContext(graph, kb, _default_border_price(graph, scores))
     given = scores.for_regions(graph.ids, listed=graph.shape is None) if scores else None
-    evidence = gather(context.features, kb, given)
+    return problem_of(scene, owner, context, gather(context.features, kb, given), pins)
+
+
+def problem_of(
+    scene: Scene, owner: Owner, context: RuleContext, evidence: Evidence, pins: Pins | None
+) -> Problem:
+    """Ground the rules and the pins on regions whose evidence is gathered."""
+    graph, kb = context.graph, context.kb
     costs = evidence.costs(graph.area)
     model = ground(context, costs, evidence.admitted, pins.statements(graph, kb) if pins else ())
     return Problem(scene, owner, evidence, costs, model, pins)
@@ -126,11 +142,15 @@ def cut_along(problem: Problem, draft: Ints, scores: PixelSource | None) -> Prob
     graph, kb = problem.graph, problem.kb
     finer = regions_within(graph.region_map, draft, graph.raster, graph.geometry)
     given = None if scores is None else read_scores(scores, kb, problem.scene.footprint)
-    # Slivers are like nothing that a classifier has seen, so they inherit what it said.
-    if problem.evidence.is_probability or (kb.evidence and kb.evidence.name == "classifier"):
-        parents = graph.region_map.ravel()[finer.first_pixels]
-        given = given if given and given.of_pixels else Scores(problem.evidence.confidence[parents])
-    return prepare_regions(problem.scene, problem.owner, finer, kb, given, problem.pins)
+    context = RuleContext(finer, kb, problem.context.default_border_price)
+    values = None
+    if given and given.of_pixels and not kb.settle_borders:  # Settling knows better than pixels.
+        values = given.values
+    elif problem.evidence.is_probability or (kb.evidence and kb.evidence.name == "classifier"):
+        # Slivers are like nothing that a classifier has seen, so they inherit what it said.
+        values = problem.evidence.confidence[finer.parents_in(graph)]
+    evidence = gather(context.features, kb, values)
+    return problem_of(problem.scene, problem.owner, context, evidence, problem.pins)
 
 
 def scene_owner(

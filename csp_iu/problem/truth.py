@@ -149,7 +149,8 @@ def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
     has_gaps = graph.total_area < labels.size or labels.min() < 0
     name = str(source_path(image) or scene.name)
     nodata = _nodata(mask, kb) if has_gaps else None
-    return Example(name, graph, labels, histogram, nodata, mask.void if mask else None)
+    void = mask.void if mask else None
+    return Example(name, graph, labels, histogram, nodata, void, scene.has_regions)
 
 
 def _nodata(mask: Mask | None, kb: KnowledgeBase) -> int:

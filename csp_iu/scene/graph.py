@@ -195,6 +195,10 @@ class RegionGraph:
         first[self.runs.region[::-1]] = self.runs.starts[-2::-1]
         return first[:-1]
 
+    def parents_in(self, coarser: "RegionGraph") -> Ints:
+        """For each region, the one that it was cut from."""
+        return np.asarray(coarser.region_map.ravel()[self.first_pixels])
+
     def paint(self, values: ArrayLike, fill: ArrayLike = 0) -> NDArray[Any]:
         """An image with `values[i]` on region i, and `fill` on ignored pixels."""
         values = np.asarray(values)

@@ -17,8 +17,9 @@ from csp_iu.io.paths import source_path
 from csp_iu.io.runs.owner import Owner, knowledge_files
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge
-from csp_iu.metrics import Agreement, region_confusion
+from csp_iu.metrics import Agreement, region_confusion, truth_histogram
 from csp_iu.problem import Problem, Scene, prepare_regions
+from csp_iu.problem.fitting import settled
 from csp_iu.problem.looks import has_looks
 from csp_iu.problem.pairs import Sources, is_same_file, listed, paired, paths_read
 from csp_iu.problem.truth import is_finished_mask, read_example, with_labels
@@ -160,12 +161,17 @@ def evaluate(
             problem = prepare_regions(Scene(name=example.name), owner, example.graph, kb)
         except InputError as error:
             raise (error if error.file else InputError(error.problem, example.name)) from None
-        attainable += int(example.truth.max(axis=1).sum())
-        labelled += int(example.truth.sum())
-        for name, result in zip(METHODS, _results(problem, time_limit), strict=True):
+        results, truth = _results(problem, time_limit, not example.has_regions), example.truth
+        for name, result in zip(METHODS, results, strict=True):
             if result.interrupted:
                 raise KeyboardInterrupt
-            methods[name].add(result, example.truth, problem.context)
+            context = problem.context
+            if result.problem.graph is not problem.graph:  # The optimum's borders were settled.
+                context = result.problem.context
+                truth = truth_histogram(context.graph, example.mask, count)
+            methods[name].add(result, truth, context)
+        attainable += int(truth.max(axis=1).sum())
+        labelled += int(truth.sum())
     if not labelled:
         raise InputError("the masks label no pixel; check the labels' values and `ignore`")
     return Evaluation(kb.label_names, methods, attainable / labelled, owner=owner)
@@ -181,13 +187,14 @@ def _require_images(images: Sources, masks: Sources, kb: KnowledgeBase) -> None:
     _log.warning("%s seems to hold labels. %s.", source_path(images) or "The first image", advice)
 
 
-def _results(problem: Problem, time_limit: float | None) -> Iterator[Interpretation]:
+def _results(problem: Problem, time_limit: float | None, may_cut: bool) -> Iterator[Interpretation]:
     kb = problem.kb
     yield label_problem(problem, Budget(time_limit), "plan")
     for part in (replace(kb, rules=()), replace(kb, smoothing=0.0)):
         yield label_problem(_under(problem, part), Budget(time_limit))
     yield label_problem(problem, Budget(time_limit), "relaxation")
-    yield label_problem(problem, Budget(time_limit))
+    budget = Budget(time_limit)
+    yield label_problem(settled(problem, budget) if may_cut else problem, budget)
 
 
 def _under(problem: Problem, kb: KnowledgeBase) -> Problem:

@@ -31,7 +31,7 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.names import EXPLANATION, Outputs
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import PinSources, Point, Problem, Scene, prepare, scene_owner
-from csp_iu.problem.fitting import fitted
+from csp_iu.problem.fitting import fitted, settled
 from csp_iu.report.conflicts import explanation_picture
 from csp_iu.report.pictures import save_picture
 from csp_iu.scene import RegionGraph
@@ -178,7 +178,7 @@ def explain(
     problem = prepare(scene, kb, scores, pins)
     owner = scene_owner("explain", scene, [problem.kb], scores, pins)
     budget = Budget(time_limit)
-    problem = fitted(problem, scores, budget)
+    problem = fitted(settled(problem, budget), scores, budget)
     position = _region(problem.graph, at, region)
     label = None if why_not is None else problem.kb.label_index(why_not)
     if label is not None and position is None:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError, require_type
-from csp_iu.grounding.anytime import best_in_time
+from csp_iu.grounding.anytime import best_in_time, seeks_proof
 from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeSource
 from csp_iu.problem import PinSources, Problem, Scene, prepare
-from csp_iu.problem.fitting import fitted
+from csp_iu.problem.fitting import fitted, settled
 from csp_iu.problem.mending import is_to_be_mended, mended
 from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
@@ -53,6 +53,8 @@ def interpret(
     if export is not None:
         _require_tables(problem)
     budget = Budget(time_limit)
+    if method == "optimal" and not refine:  # Refining measures afresh, which slivers cannot bear.
+        problem = settled(problem, budget)
     if method == "optimal" or not is_to_be_mended(problem):
         problem = fitted(problem, scores, budget)
     exported = None if export is None else _export(problem, Path(export))
@@ -91,7 +93,7 @@ def label_problem(
             problem, found, method=method, history=history, time_limit=time_limit, export=export
         )
     find_first = partial(
-        best_in_time, problem.context, draft=problem.draft, until_proved=problem.draft is None
+        best_in_time, problem.context, draft=problem.draft, until_proved=seeks_proof(problem.draft)
     )
     ranking = best_labellings(problem.model.network, top, budget, engine, find_first)
     return Interpretation.judged(

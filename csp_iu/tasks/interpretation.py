@@ -15,6 +15,7 @@ from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import DEFAULT_TIME_LIMIT, Budget, progress
 from csp_iu.errors import InputError
 from csp_iu.evidence import failed_tests
+from csp_iu.grounding.anytime import seeks_proof
 from csp_iu.io.masks import label_values, labels_suffix, write_labels
 from csp_iu.io.output import write_table
 from csp_iu.io.runs.names import (
@@ -324,8 +325,9 @@ class Interpretation(Result):
         """Whether an unproved search ran out of time. One with a draft may stop sooner."""
         draft = self.problem.draft
         is_unproved = self.status in (Status.FEASIBLE, Status.UNKNOWN)
+        is_hurried = draft is not None and draft.is_hurried
         return is_unproved and (
-            draft is None or draft.is_hurried or self.seconds > self.time_limit / 2
+            seeks_proof(draft) or is_hurried or self.seconds > self.time_limit / 2
         )
 
     @property

@@ -103,6 +103,7 @@ class Learned(LearnedRules):
             "images": self.images,
             "smoothing": lessons.smoothing,
             "compatibility": self.compatibility,
+            "settle_borders": lessons.settle_borders,
             "validation": {
                 "images": lessons.validation_images,
                 "within_images": self.is_validated_within_images,
@@ -301,6 +302,8 @@ def _write_into(draft: Draft, lessons: Statistics, kb: KnowledgeBase) -> None:
     for matrix in lessons.matrices:
         draft.add_matrix(matrix, kb.label_names)
     draft.set_smoothing(lessons.smoothing, lessons.border_depth)
+    if lessons.settle_borders != kb.settle_borders:
+        draft.set_settling(lessons.settle_borders)
     if lessons.bands and not kb.bands:
         draft.set_bands(lessons.bands)
     # Rules learned beside unlabelled pixels may need them, and `verify` must know that they occur.

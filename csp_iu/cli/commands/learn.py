@@ -84,7 +84,8 @@ def _show_rules(learned: "LearnedRules", example: str = "mask") -> Lines:
 def _show(learned: "Learned") -> Lines:
     lessons = learned.lessons
     yield from _show_rules(learned, "image")
-    yield f"  smoothing {lessons.smoothing:g}, compatibility weight {learned.compatibility:g}"
+    weights = f"smoothing {lessons.smoothing:g}, compatibility weight {learned.compatibility:g}"
+    yield f"  {weights}{', borders settled' if lessons.settle_borders else ''}"
     if (model := lessons.model) is not None:
         stages, groups = counted(len(model.stages), "stage"), ", ".join(model.describer.groups)
         yield f"  {stages}, balance {lessons.balance:g}, descriptors: {groups}"
