@@ -8,6 +8,7 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import TypeVar
 
@@ -20,6 +21,17 @@ _EFFORT_OF_AN_ITEM = 3e-5  # such as making a cut
 _Item = TypeVar("_Item")
 
 progress = logging.getLogger("csp_iu.progress")
+
+
+@contextmanager
+def one_step(message: str) -> Iterator[None]:
+    """Announce a part of a job, and keep back its own progress, whose costs are not the job's."""
+    progress.info("%s", message)
+    was_disabled, progress.disabled = progress.disabled, True
+    try:
+        yield
+    finally:
+        progress.disabled = was_disabled
 
 
 class Budget:

@@ -15,6 +15,8 @@ aspect ratio
     -> width / height
     -> elongation -- the long side over the short
 
+lasts NUMBER WORD $ -> lasts >= NUMBER WORD -> lasts <= NUMBER WORD
+
 # A rule says what may not stay, and leaves the remedy to repair.
 ^ (remove | delete | drop) TEXT -> TEXT is removed
 is (removed | deleted) (if | when) [it | they] [is] TEXT -> TEXT is removed

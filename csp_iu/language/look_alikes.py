@@ -23,6 +23,8 @@ outnumber | outnumbers
 _EXAMPLES = Table("""
 ^ TEXT (many | outnumber | outnumbers | number of | (more | fewer) LABEL) {ANY}
     -> at least 1 @0 -> at most 1 @0
+^ {ANY} (last | lasts) {ANY} -> every @0 lasts >= 3 dates -> every @0 lasts <= 3 dates
+^ {ANY} (turns | changes) {ANY} -> @0 never turns into @1 -> @0 only turns into @1
 ^ {ANY} within DISTANCE of {ANY}
     -> @0 always within DISTANCE of @1 -> @0 never within DISTANCE of @1
 ^ {ANY} touches [SIDE] edge {ANY} -> @0 always touches SIDE edge -> @0 never touches SIDE edge

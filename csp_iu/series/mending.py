@@ -61,10 +61,15 @@ def _mended(planner: Planner, budget: Budget, best_effort: bool) -> MendedSeries
         _log.warning("%d pixel(s) can obey the rules only with a stay that is new.", invented)
     labels = given.labels.copy()
     labels.reshape(len(labels), -1)[:, cells] = plans.T
-    mended = _judged(planner, labels)
+    mended = first = _judged(planner, labels)
     assert mended.result is not None
     if any(joins_pixels(each.violation.rule) for each in mended.result.violations):
-        mended = _swept(planner, mended, budget, best_effort)
+        mended = _swept(planner, mended, budget, best_effort, is_strict=False)
+        # A sweep cannot foresee that small changes would add up to a lawful one if they waited.
+        if any(joins_pixels(rule) and not rule.is_hard for rule in given.kb.rules_of_time):
+            strict = _swept(planner, first, budget, best_effort, is_strict=True)
+            is_better = strict.status is Status.FEASIBLE and strict.cost < mended.cost
+            mended = strict if is_better else mended
     elif mended.status is Status.FEASIBLE and not invented:
         return replace(mended, status=Status.OPTIMAL, bound=mended.cost)
     if mended.status is not Status.FEASIBLE:
@@ -76,12 +81,12 @@ def _mended(planner: Planner, budget: Budget, best_effort: bool) -> MendedSeries
 
 
 def _swept(
-    planner: Planner, first: MendedSeries, budget: Budget, best_effort: bool
+    planner: Planner, first: MendedSeries, budget: Budget, best_effort: bool, *, is_strict: bool
 ) -> MendedSeries:
     """The better of a first repair, in time alone, and what a sweep makes of it."""
     assert first.result is not None
     labels = first.result.labels.copy()
-    sweep = Sweep(planner, labels, budget, best_effort=best_effort)
+    sweep = Sweep(planner, labels, budget, best_effort=best_effort, is_strict=is_strict)
     if sweep.run() or best_effort:
         swept = replace(_judged(planner, labels), causes=sweep.causes)
     elif not planner.fill and _is_hopeless(planner.given.at(sweep.date), budget):

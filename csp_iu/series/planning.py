@@ -20,9 +20,10 @@ from csp_iu.series.automaton import Machine, history_machine
 from csp_iu.series.histories import distinct, labels_at
 from csp_iu.series.judged_series import JudgedSeries
 
-# These settle ties, in this order, and lie far inside the tolerance of `optimal`: fewer changes
-# between dates; fewer changed labels, where a gap's is that of the nearest date; later changes.
-_FOR_A_CHANGE, _FOR_A_LABEL, _FOR_BEING_EARLY = 1e-8, 1e-10, 1e-12
+# These settle ties, in this order, and lie far inside the tolerance of `optimal`: the first and
+# last labels kept; fewer changes between dates; fewer changed labels, where a gap's is that of the
+# nearest date; later changes.
+_FOR_AN_END, _FOR_A_CHANGE, _FOR_A_LABEL, _FOR_BEING_EARLY = 5e-8, 1e-8, 1e-10, 1e-12
 _ROOTED_LOSS = -math.log(SUPPORT) + 1e-6
 _ENTRIES_AT_ONCE = 2_000_000  # of pixels times dates times labels, or about 20 ms
 
@@ -32,6 +33,7 @@ class Rows(NamedTuple):
 
     labels: Ints  # as given, or for a gap that is to be filled the nearest date's, or else -1
     is_gap: Bools
+    is_end: Bools  # the pixel's first or last date that is no gap
     charges: Floats  # for a change that is first seen at that date
     losses: Singles  # (..., labels) with scores, and otherwise (..., 0)
 
@@ -78,6 +80,12 @@ class Planner:
         is_free = np.take_along_axis(is_innocent, histories.following, axis=1)
         return np.where(is_free, 0.0, self.given.kb.repair.border)
 
+    @cached_property
+    def _ends(self) -> Bools:
+        is_seen = self.given.histories.table >= 0
+        count = is_seen.cumsum(axis=1, dtype=np.int32)
+        return np.asarray(is_seen & ((count == 1) | (count == count[:, -1:])))
+
     def rows(self, cells: Ints, start: int = 0) -> Rows:
         histories, dates = self.given.histories, slice(start, None)
         rows = histories.of_pixel.ravel()[cells]
@@ -86,7 +94,8 @@ class Planner:
         if self.given.scores is not None:
             scores = [self._scores_at(date, cells) for date in range(start, len(self.given.labels))]
             losses = confidence_lost(np.stack(scores, axis=1), labels)
-        return Rows(labels, is_gap, np.ascontiguousarray(self._charges[rows, dates]), losses)
+        ends, charges = self._ends[rows, dates], self._charges[rows, dates]
+        return Rows(labels, is_gap, *map(np.ascontiguousarray, (ends, charges)), losses)
 
     def _scores_at(self, date: int, cells: Ints) -> Singles:
         assert self.given.scores is not None
@@ -269,7 +278,7 @@ def _advance(
             loss = rows.losses[row, date, label] if rows.losses.shape[2] else 1.0
             price, is_root = prices[given, label] * loss, loss <= _ROOTED_LOSS
         is_root = (is_root and not rows.is_gap[row, date]) or invents or label == forced
-        price += _FOR_A_LABEL * (label != given)
+        price += (_FOR_A_LABEL + _FOR_AN_END * rows.is_end[row, date]) * (label != given)
         for at in range(reached if forced < 0 or label == forced else 0):
             state, has_root = work.nodes[date, at] // 2, work.nodes[date, at] % 2
             cost = before[at] + price + machine.costs[state, label]

@@ -6,7 +6,7 @@ A pixel that changes gets a new plan, or stays as it was if it can have none.
 
 What is still wrong then waits: changes near it are put off, ever more widely. That ends at the map
 of the date before, which was lawful. Where the two lack different pixels it need not be, so a piece
-that a cloud cuts off, and that can join nothing, is missing at that date too.
+that a cloud cuts off now, and that can join nothing, is missing at this date too.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import ndimage
 
 from csp_iu.arrays import Bools, Ints
-from csp_iu.budget import Budget, progress
+from csp_iu.budget import Budget, one_step
 from csp_iu.language import Rule
 from csp_iu.repairing import JudgedMask, mend_mask
 from csp_iu.repairing.judged_mask import Surcharges
@@ -24,8 +24,11 @@ from csp_iu.series.judged_series import JudgedSeries
 from csp_iu.series.planning import Planner
 from csp_iu.series.time_rules import joins_pixels
 
-# A repair may be refused in part, or make a change that is too small. Few need another.
-_REPAIRS_A_DATE = 2
+# A repair may make a change that is too small, and so need a second. More follow only while the
+# rules about time refuse a part of the last one.
+_REPAIRS_A_DATE, _MOST_REPAIRS = 2, 6
+# How far round a small object the pixels may stay for its sake.
+_MOST_RINGS = 3
 # A larger offender is not priced pixel by pixel, since it will not go whole.
 _MOST_PRICED = 2_000
 # What a pixel costs more where it cannot take a label. It is finite, so that the rest may change.
@@ -38,19 +41,23 @@ _SHARES = 2
 
 
 class Sweep:
-    """`labels` is a plan that obeys the rules about time, and is changed in place."""
+    """`labels` is a plan that obeys the rules about time, and is changed in place.
+
+    If `is_strict`, a change waits even for a soft rule that it could pay for.
+    """
 
     def __init__(
-        self, planner: Planner, labels: Ints, budget: Budget, *, best_effort: bool
+        self, planner: Planner, labels: Ints, budget: Budget, *, best_effort: bool, is_strict: bool
     ) -> None:
         self._planner, self._given, self._kb = planner, planner.given, planner.given.kb
         self._labels, self._plans = labels, labels.reshape(len(labels), -1)
-        self._budget, self._best_effort = budget, best_effort
+        self._budget, self._best_effort, self._is_strict = budget, best_effort, is_strict
         self._states = np.zeros(self._plans.shape[1], np.int32)
         # Each pixel's last label before this date, and when it had that.
         self._last = np.full(len(self._states), -1, labels.dtype)
         self._since = np.full(len(self._states), -1, np.int32)
         self._of_changes = tuple(filter(joins_pixels, self._kb.rules_of_time))
+        self._refused = np.zeros(0, np.int64)  # pixels that a repair of this date could not change
         self.date = 0  # the one being settled
         self.timed_out = False
         # For each pixel, the position of the rule that last changed its plan, or -1.
@@ -61,8 +68,8 @@ class Sweep:
         is_lawful = True
         for date, labels in enumerate(self._plans):
             self.date = date
-            progress.info("date %d of %d", self.date + 1, len(self._plans))
-            is_lawful &= self._settle()
+            with one_step(f"date {date + 1} of {len(self._plans)}"):
+                is_lawful &= self._settle()
             if not (is_lawful or self._best_effort):
                 break
             is_seen = labels >= 0
@@ -75,11 +82,14 @@ class Sweep:
 
     def _settle(self) -> bool:
         budget = self._budget.portion(min(_SHARES / (len(self._plans) - self.date), 1))
-        for attempt in range(_REPAIRS_A_DATE if self._kb.at_one_date.rules else 0):
+        self._refused = self._refused[:0]
+        for attempt in range(_MOST_REPAIRS if self._kb.at_one_date.rules else 0):
             self._put_off_small_changes()
-            mask = self._mask()
+            mask, refusals = self._mask(), len(self._refused)
             is_done = not mask.offences or (attempt and mask.is_valid)
             if is_done or not self._repair(mask, budget.portion(0.5)):
+                break
+            if attempt + 1 >= _REPAIRS_A_DATE and len(self._refused) == refusals:
                 break
         reach = 0
         while True:
@@ -89,7 +99,8 @@ class Sweep:
             rule = next(rule for rule in mask.offences if rule.is_hard)
             if reach > _REACH_BY_GAPS and self._erase_by_gaps(mask, rule):
                 continue
-            if not self._put_off(self._near(mask, rule, reach), rule):
+            offenders = mask.context.graph.paint(mask.involved[rule], False)
+            if not self._put_off(self._near(offenders, reach), rule):
                 if reach > max(mask.mask.shape):
                     return False
                 reach = max(2 * reach, 1)
@@ -144,7 +155,7 @@ class Sweep:
         is_small = np.zeros(len(graph), np.bool_)
         is_small[events.rows[events.last == len(recent.labels) - 1]] = True
         cells = RunImage.painted(graph, is_small, False).cells()
-        if rule.weight is None:
+        if rule.weight is None or self._is_strict:
             return cells
         # What is put off now is likely to be put off for as long as it would have lasted.
         ahead = self._plans[self.date :, cells]
@@ -157,7 +168,14 @@ class Sweep:
 
     def _repair(self, mask: JudgedMask, budget: Budget) -> bool:
         """Returns whether a repair was found."""
-        mended = mend_mask(self._priced(mask), budget, best_effort=self._best_effort, proves=False)
+        mask = self._priced(mask)
+        for _ in range(_MOST_RINGS):
+            if not self._keep_company(mask):
+                break
+            if not (mask := self._mask()).offences:
+                return True
+            mask = self._priced(mask)
+        mended = mend_mask(mask, budget, best_effort=self._best_effort, proves=False)
         self.timed_out |= mended.timed_out
         if mended.interrupted:
             raise KeyboardInterrupt
@@ -171,8 +189,23 @@ class Sweep:
         rules = sorted(mask.involved, key=lambda rule: not rule.is_hard)
         blamed = np.array([mask.involved[rule][objects] for rule in rules]).argmax(axis=0)
         for at in np.unique(blamed):
-            self._adopt(cells[blamed == at], labels[blamed == at], rules[at])
+            is_taken = self._adopt(cells[blamed == at], labels[blamed == at], rules[at])
+            self._refused = np.append(self._refused, cells[blamed == at][~is_taken])
         return True
+
+    def _keep_company(self, mask: JudgedMask) -> bool:
+        """Round a small object that cannot go yet, the pixels that would leave it stay.
+
+        To grow it elsewhere would begin new stays, and so it would wander from date to date.
+        """
+        graph, has_stayed = mask.context.graph, False
+        is_held = (mask.targets >= 0).regions_meeting(graph)
+        for rule in (each for each in mask.offences if each.is_hard and each.shape.is_minimum_area):
+            if (is_stuck := is_held & mask.involved[rule]).any():
+                cells = self._near(graph.paint(is_stuck, False), 1)
+                cells = cells[np.isin(self._last[cells], mask.labels[is_stuck])]
+                has_stayed |= self._put_off(cells, rule)
+        return has_stayed
 
     def _priced(self, mask: JudgedMask) -> JudgedMask:
         """With what later dates add to the offenders' changes, and pins where none can be."""
@@ -192,26 +225,23 @@ class Sweep:
         costs[pixels, labels] = np.clip(regrets - 1, 0, _BARRED)
         is_locked = np.bincount(pixels, changed < np.inf, len(cells)) == 0
         is_locked &= np.bincount(pixels, minlength=len(cells)) > 0
-        pins = {label: cells[is_locked & (now == label)] for label in set(now[is_locked].tolist())}
+        locked = np.union1d(cells[is_locked], self._refused)
+        held = mask.mask.ravel()[locked]
+        pins = {label: locked[held == label] for label in np.unique(held[held >= 0]).tolist()}
         return replace(mask, pins=pins, surcharges=Surcharges(cells, costs))
 
     def _erase_by_gaps(self, mask: JudgedMask, rule: Rule) -> bool:
-        """Unlabel the small offenders that lie where gaps come or go. Returns whether any went."""
-        graph, is_missing = (
-            mask.context.graph,
-            self._labels[max(self.date - 1, 0) : self.date + 1] < 0,
-        )
-        by_gaps = ndimage.maximum_filter(is_missing[0] != is_missing[-1], 3)
+        """Unlabel the small offenders that lie beside gaps. Returns whether any went."""
+        graph, by_gaps = mask.context.graph, ndimage.maximum_filter(mask.mask < 0, 3)
         is_lost = mask.involved[rule] & RunImage.of(by_gaps).regions_meeting(graph)
         is_lost &= (graph.area <= _MOST_ERASED) & ~np.isin(mask.labels, self._kb.unchanging)
         cells = RunImage.painted(graph, is_lost, False).cells()
         return bool(self._adopt(cells, np.full(len(cells), -1), rule).any())
 
-    def _near(self, mask: JudgedMask, rule: Rule, reach: int) -> Ints:
-        """The changing pixels within reach of a rule's offenders. Past the map's size, all."""
+    def _near(self, marks: Bools, reach: int) -> Ints:
+        """The changing pixels within reach of the marked ones. Past the map's size, all."""
         changing = np.flatnonzero(self._is_changing(slice(None)))
-        if reach > max(mask.mask.shape):
+        if reach > max(marks.shape):
             return changing
-        near = mask.context.graph.paint(mask.involved[rule], False)
-        near = ndimage.maximum_filter(near, 2 * reach + 1) if reach else near
+        near = ndimage.maximum_filter(marks, 2 * reach + 1) if reach else marks
         return np.asarray(changing[near.ravel()[changing]])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from csp_iu import InputError, check, load_knowledge, verify
 from csp_iu.budget import Budget
@@ -47,6 +48,7 @@ def test_plain_wordings(plain, canonical):
     ("sentence", "advice"),
     [
         ("every forest lasts >= 3 years", "counted in dates"),
+        ("every forest lasts 3 dates", "every forest lasts >= 3 dates"),
         ("forest always turns into urban", "never turns into"),
         ("forest with area > 9 never turns into urban", "no filter"),
         ("every forest with area > 9 lasts >= 3 dates", "no filter"),
@@ -79,6 +81,45 @@ def test_one_mask_cannot_be_judged_in_time():
 )
 def test_flicker_goes(given, expected):
     assert repaired(given, "every object lasts >= 3 dates") == expected
+
+
+def test_a_tie_keeps_the_first_and_last_labels():
+    assert repaired("fpu", "every object lasts >= 2 dates") == "ffu"
+    assert repaired("ffffpu", "every object lasts >= 3 dates") == "fffffu"
+    assert repaired("ffffppf", "every object lasts >= 3 dates") == "fffffff"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_only_pixels_beside_a_cloud_go_missing(seed):
+    rng = np.random.default_rng(seed)
+    series = (ndimage.gaussian_filter(rng.normal(size=(12, 20, 20)), 1.3) > 0.05).astype(np.int8)
+    series[::3][ndimage.gaussian_filter(rng.normal(size=(4, 20, 20)), (0, 2, 2)) > 0.05] = -1
+    kb = knowledge("every object lasts >= 3 dates", "every inner object has area >= 6")
+    result = mend_series(JudgedSeries(series, kb, Grid.of((20, 20))), Budget(None)).result
+    assert result.is_valid
+    assert (result.labels[(series >= 0).all(axis=(1, 2))] >= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_patch_that_must_last_does_not_wander(seed):
+    rng = np.random.default_rng(seed)
+    series = np.zeros((16, 24, 24), np.int8)
+    series[:6] = ndimage.gaussian_filter(rng.normal(size=(6, 24, 24)), 1.2) > 0.05
+    kb = knowledge("every object lasts >= 3 dates", "every object has area >= 6")
+    result = mend_series(JudgedSeries(series, kb, Grid.of((24, 24))), Budget(None)).result
+    assert not result.labels[8:].any()
+
+
+def test_a_soft_rule_on_changes_costs_no_more_than_the_hard_one():
+    series = np.zeros((8, 12, 12), np.int8)
+    for date in range(1, 8):
+        series[date, 4:7, 1 : 1 + date] = 1
+    rule = "every change has area >= 5"
+    hard, soft = (
+        mend_series(JudgedSeries(series, knowledge(each), Grid.of((12, 12))), Budget(None)).cost
+        for each in (rule, {"rule": rule, "weight": 3})
+    )
+    assert soft <= hard
 
 
 def test_a_nearly_lawful_stay_gains_a_date():

@@ -14,16 +14,22 @@ from typing import NamedTuple
 
 _YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
 _YEAR_FIRST = rf"{_YEAR}(?P<gap>[-_./]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)(?:\d{{4}}|\d{{6}})?"
+_LOOSE_YEAR_FIRST = rf"{_YEAR}(?P<gap>[-_./])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)"
 _DAY_FIRST = rf"(?P<day>\d\d?)(?P<gap>[-_.])(?P<month>\d\d?)(?P=gap){_YEAR}"
 _MONTH_FIRST = rf"(?P<month>\d\d?)(?P<gap>[-_.])(?P<day>\d\d?)(?P=gap){_YEAR}"
 _PACKED_DAY_FIRST = rf"(?P<day>\d\d)(?P<month>\d\d){_YEAR}"
 _PACKED_MONTH_FIRST = rf"(?P<month>\d\d)(?P<day>\d\d){_YEAR}"
-_SHORT_DAY_FIRST = r"(?P<day>\d\d)(?P<gap>[-_.])(?P<month>\d\d)(?P=gap)(?P<year>\d\d)"
-_SHORT_MONTH_FIRST = r"(?P<month>\d\d)(?P<gap>[-_.])(?P<day>\d\d)(?P=gap)(?P<year>\d\d)"
+_SHORT_DAY_FIRST = r"(?P<day>\d\d)(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<year>\d\d)"
+_SHORT_MONTH_FIRST = r"(?P<month>\d\d)(?P<gap>[-_.]?)(?P<day>\d\d)(?P=gap)(?P<year>\d\d)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_ENDINGS = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember"
+_MONTH_NAME = rf"(?i:(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?:{_MONTH_ENDINGS})?(?![a-z]))"
 # The finest first. The forms of one group are rival readings.
 _FORMS = (
     (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST, _PACKED_DAY_FIRST, _PACKED_MONTH_FIRST),
-    (rf"{_YEAR}-(?P<month>\d\d)",),
+    (_LOOSE_YEAR_FIRST,),
+    (rf"{_YEAR}-(?P<month>\d\d)", rf"(?P<month>\d\d){_YEAR}"),
+    (rf"{_YEAR}[-_./ ]?{_MONTH_NAME}", rf"{_MONTH_NAME}[-_. ]?{_YEAR}"),
     (_YEAR,),
     (rf"{_YEAR_FIRST}|(?:1[6-9]|2[01])\d\d",),
 )
@@ -128,7 +134,8 @@ def _read_as(form: str, names: Sequence[str]) -> list[_Found] | None:
 
 def _valid_date(match: re.Match[str]) -> _Found | None:
     parts = match.groupdict() | ({} if match["year"] else {"year": match[0]})
-    key = [int(text) for name in ("year", "month", "day") if (text := parts.get(name))]
+    texts = filter(None, map(parts.get, ("year", "month", "day")))
+    key = [int(text) if text.isdecimal() else _MONTHS.index(text.lower()) + 1 for text in texts]
     with suppress(ValueError):
         date(max(key[0], 1), *[*key[1:], 1, 1][:2])
         return _Found(Date(tuple(key), match[0]), match.start())
@@ -173,7 +180,7 @@ def _counted_dates(names: Sequence[str]) -> list[Date]:
         None, (_read_as(form, names) for form in (_SHORT_DAY_FIRST, _SHORT_MONTH_FIRST))
     )
     _require_one_order([dates, *([each.date for each in found] for found in rivals)])
-    if _look_like_short_years(parts):
+    if _look_like_short_years(parts) or _look_signed(names):
         raise OrderError(range(len(names)))
     return dates
 
@@ -183,6 +190,12 @@ def _look_like_short_years(parts: Sequence[str]) -> bool:
         return False
     steps = pairwise(sorted(map(int, parts)))
     return any(low <= _LATEST_SHORT_YEAR and high >= _EARLIEST_SHORT_YEAR for low, high in steps)
+
+
+def _look_signed(names: Sequence[str]) -> bool:
+    """Whether the larger of two numbers may be the earlier one, as in `day-10`, `day-5`, `day0`."""
+    starts = [name[: span.start] for name, span in zip(names, _varying_spans(names), strict=True)]
+    return any(f"{start}-" in starts for start in set(starts))
 
 
 def _varying_numbers(names: Sequence[str]) -> list[tuple[Decimal, ...]] | None:
