@@ -10,6 +10,7 @@ import sys
 
 SPEED = (
     "optimum",
+    "pixel_grids",
     "object_rules",
     "enumeration",
     "counting",

@@ -98,6 +98,20 @@ class Network:
             raise InputError(f"allowed must have the shape {self.unary.shape}, not {shape}")
         return replace(self, unary=np.where(allowed, self.unary, np.inf))
 
+    def conditioned(self, labels: Ints) -> Self:
+        """The network on the variables whose label is -1, given the labels of the others.
+
+        This one must have no lazy constraints or hidden variables.
+        """
+        is_free = labels < 0
+        starts = starts_of(self.sizes * is_free)
+        unary = self.unary[np.repeat(is_free, self.sizes)]
+        constant, is_left = self.edges.fold(labels, unary, starts)
+        constant += self.constant + float(self.unary[(self.starts[:-1] + labels)[~is_free]].sum())
+        edges = self.edges.among(is_left)
+        edges = replace(edges, pairs=(np.cumsum(is_free) - 1)[edges.pairs])
+        return replace(self, sizes=self.sizes[is_free], unary=unary, edges=edges, constant=constant)
+
     def under(self, max_cost: float | None) -> Self:
         """The network whose labellings may cost `max_cost` at most."""
         if max_cost is None:
@@ -138,8 +152,7 @@ def _fold_loops(edges: Edges, unary: Floats) -> Edges:
     costs = diagonals[edges.table_index[loops]]
     np.multiply(costs, edges.weights[loops, None], out=costs, where=costs < np.inf)
     np.add.at(unary, edges.pairs[loops, 0], costs)
-    kept = ~loops
-    return Edges(edges.pairs[kept], edges.table_index[kept], edges.weights[kept], edges.tables)
+    return edges.among(~loops)
 
 
 class Unary(NamedTuple):

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from csp_iu import limits
 from csp_iu.arrays import Bools, Floats, Ints
 from csp_iu.graphs import pack_unordered, starts_of, unpack_pairs
-from csp_iu.jit import kernel
+from csp_iu.jit import inlined, kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +64,28 @@ class Edges:
 
     def costs(self, labels: Ints) -> Floats:
         """The cost of each edge under a labelling."""
-        columns = self.tables.shapes[self.table_index, 1]
-        entries = labels[self.pairs[:, 0]] * columns + labels[self.pairs[:, 1]]
-        values: Floats = self.tables.values[self.tables.starts[self.table_index] + entries]
-        return self.weights * values
+        costs = np.empty(len(self))
+        _price(self._arrays, labels.astype(np.int64, copy=False), costs)
+        return costs
+
+    @property
+    def _arrays(self) -> "_EdgeArrays":
+        tables = self.tables
+        ends = (self.pairs, self.table_index, self.weights)
+        return _EdgeArrays(*ends, tables.values, tables.starts, tables.shapes)
+
+    def among(self, kept: Bools) -> "Edges":
+        """The marked edges."""
+        return Edges(self.pairs[kept], self.table_index[kept], self.weights[kept], self.tables)
+
+    def fold(self, labels: Ints, unary: Floats, starts: Ints) -> tuple[float, Bools]:
+        """Add to `unary` the edges with one end labelled, where -1 is no label.
+
+        Returns the cost of the edges with both ends labelled, and which have neither.
+        """
+        costs, is_left = np.zeros(len(labels)), np.empty(len(self), np.bool_)
+        _fold(self._arrays, labels, unary, starts, costs, is_left)
+        return float(costs.sum()), is_left
 
     def unshared(self) -> "Edges":
         """The same costs with a new table for each edge, and weights of 1."""
@@ -91,6 +109,48 @@ class Edges:
         if self.weights.min() > 0 and (ordered[1:] != ordered[:-1]).all():
             return self
         return _merge(self, keys)
+
+
+class _EdgeArrays(NamedTuple):
+    """`Edges`, as a kernel takes them."""
+
+    pairs: Ints
+    table_index: Ints
+    weights: Floats
+    values: Floats
+    starts: Ints
+    shapes: Ints
+
+
+@inlined
+def _cost(edges: _EdgeArrays, edge: int, row: int, column: int) -> float:
+    table = edges.table_index[edge]
+    entry = edges.starts[table] + row * edges.shapes[table, 1] + column
+    return float(edges.weights[edge] * edges.values[entry])
+
+
+@kernel
+def _price(edges: _EdgeArrays, labels: Ints, costs: Floats) -> None:
+    for edge in range(len(costs)):
+        costs[edge] = _cost(edges, edge, labels[edges.pairs[edge, 0]], labels[edges.pairs[edge, 1]])
+
+
+@kernel
+def _fold(
+    edges: _EdgeArrays, labels: Ints, unary: Floats, starts: Ints, costs: Floats, is_left: Bools
+) -> None:
+    for edge in range(len(is_left)):
+        first, second = edges.pairs[edge, 0], edges.pairs[edge, 1]
+        row, column = labels[first], labels[second]
+        is_left[edge] = row < 0 and column < 0
+        if row >= 0 and column >= 0:
+            costs[first] += _cost(edges, edge, row, column)
+        elif row >= 0:
+            for label in range(starts[second + 1] - starts[second]):
+                unary[starts[second] + label] += _cost(edges, edge, row, label)
+        elif column >= 0:
+            for label in range(starts[first + 1] - starts[first]):
+                unary[starts[first] + label] += _cost(edges, edge, label, column)
 
 
 def _merge(edges: Edges, keys: Ints) -> Edges:

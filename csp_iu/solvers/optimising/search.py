@@ -1,5 +1,7 @@
 """The search for a proved optimum: dual ascent, lazy cuts, and exact search on what is left.
 
+0. **Persistency.** In a large Potts network, minimum cuts fix most variables, and the search
+   starts again on the rest.
 1. **Dual ascent** (TRW-S) raises the bound of the LP relaxation and rounds to a labelling. Labels
    whose reduced cost exceeds the gap to the incumbent are pruned. Most networks end here.
 2. **Lazy constraint generation.** Lazy constraints give cuts against that labelling, and ascent
@@ -26,6 +28,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
@@ -37,10 +40,14 @@ from csp_iu.solvers.optimising.ascent import MOST_SWEEPS, Ascent, Subproblem
 from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_component
 from csp_iu.solvers.optimising.combilp import Core, dilated, patches
 from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
-from csp_iu.solvers.optimising.dual import dual_of, sum_of_local_bounds
+from csp_iu.solvers.optimising.dual import Dual, dual_of, sum_of_local_bounds
 from csp_iu.solvers.optimising.incumbent import Incumbent, nearest_zero, sum_of_least_costs
 from csp_iu.solvers.optimising.mending import crossed, mend
+from csp_iu.solvers.optimising.persistency import is_potts, persistent_labels
 
+# Minimum cuts pay for themselves on this many variables, if they fix this share of them. After a
+# great reduction, the new borders of the rest let them fix more.
+_LEAST_TO_REDUCE, _LEAST_REDUCTION, _GREAT_REDUCTION = 1000, 0.1, 0.5
 # Ascent gives way to cuts or exact search once two sweeps close less than this share of the gap.
 _STALL = 0.1
 # Mending solves whole networks, so it waits until there have been this many times as many rounds.
@@ -66,15 +73,16 @@ class Search:
         self.incumbent = Incumbent(network, budget)
         self._precision = self.incumbent.precision
         self._budget = budget
-        self._dual = dual_of(network)
         self._dual_bound = network.constant  # without the core's gains
         self._pool = CutPool(network, budget)
         self._core = Core(len(network.sizes))
         self._cut_rounds = 0
         self._next_mend = 0.0  # the round of cuts at which mending is due
 
-    def run(self) -> None:
+    def run(self, *, reduces: bool = True) -> None:
         """Search until the gap is closed or time is up."""
+        if reduces and self._search_past_persistent_labels():
+            return
         self._ascend_everywhere()
         while not self.incumbent.is_over():
             if self._add_cuts() or self._budget.spent:
@@ -100,6 +108,10 @@ class Search:
                 return
             self._dual, _ = self._pool.add(self._dual, cuts)
 
+    @cached_property
+    def _dual(self) -> Dual:
+        return dual_of(self.network)
+
     @property
     def _variables(self) -> int:
         """How many variables the dual has, auxiliary ones included."""
@@ -108,6 +120,28 @@ class Search:
     @property
     def _tolerance(self) -> float:
         return self._precision.tolerance(nearest_zero(self._dual_bound, self.incumbent.cutoff))
+
+    def _search_past_persistent_labels(self) -> bool:
+        """Fix what minimum cuts decide, and search the rest. False if that is not worth it."""
+        network = self.network
+        if len(network) < _LEAST_TO_REDUCE or network.ceiling < math.inf or not is_potts(network):
+            return False
+        labels = persistent_labels(network, self._budget)
+        is_free = labels < 0
+        if is_free.mean() > 1 - _LEAST_REDUCTION:
+            return False
+        rest = Search(network.conditioned(labels), self._budget)
+        try:
+            if self.incumbent.labels is not None:
+                rest.incumbent.offer(self.incumbent.labels[is_free])
+            rest.run(reduces=is_free.mean() < 1 - _GREAT_REDUCTION)
+        finally:
+            self.incumbent.cpsat_calls += rest.incumbent.cpsat_calls
+            self.incumbent.prove(rest.incumbent.bound)
+            if rest.incumbent.labels is not None:
+                labels[is_free] = rest.incumbent.labels
+                self.incumbent.offer(labels)
+        return True
 
     # Dual ascent
 
