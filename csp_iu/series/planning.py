@@ -94,8 +94,9 @@ class Planner:
         if self.given.scores is not None:
             scores = [self._scores_at(date, cells) for date in range(start, len(self.given.labels))]
             losses = confidence_lost(np.stack(scores, axis=1), labels)
-        ends, charges = self._ends[rows, dates], self._charges[rows, dates]
-        return Rows(labels, is_gap, *map(np.ascontiguousarray, (ends, charges)), losses)
+        is_end = np.ascontiguousarray(self._ends[rows, dates])
+        charges = np.ascontiguousarray(self._charges[rows, dates])
+        return Rows(labels, is_gap, is_end, charges, losses)
 
     def _scores_at(self, date: int, cells: Ints) -> Singles:
         assert self.given.scores is not None

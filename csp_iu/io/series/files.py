@@ -114,7 +114,10 @@ def _dates_of_files(files: Sequence[Path], folder: Path) -> list[Date]:
     except OrderError as error:
         names = listed([files[at] for at in error.positions])
         if error.date is not None:
-            problem = f"{names} have one date, {error.date}; leave one out, or add their months, as in 2020-03"
+            problem = (
+                f"{names} have one date, {error.date}; leave one out, or add their months, "
+                "as in 2020-03"
+            )
         else:
             problem = (
                 f"the order of {names} is unclear; put a year, a date such as 2020-03-01, or a "

@@ -6,7 +6,7 @@ it charges for a border, and negative ones absorb them. Take the variables that 
 still reach at the end: giving the label to any of them that lack it would lower the cost.
 
 The flow is found as by Boykov and Kolmogorov (2004), but with trees from the sources alone. So a
-label's work stays near the places where it is cheapest, and all labels together take about one pass.
+label's work stays near the places where it is cheapest, and all labels share about one pass.
 """
 
 from typing import NamedTuple
@@ -65,7 +65,7 @@ def persistent_labels(network: Network, budget: Budget) -> Ints:
     flow, labels = _no_flow(network), np.full(len(network), -1)
     if np.isinf(flow.unary[np.arange(len(network)), flow.cheapest]).any():
         return labels
-    for label in budget.until_spent(np.flatnonzero(np.bincount(flow.cheapest))):
+    for label in budget.until_spent(np.flatnonzero(np.bincount(flow.cheapest)).tolist()):
         _plant_trees(flow, label)
         while flow.counters[_WAITING]:
             budget.effort -= _EFFORT_OF_A_STEP * _grow_trees(flow, label, _STEPS_A_SLICE)
