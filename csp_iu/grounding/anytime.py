@@ -20,6 +20,7 @@ from csp_iu.judge import RuleContext
 from csp_iu.network import Network
 from csp_iu.scene import connected_sets
 from csp_iu.solvers.optimise import Engine, optimise
+from csp_iu.solvers.optimising.incumbent import AIM
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 
 # Most scenes are proved in the first attempt, so it comes before any other work.
@@ -30,6 +31,8 @@ _GUIDE_SHARE, _IMPROVING_SHARE = 0.25, 0.6
 _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
 _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
+# The sieve changes far more of a large guide than this share of its cost.
+_LARGE_GUIDE, _ROUGH_AIM = 20_000, 1e-3
 _WIDE_GAP = 0.02  # of the cost
 
 
@@ -138,7 +141,8 @@ def _sieved_and_improved(
 
 
 def guide_of(network: Network, budget: Budget) -> Solution:
-    return optimise(replace(network, lazy=()), budget.portion(_GUIDE_SHARE))
+    aim = _ROUGH_AIM if len(network) > _LARGE_GUIDE else AIM
+    return optimise(replace(network, lazy=()), budget.portion(_GUIDE_SHARE), aim=aim)
 
 
 def improved(

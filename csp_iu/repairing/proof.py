@@ -76,6 +76,8 @@ def _takes_optimum(given: JudgedMask) -> bool:
 def _around_offenders(terms: Terms, mended: Mended, budget: Budget) -> Mended:
     given = terms.given
     most = _MOST_ENTRIES // len(given.kb.labels)
+    if given.context.graph.area[terms.offending].sum() > most and len(given.labels) > most:
+        return mended  # A bound from a few of so many objects would say nothing.
     offenders = RunImage.painted(given.context.graph, terms.offending, False).cells(most)
     near = np.unique(list(_neighbourhood(offenders, given.mask.shape)))
     labels = given.mask.ravel()

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csp_iu.arrays import Ints, Sizes
+from csp_iu.arrays import Bools, Ints, Sizes
 from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import Grid
 from csp_iu.graphs import pack_unordered, unpack_pairs
+from csp_iu.jit import kernel
 from csp_iu.scene.runs import Runs
 
 if TYPE_CHECKING:
@@ -69,12 +70,11 @@ class Borders:
         if (one == other).any():
             raise InputError("a region cannot have a border with itself")
         given = np.zeros((len(one), 2, 2)) if contacts is None else np.asarray(contacts)
-        oriented = np.where((one > other)[:, None, None], given[..., ::-1], given)
         distinct, border = distinct_pairs(one, other)
         lengths = np.zeros(len(distinct), np.int64)
         summed = np.zeros((len(distinct), *given.shape[1:]), np.int64)
         np.add.at(lengths, border, np.asarray(length, np.int64))
-        np.add.at(summed, border, oriented.astype(np.int64))
+        _add_contacts(np.ascontiguousarray(given, np.int64), one > other, border, summed)
         return cls(distinct, lengths, summed)
 
     def __len__(self) -> int:
@@ -109,6 +109,14 @@ class Borders:
             raise InputError(unknown("relation", kind, ["touches", "directly", "mostly"]))
         pairs, lengths = both_orders(self.pairs, forward, backward)
         return pairs[lengths > 0], lengths[lengths > 0]
+
+
+@kernel
+def _add_contacts(given: Ints, is_reversed: Bools, border: Ints, summed: Ints) -> None:
+    for row in range(len(given)):
+        for axis in range(given.shape[1]):
+            for leader in range(2):
+                summed[border[row], axis, leader ^ is_reversed[row]] += given[row, axis, leader]
 
 
 def distinct_pairs(one: Ints, other: Ints) -> tuple[Ints, Ints]:

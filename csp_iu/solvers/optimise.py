@@ -7,7 +7,7 @@ from csp_iu.arrays import Ints
 from csp_iu.budget import Budget
 from csp_iu.errors import InputError, unknown
 from csp_iu.network import Network
-from csp_iu.solvers.optimising.incumbent import Incumbent, without_prohibitive_costs
+from csp_iu.solvers.optimising.incumbent import AIM, Incumbent, without_prohibitive_costs
 from csp_iu.solvers.optimising.search import Search
 from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 
@@ -18,18 +18,24 @@ _HARMLESS_ERROR = 1e-3 * TOLERANCE
 
 
 def optimise(
-    network: Network, budget: Budget, engine: Engine = "native", known: Ints | None = None
+    network: Network,
+    budget: Budget,
+    engine: Engine = "native",
+    known: Ints | None = None,
+    *,
+    aim: float = AIM,
 ) -> Solution:
     """The cheapest labelling. If time runs out, or on Ctrl-C, it is the best so far.
 
-    `known` is a labelling to beat. It need not be lawful.
+    `known` is a labelling to beat. It need not be lawful. The search stops when it could gain no
+    more than the share `aim` of the cost.
     """
     if engine not in get_args(Engine):
         raise InputError(unknown("engine", engine, get_args(Engine)))
     if network.constant == math.inf:
         return Solution(Status.INFEASIBLE, math.inf, math.inf, None)
     start = budget.elapsed
-    search: Search | None = Search(network, budget)
+    search: Search | None = Search(network, budget, aim)
     incumbents: list[Incumbent] = []
     interrupted = False
     try:
@@ -63,7 +69,8 @@ def _finer_search(incumbent: Incumbent) -> Search | None:
     ceiling, error = min(incumbent.cost, incumbent.network.cutoff), incumbent.precision.error
     if error <= _HARMLESS_ERROR * max(1.0, abs(ceiling)) or incumbent.bound == math.inf:
         return None
-    finer = Search(without_prohibitive_costs(incumbent.network, ceiling), incumbent.budget)
+    network = without_prohibitive_costs(incumbent.network, ceiling)
+    finer = Search(network, incumbent.budget, incumbent.precision.aim)
     return finer if finer.incumbent.precision.error < error / 2 else None
 
 

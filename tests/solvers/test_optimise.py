@@ -7,6 +7,7 @@ import pytest
 from csp_iu import InputError, Network, solve
 from csp_iu.budget import Budget
 from csp_iu.solvers import ranking
+from csp_iu.solvers.optimise import optimise
 from csp_iu.solvers.optimising import branch_and_bound, cpsat, message_passing
 from tests.lazy_examples import random_lazy
 from tests.random_networks import KINDS, brute_force, random_case, random_factors
@@ -55,6 +56,16 @@ def test_lazy_constraints_equal_brute_force(kind, engine):
         costs = brute_force(sizes, factors, lambda x, lazy=lazy: sum(c.cost(x) for c in lazy))
         network = replace(Network.from_factors(sizes, factors), lazy=lazy)
         assert_exact(solve(network, engine=engine), costs, seed)
+
+
+@pytest.mark.parametrize("kind", ["real", "ties", "frustrated"])
+def test_a_rough_aim_is_met_and_its_claims_are_true(kind):
+    for seed in range(40):
+        network, costs = random_case(seed, kind)
+        solution, best = optimise(network, Budget(None), aim=0.2), min(costs.values())
+        assert solution.bound <= best + 1e-9, seed
+        assert solution.cost <= best + 0.2 * max(1, abs(solution.cost), abs(best)) + 1e-9, seed
+        assert solution.status == "feasible" or solution.cost == pytest.approx(best), seed
 
 
 def spin_glass(seed, side, field=0.3):

@@ -12,7 +12,7 @@ from csp_iu.jit import kernel
 from csp_iu.network import Network
 
 # Searches aim far inside the tolerance of `optimal`, so that near ties come out right too.
-_AIM = 1e-9
+AIM = 1e-9
 # Whole costs lie 1 apart, so a search can leave rounding this much room for nothing.
 _WHOLE_MARGIN = 1e-3
 # The relative error of one term of a bound, which has been through several messages.
@@ -28,10 +28,11 @@ class Precision:
     largest: float  # the largest finite cost of a label or a pair
     terms: int
     constant: float  # its size: every sum starts from it
-    whole: bool  # every labelling costs a whole number
+    whole: bool  # every labelling costs a whole number, and the search wants the very best
+    aim: float  # the share of the cost that is too little to search for
 
     @classmethod
-    def of(cls, network: Network) -> Self:
+    def of(cls, network: Network, aim: float) -> Self:
         edges = network.edges
         surveys = [_survey(each) for each in (network.unary, edges.tables.values, edges.weights)]
         (unary, _), (table, _), (weight, _) = surveys
@@ -40,8 +41,8 @@ class Precision:
         whole = all(is_whole for _, is_whole in surveys) and network.constant % 1 == 0
         constant = abs(network.constant)
         whole &= all(constraint.hard for constraint in network.lazy)
-        whole &= (largest * terms + constant) * _ROUNDING < 0.1
-        return cls(largest, terms, constant, whole)
+        whole &= (largest * terms + constant) * _ROUNDING < 0.1 and aim <= AIM
+        return cls(largest, terms, constant, whole, aim)
 
     @property
     def noise(self) -> float:
@@ -55,7 +56,7 @@ class Precision:
 
     def tolerance(self, cost: float) -> float:
         """How much cheaper than `cost` a labelling must be for a search to want it."""
-        relative = _AIM * max(1.0, abs(cost))
+        relative = self.aim * max(1.0, abs(cost))
         return max(min(relative, _WHOLE_MARGIN) if self.whole else relative, self.error)
 
     def step(self, cost: float) -> float:
@@ -88,7 +89,7 @@ def without_prohibitive_costs(network: Network, cost: float) -> Network:
     least_unary = np.minimum.reduceat(network.unary, network.starts[:-1])
     least_edge = np.minimum.reduceat(tables.values, tables.starts[:-1])
     spare = cost - math.fsum([network.constant, *least_unary.tolist(), *least_edge.tolist()])
-    spare = 2 * max(spare, _AIM * max(1.0, abs(cost)))
+    spare = 2 * max(spare, AIM * max(1.0, abs(cost)))
     tables.values[tables.values > np.repeat(least_edge + spare, np.diff(tables.starts))] = np.inf
     affordable = network.unary <= np.repeat(least_unary + spare, network.sizes)
     return replace(network.restricted(affordable), edges=edges)
@@ -115,10 +116,10 @@ class Incumbent:
     The search seeks only labellings that cost less than `cutoff`, and prunes by it.
     """
 
-    def __init__(self, network: Network, budget: Budget) -> None:
+    def __init__(self, network: Network, budget: Budget, aim: float = AIM) -> None:
         self.network = network
         self.budget = budget
-        self.precision = Precision.of(network)
+        self.precision = Precision.of(network, aim)
         self.labels: Ints | None = None
         self.cost = math.inf
         self.cutoff = network.cutoff + self.precision.error  # only cheaper labellings are sought

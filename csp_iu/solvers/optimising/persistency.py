@@ -42,7 +42,7 @@ class _Flow(NamedTuple):
     parents: Ints  # (variables,) the arc by which each joined a tree
     depths: Ints  # (variables,) in its tree, when `checked`
     checked: Ints  # (variables,) the clock when it was last known to have a root
-    queue: Ints  # (variables,) a ring of those that may absorb or pass on more
+    queue: Ints  # (variables,) a ring of those that may pass on more
     is_queued: Bools
     orphans: Ints  # (variables,) a stack of those that have lost their parent
     seen: Ints  # (variables,) those that this label has reached
@@ -165,21 +165,28 @@ def _plant_trees(flow: _Flow, label: int) -> None:
 
 
 @inlined
-def _augment(flow: _Flow, sink: int) -> None:
-    """Send a variable as much as its path from the root can carry, and it can absorb."""
-    amount, variable = -flow.margins[sink], sink
+def _carry(flow: _Flow, arc: int, amount: float) -> None:
+    flow.flows[arc >> 1] += -amount if arc & 1 else amount
+
+
+@inlined
+def _augment(flow: _Flow, last: int) -> None:
+    """Send along an arc as much as the path from the root can carry, and its head can absorb."""
+    sink, variable = flow.tails[last ^ 1], flow.tails[last]
+    amount = min(-flow.margins[sink], _residual(flow, last))
     while flow.parents[variable] != _ROOT:
         arc = flow.parents[variable]
         amount, variable = min(amount, _residual(flow, arc)), flow.tails[arc]
         flow.counters[_STEPS] += 1
     amount = min(amount, flow.margins[variable])
     flow.margins[sink] += amount
-    variable = sink
+    _carry(flow, last, amount)
+    variable = flow.tails[last]
     while flow.parents[variable] != _ROOT:
         arc = flow.parents[variable]
         if _residual(flow, arc) <= amount:
             _make_orphan(flow, variable)
-        flow.flows[arc >> 1] += -amount if arc & 1 else amount
+        _carry(flow, arc, amount)
         variable = flow.tails[arc]
     flow.margins[variable] -= amount
     if flow.margins[variable] == 0:
@@ -231,17 +238,27 @@ def _adopt(flow: _Flow, orphan: int) -> None:
 
 @inlined
 def _branch(flow: _Flow, variable: int, label: int) -> None:
-    """Add to a variable's tree the free neighbours that it can send to."""
+    """Fill what a variable's free neighbours can absorb, and then add them to its tree."""
+    counters = flow.counters
     for index in range(flow.arc_starts[variable], flow.arc_starts[variable + 1]):
         arc = int(flow.arcs[index])
         other = int(flow.tails[arc ^ 1])
-        if flow.parents[other] <= _FREE and _residual(flow, arc) > 0:
-            if flow.parents[other] == _UNSEEN:
-                best = flow.unary[other, flow.cheapest[other]]
-                flow.margins[other] = best - flow.unary[other, label]
-                _push(flow.seen, flow.counters, _SEEN, other)
-            flow.parents[other] = arc
-            _enqueue(flow, other)
+        if flow.parents[other] == _UNSEEN:
+            best = flow.unary[other, flow.cheapest[other]]
+            flow.margins[other], flow.parents[other] = best - flow.unary[other, label], _FREE
+            _push(flow.seen, counters, _SEEN, other)
+        while flow.parents[other] == _FREE and _residual(flow, arc) > 0:
+            if flow.margins[other] == 0:
+                flow.parents[other] = arc
+                _enqueue(flow, other)
+                break
+            _augment(flow, arc)
+            counters[_CLOCK] += 1
+            while counters[_ORPHANS]:
+                counters[_ORPHANS] -= 1
+                _adopt(flow, int(flow.orphans[counters[_ORPHANS]]))
+            if flow.parents[variable] == _FREE:
+                return
 
 
 @kernel
@@ -252,12 +269,6 @@ def _grow_trees(flow: _Flow, label: int, most_steps: int) -> int:
     while counters[_WAITING] and counters[_STEPS] < most_steps:
         variable = _dequeue(flow)
         counters[_STEPS] += 1
-        while flow.parents[variable] != _FREE and flow.margins[variable] < 0:
-            _augment(flow, variable)
-            counters[_CLOCK] += 1
-            while counters[_ORPHANS]:
-                counters[_ORPHANS] -= 1
-                _adopt(flow, int(flow.orphans[counters[_ORPHANS]]))
         if flow.parents[variable] != _FREE:
             _branch(flow, variable, label)
     return int(counters[_STEPS])

@@ -41,7 +41,7 @@ from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_compone
 from csp_iu.solvers.optimising.combilp import Core, dilated, patches
 from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
 from csp_iu.solvers.optimising.dual import Dual, dual_of, sum_of_local_bounds
-from csp_iu.solvers.optimising.incumbent import Incumbent, nearest_zero, sum_of_least_costs
+from csp_iu.solvers.optimising.incumbent import AIM, Incumbent, nearest_zero, sum_of_least_costs
 from csp_iu.solvers.optimising.mending import crossed, mend
 from csp_iu.solvers.optimising.persistency import is_potts, persistent_labels
 
@@ -68,9 +68,9 @@ _FIRST_MULTIPLIER = 0.02
 class Search:
     """One run of the optimiser. Its results are in `incumbent`."""
 
-    def __init__(self, network: Network, budget: Budget) -> None:
+    def __init__(self, network: Network, budget: Budget, aim: float = AIM) -> None:
         self.network = network
-        self.incumbent = Incumbent(network, budget)
+        self.incumbent = Incumbent(network, budget, aim)
         self._precision = self.incumbent.precision
         self._budget = budget
         self._dual_bound = network.constant  # without the core's gains
@@ -130,7 +130,7 @@ class Search:
         is_free = labels < 0
         if is_free.mean() > 1 - _LEAST_REDUCTION:
             return False
-        rest = Search(network.conditioned(labels), self._budget)
+        rest = Search(network.conditioned(labels), self._budget, self._precision.aim)
         try:
             if self.incumbent.labels is not None:
                 rest.incumbent.offer(self.incumbent.labels[is_free])
