@@ -45,7 +45,7 @@ def test_written_witnesses_pass_check(run_cli, tmp_path, rule):
     run = run_cli("verify", "farm.yaml", "-o", "out")
     assert run.status == 0
     assert "field pond  field" in run.out
-    masks = list(tmp_path.glob("out/*.labels.*"))
+    masks = list(tmp_path.glob("out/*.labels.???"))
     assert masks
     assert (tmp_path / "out/farm.witnesses.png").exists()
     for mask in masks:

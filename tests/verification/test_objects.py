@@ -213,7 +213,7 @@ def test_ordinary_knowledge_has_witnesses_that_pass_check(name, tmp_path):
     assert (result.status, list(result.witnesses)) == ("consistent", kb.label_names)
     assert {each.kind for each in result.findings} <= {"twins"}
     result.save(tmp_path)
-    masks = list(tmp_path.glob("*.labels.*"))
+    masks = list(tmp_path.glob("*.labels.???"))
     assert len(masks) == len(result.scenes)
     for mask in masks:
         image = mask.with_name(mask.name.split(".labels")[0] + ".image.npy")
