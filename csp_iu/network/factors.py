@@ -16,6 +16,7 @@ from csp_iu import limits
 from csp_iu.arrays import Floats, Ints
 from csp_iu.errors import InputError, LimitError
 from csp_iu.graphs import starts_of
+from csp_iu.jit import kernel
 from csp_iu.network import array_checks
 from csp_iu.network.edges import Edges, Tables
 
@@ -29,8 +30,18 @@ class Hidden:
 
     def label_under(self, labels: Ints) -> int:
         """The tuple that a labelling selects, or -1 if that tuple is forbidden."""
-        matches = np.flatnonzero((self.tuples == labels[list(self.scope)]).all(axis=1))
-        return int(matches[0]) if len(matches) else -1
+        return _row_of(labels.take(self.scope), self.tuples)
+
+
+@kernel
+def _row_of(wanted: Ints, rows: Ints) -> int:
+    for row in range(len(rows)):
+        column = 0
+        while column < len(wanted) and rows[row, column] == wanted[column]:
+            column += 1
+        if column == len(wanted):
+            return row
+    return -1
 
 
 @dataclass(frozen=True, eq=False)
