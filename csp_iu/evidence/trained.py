@@ -1,6 +1,6 @@
 """`evidence: classifier`: its options, its file of weights, and the support that it gives a scene.
 
-The file is a NumPy archive of plain arrays. docs/evidence.md gives the layout.
+The file is a NumPy archive of plain arrays. docs/files.md gives the layout.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Scenes without pixels, in YAML or CSV. docs/scene-files.md describes both."""
+"""Scenes without pixels, in YAML or CSV. docs/files.md describes both."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What a repair costs, and what it may not invent. docs/checking.md states both for users.
+"""What a repair costs, and what it may not invent. docs/repair.md states both for users.
 
 An *offender* is an object of the given mask that breaks a rule, and an *innocent* one has no part
 in any offence. A *root* is a pixel that entitles the object holding it to exist.

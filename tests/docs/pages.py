@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(DOCS.glob("*.md"))]
+GUIDES = [DOCS / f"{name}.md" for name in ("audit", "maps", "volumes", "labelling", "teaching")]
 
 
 class Block(NamedTuple):

@@ -1,6 +1,7 @@
 """The reference pages name all that the code has, and nothing that it lacks."""
 
 import inspect
+import json
 import pkgutil
 import re
 from pathlib import Path
@@ -10,6 +11,8 @@ from typer.main import get_command
 
 import csp_iu
 from csp_iu.cli.app import app
+from csp_iu.language import bundled_names
+from csp_iu.scene import FEATURES
 from tests.docs.pages import DOCS, read, section
 
 PACKAGE = Path(csp_iu.__file__).parent
@@ -54,6 +57,20 @@ def test_signatures_are_the_real_ones():
 def signature_of(name):
     parameters = inspect.signature(pkgutil.resolve_name(f"csp_iu:{name}")).parameters.values()
     return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def test_the_language_has_each_key_feature_and_bundled_name():
+    keys = json.loads(read(DOCS / "knowledge.schema.json"))["properties"]
+    named = set(re.findall(r"`([\w-]+)`", read(DOCS / "language.md")))
+    assert {*keys, *FEATURES, *bundled_names()} - named == set()
+
+
+@pytest.mark.parametrize("title", ["Sentences", "Rules about time"])
+def test_the_sentences_are_read(title):
+    table = section(DOCS / "language.md", title).partition("\n### ")[0]
+    sentences = re.findall(r"^\| `(.*?)` \|", table, re.MULTILINE)
+    known = {"labels": ["one", "two", "B", "C"], "groups": {"A": ["one", "two"]}}
+    assert len(csp_iu.add_rules(known, sentences).rules) == len(sentences) > 0
 
 
 def test_the_table_of_limits_has_each_value():

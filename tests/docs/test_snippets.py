@@ -7,11 +7,11 @@ import pytest
 from ruamel.yaml import YAML
 
 import csp_iu
-from tests.docs.pages import DOCS, PAGES, blocks, name_of, read
+from tests.docs.pages import DOCS, GUIDES, PAGES, blocks, name_of, read
 
-# The tutorial's blocks depend on its commands, and have a test of their own.
-OTHER_PAGES = [page for page in PAGES if page != DOCS / "tutorial.md"]
-YAML_BLOCKS = [block for page in OTHER_PAGES for block in blocks(page, "yaml")]
+# The guides' Python blocks depend on their commands, and have a test of their own.
+OTHER_PAGES = [page for page in PAGES if page not in GUIDES]
+YAML_BLOCKS = [block for page in PAGES for block in blocks(page, "yaml")]
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,8 @@ def test_python_blocks(page, samples):
 
 @pytest.mark.parametrize("block", YAML_BLOCKS, ids=lambda block: f"{block.page.name}:{block.line}")
 def test_yaml_block(block, samples):
+    for each in blocks(block.page, "yaml"):  # It may extend one of these.
+        each.save_if_named()
     keys = YAML(typ="safe").load(block.text)
     (path := Path("block.yaml")).write_text(block.text, encoding="utf-8")
     if "labels" in keys or "extend" in keys:
