@@ -378,6 +378,10 @@ class Rule:
     weight: float | None = None
     name: str | None = None
 
+    def __hash__(self) -> int:
+        """The words are enough, and a shape is slow to hash for each of many violations."""
+        return hash(self.source.text)
+
     @property
     def is_hard(self) -> bool:
         return self.weight is None

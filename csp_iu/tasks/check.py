@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -29,7 +29,7 @@ from csp_iu.io.runs.names import (
 from csp_iu.io.runs.owner import Owner, owner_of
 from csp_iu.io.segments import read_segments
 from csp_iu.judge import RuleContext, Violation, violations
-from csp_iu.language import KnowledgeSource, load_knowledge
+from csp_iu.language import KnowledgeSource, Rule, load_knowledge
 from csp_iu.problem.labelled import mask_with_image, note_misnumbering, objects_in, require_features
 from csp_iu.problem.looks import has_looks, look_rules, look_violations
 from csp_iu.problem.shapes import ShapeAttributes, cut_by, shape_objects
@@ -82,11 +82,16 @@ class Check(Result):
     @cached_property
     def violations(self) -> Sequence[RatedViolation]:
         """Those that no baseline accepts, in the order of their rules."""
-        peers, rated = self.peers or Peers([self.worst]), []
-        for each in self.new:
-            severity = peers.severity(each.rule.source.text, each.rule.weight, self._share(each))
-            rated.append(RatedViolation(**vars(each), severity=severity))
-        return rated
+        peers = self.peers or Peers([self.worst])
+
+        @cache  # A noisy map has many violations of few sizes.
+        def severity(rule: Rule, size: float) -> float:
+            return peers.severity(rule.source.text, rule.weight, self._share(size))
+
+        return [
+            RatedViolation(**vars(each), severity=severity(each.rule, each.size))
+            for each in self.new
+        ]
 
     @property
     def severity(self) -> float:
@@ -100,8 +105,8 @@ class Check(Result):
         rules = [*kb.rules, *(look_rules(kb) if self.looks_applied else ())]
         worst = {rule.source.text: 0.0 for rule in rules}
         for each in (*self.new, *self.accepted):
-            worst[each.rule.source.text] = max(worst[each.rule.source.text], self._share(each))
-        return worst
+            worst[each.rule.source.text] = max(worst[each.rule.source.text], each.size, 1)
+        return {rule: size and self._share(size) for rule, size in worst.items()}
 
     def among(self, peers: Peers) -> Self:
         return replace(self, peers=peers)
@@ -181,8 +186,8 @@ class Check(Result):
             legend={label.name: f"#{bytes(label.color).hex()}" for label in labels},
         )
 
-    def _share(self, violation: Violation) -> float:
-        return share_of(violation.size, self.context.graph.total_area)
+    def _share(self, size: float) -> float:
+        return share_of(size, self.context.graph.total_area)
 
     def _page(self, has_index: bool) -> str:
         if self._study is not None:

@@ -54,28 +54,30 @@ def _collect_edge(dual: Dual, variable: int, arc: int, own: int) -> None:
     start, other_start = dual.starts[variable], dual.starts[other]
     square = dual.starts[variable + 1] - start == dual.starts[other + 1] - other_start
 
-    favourite, lowest = domain[other_start], np.inf
-    for index in range(other_start, other_start + dual.live[other]):
-        if messages[theirs + domain[index]] < lowest:
-            favourite, lowest = domain[index], messages[theirs + domain[index]]
+    labels = domain[start : start + dual.live[variable]]
+    rivals = domain[other_start : other_start + dual.live[other]]
+    least_change = dual.arc_costs[arc, LEAST_CHANGE]
+
+    favourite, lowest = rivals[0], np.inf
+    for rival in rivals:
+        message = messages[theirs + rival]
+        favourite = rival if message < lowest else favourite
+        lowest = min(lowest, message)
     # The neighbour's favourite and the equal label settle most entries, and all of a Potts table.
-    highest = -np.inf
-    for index in range(start, start + dual.live[variable]):
-        label = domain[index]
-        cost = lowest + weight * tables[table + label * own_step + favourite * their_step]
+    highest, column = -np.inf, table + favourite * their_step
+    for label in labels:
+        cost = lowest + weight * tables[column + label * own_step]
         if square:
             same = tables[table + label * (own_step + their_step)]
             cost = min(cost, messages[theirs + label] + weight * same)
         messages[own + label] = -cost
         highest = max(highest, cost)
-    for other_index in range(other_start, other_start + dual.live[other]):
-        rival = domain[other_index]
+    for rival in rivals:
         message = messages[theirs + rival]
-        if message + dual.arc_costs[arc, LEAST_CHANGE] < highest and rival != favourite:
-            highest = -np.inf
-            for index in range(start, start + dual.live[variable]):
-                label = domain[index]
-                cost = message + weight * tables[table + label * own_step + rival * their_step]
+        if message + least_change < highest and rival != favourite:
+            highest, column = -np.inf, table + rival * their_step
+            for label in labels:
+                cost = message + weight * tables[column + label * own_step]
                 cost = min(cost, -messages[own + label])
                 messages[own + label] = -cost
                 highest = max(highest, cost)
@@ -229,6 +231,19 @@ def _prune(dual: Dual, variable: int, index: int) -> None:
 
 
 @inlined
+def _collect_rounded(dual: Dual, variable: int, arc: int, own: int) -> None:
+    """Add to each choice the edge's cost beside the label that the neighbour is rounded to."""
+    start, other_label = dual.starts[variable], np.uint32(dual.labels[dual.arcs[arc, NEIGHBOUR]])
+    column = dual.arcs[arc, TABLE] + other_label * dual.arcs[arc, THEIR_STEP]
+    own_step, weight = dual.arcs[arc, OWN_STEP], dual.arc_costs[arc, WEIGHT]
+    their_message = dual.messages[dual.arcs[arc, THEIR_MESSAGES] + other_label]
+    for index in range(dual.live[variable]):
+        label = dual.domain[start + index]
+        cost = weight * dual.tables[column + label * own_step] + dual.messages[own + label]
+        dual.scratch[_CHOICE, index] += min(cost + their_message, _BROKEN)
+
+
+@inlined
 def _collect_edges(dual: Dual, variable: int, direction: int, spread: bool) -> int:
     """Start the beliefs from the unary costs and the edges. Returns how many edges share them."""
     domain, scratch = dual.domain, dual.scratch
@@ -250,13 +265,10 @@ def _collect_edges(dual: Dual, variable: int, direction: int, spread: bool) -> i
                 _collect_edge(dual, variable, arc, own)
         ahead += undecided and (later or spread)
         behind += undecided and not later
-        rounded = undecided and not (later and dual.active[other])
+        if undecided and not (later and dual.active[other]):
+            _collect_rounded(dual, variable, arc, own)
         for index in range(count):
-            label = domain[start + index]
-            scratch[_BELIEF, index] -= dual.messages[own + label]
-            if rounded:
-                cost = _edge_cost(dual, arc, own, label, dual.labels[other])
-                scratch[_CHOICE, index] += min(cost, _BROKEN)
+            scratch[_BELIEF, index] -= dual.messages[own + domain[start + index]]
         own += size
     return max(ahead, behind)
 
