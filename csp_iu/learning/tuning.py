@@ -3,14 +3,14 @@
 Their evidence comes from classifiers that did not learn from them. Every choice goes by `merit`.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 
 import numpy as np
 
-from csp_iu.arrays import Ints
+from csp_iu.arrays import Floats, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.evidence import Evidence
 from csp_iu.evidence.border_pieces import may_settle
@@ -27,9 +27,12 @@ _SECONDS_A_SCENE = 20.0
 # Rules on objects can take long to prove, and a lawful labelling is enough to score.
 _SECONDS_UNDER_OBJECT_RULES = 0.5
 
-_WEIGHTS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
+_WEIGHTS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
+_Place = tuple[int, int]  # indices into those: of the smoothing, and of the matrices' weight
 _AS_GOOD = 1e-3  # Smoothing must earn its weight, by more merit than this.
-_CLEARLY_WORSE = 5e-3  # After this drop in merit, more smoothing is not tried.
+# A label whose IoU reaches this is found, and is all but erased if it keeps under this share of it.
+_FOUND, _LEAST_KEPT = 0.02, 2 / 3
+_PRICE_OF_ERASING = 0.01  # in merit: about all that smoothing gains where the evidence is fair
 _MOST_LOSS = 2e-4  # The merit that one rule may cost.
 # A rule on objects sends the solver to CP-SAT when it is broken, so most scenes must obey them all.
 _MOST_SLOWED = 0.25
@@ -47,8 +50,8 @@ class ValidationScene:
     evidence: Evidence
     mask: Ints | None = None  # each pixel's true label, unless the regions are not to be cut
 
-    def model(self, kb: KnowledgeBase) -> Model:
-        costs = self.evidence.costs(self.graph.area)
+    def model(self, kb: KnowledgeBase, penalties: Floats | float = 0.0) -> Model:
+        costs = self.evidence.costs(self.graph.area) + penalties
         return ground(RuleContext(self.graph, kb), costs, self.evidence.admitted)
 
     def lazy_rules(self, kb: KnowledgeBase) -> list[Rule]:
@@ -59,8 +62,9 @@ class ValidationScene:
     def best_by_evidence(self) -> Ints:
         return np.asarray(np.where(self.evidence.admitted, self.evidence.confidence, -1).argmax(1))
 
-    def optimum(self, kb: KnowledgeBase) -> Ints | None:
-        network = self.model(kb).network
+    def optimum(self, kb: KnowledgeBase, penalties: Floats | float = 0.0) -> Ints | None:
+        """`penalties` (regions, labels) add to what the evidence charges."""
+        network = self.model(kb, penalties).network
         seconds = _SECONDS_UNDER_OBJECT_RULES if network.lazy else _SECONDS_A_SCENE
         solution = optimise(network, Budget(seconds))
         if solution.interrupted:
@@ -87,13 +91,17 @@ class ValidationScene:
 
     def confusion(self, labels: Ints | None) -> Ints:
         """A row for each true label, a column for each given one, and a last column for none."""
-        count = self.truth.shape[1]
-        table = np.zeros((count, count + 1), np.int64)
-        if labels is None:
-            table[:, -1] = self.truth.sum(axis=0)
-        else:
-            table[:, :-1] = region_confusion(self.truth, labels)
-        return table
+        return confusion_of(self.truth, labels)
+
+
+def confusion_of(truth: Ints, labels: Ints | None) -> Ints:
+    count = truth.shape[1]
+    table = np.zeros((count, count + 1), np.int64)
+    if labels is None:
+        table[:, -1] = truth.sum(axis=0)
+    else:
+        table[:, :-1] = region_confusion(truth, labels)
+    return table
 
 
 def agreement_in(confusion: Ints) -> Agreement:
@@ -120,39 +128,64 @@ def agreement_of(scenes: Sequence[ValidationScene], kb: KnowledgeBase) -> Agreem
     return agreement_in(np.sum([scene.confusion(scene.optimum(kb)) for scene in scenes], axis=0))
 
 
+def gain(before: Agreement, after: Agreement) -> float:
+    """The rise in merit, less a price for each label that is all but erased.
+
+    Merit alone would trade away a label that is seldom found, for a little of each of the others.
+    No gain makes up for a fall in accuracy or in mean IoU.
+    """
+    old, new = before.iou[before.true > 0], after.iou[before.true > 0]
+    if after.accuracy < before.accuracy or new.sum() < old.sum():
+        return -math.inf
+    erased = np.count_nonzero((old >= _FOUND) & (new < _LEAST_KEPT * old))
+    return merit(after) - merit(before) - _PRICE_OF_ERASING * int(erased)
+
+
 def tune_weights(
-    scenes: Sequence[ValidationScene], kb: KnowledgeBase, matrices: Sequence[Rule]
+    scenes: Sequence[ValidationScene],
+    kb: KnowledgeBase,
+    matrices: Sequence[Rule],
+    heaviest: float = math.inf,
 ) -> KnowledgeBase:
     """`kb` with the least smoothing that has about the most merit, and weighted matrices."""
     slow = scenes[0].lazy_rules(kb)  # Left out here, where every scene is solved many times.
+    steps = range(sum(weight <= heaviest for weight in _WEIGHTS))
 
-    # A place in the grid search is two indices into `_WEIGHTS`: smoothing, then the matrices.
-    def at(place: tuple[int, int]) -> KnowledgeBase:
+    def at(place: _Place) -> KnowledgeBase:
         smoothing, weight = (_WEIGHTS[step] for step in place)
         weighted = (replace(matrix, weight=weight) for matrix in matrices if weight)
         return replace(kb, smoothing=smoothing, rules=(*kb.rules, *weighted))
 
     @cache
-    def score(place: tuple[int, int]) -> float:
+    def agreement(place: _Place) -> Agreement:
         progress.info("trying smoothing %g and compatibility %g", *(_WEIGHTS[i] for i in place))
         quick = tuple(rule for rule in at(place).rules if rule not in slow)
-        return merit(agreement_of(scenes, replace(at(place), rules=quick)))
+        return agreement_of(scenes, replace(at(place), rules=quick))
 
-    def gentlest(places: list[tuple[int, int]]) -> tuple[int, int]:
-        enough = max(map(score, places)) - _AS_GOOD
-        good = (place for place in places if score(place) >= enough)
-        return min(good, key=lambda place: (place[0], -score(place)))
+    def score(place: _Place) -> float:
+        return merit(agreement(place))
 
-    places = [(0, 0)]
-    for step in range(1, len(_WEIGHTS)):
-        places.append((step, 0))
-        if score(places[-1]) < max(map(score, places)) - _CLEARLY_WORSE:
-            break
+    def gentlest(places: list[_Place]) -> _Place:
+        gains = {place: gain(agreement((0, 0)), agreement(place)) for place in places}
+        good = (place for place in places if gains[place] >= max(gains.values()) - _AS_GOOD)
+        return min(good, key=lambda place: (place[0], -gains[place]))
+
+    places = _ascent([(step, 0) for step in steps], score)
     if matrices:
+        # The matrices may help the smoothing, or do all of its work.
         step = gentlest(places)[0]
-        weights = range(max(step - 2, 1), max(step, 2) + 1)
-        places += product(range(max(step - 1, 0), step + 1), weights)
+        for smoothing, first in {step: max(step - 1, 1), 0: step + 1}.items():
+            places += _ascent([(smoothing, each) for each in steps[first:]], score)
     return at(gentlest(places))
+
+
+def _ascent(places: list[_Place], score: Callable[[_Place], float]) -> list[_Place]:
+    """These places, until two in a row are worse than an earlier one. One may be so by chance."""
+    for count in range(3, len(places)):
+        scores = list(map(score, places[:count]))
+        if max(scores[-2:]) < max(scores) - _AS_GOOD:
+            return places[:count]
+    return places
 
 
 def by_evidence(scenes: Sequence[ValidationScene], units: Sequence[Ints]) -> Validation:

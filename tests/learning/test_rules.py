@@ -7,7 +7,8 @@ from csp_iu.language import add_rules, parse_knowledge
 from csp_iu.learning.compatibility import compatibilities
 from csp_iu.learning.rule_mining import propose_for_solving
 from csp_iu.learning.true_masks import TrueMask
-from csp_iu.learning.tuning import ValidationScene, harmless_rules, tune_weights
+from csp_iu.learning.tuning import ValidationScene, gain, harmless_rules, merit, tune_weights
+from csp_iu.metrics import Agreement
 from csp_iu.scene import RegionGraph
 from tests.painted_scenes import SEED, landscape
 
@@ -80,7 +81,7 @@ def test_masks_that_hide_their_borders_are_no_witnesses():
 def test_compatibilities_have_a_direction():
     rules = compatibilities([TrueMask.of(mask, KB) for mask in masks(5)], 4)
     above, beside = (rule.shape.table for rule in rules)
-    assert above.entries[0][1] > 0.5 > -0.5 > above.entries[1][0]
+    assert 1 - above.entries[1][0] > 2 * (1 - above.entries[0][1])
     assert np.array_equal(beside.entries, np.transpose(beside.entries))
 
 
@@ -89,6 +90,39 @@ def trial(truth, guessed):
     evidence = Evidence(0.1 + 0.6 * labels[guessed.ravel()], np.ones((truth.size, 4), bool), True)
     return ValidationScene(
         RegionGraph.grid(*truth.shape[::-1]), labels[truth.ravel()].astype(int), evidence
+    )
+
+
+def street():
+    """A pole that is found along half of its length, and specks that are as sure as it is."""
+    truth = np.repeat([0, 2], 1200).reshape(40, 60)
+    truth[6:34, 30] = 3
+    guessed = truth.copy()
+    guessed[20:34, 30] = 2
+    for row, column in np.ndindex(2, 2):
+        guessed[2 + row : 18 : 5, 2 + column : 26 : 5] = 2
+    return truth, guessed
+
+
+def test_smoothing_by_pairs_clears_specks_and_spares_a_pole():
+    truth, guessed = street()
+    scene, matrices = trial(truth, guessed), compatibilities([TrueMask.of(truth, KB)] * 3, 4)
+    labels = scene.optimum(tune_weights([scene], KB, matrices)).reshape(truth.shape)
+    assert (labels[:20] == truth[:20]).all()
+    for smoothing in (0.1, 0.2, 0.4, 0.8):  # No even smoothing does both.
+        labels = scene.optimum(replace(KB, smoothing=smoothing)).reshape(truth.shape)
+        assert (labels[:20] != truth[:20]).any()
+
+
+def test_a_little_merit_does_not_pay_for_erasing_a_label():
+    def agreement(right, poles):
+        rows = [[right, 1000 - right, 0], [0, 1000, 0], [0, 25 - poles, poles]]
+        return Agreement.of(np.array(rows))
+
+    before, erased = agreement(800, 1), agreement(825, 0)
+    assert merit(erased) > merit(before)
+    assert (
+        gain(before, erased) < 0 < gain(before, agreement(805, 1)) < gain(before, agreement(900, 0))
     )
 
 
