@@ -32,6 +32,7 @@ EVIDENCE: Registry[Callable[..., Floats]] = Registry(
         "ranges": "csp_iu.evidence.appearance:ranges",
         "classifier": "csp_iu.evidence.trained:classifier",
         "clusters": "csp_iu.evidence.appearance:named_clusters",
+        "scores": "csp_iu.evidence.gathering:missing_scores",
     },
 )
 
@@ -83,6 +84,11 @@ def gather(features: Features, kb: KnowledgeBase, scores: NDArray[Any] | None = 
         )
     means[np.isnan(means).any(axis=1)] = 1 / len(kb.labels)
     return Evidence(means, admitted, is_probability=True)
+
+
+def missing_scores(features: Features, kb: KnowledgeBase) -> Floats:
+    """The method `scores` says that the user brings them, and so it runs only if they did not."""
+    raise InputError("this knowledge base is made for your own scores; give --scores", kb.path)
 
 
 def require_bands(kb: KnowledgeBase, graph: RegionGraph) -> None:

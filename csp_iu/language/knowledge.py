@@ -177,6 +177,11 @@ class KnowledgeBase:
         return [label.name for label in self.labels]
 
     @property
+    def is_for_scores(self) -> bool:
+        """Whether it says that the evidence is always the user's own scores."""
+        return self.evidence is not None and self.evidence.name == "scores"
+
+    @property
     def used_values(self) -> set[int]:
         """Every value that some label has."""
         return {value for label in self.labels for value in label.values}

@@ -149,7 +149,7 @@ class Draft:
             labels=_in_line(CommentedSeq(names[label] for label in matrix.labels)),
             matrix=[_in_line(CommentedSeq(map(_short, row))) for row in matrix.entries],
         )
-        _mark(entry, "relation", "from 1 for the usual to -1 for the rarest")
+        _mark(entry, "relation", "from 1 for a free border to -1 for the dearest")
         self._list("compatibility").append(entry)
 
     def set_smoothing(self, smoothing: float, depth: Quantity | None) -> None:
@@ -169,6 +169,9 @@ class Draft:
     def set_segmenter(self, method: Method) -> None:
         entry = _in_line(CommentedMap(method=method.name, **method.options))
         self._root["segmenter"] = entry if method.options else method.name
+
+    def set_evidence_method(self, name: str) -> None:
+        self._root["evidence"] = name
 
     def set_evidence(self, options: Mapping[str, Any], current: Mapping[str, Any]) -> None:
         """Set these keys of `evidence`, and remove those that are None.

@@ -36,9 +36,9 @@ from csp_iu.scene.region_features import Features
 
 Ranges = dict[str, tuple[float, float]]
 
-_PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of any size.
-_MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy smoothing too.
-_LIGHT_SMOOTHING = 0.1  # Where validation cannot judge it: this clears specks, and spares lines.
+PHOTO_DEPTH = Quantity(3, "%")  # A share, so that weights hold for photos of any size.
+MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy smoothing too.
+LIGHT_SMOOTHING = 0.1  # Where validation cannot judge it: this clears specks, and spares lines.
 # Tuning solves every validation scene many times.
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
 _MOST_VETOED = 0.02  # A warning is due if looks veto this share of the true area.
@@ -78,9 +78,9 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     first, *_ = sample = sample_of(examples)
     first.graph.geometry.require_plane("learning")
     if kb.border_depth is None and first.raster.georeference:
-        kb = replace(kb, border_depth=_MAP_DEPTH)
+        kb = replace(kb, border_depth=MAP_DEPTH)
     elif kb.border_depth is None and is_photo(first.raster):
-        kb = replace(kb, border_depth=_PHOTO_DEPTH)
+        kb = replace(kb, border_depth=PHOTO_DEPTH)
     candidates = Candidates.of(recipe or recipe_of(kb), sample, len(examples))
     with TemporaryDirectory(prefix="csp-iu-") as folder:
         trainer = None
@@ -90,12 +90,12 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         model, held_out, balance = trainer.train(kb.label_names) if trainer else (None, None, 0.0)
     found = zip(kb.labels, finder.ranges(), strict=True)
     ranges = {label.name: spans for label, spans in found if spans and not label.looks}
-    numbers = _quick_to_solve(first, len(examples))
+    numbers = quick_to_solve(first, len(examples))
     scenes = _validation_scenes(examples, numbers, _with_looks(kb, ranges), held_out)
     units = [splits[number].units for number in numbers]
 
     if are_hidden := hide_borders(sample):
-        tuned = replace(kb, smoothing=_LIGHT_SMOOTHING)
+        tuned = replace(kb, smoothing=LIGHT_SMOOTHING)
     else:
         tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
     proposals = propose_for_solving(masks, kb)
@@ -141,7 +141,7 @@ def _survey(
         areas += example.truth.sum(axis=0)
         if mask := TrueMask.of(example.mask, kb, example.raster.georeference, example.void):
             masks.append(mask)
-    _require_labels(areas, kb)
+    require_labels(areas, kb)
     rules_borne_out(masks, kb)
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
@@ -149,7 +149,7 @@ def _survey(
     return finder, masks, nodata, splits
 
 
-def _require_labels(areas: Ints, kb: KnowledgeBase) -> None:
+def require_labels(areas: Ints, kb: KnowledgeBase) -> None:
     if (shown := np.count_nonzero(areas)) < 2:
         raise InputError(
             f"learning needs examples of two labels or more, and the masks show {shown}; "
@@ -168,7 +168,7 @@ def _with_looks(kb: KnowledgeBase, ranges: dict[str, Ranges]) -> KnowledgeBase:
     return replace(kb, labels=tuple(labels))
 
 
-def _quick_to_solve(first: Example, count: int) -> list[int]:
+def quick_to_solve(first: Example, count: int) -> list[int]:
     """The numbers of as many examples as are quick to solve, going by the size of the first."""
     room = (_VALIDATION_REGIONS // max(len(first.graph), 1), _VALIDATION_PIXELS // first.mask.size)
     return spread_over(count, max(1, min(_VALIDATION_IMAGES, *room)))

@@ -70,10 +70,10 @@ class Validation:
         _, low, high = self.accuracy
         return self.units >= _LEAST_UNITS and high - low <= _WIDEST_INTERVAL
 
-    def beats(self, other: "Validation") -> bool:
-        """Whether its merit is greater by over one standard error, on the same units."""
+    def beats(self, other: "Validation", errors: float = 1) -> bool:
+        """Whether its merit is greater by over so many standard errors, on the same units."""
         gains = (self._figures - other._figures).mean(axis=0)
-        return bool(gains[0] > gains[1:].std())
+        return bool(gains[0] > errors * gains[1:].std())
 
     @cached_property
     def _figures(self) -> Floats:

@@ -36,9 +36,10 @@ _MOST_SCORES = 100_000_000
 
 
 def is_to_be_mended(problem: Problem) -> bool:
-    """Whether there are pixel scores under their default smoothing, and rules to obey."""
-    is_default = problem.context.default_border_price > 0 and not problem.kb.states_smoothing
-    return is_default and any(_is_for_repair(each) for each in problem.model.statements)
+    """Whether there are pixel scores under default or learned smoothing, and rules to obey."""
+    kb, has_pixel_scores = problem.kb, problem.context.default_border_price > 0
+    may_mend = kb.is_for_scores or not kb.states_smoothing
+    return has_pixel_scores and may_mend and any(map(_is_for_repair, problem.model.statements))
 
 
 def mended(problem: Problem, budget: Budget, scores: PixelSource | None = None) -> Problem:

@@ -12,7 +12,7 @@ from csp_iu.errors import InputError
 from csp_iu.io.folders import (
     IMAGE_SUFFIXES,
     MASK_SUFFIXES,
-    SEGMENT_SUFFIXES,
+    SUFFIXES,
     find_inputs,
     is_pattern,
     note_passed_over,
@@ -44,17 +44,33 @@ Pair = tuple[PixelSource | Scene, PixelSource, *tuple[PixelSource, ...]]
 _SURVEYS = (".gpkg", ".shp", ".csv", ".tsv")
 
 
-def paired(images: Sources | Scene, masks: Sources, segments: Sources | None = None) -> list[Pair]:
+def paired(
+    images: Sources | Scene, masks: Sources, segments: Sources | None = None, noun: str = "image"
+) -> list[Pair]:
     """A folder of masks or of segments pairs by stem, and a list by position."""
     if isinstance(images, Scene):
         return [_with_one_truth(images, masks, segments)]
-    given, partners = _with_truth(listed(images), masks, "image")
+    given, partners = _with_truth(listed(images), masks, noun)
     columns = [given, partners]
     if segments is not None:
-        columns.append(_segments_for(given, segments))
+        columns.append(_partners_for(given, segments, "segments"))
     used = map(source_path, chain.from_iterable(columns))
     note_passed_over(map(source_path, (images, masks, segments)), used)
     return list(zip(*columns, strict=True))
+
+
+def paired_scores(
+    scores: Sources, images: Sources | Scene | None, masks: Sources, segments: Sources | None
+) -> tuple[list[PixelSource], list[Pair]]:
+    """The scores of each pair, and the pairs. Without images, the scores stand in their place."""
+    if images is None:
+        pairs = paired(listed(scores, SUFFIXES["scores"]), masks, segments, "score map")
+        found = [lead for lead, *_ in pairs if not isinstance(lead, Scene)]
+    else:
+        pairs = paired(images, masks, segments)
+        found = _partners_for([pair[0] for pair in pairs], scores, "scores")
+    note_passed_over([source_path(scores)], map(source_path, found))
+    return found, pairs
 
 
 def _with_one_truth(scene: Scene, masks: Sources, segments: Sources | None) -> Pair:
@@ -104,7 +120,7 @@ def _with_truth(
     if place is not None and files and len(files) == len(given):
         return _by_stem(files, place, labels)
     if len(partners := listed(truth, MASK_SUFFIXES, labels)) != len(given) or not given:
-        other = "mask" if noun == "image" else "truth"
+        other = "truth" if noun == "mask" else "mask"
         raise InputError(f"there are {len(given)} {noun}(s) and {len(partners)} {other}(s)")
     return given, partners
 
@@ -154,18 +170,18 @@ def _by_stem(
     return [*found], [*found.values()]
 
 
-def _segments_for(images: list[PixelSource], segments: Sources) -> list[PixelSource]:
-    """One file of polygons may serve all the images."""
+def _partners_for(images: Sequence[object], partners: Sources, kind: str) -> list[PixelSource]:
+    """The segments or the scores of each image. One file of polygons may serve them all."""
     files = [each for each in images if isinstance(each, Path)]
-    if isinstance(segments, str | PathLike) and len(files) == len(images):
-        found = pair_by_stem(files, segments, SEGMENT_SUFFIXES)
+    if isinstance(partners, str | PathLike) and len(files) == len(images):
+        found = pair_by_stem(files, partners, SUFFIXES[kind])
         if None in found:
-            raise no_partner(files[found.index(None)], Path(segments))
+            raise no_partner(files[found.index(None)], Path(partners))
         return list(filter(None, found))
-    if isinstance(segments, str | PathLike) and holds_polygons(Path(segments)):
-        return [Path(segments)] * len(images)
-    if len(given := listed(segments)) != len(images):
-        raise InputError(f"there are {len(images)} image(s) and segments for {len(given)}")
+    if isinstance(partners, str | PathLike) and holds_polygons(Path(partners)):
+        return [Path(partners)] * len(images)
+    if len(given := listed(partners, SUFFIXES[kind])) != len(images):
+        raise InputError(f"there are {len(images)} image(s) and {kind} for {len(given)}")
     return given
 
 

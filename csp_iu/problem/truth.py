@@ -21,6 +21,7 @@ from csp_iu.learning.training_set import Example
 from csp_iu.metrics import truth_histogram
 from csp_iu.problem.pairs import Pair, is_table, shares_a_truth
 from csp_iu.problem.scene import Scene
+from csp_iu.scene import RegionGraph
 
 if TYPE_CHECKING:
     from csp_iu.io.points import Points
@@ -142,15 +143,19 @@ def read_example(pair: Pair, kb: KnowledgeBase) -> Example:
     (image, source, *_), scene = pair, _scene(pair, kb)
     assert scene.raster is not None
     truth = read_truth(source, kb, scene.raster)
+    labels, name = true_labels(truth, scene.raster), str(source_path(image) or scene.name)
+    return example_of(name, scene.regions(kb), truth, labels, kb, scene.has_regions)
+
+
+def example_of(
+    name: str, graph: RegionGraph, truth: Truth, labels: Ints, kb: KnowledgeBase, has_regions: bool
+) -> Example:
+    """`labels` are the `true_labels` of the truth."""
     mask = truth if isinstance(truth, Mask) else None
-    labels = true_labels(truth, scene.raster)
-    graph = scene.regions(kb)
     histogram = truth_histogram(graph, labels, len(kb.labels))
     has_gaps = graph.total_area < labels.size or labels.min() < 0
-    name = str(source_path(image) or scene.name)
     nodata = _nodata(mask, kb) if has_gaps else None
-    void = mask.void if mask else None
-    return Example(name, graph, labels, histogram, nodata, void, scene.has_regions)
+    return Example(name, graph, labels, histogram, nodata, mask.void if mask else None, has_regions)
 
 
 def _nodata(mask: Mask | None, kb: KnowledgeBase) -> int:

@@ -13,6 +13,7 @@ from csp_iu.evidence.descriptors.canvas import load_backbone
 from csp_iu.evidence.trained import Recipe, checksum, fit_options, packed, read_weights, recipe_of
 from csp_iu.io.output import atomic_write, protect_inputs
 from csp_iu.io.paths import checked_path, source_path
+from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.io.runs.earlier import Move, announce
 from csp_iu.io.runs.names import Outputs
 from csp_iu.io.runs.owner import Owner, knowledge_files
@@ -20,13 +21,15 @@ from csp_iu.io.runs.run import Run, running
 from csp_iu.language import KnowledgeBase, KnowledgeSource, load_knowledge, parse_knowledge
 from csp_iu.language.writing import Draft, knowledge_text, require_every_rule, without_learned
 from csp_iu.learning import Examples, Statistics, choose_segmenter, learn_from
+from csp_iu.learning.from_scores import learn_from_scores
 from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_rules
 from csp_iu.learning.true_masks import rules_borne_out
 from csp_iu.problem.examples import listed_masks, true_masks
-from csp_iu.problem.pairs import Pair, Sources, paired, paths_read
+from csp_iu.problem.pairs import Pair, Sources, paired, paired_scores, paths_read, shares_a_truth
 from csp_iu.problem.scene import Scene
 from csp_iu.problem.truth import read_example, with_labels
 from csp_iu.tasks.results import Exit, Record, Result, moves_record
+from csp_iu.tasks.scored_examples import read_scored_example
 from csp_iu.tasks.vetting import require_consistent, without_clashes, without_implied
 
 _log = logging.getLogger(__name__)
@@ -111,6 +114,7 @@ class Learned(LearnedRules):
                 "units": validation.units,
                 "conclusive": validation.is_conclusive,
                 "evidence": lessons.by_evidence.accuracy.value,
+                "evidence_mean_iou": lessons.by_evidence.mean_iou.value,
                 "optimal": validation.accuracy.value,
                 "optimal_interval": validation.accuracy.interval,
                 "mean_iou": validation.mean_iou.value,
@@ -129,21 +133,32 @@ class Learned(LearnedRules):
 
 
 def learn(
-    images: Sources | Scene,
+    images: Sources | Scene | None,
     masks: Sources,
     kb: KnowledgeSource,
     output: str | os.PathLike[str],
     *,
     segments: Sources | None = None,
+    scores: Sources | None = None,
     classifier: str | None = None,
     backbone: str | None = None,
 ) -> Learned:
     """Write `kb` with all that the examples teach to `output`, and the weights beside it.
 
     Masks may be sparse, or polygons or points. `segments` are the regions, in place of the
-    segmenter's. `classifier` and `backbone` override those that `kb` names.
+    segmenter's. `classifier` and `backbone` override those that `kb` names. With your own `scores`
+    as the evidence, no classifier is trained, and `images` may be None.
     """
     seed, output = load_knowledge(kb), checked_path("output", output)
+    if scores is not None:
+        if classifier is not None or backbone is not None:
+            raise InputError(
+                "with scores nothing is trained; leave out the classifier and backbone"
+            )
+        scored = paired_scores(scores, images, masks, segments)
+        return _learn_from_scores(*scored, seed, output, has_images=images is not None)
+    if images is None:
+        raise InputError("give images or scores; for rules from masks alone, use `learn_rules`")
     own, draft = _own_part(seed, output.parent)
     recipe, pairs = _recipe(own, classifier, backbone), paired(images, masks, segments)
     weights = output.with_suffix(".npz") if output.name else output
@@ -177,6 +192,33 @@ def learn(
     written, moves = _save(Run(owner, files), text := draft.text(), contents)
     new = load_knowledge(output)
     learned = Learned(new, rules, len(pairs), text, moves, lessons, contents, owner=owner)
+    learned.files.extend(written)
+    return learned
+
+
+def _learn_from_scores(
+    scores: Sequence[PixelSource],
+    pairs: Sequence[Pair],
+    seed: KnowledgeBase,
+    output: Path,
+    *,
+    has_images: bool,
+) -> Learned:
+    own, draft = _own_part(seed, output.parent)
+    data = [*map(source_path, scores), *paths_read(pairs)]
+    owner = Owner.of("learn", data, knowledge_files(seed), name=str(data[0] or "scores"))
+    _require_writable([output], owner.reads)
+    require_consistent(own)
+
+    read = partial(read_scored_example, has_image=has_images, may_miss=shares_a_truth(pairs))
+    examples = [partial(read, *each, own) for each in zip(scores, pairs, strict=True)]
+    lessons = learn_from_scores(examples, own)
+    lessons = replace(lessons, rules=without_clashes(lessons.rules, own))
+    _write_into(draft, lessons, own)
+    draft.set_evidence_method("scores")
+    written, moves = _save(Run(owner, [output]), text := draft.text())
+    new = load_knowledge(output)
+    learned = Learned(new, lessons.rules, len(pairs), text, moves, lessons, b"", owner=owner)
     learned.files.extend(written)
     return learned
 

@@ -32,6 +32,7 @@ def command(
     ],
     segments: options.Segments = None,
     bands: options.Bands = None,
+    scores: options.Scores = None,
     classifier: Annotated[
         str | None,
         typer.Option(
@@ -48,13 +49,16 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a classifier, ranges, rules and smoothing from labelled images, or rules from masks."""
-    if len(examples) == 1 and not bands:
+    has_images = len(examples) > 1 or bool(bands)
+    if not has_images and scores is None:
         if segments or classifier or backbone:
             raise InputError("--segments, --classifier and --backbone need IMAGES before MASKS")
         with terminal.showing_progress():
             mined = csp_iu.learn_rules(examples[0], knowledge, output)
         finish(mined, _show_rules(mined), as_json)
-    images, masks, segments = options.labelled_images(examples, bands, segments)
+    images, masks = None, examples[-1]
+    if has_images:
+        images, masks, segments = options.labelled_images(examples, bands, segments)
     with terminal.showing_progress():
         learned = csp_iu.learn(
             images,
@@ -62,6 +66,7 @@ def command(
             knowledge,
             output,
             segments=segments,
+            scores=scores,
             classifier=classifier,
             backbone=backbone,
         )
@@ -89,20 +94,24 @@ def _show(learned: "Learned") -> Lines:
     if (model := lessons.model) is not None:
         stages, groups = counted(len(model.stages), "stage"), ", ".join(model.describer.groups)
         yield f"  {stages}, balance {lessons.balance:g}, descriptors: {groups}"
-    yield from _show_validation(lessons)
+    yield from _show_validation(lessons, learned.kb.is_for_scores)
 
 
-def _show_validation(lessons: "Statistics") -> Lines:
+def _show_validation(lessons: "Statistics", of_scores: bool) -> Lines:
     validation, evidence = lessons.validation, lessons.by_evidence
-    yield f"Validation on left-out {lessons.left_out} ({validation.units:,}), with 95% intervals:"
+    units = f"{'the' if of_scores else 'left-out'} {lessons.left_out} ({validation.units:,})"
+    yield f"Validation on {units}, with 95% intervals:"
+    first = "by the scores" if of_scores else "by evidence"
     rows = [
         [name, _with_interval(each.accuracy), _with_interval(each.mean_iou)]
-        for name, each in (("by evidence", evidence), ("at the optimum", validation))
+        for name, each in ((first, evidence), ("at the optimum", validation))
     ]
     yield from table(["labelling", "accuracy", "mean IoU"], rows)
     if not validation.is_conclusive:
         yield "  That is too little to tell: the true figures may lie far off. Label more places."
-    if lessons.left_out != "images":
+    if of_scores:
+        yield "  The settings were chosen on these too, so expect a little less gain on new scores."
+    elif lessons.left_out != "images":
         yield "  That is on left-out parts of the same images; expect much less on new ones."
     if lessons.hide_borders:
         yield "  The labels lie far apart. If they avoid borders, the whole image will score less."
