@@ -55,7 +55,7 @@ class _Places:
         return self.graph.points([regions[0] for regions in self.regions])
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Violation:
     """One place where a rule is broken."""
 

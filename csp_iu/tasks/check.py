@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -54,14 +53,11 @@ _CARD_PICTURE_SIDE = 480  # The index shows only a part of it.
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False, repr=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class RatedViolation(Violation):
     """The higher its `severity`, the likelier the mask is wrong there."""
 
     severity: float
-
-
-_FIELDS = attrgetter(*(each.name for each in fields(Violation)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +88,10 @@ class Check(Result):
         def severity(rule: Rule, size: float) -> float:
             return peers.severity(rule.source.text, rule.weight, self._share(size))
 
-        return [RatedViolation(*_FIELDS(each), severity(each.rule, each.size)) for each in self.new]
+        return [
+            RatedViolation(**vars(each), severity=severity(each.rule, each.size))
+            for each in self.new
+        ]
 
     @property
     def severity(self) -> float:
