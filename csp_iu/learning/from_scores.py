@@ -27,10 +27,10 @@ from csp_iu.learning.pipeline import (
     require_labels,
 )
 from csp_iu.learning.rule_mining import propose_rules
-from csp_iu.learning.rule_weights import Outcome, Trial, helpful_rules
+from csp_iu.learning.rule_weights import Trial, helpful_rules
 from csp_iu.learning.training_set import Example, hide_borders
 from csp_iu.learning.true_masks import TrueMask, rules_borne_out
-from csp_iu.learning.tuning import ValidationScene, tune_weights
+from csp_iu.learning.tuning import Outcome, ValidationScene, tune_weights
 from csp_iu.metrics import truth_histogram
 from csp_iu.scene import RegionGraph
 

@@ -17,7 +17,7 @@ from csp_iu.budget import progress
 from csp_iu.judge import RuleContext, offences_against
 from csp_iu.language import KnowledgeBase, Rule
 from csp_iu.learning.rule_mining import Proposal
-from csp_iu.learning.tuning import ValidationScene, agreement_in, confusion_of, gain
+from csp_iu.learning.tuning import Outcome, ValidationScene, agreement_in, confusion_of, gain
 from csp_iu.learning.validation import Validation
 from csp_iu.metrics import Agreement
 
@@ -27,14 +27,6 @@ _MOST_TRIED, _MOST_KEPT = 16, 8
 # Many rules are tried, and each fits these masks. A gain in one image alone is one standard error.
 _ERRORS = 2
 _LEAST_GAIN = 1e-3  # in merit. Each addition slows `interpret`, so it must be worth that.
-
-
-class Outcome(NamedTuple):
-    """The truth of an example's regions, their labels and their units."""
-
-    truth: Ints
-    labels: Ints | None
-    units: Ints
 
 
 @dataclass(frozen=True, eq=False)

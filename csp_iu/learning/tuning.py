@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,14 @@ _MOST_OBJECT_RULES = 12
 _SMALL_SCENE = 2_000  # regions
 
 
+class Outcome(NamedTuple):
+    """The truth of an example's regions, their labels and their units."""
+
+    truth: Ints
+    labels: Ints | None
+    units: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class ValidationScene:
     """An example's regions, with their true labels and their evidence."""
@@ -62,22 +71,25 @@ class ValidationScene:
     def best_by_evidence(self) -> Ints:
         return np.asarray(np.where(self.evidence.admitted, self.evidence.confidence, -1).argmax(1))
 
-    def optimum(self, kb: KnowledgeBase, penalties: Floats | float = 0.0) -> Ints | None:
-        """`penalties` (regions, labels) add to what the evidence charges."""
+    def optimum(
+        self, kb: KnowledgeBase, penalties: Floats | float = 0.0, known: Ints | None = None
+    ) -> Ints | None:
+        """`penalties` (regions, labels) add to the evidence, and `known` is a labelling to beat."""
         network = self.model(kb, penalties).network
         seconds = _SECONDS_UNDER_OBJECT_RULES if network.lazy else _SECONDS_A_SCENE
-        solution = optimise(network, Budget(seconds))
+        solution = optimise(network, Budget(seconds), known=known)
         if solution.interrupted:
             raise KeyboardInterrupt
         return solution.labels
 
-    def settled(self, kb: KnowledgeBase, labels: Ints | None) -> "ValidationScene":
-        """This scene as `settle_borders` would cut it, given its optimum."""
-        if labels is None or self.mask is None or not may_settle(self.graph):
-            return self
-        context, evidence, _ = cut_at_borders(RuleContext(self.graph, kb), self.evidence, labels)
-        truth = truth_histogram(context.graph, self.mask, len(kb.labels))
-        return ValidationScene(context.graph, truth, evidence, self.mask)
+    def settled(self, kb: KnowledgeBase, plain: Outcome) -> Outcome:
+        """What `settle_borders` makes of the optimum on this scene's regions."""
+        if plain.labels is None or self.mask is None or not may_settle(self.graph):
+            return plain
+        cut = cut_at_borders(RuleContext(self.graph, kb), self.evidence, plain.labels)
+        truth = truth_histogram(graph := cut.context.graph, self.mask, len(kb.labels))
+        labels = ValidationScene(graph, truth, cut.evidence).optimum(kb, known=cut.labels)
+        return Outcome(truth, labels, plain.units[graph.parents_in(self.graph)])
 
     def broken(self, kb: KnowledgeBase, rules: Sequence[Rule], labels: Ints | None) -> set[Rule]:
         if labels is None:
@@ -200,13 +212,8 @@ def settle_if_better(
     plain, settled = [], []
     for number, (scene, own) in enumerate(zip(scenes, units, strict=True), 1):
         progress.info("validating image %d of %d", number, len(scenes))
-        plain.append((scene.truth, labels := scene.optimum(kb), own))
-        if (finer := scene.settled(kb, labels)) is scene:
-            settled.append(plain[-1])
-        else:
-            settled.append(
-                (finer.truth, finer.optimum(kb), own[finer.graph.parents_in(scene.graph)])
-            )
+        plain.append(Outcome(scene.truth, scene.optimum(kb), own))
+        settled.append(scene.settled(kb, plain[-1]))
     before, after = Validation.of(plain), Validation.of(settled)
     return (True, after) if after.beats(before) else (False, before)
 

@@ -5,6 +5,8 @@ import pytest
 
 import csp_iu
 from csp_iu import Scene, interpret
+from csp_iu.learning.tuning import Outcome, ValidationScene
+from csp_iu.metrics import correct_pixels, truth_histogram
 from csp_iu.scene.bilateral import _lattice, bilateral_means
 
 Y, X = np.mgrid[:64, :64]
@@ -101,6 +103,17 @@ def test_learn_settles_borders_where_that_helps(tmp_path):
 
     blocks = [np.kron(each[4::8, 4::8], np.ones((8, 8), np.uint8)) for each in masks]
     assert not csp_iu.learn(images, blocks, seed, tmp_path / "blocks.yaml").kb.settle_borders
+
+
+def test_validation_keeps_its_labelling_when_time_runs_out(monkeypatch):
+    monkeypatch.setattr("csp_iu.learning.tuning._SECONDS_UNDER_OBJECT_RULES", 0)
+    first = interpret(SCENE, PLAIN | {"rules": ["every isle has area >= 1150"]}, SCORES)
+    problem = first.problem
+    truth = truth_histogram(problem.graph, DISC, 2)
+    scene = ValidationScene(problem.graph, truth, problem.evidence, DISC)
+    outcome = scene.settled(problem.kb, Outcome(truth, first.labels, np.zeros(len(truth), int)))
+    assert len(outcome.labels) > len(truth)
+    assert DISC.size - correct_pixels(outcome.truth, outcome.labels) <= wrong(first)
 
 
 def test_bilateral_means_against_their_definition():
