@@ -1,22 +1,28 @@
-"""Learn from each set's `train` folder and score on its `test` folder, against evidence alone.
+"""Learn from each set's labels alone, and set the reported validation beside the test figure.
 
 python -m benchmarks.accuracy DATA [SET ...] [--backbone NAME] [--images N] [--keep DIR]
 """
 
 import argparse
 import resource
-import statistics
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+from ruamel.yaml import YAML
+from skimage.measure import label
+
+import csp_iu
 from benchmarks.harness import isolated, show
+from csp_iu.io.masks import read_mask
 from csp_iu.problem.pairs import paired
-from csp_iu.tasks.evaluate import evaluate
-from csp_iu.tasks.learn import learn
 
 SEEDS = Path(__file__).parents[1] / "knowledge" / "seeds"
 SETS = {"outdoor": "outdoor", "facades": "facade", "aerial": "aerial", "pines": "pines"}
+COVERS = ("developed", "agriculture", "herbaceous", "shrubland", "forest", "water", "sediment")
+LANDSAT = {"labels": {name: value for value, name in enumerate(COVERS, 1)}, "ignore": [0]}
+PARTS = 3  # of the Landsat polygons, each tested in turn
 
 
 def examples(folder, part, most=None):
@@ -27,39 +33,80 @@ def examples(folder, part, most=None):
     return zip(*(pairs[:: len(pairs) // most][:most] if most else pairs), strict=True)
 
 
+def bare_seed(name):
+    """A seed's labels, and none of its options."""
+    seed = YAML(typ="safe").load(SEEDS / f"{name}.yaml")
+    return {key: seed[key] for key in ("labels", "ignore")}
+
+
 def measure(folder, output, backbone, most):
-    seed = SEEDS / f"{SETS[folder.name]}.yaml"
-    start = time.process_time()
-    learned = learn(*examples(folder, "train", most), seed, output / seed.name, backbone=backbone)
+    name, start = SETS[folder.name], time.process_time()
+    training = examples(folder, "train", most)
+    learned = csp_iu.learn(*training, bare_seed(name), output / f"{name}.yaml", backbone=backbone)
     seconds, usage = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF)
-    evaluation = evaluate(*examples(folder, "test"), learned.kb)
-    alone, optimum = evaluation.methods["evidence"], evaluation.methods["optimal"]
+    methods = csp_iu.evaluate(*examples(folder, "test"), learned.kb).methods
+    alone, optimum, reported = methods["evidence"], methods["optimal"], learned.lessons.validation
     return {
         "set": folder.name,
-        "images": learned.images,
-        **{name: 100 * score.accuracy for name, score in evaluation.methods.items()},
-        "errors / evidence's": (1 - optimum.accuracy) / (1 - alone.accuracy),
+        "reported": "{:.1%} ({:.1%} to {:.1%})".format(*reported.accuracy),
+        "evidence": 100 * alone.accuracy,
+        "optimum": 100 * optimum.accuracy,
+        "reported IoU": 100 * reported.mean_iou.value,
         "IoU": 100 * optimum.mean_iou,
-        "worse": 100 * evaluation.worse("optimal"),
         "unlawful": f"{alone.unlawful_images} > {optimum.unlawful_images}",
-        "solve ms": 1000 * statistics.median(optimum.seconds),
         "learn s": seconds,
         "MB": usage.ru_maxrss / 1024,
     }
 
 
+def measure_landsat(folder, output):
+    """Beside a random forest on the bands, with the same polygons held out from both."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    files = sorted(folder.glob("lsat7_*.tif"))
+    scene = csp_iu.Scene.from_bands({f"b{file.stem[-2]}": file for file in files})
+    pixels, kb = scene.raster.pixels, csp_iu.load_knowledge(LANDSAT)
+    truth = (
+        read_mask(folder / "landsat96_labelled_pixels.tif", kb).labels + 1
+    ) * scene.raster.valid
+    polygons = label(truth, connectivity=2)
+    covers = np.zeros(polygons.max() + 1, int)
+    covers[polygons] = truth
+    # Each cover's polygons are dealt out in turn.
+    parts = np.argsort(np.argsort(covers, kind="stable"))[polygons] % PARTS
+    reported, ours, theirs = [], np.zeros_like(truth), np.zeros_like(truth)
+    for part in range(PARTS):
+        seen, unseen = (truth > 0) & (parts != part), (truth > 0) & (parts == part)
+        learned = csp_iu.learn(scene, truth * seen, LANDSAT, output / f"landsat{part}.yaml")
+        reported.append(learned.lessons.validation.accuracy)
+        ours[unseen] = csp_iu.interpret(scene, learned.kb).label_map[unseen]
+        forest = RandomForestClassifier(random_state=0).fit(pixels[seen], truth[seen])
+        theirs[unseen] = forest.predict(pixels[unseen])
+    return {
+        "set": folder.name,
+        "reported": "{:.1%} ({:.1%} to {:.1%})".format(*np.mean(reported, axis=0)),
+        "optimum": 100 * (ours == truth)[truth > 0].mean(),
+        "random forest": 100 * (theirs == truth)[truth > 0].mean(),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    names = [*SETS, "landsat"]
     parser.add_argument("data", type=Path)
-    parser.add_argument("sets", nargs="*", default=list(SETS), help=", ".join(SETS))
+    parser.add_argument("sets", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--backbone")
     parser.add_argument("--images", type=int, help="learn from only so many")
     parser.add_argument("--keep", type=Path, help="a folder for the knowledge bases")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        settings = given.keep or Path(folder), given.backbone, given.images
-        rows = [isolated(measure, given.data / name, *settings) for name in given.sets]
-    show("Pixel accuracy in per cent", rows)
+        output = given.keep or Path(folder)
+        for name in given.sets:
+            if name == "landsat":
+                row = isolated(measure_landsat, given.data / name, output)
+            else:
+                row = isolated(measure, given.data / name, output, given.backbone, given.images)
+            show("Pixel accuracy and mean IoU in per cent", [row])
 
 
 if __name__ == "__main__":

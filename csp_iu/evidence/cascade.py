@@ -7,9 +7,13 @@ import numpy as np
 
 from csp_iu.arrays import Ints, Singles
 from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
-from csp_iu.evidence.descriptors import Describer, context
+from csp_iu.evidence.descriptors import Describer
+from csp_iu.evidence.descriptors.context import context, context_by_place, looks_of
 from csp_iu.evidence.preprocessing import Step, preprocessed
 from csp_iu.scene import RegionGraph
+
+# In format 1, a later stage sees the descriptors again, and no context by looks.
+FORMAT = 2
 
 _MOST_SPREADS = 6  # An outlier must not swamp the other columns.
 _LEAST_SPREAD = 0.01  # Nor may the noise of a nearly constant column.
@@ -77,13 +81,18 @@ class Cascade:
     stages: tuple[Stage, ...]
     preprocess: tuple[Step, ...] = ()
     emphasis: Singles | None = None  # (L,), which favours rare labels
+    format: int = FORMAT
 
     def probabilities(self, graph: RegionGraph) -> Singles:
         """(n, L), in the order of `labels`."""
         canvas = self.describer.canvas(graph)
         descriptors = preprocessed(self.describer.describe(canvas), self.preprocess)
         probabilities = self.stages[0].predict([descriptors])
+        sites, groups = canvas.sites, self.describer.groups
         for stage in self.stages[1:]:
-            around = context(probabilities, canvas.sites, self.describer.groups)
-            probabilities = stage.predict([descriptors, around])
+            if self.format == 1:
+                blocks = [descriptors, context_by_place(probabilities, sites, groups)]
+            else:
+                blocks = [context(probabilities, sites, looks_of(canvas), groups)]
+            probabilities = stage.predict(blocks)
         return emphasised(probabilities, self.emphasis)

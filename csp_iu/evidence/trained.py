@@ -18,7 +18,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from csp_iu import limits
 from csp_iu.arrays import Floats, Singles
 from csp_iu.errors import CspIuError, InputError, unknown
-from csp_iu.evidence.cascade import Cascade, Stage
+from csp_iu.evidence.cascade import FORMAT, Cascade, Stage
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER, Arrays
 from csp_iu.evidence.descriptors import GROUPS, Describer
 from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
@@ -26,8 +26,6 @@ from csp_iu.evidence.preprocessing import Step, checked_step
 from csp_iu.language import KnowledgeBase, Section
 from csp_iu.registry import Span, checked, checked_options, options_of
 from csp_iu.scene.region_features import Features
-
-FORMAT = 1
 
 # What reading a damaged archive, or a model from the wrong arrays, can raise.
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError)
@@ -119,7 +117,7 @@ def packed(model: Cascade) -> bytes:
     """The contents of a weights file. The same model always gives the same bytes."""
     describer = model.describer
     header = _Header(
-        format=FORMAT,
+        format=model.format,
         labels=model.labels,
         descriptors=describer.groups,
         side=describer.side,
@@ -160,7 +158,7 @@ def read_weights(path: Path, backbone: str | None = None) -> Cascade:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         text = str(arrays.pop("header"))
-        if (version := _Version.model_validate_json(text).format) != FORMAT:
+        if (version := _Version.model_validate_json(text).format) not in range(1, FORMAT + 1):
             raise InputError(f"these weights have format {version}; upgrade csp-iu", path)
         model = _unpacked(_Header.model_validate_json(text), arrays, path)
     except CspIuError:
@@ -222,7 +220,7 @@ def _unpacked(header: _Header, arrays: Arrays, path: Path) -> Cascade:
     emphasis = arrays.get("emphasis")
     if emphasis is not None and (emphasis.shape != (len(header.labels),) or emphasis.min() <= 0):
         raise _damaged(path)
-    return Cascade(header.labels, describer, stages, steps, emphasis)
+    return Cascade(header.labels, describer, stages, steps, emphasis, header.format)
 
 
 def classifier(features: Features, kb: KnowledgeBase, **_: Any) -> Floats:

@@ -52,7 +52,9 @@ class Candidates:
         if images >= FOLDS:
             lists.reverse()
         stages = recipe.stages or (1 if would_blur else _STAGES)
-        balances = _BALANCES if recipe.balance is None else (recipe.balance,)
+        # A balance would undo the author's own priors, or costs of mistakes.
+        is_set = recipe.balance is not None or {"priors", "loss"} & set(recipe.options)
+        balances = (recipe.balance or 0,) if is_set else _BALANCES
         return cls(tuple(lists), stages, balances, resize)
 
     @property

@@ -20,7 +20,7 @@ from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.compatibility import compatibilities
 from csp_iu.learning.folds import Split, Unit, split
 from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_for_solving
-from csp_iu.learning.training import Trainer
+from csp_iu.learning.training import Trained, Trainer
 from csp_iu.learning.training_set import Example, Examples, hide_borders, sample_of, spread_over
 from csp_iu.learning.true_masks import TrueMask, rules_borne_out
 from csp_iu.learning.tuning import (
@@ -31,7 +31,7 @@ from csp_iu.learning.tuning import (
     settle_if_better,
     tune_weights,
 )
-from csp_iu.learning.validation import Validation
+from csp_iu.learning.validation import NO_OPTIMISM, Validation, first_as_good
 from csp_iu.scene.region_features import Features
 
 Ranges = dict[str, tuple[float, float]]
@@ -41,6 +41,7 @@ MAP_DEPTH = Quantity(12, "px")  # Deep, so that the weights tried reach heavy sm
 LIGHT_SMOOTHING = 0.1  # Where validation cannot judge it: this clears specks, and spares lines.
 # Tuning solves every validation scene many times.
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
+_SCENES_WITHOUT_LUCK = 20  # On so many, tuning one weight flatters too little to be worth finding.
 _MOST_VETOED = 0.02  # A warning is due if looks veto this share of the true area.
 
 _PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
@@ -87,7 +88,7 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         if recipe is not None:
             trainer = Trainer(sample, len(examples), recipe, candidates, Path(folder))
         finder, masks, nodata, splits = _survey(examples, kb, trainer, candidates.reach)
-        model, held_out, balance = trainer.train(kb.label_names) if trainer else (None, None, 0.0)
+        model, held_out, balance, optimism = trainer.train(kb.label_names) if trainer else Trained()
     found = zip(kb.labels, finder.ranges(), strict=True)
     ranges = {label.name: spans for label, spans in found if spans and not label.looks}
     numbers = quick_to_solve(first, len(examples))
@@ -95,9 +96,10 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     units = [splits[number].units for number in numbers]
 
     if are_hidden := hide_borders(sample):
-        tuned = replace(kb, smoothing=LIGHT_SMOOTHING)
+        tuned, of_smoothing = replace(kb, smoothing=LIGHT_SMOOTHING), NO_OPTIMISM
     else:
         tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
+        of_smoothing = _optimism_of_smoothing(scenes, units, tuned)
     proposals = propose_for_solving(masks, kb)
     kept = harmless_rules(scenes, tuned, [each.rule for each in proposals])
     final = replace(tuned, rules=(*tuned.rules, *kept))
@@ -118,9 +120,25 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         validation_images=len(scenes),
         left_out=splits[0].unit,
         hide_borders=are_hidden,
-        by_evidence=by_evidence(scenes, units),
-        validation=validation,
+        by_evidence=by_evidence(scenes, units).less(optimism),
+        validation=validation.less(optimism + of_smoothing),
     )
+
+
+def _optimism_of_smoothing(
+    scenes: Sequence[ValidationScene], units: Sequence[Ints], tuned: KnowledgeBase
+) -> Floats:
+    """That of choosing the tuned weight among its rivals."""
+    if len(scenes) >= _SCENES_WITHOUT_LUCK:
+        return NO_OPTIMISM
+    slow = scenes[0].lazy_rules(tuned)
+    quick = replace(tuned, rules=tuple(rule for rule in tuned.rules if rule not in slow))
+    weight, trials = tuned.smoothing or LIGHT_SMOOTHING, []
+    for smoothing in (0, weight / 2, weight, 2 * weight):
+        labels = [scene.optimum(replace(quick, smoothing=smoothing)) for scene in scenes]
+        truths = [scene.truth for scene in scenes]
+        trials.append(Validation.of(zip(truths, labels, units, strict=True)))
+    return first_as_good(trials, errors=0).optimism
 
 
 def _survey(

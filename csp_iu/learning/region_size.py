@@ -17,9 +17,9 @@ from csp_iu.scene import RegionGraph, segment
 from csp_iu.scene.segmenters import DEFAULT_SEGMENTER
 from csp_iu.scene.segmenters.stitching import wanted_regions
 
-# Twice the regions take twice the time, and a classifier realises under half of what they allow.
-_LEAST_GAIN = 0.02
-_PIXELS_TRIED = 3_500_000  # Each size costs a segmentation of these.
+# Twice the regions take twice the time, and a classifier realises about half of what they allow.
+_LEAST_GAIN = 0.015
+_PIXELS_TRIED = 5_000_000  # Each size costs a segmentation of these.
 _REGIONS_IN_ALL = 800_000  # Bounds the time and the temporary files.
 _REGIONS_A_PHOTO, _REGIONS_A_MAP = 8_000, 400_000  # Bound the time to interpret one.
 _LEAST_IN_PHOTOS = 24  # pixels: a photo's regions are told apart by their texture
@@ -27,7 +27,7 @@ _LEAST_SUPERPIXEL = 4  # Below this, pixels are as few and far quicker to make.
 
 
 def choose_segmenter(examples: Examples, recipe: Recipe | None) -> Method | None:
-    """Halve the regions while that lifts the ceiling. None means that the default will do."""
+    """The best ceiling, less a price for each halving of the regions. None is the default."""
     sample = sample_of(examples)
     sample[0].graph.geometry.require_plane("learning")
     finer = list(_ever_finer(sample, len(examples), resizes(recipe, sample)))
@@ -36,12 +36,13 @@ def choose_segmenter(examples: Examples, recipe: Recipe | None) -> Method | None
         return finer[-1] if finer else None
     room = _PIXELS_TRIED * len(sample) // sum(each.mask.size for each in sample)
     sample = [sample[number] for number in spread_over(len(sample), max(room, 1))]
-    chosen, ceiling = None, _ceiling(sample, None)
-    for method in finer:
-        progress.info("trying smaller regions")
-        if (higher := _ceiling(sample, method)) < ceiling + _LEAST_GAIN:
+    chosen, best = None, _ceiling(sample, None)
+    for halvings, method in enumerate(finer, 1):
+        if best + halvings * _LEAST_GAIN >= 1:  # Not even a perfect fit would pay.
             break
-        chosen, ceiling = method, higher
+        progress.info("trying smaller regions")
+        if (worth := _ceiling(sample, method) - halvings * _LEAST_GAIN) > best:
+            chosen, best = method, worth
     return chosen
 
 

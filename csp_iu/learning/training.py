@@ -16,7 +16,8 @@ from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.budget import progress
 from csp_iu.evidence.cascade import Cascade, Stage, emphasised, scaling_of, standardise
 from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
-from csp_iu.evidence.descriptors import Canvas, Sites, context
+from csp_iu.evidence.descriptors import Canvas, Sites
+from csp_iu.evidence.descriptors.context import context, looks_of
 from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.trained import Recipe, fit_options
 from csp_iu.learning.candidate_recipes import Candidates
@@ -24,11 +25,14 @@ from csp_iu.learning.describing import fit_describer, require_bands
 from csp_iu.learning.folds import FOLDS, Split
 from csp_iu.learning.selection import select_columns
 from csp_iu.learning.training_set import Example, augmented
-from csp_iu.learning.validation import Validation, first_as_good
+from csp_iu.learning.validation import NO_OPTIMISM, Validation, first_as_good
 
 _VALUES_A_MEMBER = 160_000_000  # 640 MB
+# A later stage has far less to learn, and a large perceptron would learn the scenes by heart.
+_VALUES_OF_CONTEXT, _LATER_MLP = 50_000_000, {"hidden": 64, "epochs": 2, "decay": 2}
 _VALUES_FOR_SCALING = 10_000_000
-_WANTED_REGIONS, _MOST_COPIES = 600_000, 5  # Fewer examples get more augmented copies.
+# Fewer examples get more augmented copies.
+_WANTED_REGIONS, _MOST_PIXELS, _MOST_COPIES = 700_000, 100_000_000, 5
 _ROWS_FOR_SELECTION = 2_000  # Every subset of descriptors costs a fit.
 _ROWS_FOR_TRIALS = 20_000  # Each candidate list of descriptors costs a fit for each fold.
 
@@ -36,9 +40,10 @@ _ROWS_FOR_TRIALS = 20_000  # Each candidate list of descriptors costs a fit for 
 class Trained(NamedTuple):
     """A model, and each example's probabilities by members that did not learn from it."""
 
-    model: Cascade
-    held_out: list[Singles]
-    balance: float
+    model: Cascade | None = None
+    held_out: list[Singles] | None = None
+    balance: float = 0
+    optimism: Floats = NO_OPTIMISM  # from the choices that were made on `held_out`
 
 
 @dataclass(eq=False)
@@ -49,22 +54,21 @@ class _View:
     centres: Floats
     targets: Singles
     split: Split
-    parts: tuple[str, ...] = ("descriptors",)
+    looks: Singles
     columns: Ints | None = None  # those of the descriptors that are in use, if not all
 
     @property
     def is_labelled(self) -> Bools:
         return np.asarray(self.targets.any(axis=1))
 
-    def save(self, name: str, array: Singles | Ints) -> None:
+    def save(self, name: str | int, array: Singles | Ints) -> None:
         stored = array.astype(np.float16) if array.dtype == np.float32 else array
         np.save(f"{self.stem}.{name}.npy", stored)
 
-    def blocks(self, rows: Ints) -> list[Singles]:
-        blocks = [np.load(f"{self.stem}.{name}.npy", mmap_mode="r")[rows] for name in self.parts]
-        if self.columns is not None:
-            blocks[0] = blocks[0].take(self.columns, axis=1)
-        return blocks
+    def samples(self, stage: int, rows: Ints) -> Singles:
+        """What the stage of this number sees of some regions."""
+        samples: Singles = np.load(f"{self.stem}.{stage}.npy", mmap_mode="r")[rows]
+        return samples if stage or self.columns is None else samples.take(self.columns, axis=1)
 
 
 class Trainer:
@@ -85,6 +89,7 @@ class Trainer:
         self._views: list[_View] = []
         self._originals: list[_View] = []
         self._truths: list[Ints] = []
+        self._optimism = NO_OPTIMISM.copy()
         self._column_groups: list[str | None] = []
 
     def add(self, example: Example, split: Split) -> None:
@@ -109,13 +114,13 @@ class Trainer:
         held_out: list[Singles] = []
         for number in range(self._candidates.stages):
             if stages:
-                self._add_context(stages[-1])
+                self._add_context(stages[-1], number)
             stage = self._stage(number)
-            found = [self._held_out(stage, view) for view in self._originals]
+            found = [_held_out(stage, number, view) for view in self._originals]
             validation = self._validation(found)
             accuracy = 100 * validation.accuracy.value
             progress.info("stage %d has a held-out accuracy of %.1f%%", number + 1, accuracy)
-            if stages and not validation.beats(self._validation(held_out)):
+            if stages and self._choose([self._validation(held_out), validation]) == 0:
                 break
             stages, held_out = [*stages, stage], found
         if self._count < FOLDS:
@@ -124,18 +129,26 @@ class Trainer:
         emphasis = self._emphasis(balance)
         steps = self._recipe.steps
         model = Cascade(tuple(labels), self._describer, tuple(stages), steps, emphasis)
-        return Trained(model, [emphasised(each, emphasis) for each in held_out], balance)
+        held_out = [emphasised(each, emphasis) for each in held_out]
+        return Trained(model, held_out, balance, self._optimism)
+
+    def _choose(self, trials: list[Validation]) -> int:
+        place, optimism = first_as_good(trials)
+        self._optimism += optimism
+        return place
 
     def _copies(self, canvas: Canvas) -> int:
         if self._recipe.copies is not None:
             return self._recipe.copies
         if canvas.band_means is not None:
             return 1
-        return min(max(_WANTED_REGIONS // (self._count * len(canvas.sites)) - 1, 1), _MOST_COPIES)
+        room = _WANTED_REGIONS // len(canvas.sites), _MOST_PIXELS // canvas.sites.region_map.size
+        return min(max(min(room) // self._count - 1, 1), _MOST_COPIES)
 
     def _view(self, canvas: Canvas, targets: Singles, split: Split) -> _View:
-        view = _View(self._folder / str(len(self._views)), canvas.sites.centres, targets, split)
-        view.save("descriptors", preprocessed(self._describer.describe(canvas), self._recipe.steps))
+        stem = self._folder / str(len(self._views))
+        view = _View(stem, canvas.sites.centres, targets, split, looks_of(canvas))
+        view.save(0, preprocessed(self._describer.describe(canvas), self._recipe.steps))
         view.save("regions", canvas.sites.region_map)
         self._views.append(view)
         return view
@@ -146,7 +159,7 @@ class Trainer:
             return
         progress.info("trying %d lists of descriptors", len(candidates))
         rows = self._thinned([view.is_labelled for view in self._originals], _ROWS_FOR_TRIALS)
-        samples, targets = _stacked(self._originals, rows)
+        samples, targets = _stacked(self._originals, 0, rows)
         standardise(samples, scaling_of(samples))
         splits = [view.split.of_rows(own) for view, own in zip(self._originals, rows, strict=True)]
         truths = [truth[own] for truth, own in zip(self._truths, rows, strict=True)]
@@ -154,7 +167,7 @@ class Trainer:
             self._trial(samples[:, self._columns(groups)], targets, splits, truths)
             for groups in candidates
         ]
-        chosen = candidates[first_as_good(trials)]
+        chosen = candidates[self._choose(trials)]
         groups = tuple(name for name in self._describer.groups if name in chosen)
         if groups != self._describer.groups:
             self._describer = replace(self._describer, groups=groups)
@@ -187,7 +200,7 @@ class Trainer:
             self._validation([emphasised(each, emphasis) for each in held_out])
             for emphasis in map(self._emphasis, balances)
         ]
-        return balances[first_as_good(trials)]
+        return balances[self._choose(trials)]
 
     def _emphasis(self, balance: float) -> Singles | None:
         """Logit adjustment (Menon and others, 2021). A label that no mask shows gains nothing."""
@@ -202,69 +215,82 @@ class Trainer:
         units = (view.split.units for view in self._originals)
         return Validation.of(zip(self._truths, labels, units, strict=True))
 
-    def _add_context(self, stage: Stage) -> None:
+    def _add_context(self, last: Stage, number: int) -> None:
+        """Save what the stage of this number will see.
+
+        All of a region's context is by the member that left it out, or its label would leak in.
+        """
+        groups = self._describer.groups
         for view in self._views:
             sites = Sites(np.load(f"{view.stem}.regions.npy"), view.centres)
-            around = context(self._held_out(stage, view), sites, self._describer.groups)
-            view.save("context", around)
-            view.parts = ("descriptors", "context")
+            samples, parts = view.samples(number - 1, np.arange(len(sites))), []
+            for fold in np.unique(view.split.folds).tolist():
+                around = context(last.predict([samples], fold), sites, view.looks, groups)
+                parts.append(around[view.split.folds == fold])
+            order = np.argsort(view.split.folds, kind="stable")
+            view.save(number, np.concatenate(parts)[np.argsort(order)])
 
     def _stage(self, number: int) -> Stage:
-        scaling = scaling_of(self._gathered(_everywhere, _VALUES_FOR_SCALING)[0])
-        columns = self._selected(scaling) if self._recipe.select else None
+        scaling = scaling_of(self._gathered(number, _everywhere, _VALUES_FOR_SCALING)[0])
+        columns = self._selected(number, scaling) if self._recipe.select else None
         stage = Stage(self._recipe.classifier, scaling, (), columns)
         members = []
         for fold in range(FOLDS):
             done, total = number * FOLDS + fold, self._candidates.stages * FOLDS
             progress.info("training classifier %d of %d", done + 1, total)
-            members.append(self._member(stage, partial(_teaching, fold)))
+            members.append(self._member(stage, number, partial(_teaching, fold)))
         return replace(stage, members=tuple(members))
 
     def _refitted(self, stage: Stage, number: int) -> Stage:
         """A stage that has learned from every label, since those of a few images are precious."""
-        for view in self._views:
-            view.parts = ("descriptors", "context") if number else ("descriptors",)
-        return replace(stage, members=tuple(self._member(stage, _everywhere) for _ in range(FOLDS)))
+        members = (self._member(stage, number, _everywhere) for _ in range(FOLDS))
+        return replace(stage, members=tuple(members))
 
-    def _member(self, stage: Stage, allowed: Callable[[Split], Bools]) -> Arrays:
-        samples, targets = self._gathered(allowed, _VALUES_A_MEMBER)
+    def _member(self, stage: Stage, number: int, allowed: Callable[[Split], Bools]) -> Arrays:
+        most = _VALUES_OF_CONTEXT if number else _VALUES_A_MEMBER
+        samples, targets = self._gathered(number, allowed, most)
         standardise(samples, stage.scaling)
-        return self._fit(samples if stage.columns is None else samples[:, stage.columns], targets)
+        chosen = samples if stage.columns is None else samples[:, stage.columns]
+        return self._fit(chosen, targets, number)
 
-    def _fit(self, samples: Singles, targets: Singles) -> Arrays:
-        fit = CLASSIFIERS[self._recipe.classifier].fit
-        return fit(samples, targets, self._random, **fit_options(self._recipe))
+    def _fit(self, samples: Singles, targets: Singles, stage: int = 0) -> Arrays:
+        name = self._recipe.classifier
+        defaults = _LATER_MLP if stage and name == "mlp" else {}
+        options = defaults | fit_options(self._recipe)
+        return CLASSIFIERS[name].fit(samples, targets, self._random, **options)
 
-    def _selected(self, scaling: Singles) -> Ints:
+    def _selected(self, stage: int, scaling: Singles) -> Ints:
         """The columns that do best when half of the folds are judged by the other half."""
         most = _ROWS_FOR_SELECTION * scaling.shape[1]
-        training = self._gathered(lambda split: split.folds % 2 == 0, most)
-        validation = self._gathered(lambda split: split.folds % 2 == 1, most)
+        training = self._gathered(stage, lambda split: split.folds % 2 == 0, most)
+        validation = self._gathered(stage, lambda split: split.folds % 2 == 1, most)
         for samples, _ in (training, validation):
             standardise(samples, scaling)
         return select_columns(training, validation, self._recipe, self._random)
 
     def _gathered(
-        self, allowed: Callable[[Split], Bools], most_values: int
+        self, stage: int, allowed: Callable[[Split], Bools], most_values: int
     ) -> tuple[Singles, Singles]:
         """The samples and targets of the labelled regions that are allowed, thinned to fit."""
         usable = [view.is_labelled & allowed(view.split) for view in self._views]
         if not any(each.any() for each in usable):  # All the labels lie in one fold.
-            return self._gathered(_everywhere, most_values)
-        return _stacked(self._views, self._thinned(usable, most_values / _width(self._views[0])))
+            return self._gathered(stage, _everywhere, most_values)
+        rows = self._thinned(usable, most_values / _width(self._views[0], stage))
+        return _stacked(self._views, stage, rows)
 
     def _thinned(self, usable: list[Bools], most: float) -> list[Ints]:
         """About `most` of the usable rows in all, drawn at random."""
         share = most / sum(map(np.count_nonzero, usable))
         return [np.flatnonzero(each & (self._random.random(len(each)) < share)) for each in usable]
 
-    def _held_out(self, stage: Stage, view: _View) -> Singles:
-        """Each region's probabilities, by the member that left out its fold."""
-        probabilities = np.empty_like(view.targets)
-        for fold in np.unique(view.split.folds).tolist():
-            rows = np.flatnonzero(view.split.folds == fold)
-            probabilities[rows] = stage.predict(view.blocks(rows), fold)
-        return probabilities
+
+def _held_out(stage: Stage, number: int, view: _View) -> Singles:
+    """Each region's probabilities, by the member that left out its fold."""
+    probabilities = np.empty_like(view.targets)
+    for fold in np.unique(view.split.folds).tolist():
+        rows = np.flatnonzero(view.split.folds == fold)
+        probabilities[rows] = stage.predict([view.samples(number, rows)], fold)
+    return probabilities
 
 
 def _everywhere(split: Split) -> Bools:
@@ -275,16 +301,16 @@ def _teaching(fold: int, split: Split) -> Bools:
     return split.teaches[:, fold]
 
 
-def _width(view: _View) -> int:
-    return sum(block.shape[1] for block in view.blocks(np.arange(0)))
+def _width(view: _View, stage: int) -> int:
+    return int(view.samples(stage, np.arange(0)).shape[1])
 
 
-def _stacked(views: list[_View], chosen: list[Ints]) -> tuple[Singles, Singles]:
+def _stacked(views: list[_View], stage: int, chosen: list[Ints]) -> tuple[Singles, Singles]:
     """The samples and the targets of some rows of each view."""
-    samples, start = np.empty((sum(map(len, chosen)), _width(views[0])), np.float32), 0
+    samples, start = np.empty((sum(map(len, chosen)), _width(views[0], stage)), np.float32), 0
     for view, rows in zip(views, chosen, strict=True):
         if len(rows):
-            np.concatenate(view.blocks(rows), axis=1, out=samples[start : start + len(rows)])
+            samples[start : start + len(rows)] = view.samples(stage, rows)
             start += len(rows)
     targets = [view.targets[rows] for view, rows in zip(views, chosen, strict=True)]
     return samples, np.concatenate(targets)

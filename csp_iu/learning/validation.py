@@ -5,7 +5,7 @@ patches or blocks that were left out.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -13,6 +13,8 @@ import numpy as np
 
 from csp_iu.arrays import Floats, Ints
 from csp_iu.metrics import mean_of_known
+
+NO_OPTIMISM: Floats = np.zeros(2)  # in accuracy and in mean IoU
 
 _RESAMPLES = 400
 _INTERVAL = (0.025, 0.975)
@@ -34,9 +36,13 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """`counts` (units, 3, L): each label's pixels that are truly it, were given it, and both."""
+    """`counts` (units, 3, L): each label's pixels that are truly it, were given it, and both.
+
+    `optimism` is taken off the estimates, for the choices that were made on these same units.
+    """
 
     counts: Floats
+    optimism: Floats = field(default_factory=NO_OPTIMISM.copy)
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Ints, Ints | None, Ints]]) -> Self:
@@ -47,22 +53,25 @@ class Validation:
         counts = np.concatenate([_counts(*part) for part in parts])
         return cls(counts[counts[:, 0].any(axis=1)])
 
+    def less(self, optimism: Floats) -> Self:
+        return replace(self, optimism=self.optimism + optimism)
+
     @property
     def units(self) -> int:
         return len(self.counts)
 
     @property
     def accuracy(self) -> Estimate:
-        return _estimate(self._figures[0])
+        return _estimate(self.figures[0] - self.optimism[0])
 
     @property
     def mean_iou(self) -> Estimate:
-        return _estimate(self._figures[1])
+        return _estimate(self.figures[1] - self.optimism[1])
 
     @property
     def merit(self) -> float:
         """What choices go by: the mean of accuracy and mean IoU, so that rare labels count."""
-        return float(self._figures[:, 0].mean())
+        return float(self.figures[:, 0].mean())
 
     @property
     def is_conclusive(self) -> bool:
@@ -72,11 +81,10 @@ class Validation:
 
     def beats(self, other: "Validation", errors: float = 1) -> bool:
         """Whether its merit is greater by over so many standard errors, on the same units."""
-        gains = (self._figures - other._figures).mean(axis=0)
-        return bool(gains[0] > errors * gains[1:].std())
+        return first_as_good([other, self], errors).place == 1
 
     @cached_property
-    def _figures(self) -> Floats:
+    def figures(self) -> Floats:
         """(2, 1 + resamples): accuracy and mean IoU, first of all the units as they are."""
         if not self.units:
             return np.zeros((2, 1 + _RESAMPLES))
@@ -90,13 +98,28 @@ class Validation:
         return np.array([right.sum(axis=0) / true.sum(axis=0), mean_of_known(iou)])
 
 
-def first_as_good(candidates: Sequence[Validation]) -> int:
-    """The place of the first that the best does not beat: the one-standard-error rule.
+class Choice(NamedTuple):
+    """A candidate's place, and how far choosing it is likely to flatter accuracy and mean IoU."""
 
-    A later candidate cannot win by luck alone, so choosing flatters the winner's figure little.
+    place: int
+    optimism: Floats
+
+
+def first_as_good(candidates: Sequence[Validation], errors: float = 1) -> Choice:
+    """The first that the best does not beat by so many standard errors, on the same units.
+
+    The optimism is Efron's (1983): choose again on each resample, and see how much better the
+    winner looks there than on all the units.
     """
-    best = max(candidates, key=lambda each: each.merit)
-    return next(place for place, each in enumerate(candidates) if not best.beats(each))
+    figures = np.array([each.figures for each in candidates])
+    merits, resamples = figures.mean(axis=1), np.arange(1 + _RESAMPLES)
+    margins = errors * (merits[:, None, 1:] - merits[:, 1:]).std(axis=2)
+    is_as_good = merits >= merits.max(axis=0) - margins[merits.argmax(axis=0)].T
+    places = is_as_good.argmax(axis=0)
+    luck = figures - figures[..., :1]
+    # Mean IoU is a little biased on a resample, whatever the choice, and that is no optimism.
+    optimism = (luck[places, :, resamples] - luck[places[0]].T).mean(axis=0)
+    return Choice(int(places[0]), np.maximum(optimism, 0))
 
 
 def _counts(truth: Ints, labels: Ints | None, units: Ints) -> Floats:
@@ -111,5 +134,6 @@ def _counts(truth: Ints, labels: Ints | None, units: Ints) -> Floats:
 
 
 def _estimate(figures: Floats) -> Estimate:
+    figures = np.maximum(figures, 0)
     low, high = np.quantile(figures[1:], _INTERVAL)
     return Estimate(float(figures[0]), float(low), float(high))

@@ -8,5 +8,3 @@ labels:
   vegetation: {color: "#fedd3a"}
   water: {color: "#e2a929"}
 ignore: ["#9b9b9b", "#000000"]
-segmenter: {method: slic, size: 150}
-evidence: {method: classifier, resize: false} # The tiles differ in size but not in scale.

@@ -19,4 +19,3 @@ labels:
   buildings: 15
   towers: 16
 ignore: [0]
-segmenter: pixels

@@ -1,11 +1,13 @@
-"""The models in saved/ have format 1. Never rebuild them: every release must read them alike."""
+"""Never rebuild the models in saved/: every release must read them alike."""
 
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import csp_iu
 from csp_iu.errors import InputError
 from csp_iu.evidence import gather
 from csp_iu.language import load_knowledge
@@ -32,12 +34,19 @@ def support(folder, weights, graph, labels=LABELS):
 
 
 @pytest.mark.parametrize(
-    ("name", "bands", "zoom"), [("photo", 3, 1), ("photo", 3, 3), ("bands", 5, 1)]
+    ("name", "bands", "zoom"),
+    [("photo", 3, 1), ("photo", 3, 3), ("bands", 5, 1), ("format2", 5, 1)],
 )
 def test_a_saved_model_means_what_it_did(tmp_path, name, bands, zoom):
     expected = json.loads((SAVED / "expected.json").read_text())[f"{name} x{zoom}"]
     found = support(tmp_path, SAVED / f"{name}.npz", graph_of(bands, zoom))
     assert np.allclose(found, expected, atol=2e-3)
+
+
+def test_what_the_first_release_learned_gives_the_labels_that_it_gave():
+    scene = csp_iu.Scene.from_image(SAVED / "released.png")
+    labels = csp_iu.interpret(scene, SAVED / "released.yaml").label_map
+    assert np.array_equal(labels, Image.open(SAVED / "released.labels.png"))
 
 
 def test_labels_may_be_reordered_but_not_changed(tmp_path):
@@ -58,7 +67,7 @@ def test_the_bands_must_match_but_grey_serves_as_a_photo(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": np.array('{"format": 2}')}, "format 2; upgrade"),
+        ({"header": np.array('{"format": 3}')}, "format 3; upgrade"),
         ({"header": np.array("[]")}, "damaged"),
         ({"texture_axes": np.array([print], object)}, "damaged"),
         ({"texture_axes": np.zeros((3, 3))}, "damaged"),

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from csp_iu.learning.folds import FOLDS, split
 from csp_iu.learning.region_size import choose_segmenter
 from csp_iu.learning.training_set import Example, are_framed, hide_borders
-from csp_iu.learning.validation import Validation
+from csp_iu.learning.validation import Validation, first_as_good
 from csp_iu.metrics import Agreement, region_confusion, truth_histogram
 from csp_iu.scene import Raster, RegionGraph, segment
 from csp_iu.tasks.learn import learn
@@ -121,6 +121,32 @@ def test_intervals_hold_the_true_accuracy_and_few_units_are_inconclusive():
     assert not validation(random, 60).is_conclusive
     assert not validation(random, 5, chance=1).is_conclusive
     assert validation(random, 600).is_conclusive
+
+
+def test_the_luckiest_of_equal_candidates_has_most_of_its_luck_taken_off():
+    random, raw, reported = np.random.default_rng(0), [], []
+    for _ in range(30):
+        trials = [validation(random, 50) for _ in range(8)]
+        place, optimism = first_as_good(trials, errors=0)
+        raw.append(trials[place].accuracy.value)
+        reported.append(trials[place].less(optimism).accuracy.value)
+    assert np.mean(raw) > 0.86
+    assert abs(np.mean(reported) - 0.8) < 0.035
+
+
+def test_a_clear_winner_is_chosen_at_no_cost_and_a_narrow_one_is_not_chosen():
+    random = np.random.default_rng(0)
+    poor, good = validation(random, 400, 0.5), validation(random, 400, 0.9)
+    place, optimism = first_as_good([poor, good])
+    assert (place, optimism.tolist()) == (1, [0, 0])
+    # It mends six of the other's mistakes, and makes five of its own.
+    truth, units = np.eye(2, dtype=int)[np.arange(100) % 2], np.arange(100)
+    worse, better = (
+        Validation.of([(truth, truth.argmax(axis=1) ^ wrong, units)])
+        for wrong in (units < 6, units >= 95)
+    )
+    assert better.merit > worse.merit
+    assert not better.beats(worse)
 
 
 def test_polygons_that_can_only_be_learned_by_heart_get_a_low_figure(tmp_path):

@@ -5,6 +5,6 @@ add a group under a new name. tests/evidence/test_saved_model.py holds them to t
 """
 
 from csp_iu.evidence.descriptors.canvas import Canvas, Sites
-from csp_iu.evidence.descriptors.describer import GROUPS, Describer, context
+from csp_iu.evidence.descriptors.describer import GROUPS, Describer
 
-__all__ = ["GROUPS", "Canvas", "Describer", "Sites", "context"]
+__all__ = ["GROUPS", "Canvas", "Describer", "Sites"]

@@ -4,7 +4,7 @@ Each group of descriptors gives blocks of columns. Its boxes are measured in wor
 grow geometrically, so that what lies near a region is seen in more detail than what lies far.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -37,7 +37,7 @@ from csp_iu.evidence.descriptors.pooling import (
 from csp_iu.evidence.descriptors.texture import (
     CELLS,
     WORDS,
-    gradients,
+    edge_strengths,
     patch_grids,
     pixel_codes,
     responses,
@@ -47,11 +47,11 @@ from csp_iu.scene.segmenters.channels import channels as as_lab
 
 _MID_GREY = 50  # Puts the first component on the scale of lightness.
 _MOST_SPREADS = 50  # Wild values stay within half precision.
-_CELL, _CONTEXT_CELL = 4, 2  # Words and probabilities are pooled in cells this wide, for speed.
+_CELL = 4  # Words are pooled in cells this wide, for speed.
 # Boxes far from a region take only so many leading channels, which keeps the rows short.
 _FEW, _SOME, _MANY = 5, 12, 16
-_FINE_STRIPS = strips((-1.5, 1.5), (-5, -1.5), (1.5, 5), (-12, -5), (5, 12))
-_ABOVE_AND_BELOW = [(-FAR, 0.0, -FAR, FAR), (0.0, FAR, -FAR, FAR)]
+FINE_STRIPS = strips((-1.5, 1.5), (-5, -1.5), (1.5, 5), (-12, -5), (5, 12))
+ABOVE_AND_BELOW = [(-FAR, 0.0, -FAR, FAR), (0.0, FAR, -FAR, FAR)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +137,7 @@ class Maps:
     @cached_property
     def fine(self) -> Singles:
         """(h, w, C): the strength of horizontal and of vertical edges, then the channels."""
-        channels = self.canvas.channels
-        edges = np.sqrt(np.abs(gradients(channels[..., 0])))
-        return np.concatenate([edges.transpose(1, 2, 0), channels], axis=2)
+        return np.dstack([edge_strengths(self.canvas.channels), self.canvas.channels])
 
     @cached_property
     def fine_boxes(self) -> BoxMeans:
@@ -225,12 +223,12 @@ def _surroundings(maps: Maps) -> list[Singles]:
 
 def _lines(maps: Maps) -> list[Singles]:
     """The rows and columns through the region and beside it."""
-    return [maps.fine_boxes(_FINE_STRIPS, _FEW), maps.texture_boxes(strips((-4, 4)), _MANY)]
+    return [maps.fine_boxes(FINE_STRIPS, _FEW), maps.texture_boxes(strips((-4, 4)), _MANY)]
 
 
 def _scene(maps: Maps) -> list[Singles]:
     """All that lies above the region, and all that lies below."""
-    return [maps.texture_boxes(_ABOVE_AND_BELOW, _SOME)]
+    return [maps.texture_boxes(ABOVE_AND_BELOW, _SOME)]
 
 
 GROUPS: dict[str, Callable[[Maps], list[Singles]]] = {
@@ -245,16 +243,3 @@ GROUPS: dict[str, Callable[[Maps], list[Singles]]] = {
     "lines": _lines,
     "scene": _scene,
 }
-
-
-def context(probabilities: Singles, sites: Sites, groups: Collection[str]) -> Singles:
-    """Auto-context (Tu and Bai, 2010): a stage's probabilities (n, L) at and round each region."""
-    with_nodata = np.pad(probabilities, [(0, 1), (0, 0)])
-    grid = with_nodata[sites.region_map[::_CONTEXT_CELL, ::_CONTEXT_CELL]]
-    boxes = [*squares(5, 12, 28, 64), *arms(3, 10, 4), *arms(10, 28, 8), *arms(28, 80, 16)]
-    if "lines" in groups:
-        boxes += _FINE_STRIPS + arms(0, 24, 2)
-    if "scene" in groups:
-        boxes += [*_ABOVE_AND_BELOW, *squares(FAR)]
-    around = BoxMeans(grid, sites, _CONTEXT_CELL)(boxes)
-    return np.hstack([np.log(probabilities + 1e-3), probabilities, np.sqrt(np.abs(around))])

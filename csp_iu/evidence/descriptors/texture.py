@@ -69,6 +69,11 @@ def gradients(light: Singles) -> tuple[Singles, Singles]:
     return padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
 
 
+def edge_strengths(channels: Singles) -> Singles:
+    """(h, w, 2): of horizontal and of vertical edges in the first channel."""
+    return np.asarray(np.sqrt(np.abs(gradients(channels[..., 0]))).transpose(1, 2, 0))
+
+
 def _colours(light: Singles, a: Singles, b: Singles) -> Ints:
     chroma = _level(a, b, _CHROMA_STEPS)
     hue = _sector(b, a, _HUES) % _HUES
