@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -119,6 +120,8 @@ def reading(path: Path | None) -> Iterator[None]:
         raise
     except Exception as error:  # Decoders raise all sorts on a damaged file.
         cause = getattr(error, "strerror", None) or error.__cause__ or error
+        if isinstance(cause, struct.error | EOFError | LookupError):  # These say nothing of use.
+            cause = "it is cut short or damaged"
         raise InputError(f"cannot read this file: {cause}", path) from error
 
 

@@ -50,7 +50,7 @@ class Audit:
         return sorted(card.breaches, key=self._severity, reverse=True)
 
     def broken_rules(self) -> list[RuleRow]:
-        """The most often broken first."""
+        """Hard rules first, since they fail the audit, and then the most often broken."""
         by_rule = defaultdict(list)
         for card in self.cards:
             for breach in card.breaches:
@@ -61,15 +61,12 @@ class Audit:
             rate = len(found) / sum(rule in card.worst for card in self.cards)
             places = sum(breach["places"] for breach, _ in found)
             rows.append(RuleRow(found[0][0], [card for _, card in found], rate, places))
-        return sorted(rows, key=lambda row: -row.rate)
+        return sorted(rows, key=lambda row: (row.breach["weight"] is not None, -row.rate))
 
     def obeyed_rules(self) -> list[str]:
         broken = {breach["rule"] for card in self.cards for breach in card.breaches}
         every = dict.fromkeys(rule for card in self.cards for rule in card.worst)
         return [rule for rule in every if rule not in broken]
-
-    def legend(self) -> dict[str, str]:
-        return {name: colour for card in self.cards for name, colour in card.legend.items()}
 
     def _severity(self, breach: Breach) -> float:
         return self._peers.severity(breach["rule"], breach["weight"], breach["share"])

@@ -11,8 +11,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+import numpy as np
+
+from csp_iu.arrays import Ints
 from csp_iu.auditing.severity import Worst
 from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.earlier import Move
@@ -21,6 +25,10 @@ from csp_iu.io.runs.owner import Owner
 from csp_iu.io.runs.register import summaries
 from csp_iu.io.runs.run import Run, running
 from csp_iu.report.audit import Audit, Breach
+from csp_iu.report.wording import verdict_text
+
+if TYPE_CHECKING:
+    from csp_iu.language import Label
 
 # Words of the template, which tell an index from a user's own page even without a register.
 _MARK = b"Worst first: errors, infeasible scenes"
@@ -49,10 +57,10 @@ class Card:
     command: str = "interpret"
     changed: int | None = None  # the pixels or voxels that a repair changed
     shape: Sequence[int] | None = None  # of a flat mask
+    legend: Mapping[str, str] = field(default_factory=dict)  # the colour of each label in a mask
     # Of a check:
     worst: Worst = field(default_factory=dict)
     breaches: Sequence[Breach] = field(default_factory=list)
-    legend: Mapping[str, str] = field(default_factory=dict)  # the colour of each label in the mask
 
     @property
     def key(self) -> tuple[str, str]:
@@ -63,6 +71,10 @@ class Card:
         figures = (severity, self.cost_per_pixel or 0, self.changed or 0, self.violation_count)
         status = "invalid" if self.breaches else self.status
         return _WORST_FIRST.index(status), *(-each for each in figures)
+
+    @property
+    def verdict(self) -> str:
+        return verdict_text(self.status, self.violation_count)
 
     @property
     def has_labelling(self) -> bool:
@@ -95,6 +107,11 @@ def linked_names(files: Iterable[Path]) -> list[str]:
     return [path.name for path in files if path.name.endswith((*PAGES, *THUMBNAILS))]
 
 
+def legend_of(labels: Sequence["Label"], present: Ints) -> dict[str, str]:
+    """For a card, from the positions of the labels that its mask has."""
+    return {labels[each].name: f"#{bytes(labels[each].color).hex()}" for each in np.unique(present)}
+
+
 def index_page(cards: Sequence[Card]) -> str:
     """The inputs that most need a look come first."""
     from csp_iu.report.pages import render
@@ -109,8 +126,15 @@ def index_page(cards: Sequence[Card]) -> str:
         else:
             pictured.append(card)
             room -= is_mask
-    statuses = Counter(card.status for card in entries)
-    return render("index.html", audit=audit, pictured=pictured, listed=listed, statuses=statuses)
+    listed.sort(key=lambda card: card.status != "invalid")
+    return render(
+        "index.html",
+        audit=audit,
+        pictured=pictured,
+        listed=listed,
+        statuses=Counter(card.verdict for card in entries),
+        legend={name: colour for card in cards for name, colour in card.legend.items()},
+    )
 
 
 def has_index(folder: Path) -> bool:
@@ -151,7 +175,7 @@ class Index:
         fileless = {each.key: each for each in fileless_before if _still_exists(each)}
         # An input that has had two stems is shown by its later result.
         entered = (Card(**each) for name in _COMMANDS for each in summaries(self.folder, name))
-        results = {each.key: each for each in entered}
+        results = {each.key: each for each in entered if not _is_deleted_mask(each)}
         for key, each in self._cards.items():
             fileless.pop(key, None)
             if _is_fileless(each):
@@ -185,6 +209,13 @@ def _is_fileless(card: Card) -> bool:
 
 def _still_exists(card: Card) -> bool:
     return os.path.lexists(holding_file(Path(card.source)))
+
+
+def _is_deleted_mask(card: Card) -> bool:
+    """Deleting a wrong mask settles it. If its folder is gone too, it may just have moved."""
+    folder = Path(card.source).parent
+    is_on_file = card.command == "check" and folder.is_absolute()
+    return is_on_file and not _still_exists(card) and os.path.lexists(folder)
 
 
 def _digest(cards: list[Card]) -> str:

@@ -19,6 +19,7 @@ from csp_iu.judge import RuleContext, Violation
 from csp_iu.report.pages import data_url, render
 from csp_iu.report.pictures import reduction, solid
 from csp_iu.report.places import Box, box_of, view_of
+from csp_iu.report.wording import verdict_text
 
 if TYPE_CHECKING:
     from csp_iu.repairing import Change
@@ -58,12 +59,13 @@ class _Place:
 
 def check_page(verdict: "Check", has_index: bool) -> str:
     panel = _Panel("Mask", verdict.context, verdict.labels, verdict.positions)
-    found = sorted(verdict.violations, key=lambda each: -each.severity)
+    found = sorted(verdict.violations, key=lambda each: (not each.is_hard, -each.severity))
     facts = {"violations": len(found)}
     if verdict.accepted:
         facts["accepted"] = len(verdict.accepted)
     places, counts = _violations(found, panel)
-    return _page(verdict.owner.name, verdict.status, facts, [panel], places, counts, has_index)
+    status = verdict_text(verdict.status, len(found))
+    return _page(verdict.owner.name, status, facts, [panel], places, counts, has_index)
 
 
 def repair_page(repair: "Repair", has_index: bool) -> str:

@@ -24,6 +24,11 @@ def named(source: "Source", rule: "Rule | None" = None) -> str:
     return f"{rule.name}: {source.text}" if rule and rule.name else source.text
 
 
+def verdict_text(status: str, violations: int) -> str:
+    """A status for a badge. A mask that passes may still be the worst of its folder."""
+    return "breaking soft rules" if violations and status in ("valid", "accepted") else status
+
+
 def area_text(area: float, unit: str) -> str:
     """For a column of a table. A hundredth of a hectare is a pixel of 10 m."""
     return f"{area:,.0f}" if unit == "px" else f"{area:,.2f}"

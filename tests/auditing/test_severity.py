@@ -1,7 +1,9 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import csp_iu
 from tests.auditing.streets import save, street
@@ -55,6 +57,35 @@ def test_the_terminal_has_only_the_worst_of_a_large_folder(run_cli):
     named = [Path(line.partition(":")[0]).stem for line in lines if ".png" in line]
     assert named == [f"m{side}" for side in range(29, 19, -1)]
     assert "and 18 more; --json lists all" in lines
+
+
+def test_the_terminal_names_what_fails_the_run(run_cli):
+    soft = [f"{{rule: every car has area <= {area}, weight: 7}}" for area in range(1, 22)]
+    rules = ", ".join([*soft, "every car has area >= 2", "at most 1 road"])
+    Path("kb.yaml").write_text(f"labels: [sky, road, car]\nrules: [{rules}]")
+    save(**{f"m{side}": street(car=side) for side in range(20, 32)}, x=street(specks=1, car=5))
+    lines = run_cli("check", "masks", "-k", "kb.yaml", "--jobs", 1).out.splitlines()
+    assert "valid, 21 soft violations" in lines[0]
+    last = next(at for at, line in enumerate(lines) if "x.png: invalid" in line)
+    assert lines[last + 1].startswith("  broken: every car has area >= 2")
+    summary = lines.index("13 masks: 12 valid, 1 invalid; 12 breaking only soft rules")
+    assert (lines[summary - 2][:10], "hard" in lines[summary + 2]) == ("and 2 more", True)
+    assert lines[-1] == "  and 2 more broken rules"
+
+
+def test_a_check_with_no_rules_says_so(run_cli):
+    Path("kb.yaml").write_text("labels: [sky, road, car]")
+    save(a=street(), b=street())
+    run = run_cli("check", "masks", "-k", "kb.yaml", "--jobs", 1)
+    assert ("has no rules" in run.err, run.out.strip()) == (True, "2 masks: 2 valid")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_mask_that_is_cut_short_is_called_so(run_cli, name):
+    noise = np.random.default_rng(0).integers(3, size=(90, 90), dtype=np.uint8)
+    Image.fromarray(noise).save(name, compression="tiff_lzw")
+    Path(name).write_bytes(Path(name).read_bytes()[:700])
+    assert "cut short or damaged" in run_cli("check", name, "-k", "kb.yaml").err
 
 
 def test_one_mask_has_its_worst_place_first(run_cli):

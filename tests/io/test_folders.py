@@ -115,7 +115,7 @@ def test_a_picture_is_a_mask_unless_an_annotation_names_it(tmp_path, image, is_m
 
 
 def test_a_command_names_all_that_it_leaves_out(run_cli):
-    Path("kb.yaml").write_text("labels: [road]")
+    Path("kb.yaml").write_text("labels: [road]\nrules: [at most 1 road]")
     for path in touch(Path("set"), "a.png b.png c.png"):
         Image.fromarray(np.zeros((4, 4), np.uint8)).save(path)
     images = [{"id": name, "file_name": f"{name}.png"} for name in "ab"]

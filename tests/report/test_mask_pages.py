@@ -2,6 +2,7 @@
 
 import json
 import re
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,7 @@ def test_a_repair_shows_before_and_after(run_cli, visit):
     run_cli("repair", "masks", "-k", "kb.yaml", "-o", "out")
     page = visit("out/index.html")
     assert "146 pixels changed" in page.text("li.card")
+    assert NAME in page.text(".legend")
     page.follow("b#&.png")
     assert f"car to {NAME}: 144 px" in page.text("#place-1")
     shown = [middle(page, f"#place-1 [aria-label={state}]") for state in ("Before", "After")]
@@ -85,6 +87,30 @@ def test_the_index_remembers_valid_masks_and_follows_a_mended_one(run_cli):
     save(c=street(1))
     csp_iu.check("masks/c.png", "kb.yaml").save("out")
     assert statuses() == ["2 invalid", "1 valid"]
+
+
+def test_the_index_forgets_a_deleted_mask(run_cli):
+    run_cli("check", "masks", "-k", "kb.yaml", "-o", "out")
+    Path("masks/a.png").unlink()
+    run_cli("check", "masks", "-k", "kb.yaml", "-o", "out")
+    page = Path("out/index.html").read_text(encoding="utf-8")
+    assert ("a.png" in page, ">1 invalid<" in page) == (False, True)
+
+
+def test_soft_violations_get_no_green_badge_and_hide_no_hard_one(run_cli, monkeypatch):
+    rules = ["every car has area >= 2", "car often touches road"]
+    Path("kb.yaml").write_text(json.dumps(KB | {"rules": rules}))
+    save(d=street(car=38), e=street(specks=1, car=35))
+    monkeypatch.setattr(index, "_MOST_MASKS_PICTURED", 3)
+    run_cli("check", "masks", "-k", "kb.yaml", "-o", "out")
+    header, rest = unescape(Path("out/index.html").read_text(encoding="utf-8")).split("</header>")
+    assert {"1 valid", "1 breaking soft rules"} < set(re.findall(r'">([^<]*)</span>', header))
+    assert rest.index(rules[0]) < rest.index(rules[1])
+    card = next(each for each in rest.split('<li class="card">')[1:] if "e.png" in each)
+    assert rules[0] in card
+    assert "of them invalid" in rest
+    for page in (rest, Path("out/d.violations.html").read_text(encoding="utf-8")):
+        assert (">breaking soft rules<" in page, '"status valid"' in page) == (True, False)
 
 
 def test_only_the_worst_masks_are_pictured(run_cli, monkeypatch):

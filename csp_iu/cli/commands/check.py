@@ -75,6 +75,8 @@ def command(
     from csp_iu.problem.looks import look_rules
 
     kb = csp_iu.load_knowledge(knowledge)
+    if not kb.rules and not looks:
+        say(f"{knowledge} has no rules to break; `csp-iu learn MASKS` proposes some.", stderr=True)
     if series:
         refuse_options(image=image, segments=segments, looks=looks, flatten=flatten)
         refuse_options(baseline=baseline, accept=accept)
@@ -153,10 +155,13 @@ def _show_nothing(_name: str, _verdict: "Check") -> Lines:
 
 
 def _headline(name: str, word: str, violations: int, severity: float, accepted: int) -> Line:
-    facts = [counted(violations, "violation"), f"severity {severity:.3g}"] if violations else []
+    is_soft = violations and word != "invalid"
+    found = counted(violations, "soft violation" if is_soft else "violation")
+    facts = [found, f"severity {severity:.3g}"] if violations else []
     if accepted:
         facts.append(f"{accepted:,} in the baseline")
-    return [bold(name), ": ", status(word), *(f", {each}" for each in facts)]
+    verdict = (word, "bold yellow") if is_soft else status(word)
+    return [bold(name), ": ", verdict, *(f", {each}" for each in facts)]
 
 
 def _tally(verdict: "Check") -> Tally:
@@ -223,15 +228,24 @@ def _summary(rules: Sequence["Rule"], outcomes: list[Outcome]) -> Lines:
     checked = [each for each in outcomes if each.tally]
     broken = [each for each in checked if each.record["violations"]]
     broken.sort(key=lambda each: -each.record["severity"])
-    for each in broken[:_MOST_MASKS]:
+    # Soft violations may outrank those that fail the run, but must not hide them.
+    shown, others = broken[:_MOST_MASKS], broken[_MOST_MASKS:]
+    room = _MOST_MASKS - sum(map(_is_invalid, shown))
+    shown += list(filter(_is_invalid, others))[:room]
+    for each in shown:
         yield from _worst_places(each.name, each.record)
-    yield from more(len(broken) - _MOST_MASKS, indent="")
-    yield masks_summary(outcomes)
+    yield from more(len(broken) - len(shown), indent="")
+    soft = sum(not _is_invalid(each) for each in broken)
+    yield masks_summary(outcomes) + (f"; {soft:,} breaking only soft rules" if soft else "")
     yield from _rates(rules, [each.record for each in checked])
 
 
+def _is_invalid(outcome: Outcome) -> bool:
+    return bool(outcome.record["status"] == "invalid")
+
+
 def _worst_places(name: str, record: Record) -> Lines:
-    found = sorted(record["violations"], key=lambda each: -each["severity"])
+    found = sorted(record["violations"], key=lambda each: (not each["hard"], -each["severity"]))
     yield _headline(name, record["status"], len(found), record["severity"], len(record["accepted"]))
     by_rule: dict[str, Record] = {}
     for each in found:
@@ -249,13 +263,16 @@ def _rates(rules: Sequence["Rule"], records: list[Record]) -> Lines:
         masks.update(set(keys))
         places.update(keys)
     rows = []
-    for rule in sorted(rules, key=lambda rule: -masks[_key(rule)])[:_MOST_RULES]:
+    broken = [rule for rule in rules if masks[_key(rule)]]
+    broken.sort(key=lambda rule: (not rule.is_hard, -masks[_key(rule)]))
+    for rule in broken[:_MOST_RULES]:
         count, kind = masks[_key(rule)], "hard" if rule.is_hard else "soft"
         figures = [f"{count:,}", f"{count / max(len(records), 1):.1%}", f"{places[_key(rule)]:,}"]
         rows.append([rule.name or rule.source.text, kind, *figures])
-    yield from table(["rule", "kind", "masks", "rate", "places"], rows, left=2)
-    if len(rules) > len(rows):
-        yield dim(f"  and {counted(len(rules) - len(rows), 'more rule')}, none broken more often")
+    if rows:
+        yield from table(["rule", "kind", "masks", "rate", "places"], rows, left=2)
+    if len(broken) > len(rows):
+        yield dim(f"  and {counted(len(broken) - len(rows), 'more broken rule')}")
 
 
 def _key(rule: "Rule") -> tuple[str, int | None]:

@@ -19,7 +19,7 @@ from csp_iu.report.volumes.places import (
     violation_findings,
 )
 from csp_iu.report.volumes.study import Labelling, Study, swatches_of
-from csp_iu.report.wording import cause_text
+from csp_iu.report.wording import cause_text, verdict_text
 
 if TYPE_CHECKING:
     from csp_iu.tasks.check import Check
@@ -34,7 +34,8 @@ def check_study(verdict: "Check") -> Study:
 
 def check_page(verdict: "Check", study: Study, has_index: bool) -> str:
     facts = {"violations": len(verdict.violations)}
-    return volume_page(study, Path(verdict.owner.name).name, verdict.status, facts, has_index)
+    status = verdict_text(verdict.status, len(verdict.violations))
+    return volume_page(study, Path(verdict.owner.name).name, status, facts, has_index)
 
 
 def repair_study(repair: "Repair") -> Study:

@@ -25,6 +25,7 @@ from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import save_picture
 from csp_iu.report.series import SeriesView, series_page, series_sheet
+from csp_iu.report.wording import verdict_text
 from csp_iu.series import JudgedSeries
 from csp_iu.tasks.layers.series import write_series_layers
 from csp_iu.tasks.results import Exit, Record
@@ -89,7 +90,8 @@ class SeriesCheck(SeriesResult):
         if not (files := outputs.files):
             return
         facts = {"dates": len(self.dates), "violations": len(self.violations)}
-        page = series_page(self._view, self.stem, self.status, facts)
+        status = verdict_text(self.status, len(self.violations))
+        page = series_page(self._view, self.stem, status, facts)
         yield self._write_transitions(files[CHECKED_TRANSITIONS])
         yield save_picture(files[VIOLATIONS], series_sheet(self._view))
         yield save_page(files[VIOLATIONS_PAGE], page)
