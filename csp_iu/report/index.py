@@ -11,12 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import numpy as np
-
-from csp_iu.arrays import Ints
 from csp_iu.auditing.severity import Worst
 from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.earlier import Move
@@ -26,9 +22,6 @@ from csp_iu.io.runs.register import summaries
 from csp_iu.io.runs.run import Run, running
 from csp_iu.report.audit import Audit, Breach
 from csp_iu.report.wording import verdict_text
-
-if TYPE_CHECKING:
-    from csp_iu.language import Label
 
 # Words of the template, which tell an index from a user's own page even without a register.
 _MARK = b"Worst first: errors, infeasible scenes"
@@ -105,11 +98,6 @@ class Card:
 
 def linked_names(files: Iterable[Path]) -> list[str]:
     return [path.name for path in files if path.name.endswith((*PAGES, *THUMBNAILS))]
-
-
-def legend_of(labels: Sequence["Label"], present: Ints) -> dict[str, str]:
-    """For a card, from the positions of the labels that its mask has."""
-    return {labels[each].name: f"#{bytes(labels[each].color).hex()}" for each in np.unique(present)}
 
 
 def index_page(cards: Sequence[Card]) -> str:

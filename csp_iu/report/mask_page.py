@@ -86,6 +86,12 @@ def repair_page(repair: "Repair", has_index: bool) -> str:
     return _page(repair.owner.name, repair.status, facts, panels, places, counts, has_index)
 
 
+def legend_of(context: RuleContext, labels: Ints) -> dict[str, str]:
+    """The colour of each label that a mask has, for its card in the index."""
+    present = (context.kb.labels[each] for each in np.unique(labels))
+    return {label.name: f"#{bytes(label.color).hex()}" for label in present}
+
+
 def _violations(
     found: Sequence[Violation], panel: _Panel
 ) -> tuple[list[_Place], Counter[tuple[str, str]]]:

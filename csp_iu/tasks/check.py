@@ -34,7 +34,7 @@ from csp_iu.problem.labelled import mask_with_image, note_misnumbering, objects_
 from csp_iu.problem.looks import has_looks, look_rules, look_violations
 from csp_iu.problem.shapes import ShapeAttributes, cut_by, shape_objects
 from csp_iu.report import mask_page
-from csp_iu.report.index import Card, legend_of, linked_names
+from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import blended, save_picture, violations_picture
@@ -182,7 +182,7 @@ class Check(Result):
             shape=None if graph.geometry.is_volume else list(graph.geometry.shape),
             worst=self.worst,
             breaches=breaches(self.violations, graph),
-            legend=legend_of(self.context.kb.labels, self.labels),
+            legend=mask_page.legend_of(self.context, self.labels),
         )
 
     def _share(self, size: float) -> float:

@@ -51,7 +51,7 @@ from csp_iu.repairing import (
     mend_parcels,
 )
 from csp_iu.report import mask_page
-from csp_iu.report.index import Card, legend_of, linked_names
+from csp_iu.report.index import Card, linked_names
 from csp_iu.report.notebook import mask_cell
 from csp_iu.report.pages import save_page
 from csp_iu.report.pictures import blended, changes_picture, save_picture
@@ -197,7 +197,7 @@ class Repair(RepairEnding, Result):
             command="repair",
             changed=None if self.after is None else self.changed_pixels,
             shape=None if self._study else list(self.before.mask.shape),
-            legend=legend_of(shown.kb.labels, shown.labels),
+            legend=mask_page.legend_of(shown.context, shown.labels),
         )
 
     def _redrawn(self, after: JudgedMask) -> Stored:
