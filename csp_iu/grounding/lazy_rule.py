@@ -47,12 +47,16 @@ class LazyRule(LazyConstraint):
         self.weight = rule.weight or 0.0
         self.search = RegionSearch(context)
         self._object_numbers: dict[tuple[int, ...], int] = {}
+        self._judged: tuple[Ints, Offences] | None = None
 
     def scope(self) -> Ints:
         return np.arange(len(self.context.graph))
 
     def offences(self, labels: Ints) -> Offences:
-        return offences_against(self.context, self.rule, labels)
+        """The last are kept, since a labelling is mostly priced and then cut off or mended."""
+        if self._judged is None or not np.array_equal(labels, self._judged[0]):
+            self._judged = (own := labels.copy()), offences_against(self.context, self.rule, own)
+        return self._judged[1]
 
     def cost(self, labels: Ints) -> float:
         offences = self.offences(labels)

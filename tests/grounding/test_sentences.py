@@ -17,9 +17,12 @@ import rasterio
 import rasterio.warp
 
 from csp_iu import Scene, add_measures, assuming, check, count, interpret, parse_knowledge
+from csp_iu.budget import Budget
 from csp_iu.network import OFF, ON, Auxiliary
 from csp_iu.problem import prepare
 from csp_iu.scene import RegionGraph
+from csp_iu.solvers.optimising import backtracking
+from csp_iu.solvers.optimising.incumbent import Incumbent
 from tests import naive_judge as naive
 from tests.random_conditions import PYTHON_MEASURES
 from tests.random_rules import FORMS_WITH_PATTERNS as FORMS
@@ -147,7 +150,7 @@ LOW_LIMITS = {
     },
     "csp_iu.solvers": {
         "_HUGE_COMPONENT": 2,
-        "_PRICED_A_ROUND": 0,
+        "_MOST_FREE": 0,
         "BRANCHING_WORK": 0,
         "_MOST_NEW_LITERALS": 20,
         "_SIZE_OF_A_SLICE": 50,
@@ -332,6 +335,19 @@ def test_mixed_sentences(world, engine, limits, tmp_path):
     for seed in seeds(world, engine, limits):
         forms = np.random.default_rng(seed).choice(FORMS, 4).tolist()
         random_case(seed, forms, 0.5, WORLDS[world]).agrees(tmp_path, engine)
+
+
+@pytest.mark.parametrize("form", LAZY_FORMS)
+def test_backtracking_alone_finds_the_optimum(form, tmp_path, monkeypatch):
+    monkeypatch.setattr(backtracking, "_WORK_OF_A_TURN", 20)
+    for seed in seeds(form, "backtracking")[: max(SEEDS // 2, 1)]:
+        case = random_case(seed, [form], 0.5, PHOTO)
+        network = prepare(case.scene(tmp_path), case.kb, case.scores).model.network
+        incumbent, costs = Incumbent(network, Budget(None)), network.unary.reshape(-1, 3)
+        if backtracking.is_small(costs):
+            backtracking.Backtracking(incumbent, costs).advance(10**6)
+            assert incumbent.closed
+            assert incumbent.cost == pytest.approx(case.costs.min()), str(case)
 
 
 def refuted(cuts, labellings):

@@ -6,7 +6,7 @@
    whose reduced cost exceeds the gap to the incumbent are pruned. Most networks end here.
 2. **Lazy constraint generation.** Lazy constraints give cuts against that labelling, and ascent
    resumes around the cuts. Now and then a primal heuristic mends the labelling into an incumbent.
-   Once the rounds have taken as long as pricing every labelling would, that is done instead.
+   Where few variables are free, backtracking takes turns with it, and mostly finishes first.
 3. **Exact search on the core** (CombiLP). When no cut is violated, a gap can remain only where the
    labelling breaks complementary slackness. Those variables, which *disagree* with the dual, form
    the core. Its components are solved by branch and bound or CP-SAT, and it grows until none
@@ -37,10 +37,11 @@ from csp_iu.budget import Budget
 from csp_iu.network import Network
 from csp_iu.solvers.optimising import message_passing
 from csp_iu.solvers.optimising.ascent import MOST_SWEEPS, Ascent, Subproblem
+from csp_iu.solvers.optimising.backtracking import Backtracking, is_small
 from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_component
 from csp_iu.solvers.optimising.combilp import Core, dilated, patches
 from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
-from csp_iu.solvers.optimising.dual import Dual, dual_of, sum_of_local_bounds
+from csp_iu.solvers.optimising.dual import Dual, dual_of, live_costs, sum_of_local_bounds
 from csp_iu.solvers.optimising.incumbent import AIM, Incumbent, nearest_zero, sum_of_least_costs
 from csp_iu.solvers.optimising.mending import crossed, mend
 from csp_iu.solvers.optimising.persistency import is_potts, persistent_labels
@@ -52,7 +53,7 @@ _LEAST_TO_REDUCE, _LEAST_REDUCTION, _GREAT_REDUCTION = 1000, 0.1, 0.5
 _STALL = 0.1
 # Mending solves whole networks, so it waits until there have been this many times as many rounds.
 _MEND_SPACING = 1.5
-# About how many labellings can be priced in the time of one round of cuts.
+# About how many labellings can be priced in the time of one round of cuts and mending.
 _PRICED_A_ROUND = 30
 # In variables: exact search on a component larger than this is dearer than more ascent.
 _HUGE_COMPONENT = 1000
@@ -76,6 +77,7 @@ class Search:
         self._dual_bound = network.constant  # without the core's gains
         self._pool = CutPool(network, budget)
         self._core = Core(len(network.sizes))
+        self._backtracking: Backtracking | None = None
         self._cut_rounds = 0
         self._next_mend = 0.0  # the round of cuts at which mending is due
 
@@ -204,8 +206,8 @@ class Search:
         if not self.network.lazy or not (cuts := self._pool.separate(self._dual)):
             return False
         self._cut_rounds += 1
-        if self._is_worth_listing():
-            self._try_every_labelling()
+        self._backtrack()
+        if self.incumbent.closed:
             return True
         if self._cut_rounds >= self._next_mend:
             self._next_mend = _MEND_SPACING * self._cut_rounds
@@ -220,22 +222,15 @@ class Search:
         self._ascend_on(nearby, MOST_SWEEPS, _STALL)
         return True
 
-    def _is_worth_listing(self) -> bool:
-        """A weak cut rules out one labelling, and a round of them costs as much as pricing many."""
-        network = self.network
-        sizes = np.add.reduceat(network.allowed, network.starts[:-1])
-        is_few = np.log(sizes.clip(1)).sum() < math.log1p(_PRICED_A_ROUND * (self._cut_rounds - 1))
-        return bool(is_few) and not network.hidden
-
-    def _try_every_labelling(self) -> None:
-        network = self.network.under(self.incumbent.cost)
-        domains = map(np.flatnonzero, np.split(network.allowed, network.starts[1:-1]))
-        for labels in self._budget.until_spent(map(np.array, itertools.product(*domains))):
-            if network.cost(labels) < math.inf:
-                self.incumbent.offer(labels)
-                network = network.under(self.incumbent.cost)
-        if not self._budget.spent:
-            self.incumbent.prove(math.inf)
+    def _backtrack(self) -> None:
+        """Its turns grow longer with each round, since cuts that have not won soon are weak."""
+        if self._cut_rounds == 1 or self.network.hidden:
+            return
+        if self._backtracking is None:
+            if not is_small(costs := live_costs(self._dual, len(self.network))):
+                return
+            self._backtracking = Backtracking(self.incumbent, costs)
+        self._backtracking.advance(_PRICED_A_ROUND * (self._cut_rounds - 1) ** 2)
 
     def _mend(self) -> None:
         """Offer a mended copy of the dual's labelling, and its crossover with the incumbent."""
