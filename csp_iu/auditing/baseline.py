@@ -5,16 +5,16 @@ Nothing here rests on a rule's line, a mask's folder or a region's number.
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from pathlib import PurePath
 from typing import Self
 
 import numpy as np
 
 from csp_iu.arrays import Ints
+from csp_iu.auditing.names import ends_of, short_names
 from csp_iu.judge import Violation
 from csp_iu.language import Implication, Tally, Total
 from csp_iu.scene import RegionGraph
@@ -44,7 +44,7 @@ Baseline = Mapping[str, Sequence[Acceptance]]
 
 def key_in(baseline: Baseline, mask: str) -> str | None:
     """The longest end of a mask's path that a baseline has."""
-    return next((end for end in reversed(_ends(mask)) if end in baseline), None)
+    return next((end for end in reversed(ends_of(mask)) if end in baseline), None)
 
 
 def accepted_for(baseline: Baseline, mask: str) -> list[Acceptance]:
@@ -54,20 +54,13 @@ def accepted_for(baseline: Baseline, mask: str) -> list[Acceptance]:
 
 def updated(baseline: Baseline, masks: Mapping[str, Sequence[Acceptance]]) -> Baseline:
     """With new entries for the masks at these paths. Those of other masks stay."""
-    uses = Counter(end for mask in masks for end in _ends(mask))
+    names = short_names(masks)
     old_keys = {mask: key_in(baseline, mask) for mask in masks}
     replaced = set(old_keys.values())
     entries = {key: accepted for key, accepted in baseline.items() if key not in replaced}
     for mask, accepted in masks.items():
-        own = next((end for end in _ends(mask) if uses[end] == 1), _ends(mask)[-1])
-        entries[max(own, old_keys[mask] or "", key=len)] = accepted
+        entries[max(names[mask], old_keys[mask] or "", key=len)] = accepted
     return entries
-
-
-def _ends(mask: str) -> list[str]:
-    """The shortest first."""
-    parts = PurePath(mask).parts
-    return [PurePath(*parts[start:]).as_posix() for start in reversed(range(len(parts)))]
 
 
 def sort_out(

@@ -13,6 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
+from csp_iu.auditing.names import short_names
 from csp_iu.auditing.severity import Worst
 from csp_iu.io.paths import holding_file
 from csp_iu.io.runs.earlier import Move
@@ -75,10 +76,6 @@ class Card:
         return self.status not in ("error", "infeasible", "unknown")
 
     @property
-    def name(self) -> str:
-        return Path(self.input).name
-
-    @property
     def cost_per_pixel(self) -> float | None:
         return None if self.cost is None else self.cost / max(self.area, 1)
 
@@ -120,6 +117,7 @@ def index_page(cards: Sequence[Card]) -> str:
         audit=audit,
         pictured=pictured,
         listed=listed,
+        names=short_names(card.input for card in cards),
         statuses=Counter(card.verdict for card in entries),
         legend={name: colour for card in cards for name, colour in card.legend.items()},
     )

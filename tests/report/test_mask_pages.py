@@ -89,6 +89,13 @@ def test_the_index_remembers_valid_masks_and_follows_a_mended_one(run_cli):
     assert statuses() == ["2 invalid", "1 valid"]
 
 
+def test_the_index_tells_namesakes_apart(run_cli):
+    save("others", a=street(car=9))
+    run_cli("check", "masks", "others", "-k", "kb.yaml", "-o", "out")
+    names = re.findall(r">([^<]*png)</a></h2>", Path("out/index.html").read_text(encoding="utf-8"))
+    assert sorted(map(unescape, names)) == ["b#&.png", "masks/a.png", "others/a.png"]
+
+
 def test_the_index_forgets_a_deleted_mask(run_cli):
     run_cli("check", "masks", "-k", "kb.yaml", "-o", "out")
     Path("masks/a.png").unlink()

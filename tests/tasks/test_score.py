@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -170,3 +171,12 @@ def test_evaluate_sends_finished_masks_to_score(tmp_path, caplog):
     looks = {"value": 1, "looks": {"intensity": [0, 1]}}
     csp_iu.evaluate(masks, truth, KB | {"labels": KB["labels"] | {"field": looks}})
     assert "seems to hold labels" in caplog.text
+
+
+@pytest.mark.parametrize(("mask", "is_noted"), [([0, 1, 1], True), ([0, 1, 9], False)])
+def test_the_terminal_says_when_areas_cover_more_than_the_truth(run_cli, mask, is_noted):
+    Path("kb.yaml").write_text("labels: [field, road]\nignore: [9]")
+    np.save("mask.npy", [mask])
+    np.save("truth.npy", [[0, 1, 9]])
+    shown = run_cli("score", "mask.npy", "truth.npy", "-k", "kb.yaml").out
+    assert ("also counts what has no truth" in shown) == is_noted

@@ -85,7 +85,7 @@ def _by_label(assessment: "Assessment") -> Lines:
         ["label", *(title for title, _ in columns.values())],
         ([row["label"], *(text(row[key]) for key, (_, text) in columns.items())] for row in rows),
     )
-    if "true_area" in columns and whole.left_out:
+    if "true_area" in columns and whole.left_out and whole.area.sum() > whole.true_area.sum():
         yield dim(f"  The column {whole.area_unit} also counts what has no truth.")
     if whole.distances is not None and len(assessment.masks) > 1:
         measured = sum(each.distances is not None for each in assessment.masks)
