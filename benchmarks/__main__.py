@@ -12,6 +12,7 @@ SPEED = (
     "optimum",
     "pixel_grids",
     "object_rules",
+    "hard_rules",
     "enumeration",
     "counting",
     "features",

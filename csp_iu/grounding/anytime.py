@@ -1,8 +1,8 @@
 """Always an answer: where a proof is slow, first find a lawful labelling and improve it.
 
-The optimum without the lazy constraints is the *guide*. The sieve makes it lawful, and the places
-where the two differ are then solved exactly, a few at a time, with all else fixed. That is
-relaxation induced neighbourhood search (Danna, Rothberg and Le Pape, 2005), and proves nothing.
+The optimum without the lazy constraints is the *guide*. Annealing and the sieve make it lawful, and
+the places where the two differ are then solved exactly, a few at a time, with all else fixed. That
+is relaxation induced neighbourhood search (Danna, Rothberg and Le Pape, 2005), and proves nothing.
 """
 
 import math
@@ -15,6 +15,8 @@ import numpy as np
 from csp_iu.arrays import Bools, Ints
 from csp_iu.budget import Budget, progress
 from csp_iu.graphs import grouped
+from csp_iu.grounding.absence import without_absent_labels
+from csp_iu.grounding.annealing import annealed
 from csp_iu.grounding.sieve import cheapest_sieved, cheapest_uniform
 from csp_iu.judge import RuleContext
 from csp_iu.network import Network
@@ -26,7 +28,7 @@ from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 # Most scenes are proved in the first attempt, so it comes before any other work.
 _FIRST_SHARE, _FIRST_EFFORT = 0.25, 1.0
 # Shares of the time that is left, so that some always remains for the next step.
-_GUIDE_SHARE, _IMPROVING_SHARE = 0.25, 0.6
+_GUIDE_SHARE, _ANNEALING_SHARE, _IMPROVING_SHARE = 0.25, 0.6, 0.6
 # A neighbourhood of this many regions is mostly proved with this effort.
 _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
@@ -95,7 +97,11 @@ def _searched(
     best = optimise(network, attempt, engine, draft)
     try:
         if not _is_settled(best):
-            best = _better(best, _sieved_and_improved(context, network, budget, best.labels, draft))
+            network = without_absent_labels(context, network)
+            found = _sieved_and_improved(
+                context, network, budget, best.labels, draft, anneals=until_proved
+            )
+            best = _better(best, found)
         goes_on = until_proved or best.labels is None
         if goes_on and not _is_settled(best) and not budget.spent:
             best = _better(best, optimise(network, budget, engine, best.labels))
@@ -126,6 +132,8 @@ def _sieved_and_improved(
     budget: Budget,
     known: Ints | None = None,
     draft: Ints | None = None,
+    *,
+    anneals: bool = True,
 ) -> Solution:
     """A lawful labelling that is no dearer than `known`, with the guide's bound."""
     relaxed = guide_of(network, budget)
@@ -134,6 +142,8 @@ def _sieved_and_improved(
     cheapest = network.unary.reshape(len(network), -1).argmin(axis=1)
     guide = cheapest if relaxed.labels is None else relaxed.labels
     drafts = [guide] if draft is None else [draft, guide]
+    if relaxed.labels is not None and (anneals or known is None):
+        drafts = [*annealed(context, network, guide, budget.portion(_ANNEALING_SHARE)), *drafts]
     start = replace(cheapest_sieved(context, network, drafts, known, budget), bound=relaxed.bound)
     if start.labels is None:
         return start

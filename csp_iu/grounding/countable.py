@@ -39,7 +39,7 @@ def countable_network(model: Model, max_cost: float | None) -> Network:
     statements = tuple(_as_tables(model.context, each) for each in model.statements)
     model = replace(model, statements=statements)
     network = model.hard_network if max_cost is None else model.network.under(max_cost)
-    return replace(network, lazy=tuple(_as_sums(lazy) or lazy for lazy in network.lazy))
+    return replace(network, lazy=tuple(as_sums(lazy) or lazy for lazy in network.lazy))
 
 
 def _as_tables(context: RuleContext, statement: Statement) -> Statement:
@@ -57,7 +57,7 @@ def _as_tables(context: RuleContext, statement: Statement) -> Statement:
     return replace(statement, binary=(Binary(pairs, table),), lazy=())
 
 
-def _as_sums(lazy: LazyConstraint) -> ObjectSums | None:
+def as_sums(lazy: LazyConstraint) -> ObjectSums | None:
     """A hard rule on objects as sums, which can be counted. Without them, labellings are listed."""
     if not isinstance(lazy, LazyRule) or not lazy.hard or lazy.rule.shape.is_filtered:
         return None
