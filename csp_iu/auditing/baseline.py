@@ -4,17 +4,20 @@ Nothing here rests on a rule's line, a mask's folder or a region's number.
 """
 
 import math
+import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import attrgetter
+from pathlib import Path, PurePath
 from typing import Self
 
 import numpy as np
 
 from csp_iu.arrays import Ints
-from csp_iu.auditing.names import ends_of, short_names
+from csp_iu.auditing.names import ends_of
 from csp_iu.judge import Violation
 from csp_iu.language import Implication, Tally, Total
 from csp_iu.scene import RegionGraph
@@ -38,29 +41,46 @@ class Acceptance:
         return cls(violation.rule.source.text, size, violation.at, _surplus_count(violation))
 
 
-# By the end of a mask's path: its file's name, with any folders that tell it from a namesake.
-Baseline = Mapping[str, Sequence[Acceptance]]
+@dataclass(frozen=True)
+class Baseline:
+    """What is accepted of each mask, by its path from `folder`, where the baseline is kept."""
 
+    folder: Path = Path()
+    entries: Mapping[str, Sequence[Acceptance]] = field(default_factory=dict)
 
-def key_in(baseline: Baseline, mask: str) -> str | None:
-    """The longest end of a mask's path that a baseline has."""
-    return next((end for end in reversed(ends_of(mask)) if end in baseline), None)
+    def listed_for(self, mask: str) -> Sequence[Acceptance]:
+        return self.entries.get(self._key(mask), ())
 
+    def accepted_for(self, mask: str) -> list[Acceptance]:
+        """A mask with no entry may have been moved or copied, so it takes a namesake's."""
+        if (key := self._key(mask)) not in self.entries:
+            ends = set(ends_of(key))
+            namesakes = self._namesakes.get(PurePath(key).name, [])
+            key = max(namesakes, key=lambda each: len(ends & set(ends_of(each))), default=key)
+        return list(self.entries.get(key, ()))
 
-def accepted_for(baseline: Baseline, mask: str) -> list[Acceptance]:
-    key = key_in(baseline, mask)
-    return [] if key is None else list(baseline[key])
+    def updated(self, masks: Mapping[str, Sequence[Acceptance]]) -> Self:
+        """With new entries for these masks, and none for where they were moved from."""
+        entries = dict(self.entries)
+        for name in {PurePath(mask).name for mask in masks}:
+            for key in self._namesakes.get(name, []):
+                if not (self.folder / key).exists():
+                    del entries[key]
+        entries |= {self._key(mask): accepted for mask, accepted in masks.items()}
+        return replace(self, entries=entries)
 
+    def _key(self, mask: str) -> str:
+        try:
+            return PurePath(os.path.relpath(mask, self.folder)).as_posix()
+        except ValueError:  # It is on another drive.
+            return PurePath(mask).as_posix()
 
-def updated(baseline: Baseline, masks: Mapping[str, Sequence[Acceptance]]) -> Baseline:
-    """With new entries for the masks at these paths. Those of other masks stay."""
-    names = short_names(masks)
-    old_keys = {mask: key_in(baseline, mask) for mask in masks}
-    replaced = set(old_keys.values())
-    entries = {key: accepted for key, accepted in baseline.items() if key not in replaced}
-    for mask, accepted in masks.items():
-        entries[max(names[mask], old_keys[mask] or "", key=len)] = accepted
-    return entries
+    @cached_property
+    def _namesakes(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for key in self.entries:
+            by_name[PurePath(key).name].append(key)
+        return by_name
 
 
 def sort_out(

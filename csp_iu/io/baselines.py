@@ -30,7 +30,7 @@ def read_baseline(path: Path) -> Baseline:
             if text.strip():
                 line = _line(text, number)
                 baseline[line.mask].append(Acceptance(line.rule, line.size, line.at, line.objects))
-    return dict(baseline)
+    return Baseline(path.parent, dict(baseline))
 
 
 def _line(text: str, number: int) -> _Line:
@@ -42,8 +42,8 @@ def _line(text: str, number: int) -> _Line:
 
 def write_baseline(path: Path, baseline: Baseline) -> Path:
     lines = []
-    for mask in sorted(baseline):
-        for each in sorted(baseline[mask], key=lambda each: (each.rule, each.at or (), each.size)):
+    for mask, accepted in sorted(baseline.entries.items()):
+        for each in sorted(accepted, key=lambda each: (each.rule, each.at or (), each.size)):
             keys = {"mask": mask, "rule": each.rule, "at": each.at, **vars(each)}
             given = {key: value for key, value in keys.items() if value is not None}
             lines.append(json.dumps(given, ensure_ascii=False) + "\n")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-from csp_iu.auditing.baseline import Acceptance, updated
+from csp_iu.auditing.baseline import Acceptance, Baseline
 from csp_iu.auditing.severity import Peers, mask_severity, share_of
 from csp_iu.errors import InputError, require_type
 from csp_iu.io.baselines import read_baseline, write_baseline
@@ -40,12 +40,13 @@ def save_baseline(checks: Iterable[Check], path: str | PathLike[str]) -> Path:
         for each in checks
     }
     if len(masks) < len(checks):
-        raise InputError("a baseline knows masks by their files' names, and two of these share one")
+        raise InputError("a baseline knows masks by their paths, and two of these share one")
     return accept(masks, checked_path("path", path))
 
 
 def accept(masks: Mapping[str, Sequence[Acceptance]], path: Path) -> Path:
-    return write_baseline(path, updated(read_baseline(path) if path.exists() else {}, masks))
+    before = read_baseline(path) if path.exists() else Baseline(path.parent)
+    return write_baseline(path, before.updated(masks))
 
 
 def _listed(checks: Iterable[Check]) -> list[Check]:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL.Image import Image
 
 from csp_iu.arrays import Ints
-from csp_iu.auditing.baseline import Acceptance, accepted_for, sort_out
+from csp_iu.auditing.baseline import Acceptance, sort_out
 from csp_iu.auditing.severity import Peers, Worst, mask_severity, share_of
 from csp_iu.errors import InputError, require_type
 from csp_iu.io.baselines import read_baseline
@@ -223,7 +223,7 @@ def check(
     Its regions are its objects, unless `segments` cuts them further. Each shape of an annotation
     file is an object, unless `flatten` paints them into one picture first. `image` is needed by
     rules that speak of colours, and by `looks`, which holds each region to its label's looks too.
-    What the file `baseline` accepts for a mask of this name is set apart.
+    What the file `baseline` accepts for this mask is set apart.
     """
     require_type("looks", looks, bool, "True or False")
     require_type("flatten", flatten, bool, "True or False")
@@ -265,4 +265,4 @@ def _accepted(baseline: BaselineSource, mask: str) -> Sequence[Acceptance]:
         for each in baseline:
             require_type("baseline", each, Acceptance, "one file")
         return baseline
-    return accepted_for(read_baseline(checked_path("baseline", baseline)), mask)
+    return read_baseline(checked_path("baseline", baseline)).accepted_for(mask)

@@ -36,7 +36,7 @@ def test_accepted_violations_pass(check):
     assert (run.status, run.err) == (0, "")
     assert [each["status"] for each in run.records] == ["accepted", "valid", "accepted"]
     assert {
-        "mask": "a.png",
+        "mask": "masks/a.png",
         "rule": "car always touches road",
         "at": [79, 69],
         "size": 400,
@@ -84,19 +84,23 @@ def test_accepting_some_masks_keeps_the_lines_of_others(check):
     save(c=street())
     assert "2 lines of the baseline" in check().err
     check("--accept", masks=["masks/c.png"])
-    assert lines() == [each for each in before if each["mask"] == "a.png"]
+    assert lines() == [each for each in before if each["mask"] == "masks/a.png"]
 
 
 def test_namesakes_are_told_apart_by_their_folders(check):
-    save("one", x=street(1))
-    save("two", x=street())
-    check("--accept", masks=["one", "two"])
-    check("--accept", masks=["one"])
-    save("two", x=street(1))
-    assert [each["status"] for each in check(masks=["one", "two"]).records] == [
-        "accepted",
-        "invalid",
-    ]
+    save("train", x=street(1))
+    save("val", x=faulty())
+    check("--accept", masks=["train"])
+    assert check(masks=["val"]).status == 1
+    check("--accept", masks=["val"])
+    run = check(masks=["train", "val"])
+    assert ([each["status"] for each in run.records], run.err) == (["accepted"] * 2, "")
+
+
+def test_the_lines_of_a_moved_folder_move_with_it(check):
+    Path("masks").rename("moved")
+    check("--accept", masks=["moved"])
+    assert {each["mask"] for each in lines()} == {"moved/a.png", "moved/c.png"}
 
 
 def test_a_resumed_run_heeds_an_edited_baseline(check):

@@ -70,7 +70,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """List the rules that finished masks break, worst first. Exits with 1 if any is hard."""
-    from csp_iu.auditing.baseline import accepted_for
     from csp_iu.batch.inputs import Inputs
     from csp_iu.problem.looks import look_rules
 
@@ -99,7 +98,7 @@ def command(
         Job(
             "check",
             each,
-            partial(task, baseline=accepted_for(accepted, each.name)),
+            partial(task, baseline=accepted.accepted_for(each.name)),
             show,
             each.outputs(folder, endings),
             _tally,
@@ -121,12 +120,13 @@ def command(
 
 def _read_baseline(path: Path | None, accept: bool) -> "Baseline":
     """Even under `accept`, so that a file of another kind is refused before any work."""
+    from csp_iu.auditing.baseline import Baseline
     from csp_iu.io.baselines import read_baseline
 
     if path is None and accept:
         raise InputError("--accept needs --baseline, the file to write")
     if path is None or (accept and not path.exists()):
-        return {}
+        return Baseline()
     if not path.exists():
         raise InputError("there is no such baseline; --accept starts one", path)
     return read_baseline(path)
@@ -181,7 +181,7 @@ def _review(
     checked = [each for each in outcomes if each.tally]
     if to_write is not None:
         _write_baseline(to_write, checked)
-    elif before:
+    elif before.entries:
         _note_mended(before, checked)
     peers = Peers(each.tally.amounts for each in outcomes if each.tally)
     rated = [
@@ -216,10 +216,8 @@ def _write_baseline(path: Path, checked: list[Outcome]) -> None:
 
 
 def _note_mended(baseline: "Baseline", checked: list[Outcome]) -> None:
-    from csp_iu.auditing.baseline import accepted_for
-
-    listed = sum(len(accepted_for(baseline, each.name)) for each in checked)
-    if unused := listed - sum(len(each.record["accepted"]) for each in checked):
+    spare = (len(baseline.listed_for(each.name)) - len(each.record["accepted"]) for each in checked)
+    if unused := sum(max(0, lines) for lines in spare):
         lines = counted(unused, "line")
         say(f"No violation matches {lines} of the baseline; --accept renews it.", stderr=True)
 
