@@ -2,11 +2,12 @@
 
     python -m benchmarks.masks DATA
 
-The map is DATA/landsat/forest-map.tif, alone and as a mosaic of ten, and is compared with
-strata.tif there. The predictions are DATA/streets/predicted. The masks to check are
-DATA/outdoor/test/masks and DATA/streets/truth, read from their files.
+The map is DATA/landsat/forest-map.tif, and is compared with strata.tif there. Large maps are
+mosaics of it, and the largest needs 6 GB. The predictions are DATA/streets/predicted. The masks
+to check are DATA/outdoor/test/masks and DATA/streets/truth, read from their files.
 """
 
+import resource
 import sys
 import time
 from dataclasses import replace
@@ -16,7 +17,7 @@ import numpy as np
 import rasterio.features
 
 import csp_iu
-from benchmarks.harness import best_time, show
+from benchmarks.harness import best_time, isolated, show
 
 LAND_COVER = """
 labels:
@@ -43,6 +44,7 @@ SHAPE_RULES = [
     "every sign touches at most 1 pole",
 ]
 TIME_LIMIT = 10
+LARGE_MAPS = [(3, 7), (12, 7), (50, 7), (6, 30), (6, 308)]  # megapixels, and the least area
 
 
 def accuracy(mask, truth, kb):
@@ -65,6 +67,27 @@ def map_row(name, mask, truth, least, *more_rules):
         "sieve: agrees": f"{accuracy(sieved, known, kb):.1%}",
         "sieve: violations left": len(csp_iu.check(sieved, kb).violations),
         "sieve: seconds": sieve_seconds,
+    }
+
+
+def large_map_row(path, megapixels, least):
+    """Run it in a process of its own, so that the peak of memory is this repair's."""
+    tile, side = read_map(path), round(1000 * megapixels**0.5)
+    kb = csp_iu.add_rules(csp_iu.parse_knowledge(LAND_COVER), [f"every object has area >= {least}"])
+    csp_iu.repair(tile, kb)
+    mask = np.pad(tile, [(0, side - size) for size in tile.shape], mode="symmetric")
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    result = csp_iu.repair(mask, kb)
+    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, least, mask=mask > 0))
+    return {
+        "megapixels": megapixels,
+        "least area": least,
+        "seconds": result.seconds,
+        "times the sieve's": result.seconds / sieve_seconds,
+        "bytes a pixel": 1024 * kilobytes / mask.size,
+        "violations left": len(result.violations),
+        "changes, of the sieve's": f"{result.changed_pixels / (sieved != mask).sum():.0%}",
     }
 
 
@@ -108,15 +131,14 @@ def read_map(path):
 
 def main(data):
     maps = [read_map(data / "landsat" / name) for name in ("forest-map.tif", "strata.tif")]
-    height, width = maps[0].shape
-    mosaics = [np.pad(each, [(0, 4 * height), (0, width)], mode="symmetric") for each in maps]
     rows = [
         map_row("7 pixels", *maps, 7),
-        map_row("mosaic of ten", *mosaics, 7),
         map_row("and shores", *maps, 7, "water never touches developed"),
         map_row("308 pixels", *maps, 308),
     ]
     show("Repair of a map", rows)
+    tile = data / "landsat" / "forest-map.tif"
+    show("Repair of large maps", [isolated(large_map_row, tile, *each) for each in LARGE_MAPS])
     show("Repair of street scenes", [streets_row(data / "streets")])
     streets = replace(csp_iu.load_knowledge(data / "streets/rules.yaml"), rules=())
     rows = [

@@ -29,7 +29,22 @@ def starts_of(sizes: Ints) -> Ints:
 def by_source(rows: Ints, nodes: int) -> tuple[Ints, Ints]:
     """Sort rows by the node in their first column. Returns where each node's start, and them."""
     starts = starts_of(np.bincount(rows[:, 0], minlength=nodes))
-    return starts, np.ascontiguousarray(rows[np.argsort(rows[:, 0], kind="stable")])
+    return starts, rows.take(counting_order(rows[:, 0]), axis=0)
+
+
+def counting_order(nodes: Ints) -> Ints:
+    """A stable `argsort` of node numbers, in linear time."""
+    nodes = nodes.astype(np.int64)
+    order = np.empty(len(nodes), np.int64)
+    _deal(nodes, starts_of(np.bincount(nodes)), order)
+    return order
+
+
+@kernel
+def _deal(nodes: Ints, places: Ints, order: Ints) -> None:
+    for item in range(len(nodes)):
+        order[places[nodes[item]]] = item
+        places[nodes[item]] += 1
 
 
 def grouped(items: Ints, keys: Ints) -> list[Ints]:

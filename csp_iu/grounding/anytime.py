@@ -34,7 +34,7 @@ _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
 _MOST_IDLE_TURNS, _LEAST_GAIN = 4, 0.005
 # The sieve changes far more of a large guide than this share of its cost.
-_LARGE_GUIDE, _ROUGH_AIM = 20_000, 1e-3
+_LARGE_GUIDE, _ROUGH_AIM = 20_000, 5e-3
 _WIDE_GAP = 0.02  # of the cost
 
 

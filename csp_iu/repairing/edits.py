@@ -59,6 +59,7 @@ _NECKS_AN_OBJECT = 3
 _FALSE_IF_SOLID, _FALSE_IF_SLIGHT, LARGE = 0.5, 0.25, 0.02
 # An object is solid once its area is this many times its outline.
 _SOLID = 2
+_LARGEST_SLIGHT = (4 * _SOLID) ** 2  # in pixels: not even a square of this area is solid
 # About the least that a pixel of collar costs. Where erasing the object is cheaper, it gets none.
 _COLLAR_PRICE = 2
 # In pixels. Only where nodata hems it in would a small collar have to reach further.
@@ -274,7 +275,7 @@ class Editor:
 
     def _necks_to_kin(self, rule: Rule, bound: ObjectBound) -> Iterator[Edit]:
         """From objects that are too small but far from specks, to others of their kind."""
-        offenders = np.flatnonzero(self._mask.involved[rule] & self._solid)
+        offenders = np.flatnonzero(self._mask.involved[rule] & (self._graph.area > _LARGEST_SLIGHT))
         for subject in bound.subjects if len(offenders) else ():
             is_kin = self._context.holds(subject)[self._mask.labels] & self._solid
             for region in offenders[is_kin[offenders]]:

@@ -122,8 +122,9 @@ class JudgedMask:
         marked = np.zeros(len(self.labels), np.bool_)
         for rule, offences in self.offences.items():
             marked[offences.regions] |= _bans_neighbours(rule.shape)
-        has_neighbour = np.bincount(self.context.touching[0][:, 0], minlength=len(marked)) > 0
-        return marked & has_neighbour
+        if marked.any():
+            marked &= np.bincount(self.context.touching[0][:, 0], minlength=len(marked)) > 0
+        return marked
 
     @cached_property
     def doomed(self) -> Bools:

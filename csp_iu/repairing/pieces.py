@@ -7,15 +7,16 @@ object must go. That may rule out lawful masks, so nothing is proved under stand
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from csp_iu.arrays import Bools, Floats, Ints
+from csp_iu.arrays import Bools, Floats, Ints, Singles
 from csp_iu.evidence import pool_scores
 from csp_iu.grounding.model import ground_rule
 from csp_iu.grounding.rooted import Rooted, Wholes
+from csp_iu.jit import kernel
 from csp_iu.judge import RuleContext
 from csp_iu.language import PairBan, Rule
 from csp_iu.network import Binary, Fragment, Network, Unary, assemble
@@ -43,7 +44,8 @@ def reluctance(rules: Sequence[Rule]) -> float:
 
 def softened(rules: Sequence[Rule], terms: Terms) -> list[Rule]:
     """For a best effort, hard rules become soft, at a weight far above a changed pixel's."""
-    dearest = (1 + terms.surcharge.max()) * terms.prices[terms.prices < np.inf].max(initial=1)
+    prices = terms.prices
+    dearest = (1 + terms.surcharge.max()) * prices[prices < np.inf].max(initial=1)
     weight = _OFFENCE * float(dearest)
     return [replace(rule, weight=weight) if rule.is_hard else rule for rule in rules]
 
@@ -112,8 +114,8 @@ class Pieces:
     def network(
         self, rules: Sequence[Rule], laid: Sequence["StandIn"] = (), *, invents: bool = False
     ) -> Network:
-        count, width = self._costs.shape
         costs = self._costs * reluctance(rules)
+        count, width = costs.shape
         pairs, lengths = self._charged_borders
         potts = self.given.kb.repair.border * (1 - np.eye(width))
         unary, binary = Unary(np.arange(count), costs), Binary(pairs, potts, lengths)
@@ -138,7 +140,7 @@ class Pieces:
         """(pieces, labels): the labels that are likely to find a root, as those beside it are."""
         (pairs, _), targets = self.context.abutting, self.targets
         labels = np.where(targets < 0, self.before, targets)
-        beside = np.zeros(self.terms.prices.shape, np.bool_)
+        beside = np.zeros(self.terms.relabellings.shape, np.bool_)
         beside[self.object_of[pairs[:, 0]], labels[pairs[:, 1]]] = True
         # A neck or a collar may cross several objects, so offers pass along an edit.
         own, other = pairs[(self.at_pieces(self.cutting.edits) > 0)[pairs].all(axis=1)].T
@@ -159,15 +161,15 @@ class Pieces:
         """
         given, (pairs, _) = self.given, self.given.context.abutting
         sizes = np.log(given.context.graph.area, dtype=np.float32)
-        own, other = pairs.T
-        largest = np.zeros(self._changed.shape[1] * len(sizes), np.float32)
-        np.maximum.at(largest, own * self._changed.shape[1] + given.labels[other], sizes[other])
-        largest = largest.reshape(len(sizes), -1)[self.object_of]
+        largest = np.zeros((len(sizes), len(given.kb.labels)), np.float32)
+        _find_largest_neighbours(pairs, given.labels, sizes, largest)
         pull = _PULL * given.kb.repair.border * (given.doomed[self.object_of] & ~self.is_cut)
-        extra = (largest.max(axis=1, keepdims=True) - largest) * pull[:, None]
+        extra = (reduce(np.maximum, largest.T)[:, None] - largest)[self.object_of] * pull[:, None]
         is_spared = (self.terms.bystanders[self.object_of] & ~self.is_cut) | self._joinable
-        extra += (self.terms.innocence * is_spared * self.graph.area)[:, None] * self._changed
-        return replace(network, unary=network.unary + extra.ravel())
+        charges = self.terms.innocence * self.graph.area[is_spared]
+        extra[is_spared] += charges[:, None] * self._changed[is_spared]
+        extra += network.unary.reshape(extra.shape)
+        return replace(network, unary=extra.ravel())
 
     @property
     def _joinable(self) -> Bools:
@@ -220,12 +222,12 @@ class Pieces:
     def _wholes(self) -> Bools:
         return self.terms.relabellings[self.object_of]
 
-    @cached_property
+    @property
     def _changes(self) -> Floats:
-        """(pieces, labels): what it costs to give each piece each label."""
+        """(pieces, labels): what it costs to give each piece each label. Too large to keep."""
         losses = self.terms.losses
         loss = 1.0 if losses is None else self.graph.by_layer(partial(pool_scores, losses))
-        is_pinned = self._pinned.any(axis=1, keepdims=True)
+        is_pinned = self.targets[:, None] >= 0
         surcharge = self.terms.surcharge[self.object_of, None] * ~is_pinned
         costs = self.terms.prices[self.object_of]
         costs *= (loss + surcharge) * self.graph.area[:, None]
@@ -238,7 +240,7 @@ class Pieces:
             costs[~self._changed & (costs == np.inf).all(axis=1, keepdims=True)] = 0
         return np.asarray(costs)
 
-    @cached_property
+    @property
     def _costs(self) -> Floats:
         """`_changes`, with a column for each label of the network."""
         return self._changes
@@ -256,8 +258,15 @@ class Pieces:
         """The borders that count if labels differ across them: new ones, and offenders' own."""
         pairs, lengths = self.graph.borders.pairs, self.graph.border_sizes
         is_new = self.before[pairs[:, 0]] == self.before[pairs[:, 1]]
-        charged = is_new | self.terms.offending[self.object_of[pairs]].any(axis=1)
+        charged = is_new | np.logical_or(*self.terms.offending[self.object_of][pairs.T])
         return pairs[charged], lengths[charged].astype(np.float64)
+
+
+@kernel
+def _find_largest_neighbours(pairs: Ints, labels: Ints, sizes: Singles, largest: Singles) -> None:
+    for row in range(len(pairs)):
+        own, other = pairs[row, 0], pairs[row, 1]
+        largest[own, labels[other]] = max(largest[own, labels[other]], sizes[other])
 
 
 class StandIn(NamedTuple):

@@ -23,6 +23,8 @@ _LEAST_GAIN = 0.02
 # A repair that costs this many times its bound may be a wreck, and gets a few more tries.
 _SUSPECT, _MOST_IDLE_TRIES = 1.5, 3
 _TRIMMING_SHARE = 0.3
+# Each step of a search prices every piece and mends a few, so with more pieces it gains nothing.
+_MOST_SEARCHED = 100_000
 # The guide cannot be cut short, and may take this many times as long as all that came before it.
 _GUIDE_TIME = 1
 
@@ -55,7 +57,7 @@ def relabelled(
         offered[np.arange(len(offered)), best.labels] = True
         network = network.restricted(offered.ravel())
         best = replace(best, bound=0.0 if relaxed.labels is None else relaxed.bound)
-    if best.labels is None or best.interrupted:
+    if best.labels is None or best.interrupted or len(network) > _MOST_SEARCHED:
         return best
     return _searched(best, network, pieces, guide, budget)
 

@@ -51,9 +51,11 @@ class Terms:
     @cached_property
     def bystanders(self) -> Bools:
         """The blameless objects beside a misshapen one. A badly drawn outline is theirs too."""
-        bystanders, (pairs, _) = np.zeros_like(self._blameless), self.given.context.touching
+        bystanders = np.zeros_like(self._blameless)
         for rule, involved in self.given.involved.items():
-            bystanders[pairs[involved[pairs[:, 0]], 1]] |= rule.shape.asks_for_a_figure
+            if rule.shape.asks_for_a_figure:
+                pairs, _ = self.given.context.touching
+                bystanders[pairs[involved[pairs[:, 0]], 1]] = True
         return bystanders & self._blameless
 
     @cached_property
@@ -101,12 +103,14 @@ class Terms:
     @cached_property
     def held_pixels(self) -> RunImage:
         """The pixels that cannot just go: pinned, barred from all beside them, or too few."""
-        is_other = self.given.labels[:, None] != np.arange(len(self.given.kb.labels))
-        is_open = is_other & (self.prices < np.inf)
+        labels, prices = self.given.labels, self.given.kb.prices
+        is_open = (prices < np.inf) & ~np.eye(len(prices), dtype=np.bool_)
         own, other = self.given.context.abutting[0].T
-        can_join = np.bincount(own, is_open[own, self.given.labels[other]], len(is_open)) > 0
-        is_held = np.where(np.isin(np.arange(len(is_open)), own), ~can_join, ~is_open.any(axis=1))
-        is_held &= ~(is_open & self.relabellings).any(axis=1)
+        is_held, is_alone = np.ones((2, len(labels)), np.bool_)
+        is_held[own[is_open[labels[own], labels[other]]]] = is_alone[own] = False
+        stuck = np.flatnonzero(is_held)
+        ways_out = is_open[labels[stuck]] & (self.relabellings[stuck] | is_alone[stuck, None])
+        is_held[stuck] = ~ways_out.any(axis=1)
         for rule in self.given.rules:
             if rule.is_hard and rule.tally is not None:
                 counted = np.flatnonzero(np.isin(self.given.labels, rule.labels))
@@ -141,14 +145,15 @@ class Terms:
             scores = scores[np.ix_(*nearest_pixels(scores.shape, mask.shape))]
         return confidence_lost(scores, mask)
 
-    @cached_property
+    @property
     def prices(self) -> Floats:
         """(objects, labels): the factor on a changed pixel's cost, or `inf` where it is barred."""
         labels = self.given.labels
         prices: Floats = self.given.kb.prices[labels]
         prices[np.ix_(self._wrong_patches, self.given.background)] *= _ABANDONING
         prices[self._truer] *= 1 + self.innocence
-        prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self.innocence
+        if self._misnamed.any():
+            prices[self._misnamed[:, None] & ~self.relabellings] *= 1 + self.innocence
         return prices
 
     @property
@@ -176,6 +181,8 @@ class Terms:
                 misplaced |= given.involved[rule] & (area >= least * is_order)
             else:
                 false[offences.regions] = True
+        if not self.relabellings.any():
+            return np.zeros_like(false)
         own, other = given.context.touching[0].T
         is_by_kin = np.bincount(own, self.relabellings[own, given.labels[other]], len(false)) > 0
         has_choice = self.relabellings.sum(axis=1) > 1
@@ -214,7 +221,7 @@ class Terms:
         """
         context, labels = self.given.context, self.given.labels
         beyond = np.zeros((len(labels), context.label_count), np.bool_)
-        if not context.has_outlines:
+        if not (self.given.ill_bordered.any() and context.has_outlines):
             return beyond
         (pairs, _), (island_of, count) = context.touching, self.islands
         beyond[pairs[:, 0], labels[pairs[:, 1]]] = True

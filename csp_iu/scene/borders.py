@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from csp_iu.arrays import Bools, Ints, Sizes
 from csp_iu.errors import InputError, unknown
 from csp_iu.geometry import Grid
-from csp_iu.graphs import pack_unordered, unpack_pairs
+from csp_iu.graphs import counting_order, pack_unordered, unpack_pairs
 from csp_iu.jit import kernel
 from csp_iu.scene.runs import Runs
 
@@ -33,7 +33,7 @@ class Borders:
     | --- | --- | --- |
     | pairs | (m, 2) int32 | first < second, sorted |
     | length | (m,) int64 | pixel sides shared |
-    | contacts | (m, ndim, 2) int64 | sides where, along an axis, 0: first leads; 1: second leads |
+    | contacts | (m, ndim, 2) int32 | sides where, along an axis, 0: first leads; 1: second leads |
     """
 
     pairs: Ints
@@ -58,8 +58,8 @@ class Borders:
         pairs, border = distinct_pairs(before[kept], after[kept])
         shape = (len(pairs), len(by_axis), 2)
         cell = (border * len(by_axis) + axis[kept]) * 2 + (before > after)[kept]
-        contacts = np.bincount(cell, length[kept], np.prod(shape)).astype(np.int64).reshape(shape)
-        return cls(pairs, np.einsum("eas->e", contacts), contacts)
+        contacts = np.bincount(cell, length[kept], np.prod(shape)).astype(np.int32).reshape(shape)
+        return cls(pairs, np.einsum("eas->e", contacts, dtype=np.int64), contacts)
 
     @classmethod
     def from_pairs(
@@ -72,9 +72,9 @@ class Borders:
         given = np.zeros((len(one), 2, 2)) if contacts is None else np.asarray(contacts)
         distinct, border = distinct_pairs(one, other)
         lengths = np.zeros(len(distinct), np.int64)
-        summed = np.zeros((len(distinct), *given.shape[1:]), np.int64)
+        summed = np.zeros((len(distinct), *given.shape[1:]), np.int32)
         np.add.at(lengths, border, np.asarray(length, np.int64))
-        _add_contacts(np.ascontiguousarray(given, np.int64), one > other, border, summed)
+        _add_contacts(np.ascontiguousarray(given, np.int32), one > other, border, summed)
         return cls(distinct, lengths, summed)
 
     def __len__(self) -> int:
@@ -128,8 +128,8 @@ def distinct_pairs(one: Ints, other: Ints) -> tuple[Ints, Ints]:
 def both_orders(pairs: Ints, forward: Sizes, backward: Sizes) -> tuple[Ints, Sizes]:
     """Sorted pairs with their reverses, sorted again, and the value that goes with each."""
     ordered = np.concatenate([pairs[:, ::-1], pairs])
-    order = np.argsort(ordered[:, 0], kind="stable")
-    return ordered[order], np.concatenate([backward, forward])[order]
+    order = counting_order(ordered[:, 0])
+    return ordered.take(order, axis=0), np.concatenate([backward, forward])[order]
 
 
 def meeting_pixels(graph: "RegionGraph", pairs: Ints) -> Ints:

@@ -254,7 +254,7 @@ class RegionGraph:
     def area(self) -> Ints:
         if self._runs is None:
             return self._features["area"].astype(np.int64)
-        return self._runs.total(self._runs.spans.length).astype(np.int64)
+        return self._runs.areas.astype(np.int64)
 
     @cached_property
     def size_steps(self) -> Ints:
@@ -469,10 +469,12 @@ class RegionGraph:
     @cached_property
     def _edge_lengths(self) -> Ints:
         """(axes, 2, n): each region's faces at each end of each axis."""
-        runs, spans = self.runs, self.runs.spans
+        runs, spans = self.runs, self.runs.outer_spans
         lengths = np.zeros((len(runs.shape), 2, len(self)), np.int64)
+        lines = np.unravel_index(spans.line, runs.shape[:-1])
+        ends = [*zip(lines, lines, strict=True), (spans.first, spans.last)]
         for axis, size in enumerate(runs.shape):
-            for end, reached in enumerate(runs.span_ends(axis)):
+            for end, reached in enumerate(ends[axis]):
                 at_end = np.flatnonzero(reached == end * (size - 1))
                 faces = spans.length[at_end] if axis < len(runs.shape) - 1 else None
                 lengths[axis, end] = np.bincount(spans.region[at_end], faces, len(self))

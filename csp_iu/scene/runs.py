@@ -121,10 +121,27 @@ class Runs:
 
     @cached_property
     def spans(self) -> Spans:
-        kept = np.flatnonzero(self.region >= 0)
-        line, first = np.divmod(self.starts[kept], self.shape[-1])
-        length = np.diff(self.starts)[kept]
-        return Spans(self.region[kept].astype(np.intp), line, first, first + length - 1, length)
+        return self._spans_of(np.flatnonzero(self.region >= 0))
+
+    @property
+    def outer_spans(self) -> Spans:
+        """Some of the spans, among which are all that reach an edge of the grid."""
+        is_outer_line = np.ones(self.shape[:-1], np.bool_)
+        is_outer_line[(slice(1, -1),) * is_outer_line.ndim] = False
+        is_outer = np.repeat(is_outer_line.ravel(), np.diff(self.line_starts))
+        is_outer[self.line_starts[:-1]] = is_outer[self.line_starts[1:] - 1] = True
+        return self._spans_of(np.flatnonzero(is_outer & (self.region >= 0)))
+
+    def _spans_of(self, runs: Ints) -> Spans:
+        line, first = np.divmod(self.starts[runs], self.shape[-1])
+        length = self.starts[runs + 1] - self.starts[runs]
+        return Spans(self.region[runs].astype(np.intp), line, first, first + length - 1, length)
+
+    @property
+    def areas(self) -> Floats:
+        """Each region's pixels. It needs no spans, which weigh much on a noisy map."""
+        sums = np.bincount(self.region + 1, np.diff(self.starts), self.region_count + 1)
+        return sums[1:].astype(np.float64)
 
     def span_ends(self, axis: int) -> tuple[Ints, Ints]:
         """Each span's first and last index along an axis."""

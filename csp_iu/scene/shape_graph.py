@@ -28,6 +28,14 @@ class _OverlappingRuns(Runs):
     def spans(self) -> Spans:
         return self.sets.spans
 
+    @property
+    def outer_spans(self) -> Spans:
+        return self.spans
+
+    @property
+    def areas(self) -> Floats:
+        return self.total(self.spans.length)
+
 
 class ShapeGraph(RegionGraph):
     """Planar regions that may overlap. Each is measured whole, whatever lies on it.
