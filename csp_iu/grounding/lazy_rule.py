@@ -49,6 +49,10 @@ class LazyRule(LazyConstraint):
         self._object_numbers: dict[tuple[int, ...], int] = {}
         self._judged: tuple[Ints, Offences] | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        """Offences hold closures, which would keep a result from passing between processes."""
+        return vars(self) | {"_judged": None}
+
     def scope(self) -> Ints:
         return np.arange(len(self.context.graph))
 

@@ -120,7 +120,8 @@ def reading(path: Path | None) -> Iterator[None]:
         raise
     except Exception as error:  # Decoders raise all sorts on a damaged file.
         cause = getattr(error, "strerror", None) or error.__cause__ or error
-        if isinstance(cause, struct.error | EOFError | LookupError):  # These say nothing of use.
+        says_nothing = isinstance(cause, struct.error | EOFError | LookupError)
+        if says_nothing or "is truncated" in str(cause):
             cause = "it is cut short or damaged"
         raise InputError(f"cannot read this file: {cause}", path) from error
 
