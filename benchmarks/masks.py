@@ -7,7 +7,7 @@ mosaics of it, and the largest needs 6 GB. The predictions are DATA/streets/pred
 to check are DATA/outdoor/test/masks and DATA/streets/truth, read from their files.
 """
 
-import resource
+import re
 import sys
 import time
 from dataclasses import replace
@@ -70,15 +70,20 @@ def map_row(name, mask, truth, least, *more_rules):
     }
 
 
+def resident_kilobytes(field):
+    """Linux only. `getrusage` would not do, since a new process inherits its parent's peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def large_map_row(path, megapixels, least):
     """Run it in a process of its own, so that the peak of memory is this repair's."""
     tile, side = read_map(path), round(1000 * megapixels**0.5)
     kb = csp_iu.add_rules(csp_iu.parse_knowledge(LAND_COVER), [f"every object has area >= {least}"])
     csp_iu.repair(tile, kb)
     mask = np.pad(tile, [(0, side - size) for size in tile.shape], mode="symmetric")
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = resident_kilobytes("VmRSS")
     result = csp_iu.repair(mask, kb)
-    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    kilobytes = resident_kilobytes("VmHWM") - before
     sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, least, mask=mask > 0))
     return {
         "megapixels": megapixels,
