@@ -97,4 +97,5 @@ def test_a_kill_leaves_no_worker_and_no_broken_output(waiting_run, tmp_path):
     assert [path.read_text() for path in tmp_path.glob("[!.]*.txt")] == ["whole"]
     assert len(list(tmp_path.glob(".*.txt"))) == 2
     assert [each["input"] for each in records(tmp_path, ["first", "last"])] == ["first", "last"]
-    assert not list(tmp_path.glob(".*.txt"))
+    # A worker closes its files just before it ends, and until then its partial file is spared.
+    wait_until(lambda: records(tmp_path, ["first"]) and not any(tmp_path.glob(".*.txt")))
