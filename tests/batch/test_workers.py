@@ -9,6 +9,7 @@ import pytest
 
 from csp_iu.batch import runner
 from csp_iu.batch.runner import run_jobs
+from csp_iu.io.runs.partials import _has_ended
 from csp_iu.tasks.results import Exit
 from tests.odd_jobs import odd_job, wait_until
 
@@ -93,9 +94,10 @@ def test_ctrl_c_keeps_what_running_jobs_have_and_starts_no_more(waiting_run):
 
 def test_a_kill_leaves_no_worker_and_no_broken_output(waiting_run, tmp_path):
     waiting_run.kill()
-    waiting_run.communicate(timeout=20)  # Workers share its standard error, so this awaits them.
+    waiting_run.communicate(timeout=20)
+    # Workers close its standard error a moment before they end.
+    wait_until(lambda: all(_has_ended(int(path.stem)) for path in tmp_path.glob("*.pid")))
     assert [path.read_text() for path in tmp_path.glob("[!.]*.txt")] == ["whole"]
     assert len(list(tmp_path.glob(".*.txt"))) == 2
     assert [each["input"] for each in records(tmp_path, ["first", "last"])] == ["first", "last"]
-    # A worker closes its files just before it ends, and until then its partial file is spared.
-    wait_until(lambda: records(tmp_path, ["first"]) and not any(tmp_path.glob(".*.txt")))
+    assert not list(tmp_path.glob(".*.txt"))
