@@ -40,10 +40,10 @@ def bare_seed(name):
 
 
 def measure(folder, output, backbone, most):
-    name, start = SETS[folder.name], time.process_time()
+    name, start = SETS[folder.name], time.perf_counter()
     training = examples(folder, "train", most)
     learned = csp_iu.learn(*training, bare_seed(name), output / f"{name}.yaml", backbone=backbone)
-    seconds, usage = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF)
+    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
     methods = csp_iu.evaluate(*examples(folder, "test"), learned.kb).methods
     alone, optimum, reported = methods["evidence"], methods["optimal"], learned.lessons.validation
     return {

@@ -16,6 +16,7 @@ from contextlib import suppress
 from functools import partial
 from typing import IO, Any, TypeVar, cast
 
+from csp_iu.cores import usable_cores
 from csp_iu.errors import CspIuError
 
 _Result = TypeVar("_Result")
@@ -32,11 +33,6 @@ class LostClusterError(CspIuError):
 
     def __str__(self) -> str:
         return "the Dask scheduler was lost; once it is back, the same command resumes"
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Processes(Executor):

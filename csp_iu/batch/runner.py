@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from csp_iu.batch.job import AnyJob, Outcome
 from csp_iu.batch.ledger import Entry
-from csp_iu.batch.processes import LostClusterError, Processes, usable_cores
+from csp_iu.batch.processes import LostClusterError, Processes
 from csp_iu.budget import Budget
+from csp_iu.cores import usable_cores
 from csp_iu.errors import CspIuError, InputError
 from csp_iu.io.output import protect_inputs
 from csp_iu.io.runs.names import INDEX

@@ -8,7 +8,8 @@ import numpy as np
 from csp_iu.arrays import Ints, Singles
 from csp_iu.evidence.classifiers import CLASSIFIERS, Arrays
 from csp_iu.evidence.descriptors import Describer
-from csp_iu.evidence.descriptors.context import context, context_by_place, looks_of
+from csp_iu.evidence.descriptors.context import context, context_by_place
+from csp_iu.evidence.descriptors.likeness import looks_of
 from csp_iu.evidence.preprocessing import Step, preprocessed
 from csp_iu.scene import RegionGraph
 

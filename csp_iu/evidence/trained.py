@@ -21,7 +21,7 @@ from csp_iu.errors import CspIuError, InputError, unknown
 from csp_iu.evidence.cascade import FORMAT, Cascade, Stage
 from csp_iu.evidence.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIER, Arrays
 from csp_iu.evidence.descriptors import GROUPS, Describer
-from csp_iu.evidence.descriptors.texture import PATCH_VALUES, WORDS
+from csp_iu.evidence.descriptors.texture import COLOUR_PATCH_VALUES, PATCH_VALUES, WORDS
 from csp_iu.evidence.preprocessing import Step, checked_step
 from csp_iu.language import KnowledgeBase, Section
 from csp_iu.registry import Span, checked, checked_options, options_of
@@ -133,6 +133,8 @@ def packed(model: Cascade) -> bytes:
     }
     if describer.band_scaling is not None:
         arrays |= {"band_scaling": describer.band_scaling, "band_axes": describer.band_axes}
+    if "colour_patches" in describer.groups:
+        arrays["colour_filters"] = describer.colour_filters
     if model.emphasis is not None:
         arrays["emphasis"] = model.emphasis
     for number, stage in enumerate(model.stages):
@@ -213,6 +215,8 @@ def _unpacked(header: _Header, arrays: Arrays, path: Path) -> Cascade:
         for number, count in enumerate(header.members)
     )
     describer = Describer(header.descriptors, header.side, *bases, bands, axes, header.backbone)
+    if "colour_patches" in header.descriptors:
+        describer = replace(describer, colour_filters=matrix("colour_filters", COLOUR_PATCH_VALUES))
     try:
         steps = tuple(checked_step({name: number}) for name, number in header.preprocess)
     except InputError:

@@ -20,8 +20,8 @@ _LEAST_TEXTURE = 16  # A region of fewer pixels has no texture of its own.
 # How far the descriptors see, in pixels. A photo's see all of it, but little beyond this.
 _NEAR, _FAR = 13, 96
 
-_NEARBY = ("bands", "texture", "patches", "shape", "neighbourhood")
-_AROUND = (*_NEARBY, "surroundings")
+_NEARBY = ("bands", "texture", "patches", "colour_patches", "shape", "neighbourhood")
+_AROUND = (*_NEARBY, "orientation", "surroundings", "expanse")
 _PLACED = (*_AROUND, "position", "lines")
 
 

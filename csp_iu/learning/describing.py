@@ -1,16 +1,16 @@
 """Fit what descriptors need before any label is seen: scalings, principal axes and filters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from csp_iu.arrays import Floats, Singles
 from csp_iu.errors import InputError
-from csp_iu.evidence.descriptors import Describer
+from csp_iu.evidence.descriptors import Canvas, Describer
 from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.descriptors.describer import Maps
-from csp_iu.evidence.descriptors.texture import patch_grids
+from csp_iu.evidence.descriptors.texture import colour_patch_grids, patch_grids
 from csp_iu.evidence.trained import Recipe
 from csp_iu.learning.training_set import Example, are_framed
 
@@ -18,7 +18,8 @@ _ROWS_AN_IMAGE = 5_000  # Plenty for means and covariances.
 _LONGEST_SIDE = 640  # Describing takes time in proportion to the pixels.
 _LARGEST_TILE = 2_000_000  # pixels: a larger photo is too slow at its own size
 _TEXTURE_AXES, _BAND_AXES = 32, 16  # The principal components that are kept.
-_FILTERS, _FILTER_ROUNDS = 72, 12  # The centres at each scale, and the rounds, of k-means.
+_FILTERS, _COLOUR_FILTERS = 72, 48  # at each scale
+_FILTER_ROUNDS = 12  # of k-means
 _WHITENING_FLOOR = 0.1  # Added to each variance, so that whitening does not amplify noise.
 _CHANNEL_SPREAD = 25  # That of a photo's lightness.
 _CONSTANT_BAND = 1e-30  # A smaller spread cannot be divided by in single precision.
@@ -56,17 +57,16 @@ def fit_describer(
         describer = replace(describer, side=min(int(np.median(sides)), _LONGEST_SIDE))
     if not photo:
         describer = _with_bands(describer, np.concatenate(pixels, dtype=np.float64))
-    words, patches = [], []
-    for example in sample:
-        canvas = describer.canvas(example.graph)
-        words.append(_thinned(Maps(canvas, unfitted, unfitted).cell_words))
-        patches.append([_thinned(grid) for grid in patch_grids(canvas.channels)])
+    canvases = [describer.canvas(example.graph) for example in sample]
+    words = [_thinned(Maps(canvas, describer).cell_words) for canvas in canvases]
     axes, _ = _principal_axes(np.concatenate(words, dtype=np.float64), _TEXTURE_AXES)
-    filters = [_filters(np.concatenate(scale)) for scale in zip(*patches, strict=True)]
+    if "colour_patches" in groups:
+        filters = _filter_bank(canvases, colour_patch_grids, _COLOUR_FILTERS)
+        describer = replace(describer, colour_filters=filters)
     return replace(
         describer,
         texture_axes=axes.astype(np.float32),
-        filters=np.hstack(filters, dtype=np.float32),
+        filters=_filter_bank(canvases, patch_grids, _FILTERS),
         backbone=recipe.backbone,
     )
 
@@ -89,12 +89,21 @@ def _with_bands(describer: Describer, pixels: Floats) -> Describer:
     return replace(describer, band_scaling=scaling, band_axes=axes.astype(np.float32))
 
 
-def _filters(patches: Singles) -> Floats:
-    """(values, filters): the centres of spherical k-means on whitened patches."""
+def _filter_bank(
+    canvases: Sequence[Canvas], grids: Callable[[Singles], Iterator[Singles]], count: int
+) -> Singles:
+    """So many filters for each scale of the `grids`, side by side."""
+    patches = [[_thinned(grid) for grid in grids(canvas.channels)] for canvas in canvases]
+    scales = (np.concatenate(scale) for scale in zip(*patches, strict=True))
+    return np.hstack([_filters(scale, count) for scale in scales], dtype=np.float32)
+
+
+def _filters(patches: Singles, count: int) -> Floats:
+    """(values, count): the centres of spherical k-means on whitened patches."""
     axes, variances = _principal_axes(patches.astype(np.float64), patches.shape[1])
     whitening = (axes / np.sqrt(variances + _WHITENING_FLOOR)) @ axes.T
     whitened = patches @ whitening
-    centres = np.random.default_rng(0).normal(size=(patches.shape[1], _FILTERS))
+    centres = np.random.default_rng(0).normal(size=(patches.shape[1], count))
     for _ in range(_FILTER_ROUNDS):
         likeness = whitened @ centres
         centres += whitened.T @ (likeness * (likeness == likeness.max(axis=1, keepdims=True)))

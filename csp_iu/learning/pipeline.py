@@ -145,26 +145,31 @@ def _survey(
     examples: Examples, kb: KnowledgeBase, trainer: Trainer | None, reach: int
 ) -> tuple["_RangeFinder", list[TrueMask], int | None, list[Split]]:
     """Read each example once: the ranges so far, the full masks, the nodata value and the folds."""
-    splits = []
-    finder, masks, nodata = _RangeFinder(len(examples)), [], None
+    finder, masks, splits, nodatas = _RangeFinder(len(examples)), [], [], []
     areas = np.zeros(len(kb.labels), np.int64)
-    for number, load in enumerate(examples, 1):
-        progress.info("measuring image %d of %d", number, len(examples))
-        example = load()
-        splits.append(split(example, number - 1, len(examples), reach))
-        if trainer is not None:
-            trainer.add(example, splits[-1])
+
+    def surveyed(number: int) -> tuple[Example, Split]:
+        progress.info("measuring image %d of %d", number + 1, len(examples))
+        example = examples[number]()
+        splits.append(split(example, number, len(examples), reach))
         finder.add(example)
-        nodata = example.nodata if nodata is None else nodata
-        areas += example.truth.sum(axis=0)
+        nodatas.append(example.nodata)
+        areas[:] += example.truth.sum(axis=0)
         if mask := TrueMask.of(example.mask, kb, example.raster.georeference, example.void):
             masks.append(mask)
+        return example, splits[-1]
+
+    if trainer is not None:
+        trainer.add(map(surveyed, range(len(examples))))
+    else:
+        for number in range(len(examples)):
+            surveyed(number)
     require_labels(areas, kb)
     rules_borne_out(masks, kb)
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
         _log.info(message, LEAST_IMAGES, len(masks))
-    return finder, masks, nodata, splits
+    return finder, masks, next((each for each in nodatas if each is not None), None), splits
 
 
 def require_labels(areas: Ints, kb: KnowledgeBase) -> None:

@@ -1,26 +1,28 @@
-"""Multilayer perceptrons of rectified units, trained by AdamW with dropout or by RPROP."""
+"""Multilayer perceptrons of rectified units, trained by AdamW with mixup, or by RPROP."""
 
 from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 
-from csp_iu.arrays import Singles
+from csp_iu.arrays import Ints, Singles
 from csp_iu.evidence.classifiers import Arrays, Classifier, numerics
 from csp_iu.evidence.classifiers.numerics import Count, Epochs
+from csp_iu.jit import kernel
 from csp_iu.registry import Span
 
 _Hidden = Annotated[int, Span(1, 4096)]
 _Decay = Annotated[float, Span(0, 5)]
 
 _BATCH = 256
-_LEAST_STEPS = 300  # A few epochs of a small training set would be too few.
+# A few epochs of a small set would be too few, so it gets a step for each sample, within these.
+_STEPS_FOR_FEW = (300, 800)
 _WARM_UP = 0.05  # The share of the steps over which the rate rises.
-# Many inputs repeat one another, but each of a few bands says something of its own.
-_MANY_INPUTS, _DROPOUT, _DROPOUT_OF_FEW = 100, 0.35, 0.1
 _MASK_ROWS = 4096
 _LEAST_LOG_ODDS = -30  # Smaller probabilities make subnormal gradients, which are slow.
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99  # Adam's two decay rates.
+_MEAN_RATE, _SQUARE_RATE = np.float32(0.1), np.float32(0.01)  # of Adam's two running averages
+# Without these, an idle unit's averages would decay into subnormal numbers, which are very slow.
+_LEAST_MEAN, _LEAST_SQUARE = np.float32(1e-20), np.float32(1e-16)
 # Rounding weights to this step changes no decision that matters, and lets them compress by half.
 _WEIGHT_STEP = 2.0**-8
 
@@ -33,40 +35,63 @@ def _fit_mlp(
     targets: Singles,
     random: np.random.Generator,
     *,
-    hidden: _Hidden = 160,
-    epochs: Epochs = 4,
-    dropout: Annotated[float, Span(0, 0.9)] | None = None,
-    rate: Annotated[float, Span(0, 0.1, above=True)] = 0.003,
+    hidden: _Hidden = 256,
+    epochs: Epochs = 6,
+    dropout: Annotated[float, Span(0, 0.9)] = 0.1,
+    mixup: Annotated[float, Span(0, 0.5)] = 0.5,
+    rate: Annotated[float, Span(0, 0.1, above=True)] = 0.002,
     decay: _Decay = 0.7,
 ) -> Arrays:
-    """Two hidden layers, the second half as wide as the first. `dropout` is of the inputs."""
-    if dropout is None:
-        dropout = _DROPOUT if samples.shape[1] >= _MANY_INPUTS else _DROPOUT_OF_FEW
+    """Two hidden layers, the second half as wide as the first. `dropout` is of the inputs.
+
+    Each sample and its target are blended with another, up to the share `mixup` (Zhang and others,
+    2018). That keeps a wide perceptron from learning its examples by heart.
+    """
+    samples = np.require(samples, np.float32, ["C", "W"])
     sizes = [samples.shape[1], hidden, max(hidden // 2, 1), targets.shape[1]]
     layers = _initial_layers(sizes, random)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     # Drawing a mask costs as much as a step, so each step takes a slice of this one.
     kept = random.random((_MASK_ROWS + _BATCH, sizes[0]), np.float32) >= dropout
-    masks = kept * np.float32(1 / (1 - dropout))
-    targets = targets / targets.sum(axis=1).mean()
-    steps = max(_LEAST_STEPS, round(epochs * len(samples) / _BATCH))
+    masks, batch = kept * np.float32(1 / (1 - dropout)), np.empty((_BATCH, sizes[0]), np.float32)
+    # Samples are drawn by their weight, so that those in a blend count alike.
+    weights = targets.sum(axis=1, keepdims=True)
+    shares, ends = targets / np.where(weights > 0, weights, 1), np.cumsum(weights, dtype=np.float64)
+    steps = max(int(np.clip(len(samples), *_STEPS_FOR_FEW)), round(epochs * len(samples) / _BATCH))
     for step in range(steps):
-        rows = random.integers(len(samples), size=_BATCH)
-        batch = samples.take(rows, axis=0)
-        batch *= masks[random.integers(_MASK_ROWS) :][:_BATCH]
+        rows = np.searchsorted(ends[:-1], random.random(_BATCH) * ends[-1], side="right")
+        partners, blends = np.roll(rows, 1), mixup * random.random(_BATCH, np.float32)
+        _blend(samples, rows, partners, blends, masks[random.integers(_MASK_ROWS) :], batch)
+        wanted = shares[rows] + blends[:, None] * (shares[partners] - shares[rows])
         done = (step + 0.5) / steps
         pace = rate * min(done / _WARM_UP, 1 - done)
-        slopes = gradients(layers, batch, targets[rows])
+        slopes = gradients(layers, batch, wanted)
         for layer, slope, mean, square in zip(layers, slopes, means, squares, strict=True):
-            mean += (1 - _MOMENTUM) * (slope - mean)
-            square += (1 - _SQUARES_MOMENTUM) * (slope * slope - square)
-            # An idle unit's averages would decay into subnormal numbers, which are very slow.
-            mean += 1e-20
-            square += 1e-16
-            layer *= 1 - pace * decay
-            layer -= pace * mean / np.sqrt(square)
+            _adam_step(layer.ravel(), slope.ravel(), mean.ravel(), square.ravel(), pace, decay)
     rounded = (np.round(layer / _WEIGHT_STEP) * _WEIGHT_STEP for layer in layers)
     return {f"layer{number}": layer.astype(np.float16) for number, layer in enumerate(rounded)}
+
+
+@kernel
+def _blend(
+    samples: Singles, rows: Ints, partners: Ints, blends: Singles, masks: Singles, batch: Singles
+) -> None:
+    for place in range(len(rows)):
+        own, other, blend = samples[rows[place]], samples[partners[place]], blends[place]
+        for column in range(len(own)):
+            blended = own[column] + blend * (other[column] - own[column])
+            batch[place, column] = blended * masks[place, column]
+
+
+@kernel
+def _adam_step(
+    weights: Singles, slopes: Singles, means: Singles, squares: Singles, pace: float, decay: float
+) -> None:
+    kept, stride = np.float32(1 - pace * decay), np.float32(pace)
+    for at in range(len(weights)):
+        means[at] += _MEAN_RATE * (slopes[at] - means[at]) + _LEAST_MEAN
+        squares[at] += _SQUARE_RATE * (slopes[at] * slopes[at] - squares[at]) + _LEAST_SQUARE
+        weights[at] = kept * weights[at] - stride * means[at] / np.sqrt(squares[at])
 
 
 def _predict(model: Arrays, samples: Singles) -> Singles:

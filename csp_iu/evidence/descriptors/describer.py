@@ -25,6 +25,7 @@ from csp_iu.evidence.descriptors.canvas import (
     token_grid,
     working_shape,
 )
+from csp_iu.evidence.descriptors.likeness import diffused, looks_of, of_lookalikes
 from csp_iu.evidence.descriptors.pooling import (
     FAR,
     BoxMeans,
@@ -37,7 +38,9 @@ from csp_iu.evidence.descriptors.pooling import (
 from csp_iu.evidence.descriptors.texture import (
     CELLS,
     WORDS,
+    colour_patch_grids,
     edge_strengths,
+    orientation_grids,
     patch_grids,
     pixel_codes,
     responses,
@@ -49,7 +52,9 @@ _MID_GREY = 50  # Puts the first component on the scale of lightness.
 _MOST_SPREADS = 50  # Wild values stay within half precision.
 _CELL = 4  # Words are pooled in cells this wide, for speed.
 # Boxes far from a region take only so many leading channels, which keeps the rows short.
-_FEW, _SOME, _MANY = 5, 12, 16
+_FEW, _SOME, _MANY, _MOST = 5, 12, 16, 20
+_FAINT_EDGE = 0.05  # Added to a strength, so that a flat area has no orientation.
+_EXPANSE = 50  # pixels: the unit in which the spread of an even area is about 1
 FINE_STRIPS = strips((-1.5, 1.5), (-5, -1.5), (1.5, 5), (-12, -5), (5, 12))
 ABOVE_AND_BELOW = [(-FAR, 0.0, -FAR, FAR), (0.0, FAR, -FAR, FAR)]
 
@@ -69,6 +74,7 @@ class Describer:
     band_scaling: Singles | None = None
     band_axes: Singles | None = None
     backbone: str | None = None
+    colour_filters: Singles | None = None  # as `filters`, for the group `colour_patches`
 
     def canvas(self, graph: RegionGraph) -> Canvas:
         if (raster := graph.raster) is None:
@@ -99,7 +105,7 @@ class Describer:
         return [group for group, block in self._blocks(canvas) for _ in range(block.shape[1])]
 
     def _blocks(self, canvas: Canvas) -> Iterator[tuple[str | None, Singles]]:
-        maps = Maps(canvas, self.texture_axes, self.filters)
+        maps = Maps(canvas, self)
         for group in self.groups:
             yield from zip(repeat(group), GROUPS[group](maps))
         if canvas.tokens is not None:
@@ -126,13 +132,18 @@ class Describer:
 class Maps:
     """The images that several groups pool from, each computed on first use."""
 
-    def __init__(self, canvas: Canvas, texture_axes: Singles, filters: Singles) -> None:
-        self.canvas, self.sites = canvas, canvas.sites
-        self._texture_axes, self.filters = texture_axes, filters
+    def __init__(self, canvas: Canvas, describer: Describer) -> None:
+        self.canvas, self.sites, self.describer = canvas, canvas.sites, describer
 
     @cached_property
     def codes(self) -> NDArray[np.uint16]:
         return pixel_codes(self.canvas.channels)
+
+    @cached_property
+    def region_words(self) -> Singles:
+        """(n, WORDS): the root of each word's share in each region."""
+        counts = histograms(self.codes, self.sites.members, len(self.sites), WORDS)
+        return np.asarray(np.sqrt(counts / self.sites.area[:, None]))
 
     @cached_property
     def fine(self) -> Singles:
@@ -156,7 +167,7 @@ class Maps:
     @cached_property
     def texture_boxes(self) -> BoxMeans:
         words = self.cell_words
-        reduced = words.reshape(-1, WORDS) @ self._texture_axes
+        reduced = words.reshape(-1, WORDS) @ self.describer.texture_axes
         return BoxMeans(reduced.reshape(*words.shape[:2], -1), self.sites, _CELL)
 
 
@@ -167,19 +178,55 @@ def _bands(maps: Maps) -> list[Singles]:
 
 def _texture(maps: Maps) -> list[Singles]:
     sites, fine = maps.sites, maps.fine
-    counts = histograms(maps.codes, sites.members, len(sites), WORDS)
     means = region_means(fine, sites)
     spread = np.sqrt(np.maximum(region_means(fine * fine, sites) - means**2, 0))
-    return [np.sqrt(counts / sites.area[:, None]), means, np.log1p(spread)]
+    return [maps.region_words, means, np.log1p(spread)]
 
 
 def _patches(maps: Maps) -> list[Singles]:
-    """The finest responses over the region, and the coarser ones over a square round it."""
-    filters = np.hsplit(maps.filters, len(CELLS))
-    finest, *coarser = map(responses, patch_grids(maps.canvas.channels), filters)
-    boxes = map(BoxMeans, coarser, repeat(maps.sites), CELLS[1:])
-    means = [region_means(finest, maps.sites), *(each(squares(18)) for each in boxes)]
+    return _pooled(patch_grids(maps.canvas.channels), maps.describer.filters, maps.sites, (18, 18))
+
+
+def _colour_patches(maps: Maps) -> list[Singles]:
+    filters = maps.describer.colour_filters
+    assert filters is not None
+    return _pooled(colour_patch_grids(maps.canvas.channels), filters, maps.sites, (5, 10))
+
+
+def _pooled(
+    grids: Iterator[Singles], filters: Singles, sites: Sites, radii: tuple[int, int]
+) -> list[Singles]:
+    """The finest responses over the region, and the coarser ones over squares round it."""
+    finest, *coarser = map(responses, grids, np.hsplit(filters, len(CELLS)))
+    means = [region_means(finest, sites)]
+    for values, cell, radius in zip(coarser, CELLS[1:], radii, strict=True):
+        means.append(BoxMeans(values, sites, cell)(squares(radius)))
     return [np.sqrt(np.abs(each)) for each in means]
+
+
+def _orientation(maps: Maps) -> list[Singles]:
+    """How strong, how parallel and how square the edges nearby are, whichever way they run."""
+    blocks = []
+    for scale, grid in enumerate(orientation_grids(maps.canvas.channels)):
+        cell = 2**scale
+        means = BoxMeans(grid, maps.sites, cell)(squares(3 * cell, 10 * cell))
+        strength, *harmonics = means.reshape(len(means), 2, grid.shape[2]).transpose(2, 0, 1)
+        strength = strength + _FAINT_EDGE
+        parallel, square = np.hypot(*harmonics[:2]), np.hypot(*harmonics[2:])
+        blocks += [np.log(strength), parallel / strength, square / strength]
+    return blocks
+
+
+def _expanse(maps: Maps) -> list[Singles]:
+    """The place, spread and looks of the even area that a region is in; its lookalikes' texture."""
+    sites, looks = maps.sites, looks_of(maps.canvas)
+    words = maps.region_words @ maps.describer.texture_axes[:, :_MOST]
+    # In double precision, since a variance is the difference of two large numbers.
+    places, blocks = sites.centres * sites.shape / _EXPANSE, []
+    for means in diffused(np.hstack([places, places**2, looks, words]), sites, looks):
+        centre, square, appearance = np.hsplit(means, [2, 4])
+        blocks += [centre - places, np.sqrt(np.abs(square - centre**2)), appearance]
+    return [np.hstack(blocks, dtype=np.float32), of_lookalikes(words, looks)]
 
 
 def _shape(maps: Maps) -> list[Singles]:
@@ -235,11 +282,14 @@ GROUPS: dict[str, Callable[[Maps], list[Singles]]] = {
     "bands": _bands,
     "texture": _texture,
     "patches": _patches,
+    "colour_patches": _colour_patches,
+    "orientation": _orientation,
     "shape": _shape,
     "position": _position,
     "vicinity": _vicinity,
     "neighbourhood": _neighbourhood,
     "surroundings": _surroundings,
+    "expanse": _expanse,
     "lines": _lines,
     "scene": _scene,
 }

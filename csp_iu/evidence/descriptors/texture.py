@@ -35,6 +35,12 @@ _NOISE = 4  # The variance below which a patch counts as flat.
 CELLS = tuple(stride * 2**scale for scale, stride in enumerate(_STRIDES))
 PATCH_VALUES = _SIDE**2
 
+_COLOUR_SIDE = 4
+COLOUR_PATCH_VALUES = 3 * _COLOUR_SIDE**2
+_COLOUR_GAINS = np.array([1, 2, 2], np.float32)  # Colour varies less than lightness does.
+
+_ORIENTATION_SCALES = 4
+
 
 def _uniform_patterns() -> Ints:
     """A word for each ring of 8 bits with at most two changes, and word 0 for all the others."""
@@ -112,27 +118,58 @@ def _sector(y: Singles, x: Singles, sectors: int) -> NDArray[np.uint16]:
     return np.asarray(np.arctan2(y, x) * (sectors / (2 * np.pi)) + (sectors + 0.5), np.uint16)
 
 
-def _halved(light: Singles) -> Singles:
-    even = np.pad(light, [(0, size % 2) for size in light.shape], mode="edge")
+def _halved(image: Singles) -> Singles:
+    odd_sides = [(0, size % 2 if axis < 2 else 0) for axis, size in enumerate(image.shape)]
+    even = np.pad(image, odd_sides, mode="edge")
     return np.asarray((even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]) / 4)
 
 
 def patch_grids(channels: Singles) -> Iterator[Singles]:
     """(rows, columns, PATCH_VALUES) for each of `CELLS`: lightness, at a standard contrast."""
-    light, average = channels[..., 0], np.full((PATCH_VALUES, 1), 1 / PATCH_VALUES, np.float32)
+    return _patch_grids(channels[..., :1], _SIDE)
+
+
+def colour_patch_grids(channels: Singles) -> Iterator[Singles]:
+    """(rows, columns, COLOUR_PATCH_VALUES) for each of `CELLS`: smaller patches, in colour."""
+    return _patch_grids(channels[..., :3] * _COLOUR_GAINS, _COLOUR_SIDE)
+
+
+def _patch_grids(image: Singles, side: int) -> Iterator[Singles]:
+    """Each channel of a patch loses its mean, and all are scaled together."""
+    margin, average = (side // 2, (side - 1) // 2), np.full((side**2, 1), side**-2, np.float32)
     for stride in _STRIDES:
-        padded = np.pad(light, (_SIDE // 2, (_SIDE - 1) // 2), mode="edge")
-        windows = sliding_window_view(padded, (_SIDE, _SIDE))[::stride, ::stride]
-        patches = windows.copy().reshape(-1, PATCH_VALUES)
-        patches -= patches @ average
-        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) / PATCH_VALUES + _NOISE)[:, None]
-        yield patches.reshape(*windows.shape[:2], PATCH_VALUES)
+        padded = np.pad(image, [margin, margin, (0, 0)], mode="edge")
+        windows = sliding_window_view(padded, (side, side), axis=(0, 1))[::stride, ::stride]
+        planes = windows.copy().reshape(-1, side**2)
+        planes -= planes @ average
+        patches = planes.reshape(*windows.shape[:2], -1)
+        variances = np.einsum("yxi,yxi->yx", patches, patches) / patches.shape[2]
+        patches /= np.sqrt(variances + _NOISE)[..., None]
+        yield patches
+        image = _halved(image)
+
+
+def orientation_grids(channels: Singles) -> Iterator[Singles]:
+    """(rows, columns, 5), at full size and ever smaller: each gradient's strength, and harmonics.
+
+    Those are the strength times the cosine and sine of twice the gradient's angle, and of four
+    times. In a mean, the first pair survives where edges are parallel, and the second also where
+    they are at right angles.
+    """
+    light = channels[..., 0]
+    for _ in range(_ORIENTATION_SCALES):
+        down, across = gradients(light)
+        length = np.sqrt(down * down + across * across)
+        strength = np.sqrt(length) * length / (length + 1)  # Faint gradients are mostly noise.
+        twice = ((across + 1j * down) / (length + 1e-3)) ** 2
+        harmonics = (part for each in (twice, twice**2) for part in (each.real, each.imag))
+        yield np.dstack([strength, *(strength * each for each in harmonics)])
         light = _halved(light)
 
 
 def responses(patches: Singles, filters: Singles) -> Singles:
-    """(rows, columns, K): how far each of `filters` (PATCH_VALUES, K) responds above 1."""
-    values = patches.reshape(-1, PATCH_VALUES) @ filters
+    """(rows, columns, K): how far each of `filters` (values, K) responds above 1."""
+    values = patches.reshape(-1, len(filters)) @ filters
     values -= 1
     np.maximum(values, 0, out=values)
     return values.reshape(*patches.shape[:2], -1)
