@@ -4,7 +4,6 @@ python -m benchmarks.accuracy DATA [SET ...] [--backbone NAME] [--images N] [--k
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ from ruamel.yaml import YAML
 from skimage.measure import label
 
 import csp_iu
-from benchmarks.harness import isolated, show
+from benchmarks.harness import isolated, resident_kilobytes, show
 from csp_iu.io.masks import read_mask
 from csp_iu.problem.pairs import paired
 
@@ -43,8 +42,10 @@ def measure(folder, output, backbone, most):
     name, start = SETS[folder.name], time.perf_counter()
     training = examples(folder, "train", most)
     learned = csp_iu.learn(*training, bare_seed(name), output / f"{name}.yaml", backbone=backbone)
-    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
-    methods = csp_iu.evaluate(*examples(folder, "test"), learned.kb).methods
+    seconds, kilobytes = time.perf_counter() - start, resident_kilobytes()
+    images, masks = examples(folder, "test")
+    methods = csp_iu.evaluate(images, masks, learned.kb).methods
+    refused = sum(not csp_iu.check(mask, learned.kb).passed for mask in masks)
     alone, optimum, reported = methods["evidence"], methods["optimal"], learned.lessons.validation
     return {
         "set": folder.name,
@@ -54,8 +55,9 @@ def measure(folder, output, backbone, most):
         "reported IoU": 100 * reported.mean_iou.value,
         "IoU": 100 * optimum.mean_iou,
         "unlawful": f"{alone.unlawful_images} > {optimum.unlawful_images}",
+        "true masks refused": refused,
         "learn s": seconds,
-        "MB": usage.ru_maxrss / 1024,
+        "MB": kilobytes / 1024,
     }
 
 

@@ -1,8 +1,10 @@
-"""What the benchmarks share: isolation, timing and tables."""
+"""What the benchmarks share: isolation, time, memory and tables."""
 
 import multiprocessing
+import re
 import statistics
 import time
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -26,6 +28,11 @@ def best_time(function, repeats=7, enough=2.0):
         result = function()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def resident_kilobytes(field="VmHWM"):
+    """The peak by default, on Linux. By `getrusage` a new process inherits its parent's peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def geometric_mean(values):

@@ -7,7 +7,6 @@ mosaics of it, and the largest needs 6 GB. The predictions are DATA/streets/pred
 to check are DATA/outdoor/test/masks and DATA/streets/truth, read from their files.
 """
 
-import re
 import sys
 import time
 from dataclasses import replace
@@ -17,7 +16,7 @@ import numpy as np
 import rasterio.features
 
 import csp_iu
-from benchmarks.harness import best_time, isolated, show
+from benchmarks.harness import best_time, isolated, resident_kilobytes, show
 
 LAND_COVER = """
 labels:
@@ -70,11 +69,6 @@ def map_row(name, mask, truth, least, *more_rules):
     }
 
 
-def resident_kilobytes(field):
-    """Linux only. `getrusage` would not do, since a new process inherits its parent's peak."""
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def large_map_row(path, megapixels, least):
     """Run it in a process of its own, so that the peak of memory is this repair's."""
     tile, side = read_map(path), round(1000 * megapixels**0.5)
@@ -83,7 +77,7 @@ def large_map_row(path, megapixels, least):
     mask = np.pad(tile, [(0, side - size) for size in tile.shape], mode="symmetric")
     before = resident_kilobytes("VmRSS")
     result = csp_iu.repair(mask, kb)
-    kilobytes = resident_kilobytes("VmHWM") - before
+    kilobytes = resident_kilobytes() - before
     sieve_seconds, sieved = best_time(lambda: rasterio.features.sieve(mask, least, mask=mask > 0))
     return {
         "megapixels": megapixels,

@@ -10,7 +10,6 @@ of its default settings and `vac=1`.
 import argparse
 import math
 import re
-import resource
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -18,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import csp_iu
-from benchmarks.harness import best_time, geometric_mean, isolated, show
+from benchmarks.harness import best_time, geometric_mean, isolated, resident_kilobytes, show
 
 TIME_LIMIT = 60
 DIGITS = 4
@@ -35,7 +34,7 @@ def _loader(path):
 def ours(path):
     load = _loader(path)
     seconds, solution = best_time(lambda: csp_iu.solve(load(), TIME_LIMIT), repeats=10)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    megabytes = resident_kilobytes() / 1024
     return (seconds if solution.status == "optimal" else math.inf), solution.cost, megabytes
 
 

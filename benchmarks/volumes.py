@@ -4,7 +4,6 @@ python -m benchmarks.volumes DATA [--part planted|real|speed]
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from functools import partial
@@ -17,7 +16,7 @@ from scipy import ndimage
 from skimage.measure import label as components
 
 import csp_iu
-from benchmarks.harness import best_time, show
+from benchmarks.harness import best_time, resident_kilobytes, show
 from csp_iu.geometry import Grid
 from csp_iu.metrics import Agreement, cross_table, surface_distances
 
@@ -200,7 +199,7 @@ def speed(folder):
 
     saved(paths["19"], SPINE)  # Loads the kernels.
     ordering = seconds(lambda: saved(paths["31"], SPINE))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = resident_kilobytes() / 1e6
     yield {"": f"31: put in order and saved, in {peak:.1f} GB", "seconds": ordering, "peer": ""}
     checking, _ = best_time(lambda: csp_iu.check(paths["06"], kb))
     peer, _ = best_time(lambda: cc3d.connected_components(voxels()))

@@ -9,7 +9,7 @@ from csp_iu.evidence.descriptors.canvas import is_photo
 from csp_iu.evidence.trained import Recipe
 from csp_iu.learning.describing import resizes
 from csp_iu.learning.folds import FOLDS
-from csp_iu.learning.training_set import Example, hide_borders
+from csp_iu.learning.training_set import Example, are_framed, hide_borders
 
 Groups = tuple[str, ...]
 
@@ -33,6 +33,7 @@ class Candidates:
     stages: int  # at most
     balances: tuple[float, ...]
     resize: bool
+    is_upright: bool  # unlike a view from above, which may be turned any way
 
     @classmethod
     def of(cls, recipe: Recipe, sample: Sequence[Example], images: int) -> Self:
@@ -55,7 +56,8 @@ class Candidates:
         # A balance would undo the author's own priors, or costs of mistakes.
         is_set = recipe.balance is not None or {"priors", "loss"} & set(recipe.options)
         balances = (recipe.balance or 0,) if is_set else _BALANCES
-        return cls(tuple(lists), stages, balances, resize)
+        is_upright = sample[0].raster.georeference is None and are_framed(sample)
+        return cls(tuple(lists), stages, balances, resize, is_upright)
 
     @property
     def groups(self) -> Groups:

@@ -25,7 +25,7 @@ _ROOM_FOR_SPECKS = 2  # for a least size, or a number of specks
 
 
 def border_bans(trial: Trial) -> Iterator[Sentences]:
-    """Those that a solver takes as tables."""
+    """Those that a solver takes as tables, if they have no filter."""
     yield _ban(trial, "touches")
     for side in trial.census.sides:
         yield _ban(trial, "directly", side)
@@ -148,8 +148,11 @@ def shapes(trial: Trial) -> Iterator[Sentences]:
         forms = {f"{every} <= {most:g}": elongation > most for most in highs}
         forms |= {f"{every} >= {least:g}": elongation < least for least in lows}
         yield _of_inner(trial, forms)._replace(claim=Claim.BOUND)
+
+
+def border_shares(trial: Trial) -> Iterator[Sentences]:
     for other in trial.partners:
-        shares = census.border_shares[trial.rows, other].astype(np.float64)
+        shares = trial.census.border_shares[trial.rows, other].astype(np.float64)
         yield _share_bounds(trial, f"border with {trial.words[other]}", shares)
 
 

@@ -19,7 +19,8 @@ from csp_iu.language import KnowledgeBase, Look, Quantity, Range, Rule
 from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.compatibility import compatibilities
 from csp_iu.learning.folds import Split, Unit, split
-from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_for_solving
+from csp_iu.learning.rule_mining import LEAST_IMAGES, Proposal, propose_for_solving, propose_rules
+from csp_iu.learning.rule_weights import helpful_rules
 from csp_iu.learning.training import Trained, Trainer
 from csp_iu.learning.training_set import Example, Examples, hide_borders, sample_of, spread_over
 from csp_iu.learning.true_masks import TrueMask, rules_borne_out
@@ -100,7 +101,7 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
     else:
         tuned = tune_weights(scenes, kb, compatibilities(masks, len(kb.labels)))
         of_smoothing = _optimism_of_smoothing(scenes, units, tuned)
-    proposals = propose_for_solving(masks, kb)
+    proposals = _proposals(masks, scenes, units, tuned)
     kept = harmless_rules(scenes, tuned, [each.rule for each in proposals])
     final = replace(tuned, rules=(*tuned.rules, *kept))
     if are_hidden:  # Such labels cannot tell where a border is best.
@@ -123,6 +124,21 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         by_evidence=by_evidence(scenes, units).less(optimism),
         validation=validation.less(optimism + of_smoothing),
     )
+
+
+def _proposals(
+    masks: Sequence[TrueMask],
+    scenes: Sequence[ValidationScene],
+    units: Sequence[Ints],
+    tuned: KnowledgeBase,
+) -> list[Proposal]:
+    """The rules that nearly all masks obey, and any others that improve the labels."""
+    if not masks:
+        return []
+    reliable = propose_for_solving(masks, tuned)
+    said = {each.rule.source.text for each in reliable}
+    others = [each for each in propose_rules(masks, tuned) if each.rule.source.text not in said]
+    return [*reliable, *helpful_rules(scenes, units, tuned, others)]
 
 
 def _optimism_of_smoothing(
@@ -169,6 +185,9 @@ def _survey(
     if len(masks) < LEAST_IMAGES:
         message = "No hard rule is learned: that takes %d fully labelled images, not %d."
         _log.info(message, LEAST_IMAGES, len(masks))
+        if len(examples) >= LEAST_IMAGES:
+            advice = "If the unlabelled pixels are outlines over %d wide, raise `outline_width`."
+            _log.info(advice, kb.outline_width)
     return finder, masks, next((each for each in nodatas if each is not None), None), splits
 
 

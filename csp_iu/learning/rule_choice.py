@@ -44,13 +44,14 @@ class Family(NamedTuple):
     forms: Sequence[Form]
     most: int
     is_against_specks: bool = False  # and so need catch no impostor
+    takes_filters: bool = True
 
 
 class Repertoire(NamedTuple):
-    """Plain rules have no filters, and never ask for a label. Their number has no limit."""
+    """Rules for solving never ask for a label. Validation thins them, so they have no quota."""
 
     families: Sequence[Family]
-    is_plain: bool = False
+    is_for_solving: bool = False
 
 
 FOR_CHECKING = Repertoire(
@@ -58,21 +59,24 @@ FOR_CHECKING = Repertoire(
         Family([candidates.bans, candidates.company], 3),
         Family([candidates.enclosures, candidates.contacts, candidates.flanks], 2),
         Family([candidates.edges, candidates.places], 3),
-        Family([candidates.shapes, candidates.covers, candidates.counts], 2),
+        Family(
+            [candidates.shapes, candidates.border_shares, candidates.covers, candidates.counts], 2
+        ),
         Family([candidates.least_sizes, candidates.speck_counts], 1, is_against_specks=True),
     )
 )
-# Filters and measures would slow the solver.
+# Rules on an object's centre or box are left out: they take seconds to solve when they are broken.
 FOR_SOLVING = Repertoire(
     (
-        Family([candidates.border_bans], 8),
+        Family([candidates.border_bans], 8, takes_filters=False),
         Family([candidates.edges], 2),
         Family([candidates.contacts], 1),
         Family([candidates.enclosures, candidates.flanks], 2),
+        Family([candidates.border_shares], 1),
         Family([candidates.counts], 1),
         Family([candidates.least_sizes], 1, is_against_specks=True),
     ),
-    is_plain=True,
+    is_for_solving=True,
 )
 # These speak of a whole mask, so objects cannot be their cases.
 _OF_MASKS = (candidates.covers, candidates.counts, candidates.company, candidates.speck_counts)
@@ -134,7 +138,7 @@ class Chooser:
         for label in subjects:
             found = self._about(label, known, {each.sentence for each in choices})
             best = sorted(range(len(found)), key=lambda at: -found[at][0])
-            kept = best if self.repertoire.is_plain else best[:quota]
+            kept = best if self.repertoire.is_for_solving else best[:quota]
             choices += (found[at][1] for at in sorted(kept))
         return choices
 
@@ -155,6 +159,7 @@ class Chooser:
                 option
                 for form in forms
                 for trial in trials
+                if family.takes_filters or not trial.level
                 for sentences in form(trial)
                 for option in self._supported(trial, sentences, known, shares, family)
             ]
@@ -170,7 +175,7 @@ class Chooser:
         """That nearly every mask has the label. A solver would invent an object to obey that."""
         lacks = self.census.best_grades[:, label] == 0
         rate = lacks[known].mean()
-        if not self.counts_objects and not self.repertoire.is_plain and rate <= MOST_EXCEPTIONS:
+        if rate <= MOST_EXCEPTIONS and not (self.counts_objects or self.repertoire.is_for_solving):
             sentence, masks = f"at least 1 {self._words[label]}", np.arange(len(known))
             worth = _worth(lacks[known].sum(), known.sum())
             yield _LEAST_GAIN * worth, Choice(sentence, label, masks[lacks], masks, Claim.BOUND)
@@ -187,7 +192,7 @@ class Chooser:
 
     def _trials(self, label: int, impostors: Ints, known: Bools) -> Iterator[Trial]:
         census = self.census
-        for level in range(1 if self.repertoire.is_plain else census.filters.shape[1]):
+        for level in range(census.filters.shape[1]):
             own = np.flatnonzero((census.label == label) & (census.grade > level))
             cases = own if self.counts_objects else census.mask[own]
             is_known = known[census.mask[own]]

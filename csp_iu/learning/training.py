@@ -27,7 +27,7 @@ from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.describing import fit_describer, require_bands
 from csp_iu.learning.folds import FOLDS, Split
 from csp_iu.learning.selection import select_columns
-from csp_iu.learning.training_set import Example, augmented
+from csp_iu.learning.training_set import Example, augmented, turned
 from csp_iu.learning.validation import NO_OPTIMISM, Validation, first_as_good
 
 _VALUES_A_MEMBER = 140_000_000  # 560 MB, for each of the members that train at once
@@ -144,7 +144,7 @@ class Trainer:
         targets = (shares * canvas.sites.area[:, None]).astype(np.float32)
         views = [self._view(str(number), canvas, targets, split)]
         for place in range(self._copies(canvas)):
-            canvas = canvas.mirrored()
+            canvas = canvas.mirrored() if self._candidates.is_upright else turned(canvas, random)
             copy, kept = augmented(canvas, random)
             views.append(self._view(f"{number}-{place}", copy, targets[kept], split.of_rows(kept)))
         return views

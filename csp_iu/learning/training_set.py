@@ -126,6 +126,13 @@ def _labels_by_cell(example: Example) -> Floats:
     return counts / max(counts.sum(), 1)
 
 
+def turned(canvas: Canvas, random: np.random.Generator) -> Canvas:
+    """In any of the seven other ways that a square can lie, each reached by alternate flips."""
+    for flip in range(random.integers(1, 8)):
+        canvas = canvas.transposed() if flip % 2 else canvas.mirrored()
+    return canvas
+
+
 def augmented(canvas: Canvas, random: np.random.Generator) -> tuple[Canvas, Ints]:
     """A photo as if framed, zoomed and lit in another way, and the regions that remain in it.
 

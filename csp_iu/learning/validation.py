@@ -19,6 +19,7 @@ NO_OPTIMISM: Floats = np.zeros(2)  # in accuracy and in mean IoU
 _RESAMPLES = 400
 _INTERVAL = (0.025, 0.975)
 _LEAST_UNITS = 10  # With fewer, the bootstrap's own interval is far too narrow.
+_LEAST_UNITS_OF_A_LABEL = 5  # With fewer, leaving one out takes much of all that is known of it.
 _WIDEST_INTERVAL = 0.1  # of accuracy: five points either way
 
 
@@ -79,6 +80,22 @@ class Validation:
         _, low, high = self.accuracy
         return self.units >= _LEAST_UNITS and high - low <= _WIDEST_INTERVAL
 
+    @property
+    def iou(self) -> Floats:
+        """(L,): each label's, or NaN if it is neither true nor given anywhere."""
+        return _iou(*self.counts.sum(axis=0))
+
+    @property
+    def units_by_label(self) -> Ints:
+        """(L,): how many units truly show each label."""
+        return np.asarray(np.count_nonzero(self.counts[:, 0], axis=0))
+
+    @property
+    def scarce_labels(self) -> list[int]:
+        """Those in too few units to be judged. Each counts as much as any other in the mean IoU."""
+        units = self.units_by_label
+        return list(np.flatnonzero((units > 0) & (units < _LEAST_UNITS_OF_A_LABEL)).tolist())
+
     def beats(self, other: "Validation", errors: float = 1) -> bool:
         """Whether its merit is greater by over so many standard errors, on the same units."""
         return first_as_good([other, self], errors).place == 1
@@ -93,9 +110,8 @@ class Validation:
         draws = np.random.default_rng(0).multinomial(self.units, chances, _RESAMPLES)
         weights = np.vstack([np.ones(self.units), draws])
         true, given, right = np.tensordot(weights, self.counts, 1).transpose(1, 2, 0)
-        with np.errstate(invalid="ignore"):
-            iou = right / (true + given - right)
-        return np.array([right.sum(axis=0) / true.sum(axis=0), mean_of_known(iou)])
+        accuracy = right.sum(axis=0) / true.sum(axis=0)
+        return np.array([accuracy, mean_of_known(_iou(true, given, right))])
 
 
 class Choice(NamedTuple):
@@ -131,6 +147,11 @@ def _counts(truth: Ints, labels: Ints | None, units: Ints) -> Floats:
         np.add.at(counts[:, 1], cells, truth[rows].sum(axis=1))
         np.add.at(counts[:, 2], cells, truth[rows, labels[rows]])
     return counts
+
+
+def _iou(true: Floats, given: Floats, right: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return right / (true + given - right)
 
 
 def _estimate(figures: Floats) -> Estimate:

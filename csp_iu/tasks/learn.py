@@ -100,7 +100,8 @@ class Learned(LearnedRules):
         return self.lessons.left_out != "images"
 
     def record(self) -> Record:
-        lessons, validation = self.lessons, self.lessons.validation
+        lessons, validation, names = self.lessons, self.lessons.validation, self.kb.label_names
+        by_label = zip(names, validation.iou.tolist(), validation.units_by_label, strict=True)
         return {
             **super().record(),
             "images": self.images,
@@ -119,6 +120,8 @@ class Learned(LearnedRules):
                 "optimal_interval": validation.accuracy.interval,
                 "mean_iou": validation.mean_iou.value,
                 "mean_iou_interval": validation.mean_iou.interval,
+                "iou": {name: iou for name, iou, units in by_label if units},
+                "scarce_labels": [names[label] for label in validation.scarce_labels],
             },
         }
 

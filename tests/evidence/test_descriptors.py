@@ -3,7 +3,7 @@ import pytest
 
 from csp_iu.evidence.classifiers import CLASSIFIERS
 from csp_iu.evidence.classifiers.perceptrons import MLP, gradients
-from csp_iu.evidence.descriptors import Sites
+from csp_iu.evidence.descriptors import Canvas, Describer, Sites
 from csp_iu.evidence.descriptors.pooling import FAR, BoxMeans, region_means
 from csp_iu.evidence.descriptors.texture import WORDS, pixel_codes
 from csp_iu.scene import RegionGraph
@@ -66,3 +66,40 @@ def test_every_classifier_parts_three_clusters_and_bears_an_absent_label(name):
     probabilities = CLASSIFIERS[name].predict(model, samples[200:])
     assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-4)
     assert (probabilities.argmax(axis=1) == labels[200:]).mean() > 0.95
+
+
+def described(group, light, side=8):
+    blocks = np.indices(light.shape) // side
+    graph = RegionGraph.from_segments(100 * blocks[0] + blocks[1])
+    canvas = Canvas(Sites.of(graph), np.dstack([light, 0 * light, 0 * light]).astype(np.float32))
+    return Describer((group,), None, np.zeros((WORDS, 0), np.float32), None).describe(canvas)
+
+
+@pytest.mark.parametrize("angle", [0, 0.5, 2])
+def test_stripes_are_parallel_at_any_angle_and_tiles_are_only_square(angle):
+    y, x = np.indices((56, 56))
+    along, across = (x * np.cos(each) + y * np.sin(each) for each in (angle, angle + np.pi / 2))
+    one, other = (np.tanh(3 * np.sin(each / 3)) for each in (along, across))
+    # At the middle region: how parallel, and how square, the finest edges in the wider box are.
+    stripes, tiles = (
+        described("orientation", 20 * each)[24, [3, 5]] for each in (one, one + other)
+    )
+    assert stripes.min() > 0.85
+    assert tiles[0] < 0.25 < tiles[1]
+
+
+def test_the_expanse_of_a_road_is_long_and_thin():
+    light = np.zeros((56, 56))
+    light[24:32] = 90
+    down, across = described("expanse", light)[24, 20:22]
+    assert across > 5 * down
+
+
+def test_mixup_leaves_the_odds_between_two_clusters_less_sure():
+    samples, targets = np.float32([[-1], [1]] * 50), np.tile(np.eye(2, dtype=np.float32), (50, 1))
+    plain, blended = (
+        MLP.fit(samples, targets, np.random.default_rng(0), mixup=share, dropout=0)
+        for share in (0, 0.5)
+    )
+    assert MLP.predict(blended, np.float32([[0.5]]))[0, 1] == pytest.approx(0.75, abs=0.05)
+    assert MLP.predict(plain, np.float32([[0.5]]))[0, 1] > 0.9

@@ -58,6 +58,16 @@ def test_learning_again_replaces_what_was_learned_and_repeats_exactly(learned, t
     assert [path.read_bytes() for path in again.files] == [p.read_bytes() for p in learned.files]
 
 
+def test_the_number_of_cores_changes_nothing(seed, tmp_path, monkeypatch):
+    seed.write_text(SEED.replace("stages: 1, copies: 0", "copies: 1"))
+    images, masks = zip(*map(landscape, range(4)), strict=True)
+    weights = set()
+    for count in (1, 3):
+        monkeypatch.setattr("csp_iu.cores.usable_cores", lambda count=count: count)
+        weights.add(learn(images, masks, seed, tmp_path / f"{count}.yaml").weights)
+    assert len(weights) == 1
+
+
 def test_saving_keeps_all_that_was_learned(learned, tmp_path):
     home = learned.kb.path.parent
     written = [path.read_bytes() for path in learned.files]

@@ -151,3 +151,12 @@ def test_a_rule_that_costs_accuracy_is_dropped():
     truth = np.repeat([0, 2], 18).reshape(6, 6)
     good, bad = add_rules(KB, ["grass never directly above sky", "sky never touches grass"]).rules
     assert harmless_rules([trial(truth, truth)], KB, [good, bad]) == [good]
+
+
+def test_a_filter_spares_a_rule_from_specks():
+    examples = [mask.repeat(3, axis=0).repeat(3, axis=1) for mask in masks(40)]
+    for mask in examples[:20]:
+        mask[-1, 0] = 0
+    about_sky = [text for text in proposed(examples) if text.startswith("sky")]
+    assert "sky never touches bottom edge" not in about_sky
+    assert any("with area >=" in text and text.endswith("edge") for text in about_sky)

@@ -158,3 +158,11 @@ def test_polygons_that_can_only_be_learned_by_heart_get_a_low_figure(tmp_path):
     found = learn(looks, mask, seed, tmp_path / "new.yaml", classifier="knn").lessons.validation
     assert found.accuracy.value < 0.65
     assert not found.is_conclusive
+
+
+def test_a_label_in_few_units_is_named_as_scarce():
+    true = np.array([0] * 5 + [1] * 4)
+    labels = np.array([0, 0, 0, 0, 1, 1, 1, 1, 2])
+    found = Validation.of([(np.eye(4, dtype=int)[true], labels, np.arange(9))])
+    assert found.scarce_labels == [1]
+    assert found.iou[:3].tolist() == [4 / 5, 3 / 5, 0]

@@ -94,10 +94,10 @@ def _show(learned: "Learned") -> Lines:
     if (model := lessons.model) is not None:
         stages, groups = counted(len(model.stages), "stage"), ", ".join(model.describer.groups)
         yield f"  {stages}, balance {lessons.balance:g}, descriptors: {groups}"
-    yield from _show_validation(lessons, learned.kb.is_for_scores)
+    yield from _show_validation(lessons, learned.kb.label_names, learned.kb.is_for_scores)
 
 
-def _show_validation(lessons: "Statistics", of_scores: bool) -> Lines:
+def _show_validation(lessons: "Statistics", names: list[str], of_scores: bool) -> Lines:
     validation, evidence = lessons.validation, lessons.by_evidence
     units = f"{'the' if of_scores else 'left-out'} {lessons.left_out} ({validation.units:,})"
     yield f"Validation on {units}, with 95% intervals:"
@@ -107,8 +107,13 @@ def _show_validation(lessons: "Statistics", of_scores: bool) -> Lines:
         for name, each in ((first, evidence), ("at the optimum", validation))
     ]
     yield from table(["labelling", "accuracy", "mean IoU"], rows)
+    by_label = zip(names, validation.iou, validation.units_by_label, strict=True)
+    rows = [[name, f"{iou:.1%}", f"{units:,}"] for name, iou, units in by_label if units]
+    yield from table(["label", "IoU", lessons.left_out], rows)
     if not validation.is_conclusive:
         yield "  That is too little to tell: the true figures may lie far off. Label more places."
+    elif scarce := ", ".join(names[label] for label in validation.scarce_labels):
+        yield f"  That is too little to tell the mean IoU. Label more places of {scarce}."
     if of_scores:
         yield "  The settings were chosen on these too, so expect a little less gain on new scores."
     elif lessons.left_out != "images":

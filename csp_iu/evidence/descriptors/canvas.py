@@ -3,6 +3,7 @@
 A photo may also have the features of a pretrained backbone, which needs the `neural` extra.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -64,6 +65,9 @@ class Sites:
     def mirrored(self) -> "Sites":
         return Sites(self.region_map[:, ::-1].copy(), self.centres * (1, -1) + (0, 1))
 
+    def transposed(self) -> "Sites":
+        return Sites(self.region_map.T.copy(), self.centres[:, ::-1].copy())
+
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
@@ -75,12 +79,14 @@ class Canvas:
     tokens: Singles | None = None  # (rows, columns, C), from a backbone
 
     def mirrored(self) -> "Canvas":
-        return replace(
-            self,
-            sites=self.sites.mirrored(),
-            channels=self.channels[:, ::-1].copy(),
-            tokens=None if self.tokens is None else self.tokens[:, ::-1].copy(),
-        )
+        return self._moved(self.sites.mirrored(), lambda grid: grid[:, ::-1])
+
+    def transposed(self) -> "Canvas":
+        return self._moved(self.sites.transposed(), lambda grid: grid.swapaxes(0, 1))
+
+    def _moved(self, sites: Sites, move: Callable[[Singles], Singles]) -> "Canvas":
+        tokens = None if self.tokens is None else move(self.tokens).copy()
+        return replace(self, sites=sites, channels=move(self.channels).copy(), tokens=tokens)
 
 
 def is_photo(raster: Raster) -> bool:
