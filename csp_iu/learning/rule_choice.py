@@ -216,6 +216,8 @@ class Chooser:
         if sentences.mirrored is not None:  # In a view from above, no direction is special.
             in_reverse = trial.by_case(sentences.mirrored)[trial.known_cases].sum(0)
             is_supported &= in_reverse >= _LEAST_EXPECTED + 2 * exceptions
+        if trial.level and self.repertoire.is_for_solving:  # The filter is a fitted number too.
+            sentences = sentences._replace(claim=Claim.BOUND)
         # A false alarm costs the same whichever label raises it, so the rate is among all masks.
         cases = len(trial.cases) if self.counts_objects else known.sum()
         for at in np.flatnonzero(is_supported).tolist():

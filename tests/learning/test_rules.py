@@ -160,3 +160,5 @@ def test_a_filter_spares_a_rule_from_specks():
     about_sky = [text for text in proposed(examples) if text.startswith("sky")]
     assert "sky never touches bottom edge" not in about_sky
     assert any("with area >=" in text and text.endswith("edge") for text in about_sky)
+    rules = [each.rule for each in propose_for_solving([TrueMask.of(m, KB) for m in examples], KB)]
+    assert not any(rule.is_hard for rule in rules if "with area" in rule.source.text)
