@@ -5,7 +5,7 @@ ordinary network, and every candidate is judged as a finished mask. The pieces o
 are its parcels.
 """
 
-from csp_iu.repairing.changes import Change, large_losses, list_changes
+from csp_iu.repairing.changes import Change, large_gains, large_losses, list_changes
 from csp_iu.repairing.instances import InstanceMask, mend_instances
 from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.repairing.parcel_mask import ParcelMask
@@ -21,6 +21,7 @@ __all__ = [
     "Mended",
     "ParcelMask",
     "exact_part",
+    "large_gains",
     "large_losses",
     "list_changes",
     "mend_instances",

@@ -27,6 +27,7 @@ _BODY = 0.7
 _AROUND = 8.0
 # In pixels of radius. What is thinner has no shape to go by.
 _THINNEST = 2.0
+_LEAST_FALLS = 3  # steps against the order. Fewer may be a swap.
 _MOST_BODIES = 300  # the thickest; each is compared with every other
 # Cores within this many radii of each other may lie side by side, and not in line.
 _BESIDE = 5.0
@@ -55,6 +56,12 @@ class Bodies:
     def usual(self) -> Ints:
         """The rank that most of each has."""
         return np.asarray(self.shares.argmax(axis=1))
+
+    @property
+    def are_reversed(self) -> bool:
+        """Whether their ranks mostly fall one by one, which a model's mistakes never make them."""
+        steps = np.diff(self.usual)
+        return bool((steps == -1).sum() >= max(_LEAST_FALLS, 2 * (steps == 1).sum()))
 
     @cached_property
     def is_beside(self) -> Bools:

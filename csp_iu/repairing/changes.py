@@ -11,8 +11,8 @@ from csp_iu.repairing.judged_mask import JudgedMask
 from csp_iu.scene import RegionGraph
 
 UNLABELLED = "unlabelled"
-# A loss is worth a warning from this share of a label, and this many pixels.
-_LARGE_LOSS, _LEAST_LOSS = 0.2, 200
+# A loss or a gain is worth a warning from this share of a label, and this many pixels.
+_LARGE_SHARE, _MANY_PIXELS = 0.2, 200
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,18 @@ def large_losses(given: JudgedMask, after: JudgedMask) -> dict[str, float]:
     pairs = pairs.reshape(count, count)
     is_kept = given.kb.akin | np.eye(count, dtype=np.bool_) | given.background[:, None]
     lost, had = (pairs * ~is_kept).sum(axis=1), pairs.sum(axis=1)
-    large = np.flatnonzero(lost >= np.maximum(_LARGE_LOSS * had, _LEAST_LOSS))
+    large = np.flatnonzero(lost >= np.maximum(_LARGE_SHARE * had, _MANY_PIXELS))
     return {given.kb.label_names[label]: lost[label] / had[label] for label in large}
+
+
+def large_gains(given: JudgedMask, after: JudgedMask) -> dict[str, float]:
+    """The share by which each label that `keep` holds has grown, where that is much."""
+    if not given.kb.keep:
+        return {}
+    had, has = (each.image.counts(len(given.kb.labels)) for each in (given, after))
+    is_large = (had > 0) & (has - had >= np.maximum(_LARGE_SHARE * had, _MANY_PIXELS))
+    large = (label for label in given.kb.keep if is_large[label])
+    return {given.kb.label_names[label]: has[label] / had[label] - 1 for label in large}
 
 
 def _blamed(given: JudgedMask, after: JudgedMask, cells: Ints) -> list[tuple[Rule, ...]]:

@@ -5,6 +5,7 @@ all variants. So each round is judged with its ids, and what still offends is ba
 Nothing is proved this way.
 """
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from csp_iu.budget import Budget
 from csp_iu.judge import RuleContext
 from csp_iu.language import Rule
 from csp_iu.repairing.colouring import Colouring
-from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
+from csp_iu.repairing.judged_mask import JudgedMask, deadlock
 from csp_iu.repairing.proof import Mended
 from csp_iu.repairing.seams import seam_pins
 from csp_iu.repairing.search import mend_mask
@@ -32,6 +33,8 @@ _MOST_ROUNDS = 6
 _SHARE_OF_A_ROUND = 0.8
 # Seams may leave no lawful mask, so an attempt with them has this share of the time.
 _SHARE_WITH_SEAMS = 0.6
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,8 @@ def mend_instances(
         return Mended(Status.OPTIMAL, given, 0.0)
     # The test assumes that only touching pixels join, which holds if no instance can grow.
     is_testable = not given.kb.freeze or given.kb.instance_label in given.kb.freeze
-    if is_testable and not best_effort and is_deadlocked(given):
+    if is_testable and not best_effort and (cause := deadlock(given)):
+        _log.warning("%s", cause)
         return Mended(Status.INFEASIBLE, bound=math.inf)
     if seams := seam_pins(given):
         pins = dict(given.pins)

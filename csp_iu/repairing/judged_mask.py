@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csp_iu.arrays import Bools, Floats, Ints
-from csp_iu.geometry import Grid
+from csp_iu.geometry import Grid, point_text
 from csp_iu.judge import Objects, Offences, RuleContext, offences_against
 from csp_iu.judge.object_relations import reaches_edge
 from csp_iu.language import (
@@ -200,16 +200,24 @@ def condemns_whole(shape: Shape) -> bool:
     return isinstance(shape, ObjectBound) and not (shape.asks_for_a_figure or shape.ban)
 
 
-def is_deadlocked(given: JudgedMask) -> bool:
-    """Whether `keep` and `freeze` plainly leave a hard rule broken, whatever else changes."""
-    hard = [rule for rule in given.offences if rule.is_hard and not rule.shape.depends_on_regions]
-    if any(_is_permanent(given, rule) for rule in hard):
-        return True
-    return bool(given.kb.freeze) and _has_small_pocket(given)
+def deadlock(given: JudgedMask) -> str | None:
+    """How `keep` and `freeze` plainly leave a hard rule broken, whatever else changes."""
+    for rule in given.offences:
+        if rule.is_hard and not rule.shape.depends_on_regions and _is_permanent(given, rule):
+            return f"What `keep` or `freeze` holds breaks '{rule.source.text}'. Exempt that label."
+    if given.kb.freeze and len(pockets := _small_pockets(given)):
+        graph = given.context.graph
+        (first,) = graph.geometry.points(graph.anchor[pockets[:1]])
+        return (
+            f"Frozen labels shut in {len(pockets):,} object(s) with no room to reach the least "
+            f"area; the first is at {point_text(first)}. Write `keep` for `freeze`, so that they "
+            "may join those labels."
+        )
+    return None
 
 
-def _has_small_pocket(given: JudgedMask) -> bool:
-    """Whether frozen labels shut in a place that is too small, under any label that fills it."""
+def _small_pockets(given: JudgedMask) -> Ints:
+    """The objects in places that frozen labels shut in, and that are too small for any label."""
     kb, is_frozen = given.kb, np.isin(given.labels, given.kb.freeze)
     rules = [rule for rule in given.rules if rule.is_hard and rule.shape.is_minimum_area]
     hopeless = ~is_frozen
@@ -218,7 +226,7 @@ def _has_small_pocket(given: JudgedMask) -> bool:
         for rule in rules:
             too_small[offences_against(given.context, rule, filled).regions] = True
         hopeless &= too_small
-    return bool(hopeless.any())
+    return np.flatnonzero(hopeless)
 
 
 def _is_permanent(given: JudgedMask, rule: Rule) -> bool:

@@ -75,6 +75,13 @@ class _Renumbering:
         bodies = bodies_of(self._structure, self._places, self._ranks, len(self._labels))
         if not len(bodies.radii):
             return given
+        if bodies.are_reversed and given.pins.keys().isdisjoint(self._labels.tolist()):
+            raise UnorderableError(
+                self._rule,
+                f"The mask runs the other way than '{self._rule.source.text}' says. Reverse the "
+                "group or the direction, or check the orientation. To renumber it all the same, "
+                "pin a pixel of a level that you know.",
+            )
         if len(missing := bodies.missing(self._places, self._is_present)):
             names = " and ".join(given.kb.label_names[each] for each in self._labels[missing])
             raise UnorderableError(

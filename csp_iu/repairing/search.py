@@ -28,7 +28,7 @@ from csp_iu.language import Rule
 from csp_iu.repairing.cutting import Cutting
 from csp_iu.repairing.edits import LARGE, Editor
 from csp_iu.repairing.islets import settle_islets
-from csp_iu.repairing.judged_mask import JudgedMask, is_deadlocked
+from csp_iu.repairing.judged_mask import JudgedMask, deadlock
 from csp_iu.repairing.ordering import UnorderableError, renumbered
 from csp_iu.repairing.pieces import Pieces, StandIn, softened, stand_ins
 from csp_iu.repairing.proof import Mended, is_tiny, proved
@@ -111,7 +111,8 @@ def _search(terms: Terms, budget: Budget, *, had_islets: bool, proves: bool) -> 
     given = terms.given
     if not given.offences and not terms.repinned.any():
         return Mended(Status.OPTIMAL, given, 0.0)
-    if is_deadlocked(given):
+    if cause := deadlock(given):
+        _log.warning("%s", cause)
         return Mended(Status.INFEASIBLE, bound=math.inf)
     edited, timed_out = _edited(terms, budget)
     for stage in _stages(terms, edited):

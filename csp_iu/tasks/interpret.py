@@ -1,5 +1,6 @@
 """The best labelling of a scene."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from csp_iu.errors import InputError, require_type
 from csp_iu.grounding.anytime import best_in_time, seeks_proof
 from csp_iu.io.models import write_network
 from csp_iu.io.pixels.formats import PixelSource
-from csp_iu.language import KnowledgeSource
+from csp_iu.language import KnowledgeBase, KnowledgeSource
 from csp_iu.problem import PinSources, Problem, Scene, prepare
 from csp_iu.problem.fitting import fitted, settled
 from csp_iu.problem.mending import is_to_be_mended, mended
@@ -22,6 +23,8 @@ from csp_iu.solvers.ranking import best_labellings
 from csp_iu.tasks.interpretation import Export, Interpretation
 
 _REFINING_ROUNDS = 3
+
+_log = logging.getLogger(__name__)
 
 
 def interpret(
@@ -50,6 +53,8 @@ def interpret(
     if refine and export is not None:
         raise InputError("refining changes the regions, so there is no one network to export")
     problem = prepare(scene, kb, scores, pins)
+    if scores is None and problem.graph.raster is not None:
+        _warn_if_blind(problem.kb)
     if export is not None:
         _require_tables(problem)
     budget = Budget(time_limit)
@@ -107,6 +112,15 @@ def label_problem(
         time_limit=time_limit,
         export=export,
     )
+
+
+def _warn_if_blind(kb: KnowledgeBase) -> None:
+    is_by_looks = kb.evidence is None or kb.evidence.name in ("ranges", "clusters")
+    if is_by_looks and not any(label.looks for label in kb.labels):
+        _log.warning(
+            "No label has looks, so nothing in the image speaks for one label over another. Add "
+            "looks, give --scores, or run `learn`."
+        )
 
 
 def _require_tables(problem: Problem) -> None:

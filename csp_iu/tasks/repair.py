@@ -44,6 +44,7 @@ from csp_iu.repairing import (
     InstanceMask,
     JudgedMask,
     ParcelMask,
+    large_gains,
     large_losses,
     list_changes,
     mend_instances,
@@ -287,7 +288,7 @@ def repair(
     if mended.result and mended.status is not Status.APPROXIMATE and not mended.result.is_valid:
         raise RuntimeError("a fault in csp-iu: the judge refuses the repaired mask")
     if mended.result is not None:
-        _warn_of_losses(judged, mended.result)
+        _warn_of_large_changes(judged, mended.result)
     figures = (mended.status, mended.cost, min(mended.bound, mended.cost))
     ending = (budget.elapsed, mended.interrupted, mended.timed_out)
     return Repair(*figures, given, judged, mended.result, *ending, owner=owner)
@@ -305,13 +306,20 @@ def _kind_of(
     return JudgedMask if kb.instance_label is None else partial(InstanceMask, ids=given.codes)
 
 
-def _warn_of_losses(before: JudgedMask, after: JudgedMask) -> None:
-    """A rule that is not true of this scene shows as a structure that is largely gone."""
+def _warn_of_large_changes(before: JudgedMask, after: JudgedMask) -> None:
+    """A rule that is not true of this scene shows as a label that shrinks or grows much."""
     if losses := large_losses(before, after):
         _log.warning(
             "The repair takes away %s. If that was right, some rule does not hold of this scene, "
             "or the label needs a group with the one that it is taken for.",
             ", ".join(f"{share:.0%} of {name}" for name, share in losses.items()),
+        )
+    if gains := large_gains(before, after):
+        _log.warning(
+            "The repair adds %s, since what `keep` holds can obey a rule only by growing. To leave "
+            "it as it is, exempt it: `every object except %s has ...`.",
+            ", ".join(f"{share:.0%} to {name}" for name, share in gains.items()),
+            next(iter(gains)),
         )
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from csp_iu import Scene, interpret
 from csp_iu.errors import InputError
 from csp_iu.evidence import EVIDENCE, best_labels, failed_tests, gather, pool_scores
 from csp_iu.language import load_knowledge, parse_condition, parse_knowledge
@@ -136,3 +137,11 @@ def test_derived_features_and_conditions():
     assert features.holds(parse_condition("twice > 0")).tolist() == [True, False, False]
     warmer = parse_condition("a.warmth > b.warmth", pair=True)
     assert features.holds_between(warmer, np.array([[0, 1], [1, 2]])).tolist() == [True, False]
+
+
+def test_an_image_that_nothing_looks_at_is_warned_of(caplog):
+    scene = Scene.from_image(np.zeros((8, 8, 3), np.uint8))
+    interpret(scene, {"labels": {"a": {"looks": {"red": [0, 9]}}, "b": {}}})
+    assert not caplog.text
+    interpret(scene, {"labels": ["a", "b"]})
+    assert "No label has looks" in caplog.text

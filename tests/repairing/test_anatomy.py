@@ -299,3 +299,9 @@ def test_a_box_that_is_too_long_is_trimmed_along_that_axis(feature, axis):
     np.moveaxis(volume, axis, 0)[47:60, 47:57, 47:57] = 1
     kb = {"labels": ["background", "box"], "rules": [f"box is equal in {feature}"]}
     assert repair(volume, kb).changed_pixels == 200
+
+
+def test_an_order_that_is_stated_backwards_turns_no_spine_upside_down(tmp_path, caplog):
+    kb = SPINE | {"rules": ["spine in order from top to bottom"]}
+    assert repair(saved(tmp_path, spine()), kb).status == "unknown"
+    assert "runs the other way" in caplog.text

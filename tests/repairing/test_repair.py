@@ -187,3 +187,23 @@ def test_a_short_limit_takes_about_the_memory_of_a_long_one():
     repair(mask, kb, time_limit=None)  # Kernels are loaded once.
     # A guide that is cut short leaves a gap, on which an exact search then starts.
     assert max(map(peak, (0, 0.01, 0.03))) <= 1.5 * peak(None)
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("every object has area >= 9", "`freeze` holds breaks 'every object has area >= 9'"),
+        ("every object except b has area >= 2", "shut in 1 object(s) with no room"),
+    ],
+)
+def test_a_deadlock_names_its_cause(rule, cause, caplog):
+    mask = drawn("aaaaa abbba abcba abbba aaaaa")
+    assert repair(mask, knowledge(rule, extra="freeze: [b]")).status == "infeasible"
+    assert cause in caplog.text
+
+
+def test_a_kept_label_that_must_grow_much_is_warned_of(caplog):
+    mask = np.zeros((80, 80), int)
+    mask[10::20, 10::20] = 1
+    repair(mask, knowledge("every object has area >= 20", extra="keep: [b]"))
+    assert "adds 1900% to b" in caplog.text
