@@ -17,6 +17,7 @@ from csp_iu.budget import Budget, progress
 from csp_iu.graphs import grouped
 from csp_iu.grounding.absence import without_absent_labels
 from csp_iu.grounding.annealing import annealed
+from csp_iu.grounding.lagrangian import with_lagrangian_bound
 from csp_iu.grounding.sieve import cheapest_sieved, cheapest_uniform
 from csp_iu.judge import RuleContext
 from csp_iu.network import Network
@@ -28,7 +29,7 @@ from csp_iu.solvers.solution import TOLERANCE, Solution, Status, is_closed
 # Most scenes are proved in the first attempt, so it comes before any other work.
 _FIRST_SHARE, _FIRST_EFFORT = 0.25, 1.0
 # Shares of the time that is left, so that some always remains for the next step.
-_GUIDE_SHARE, _ANNEALING_SHARE, _IMPROVING_SHARE = 0.25, 0.6, 0.6
+_GUIDE_SHARE, _ANNEALING_SHARE, _IMPROVING_SHARE, _BOUNDING_SHARE = 0.25, 0.6, 0.6, 0.7
 # A neighbourhood of this many regions is mostly proved with this effort.
 _REGIONS_A_TURN, _EFFORT_A_TURN = 400, 0.3
 # Improving stops after this many turns in a row that each gain less than a share of the regret.
@@ -102,6 +103,8 @@ def _searched(
                 context, network, budget, best.labels, draft, anneals=until_proved
             )
             best = _better(best, found)
+        if until_proved and not _is_settled(best):
+            best = with_lagrangian_bound(network, best, budget.portion(_BOUNDING_SHARE))
         goes_on = until_proved or best.labels is None
         if goes_on and not _is_settled(best) and not budget.spent:
             best = _better(best, optimise(network, budget, engine, best.labels))

@@ -8,7 +8,9 @@ from csp_iu.budget import Budget
 from csp_iu.grounding.absence import without_absent_labels
 from csp_iu.grounding.annealing import annealed
 from csp_iu.grounding.anytime import guide_of
+from csp_iu.grounding.lagrangian import Surplus, with_lagrangian_bound
 from csp_iu.problem import prepare
+from csp_iu.solvers.solution import Solution, Status
 from tests.grounding.test_sentences import PHOTO, random_case, seeds
 
 
@@ -30,6 +32,23 @@ def test_annealing_gives_only_lawful_labellings_and_mostly_the_best(form, tmp_pa
             assert cost < np.inf, f"{labels}{case}"
             reached.append(cost == pytest.approx(case.costs.min()))
     assert np.mean(reached) >= 0.5
+
+
+@pytest.mark.parametrize("forms", ["border", "cover", "border cover", "border count area"])
+def test_the_lagrangian_bound_is_true_and_often_beats_the_guides(forms, tmp_path):
+    gains = 0
+    for seed in (*seeds(forms, "bound"), *seeds(forms, "more")):
+        case = random_case(seed, forms.split(), 0, PHOTO)
+        _, network, order = grounded(case, tmp_path)
+        lawful = case.labellings[np.isfinite(case.costs)][:, np.argsort(order)]
+        for surplus in filter(None, map(Surplus.of, network.lazy)):
+            assert all(surplus.under(labels) >= 0 for labels in lawful), str(case)
+        nothing = Solution(Status.UNKNOWN, np.inf, -np.inf, None)
+        found, least = with_lagrangian_bound(network, nothing, Budget(None)), case.costs.min()
+        assert found.bound <= least + 1e-6 <= found.cost + 2e-6, str(case)
+        assert found.status != "optimal" or found.cost == pytest.approx(least), str(case)
+        gains += found.bound > guide_of(network, Budget(None)).bound + 1e-6
+    assert gains
 
 
 @pytest.mark.parametrize("need", ["contains", "always inside", "always", "border"])

@@ -132,7 +132,9 @@ def set_multiplier(dual: Dual, inequality: Inequality, multiplier: float) -> Non
     inequality.multiplier = multiplier
 
 
-def bracket(guess: float, is_enough: Callable[[float], bool]) -> tuple[float, float]:
+def bracket(
+    guess: float, is_enough: Callable[[float], bool], bisections: int = _BISECTIONS
+) -> tuple[float, float]:
     """Two close multipliers, the one too small and the other enough; zeros if none is enough."""
     low, high = 0.0, guess
     for _ in range(_MOST_DOUBLINGS):
@@ -141,7 +143,7 @@ def bracket(guess: float, is_enough: Callable[[float], bool]) -> tuple[float, fl
         low, high = high, 2 * high
     else:
         return 0.0, 0.0
-    for _ in range(_BISECTIONS):
+    for _ in range(bisections):
         middle = (low + high) / 2
         low, high = (low, middle) if is_enough(middle) else (middle, high)
     return low, high
