@@ -9,6 +9,7 @@ import tempfile
 
 import numpy as np
 from PIL import Image, ImageDraw
+from skimage.segmentation import mark_boundaries
 from sklearn.datasets import load_sample_image
 
 import csp_iu
@@ -113,6 +114,18 @@ def demo():
     return legend(side_by_side(panels), "lakeside")
 
 
+def regions():
+    photo, panels = load_sample_image("china.jpg"), []
+    for method in ("slic", "mean-shift"):
+        kb = {"extend": "outdoor", "segmenter": {"method": method, "regions": 300}}
+        problem = csp_iu.interpret(csp_iu.Scene.from_image(photo), kb).problem
+        panels.append((method, 255 * mark_boundaries(photo, problem.graph.region_map)))
+    building = problem.evidence.confidence[:, problem.kb.label_index("building")]
+    panels.append(("the confidence in building", 255 * building[problem.graph.region_map]))
+    pictures = [(title, Image.fromarray(np.uint8(each)).convert("RGB")) for title, each in panels]
+    return side_by_side([titled(each.resize((330, 220)), title) for title, each in pictures])
+
+
 def main():
     pairs = {
         "one kidney on each side, one liver": organs(),
@@ -134,7 +147,7 @@ def main():
         pictures[name] = legend(
             side_by_side([titled(before, "before"), titled(after, "after")]), kb
         )
-    pictures["demo.jpg"] = demo()
+    pictures |= {"demo.jpg": demo(), "regions.jpg": regions()}
     for name, picture in pictures.items():
         picture.save(DOCS / "images" / name, optimize=True, quality=85)
 
