@@ -24,9 +24,10 @@ progress = logging.getLogger("csp_iu.progress")
 
 
 @contextmanager
-def one_step(message: str) -> Iterator[None]:
+def one_step(message: str | None = None) -> Iterator[None]:
     """Announce a part of a job, and keep back its own progress, whose costs are not the job's."""
-    progress.info("%s", message)
+    if message is not None:
+        progress.info("%s", message)
     was_disabled, progress.disabled = progress.disabled, True
     try:
         yield

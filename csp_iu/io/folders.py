@@ -110,7 +110,7 @@ def pair_by_stem(
 
 
 def note_passed_over(
-    given: Iterable[str | PathLike[str] | None], used: Iterable[Path | None]
+    given: Iterable[str | PathLike[str] | None], used: Iterable[Path | None], reason: str = ""
 ) -> None:
     """Name what a run does not use in each folder or COCO file that it was given.
 
@@ -135,7 +135,7 @@ def note_passed_over(
         else:
             names = list(map(str, unused.get(_identity(place), ())))
         if names:
-            _log.warning("%s: passed over %s.", place, _listed(names))
+            _log.warning("%s: passed over %s%s.", place, some_of(names), reason)
 
 
 def output_stems(inputs: Sequence[Path]) -> list[str]:
@@ -216,7 +216,7 @@ def _files_in(folder: Path, suffixes: Collection[str], labels: Collection[str]) 
         files = [file for file in files if file.suffix.lower() != ".json" or _is_geojson(file)]
     files = _without_nnunet_twins(files, suffixes == SCORE_SUFFIXES) + _cases_among(entries, labels)
     if not files:
-        held = f"it holds {_listed(_unused_in(folder, set()))}" if entries else "it is empty"
+        held = f"it holds {some_of(_unused_in(folder, set()))}" if entries else "it is empty"
         raise InputError(f"no file directly in this folder can be used here; {held}", folder)
     return files
 
@@ -305,7 +305,7 @@ def _named_like_results(folder: Path, used: set[Path]) -> list[str]:
         return sorted(name for name in names if register.result_with(name) is None)
 
 
-def _listed(names: list[str]) -> str:
+def some_of(names: list[str]) -> str:
     """A few names. Those of a rare kind come first, so that a thousand photos do not hide them."""
     kinds = Counter(Path(name).suffix for name in names)
     shown = sorted(names, key=lambda name: kinds[Path(name).suffix])[:_MOST_NAMES_SHOWN]

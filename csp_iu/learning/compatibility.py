@@ -22,6 +22,7 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Rule]:
     A pair's rarity is −ln(the border that the labels share / the geometric mean of their areas).
     The rarest costs three times the commonest. A price on borders erases a line in inverse
     proportion to its width, so each pair's cost is scaled by the width of its thinner label.
+    But no border may cost more than a way through other labels, or those would fringe it.
     """
     if len(masks) < _LEAST_IMAGES_FOR_MATRIX or not 2 <= label_count <= _MOST_LABELS_IN_MATRIX:
         return []
@@ -39,6 +40,8 @@ def compatibilities(masks: Sequence[TrueMask], label_count: int) -> list[Rule]:
     rarity = (rarity - rarity[:, differ].min()) * differ
     widths = _widths(areas, above + beside)
     costs = (_COMMONEST + rarity / (rarity.max() or 1)) * np.minimum.outer(widths, widths) * differ
+    for between in range(label_count):  # Floyd and Warshall's shortest paths
+        costs = np.minimum(costs, costs[:, :, between, None] + costs[:, None, between])
     entries = np.round(1 - 2 * costs / costs.max(), 2) + 0.0
     rules = []
     for direction, rows in zip(directions, entries.tolist(), strict=True):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Ints
-from csp_iu.budget import progress
+from csp_iu.budget import one_step, progress
 from csp_iu.evidence import Evidence
 from csp_iu.evidence.border_pieces import may_settle
 from csp_iu.language import KnowledgeBase, Method
@@ -129,6 +129,6 @@ def learn_from_scores(
 def _trial(cases: Sequence[_Case], kb: KnowledgeBase) -> Trial:
     outcomes = []
     for number, case in enumerate(cases, 1):
-        progress.info("validating scores %d of %d", number, len(cases))
-        outcomes.append(case.under(kb))
+        with one_step(f"validating scores {number} of {len(cases)}"):
+            outcomes.append(case.under(kb))
     return Trial(outcomes)

@@ -44,6 +44,7 @@ LIGHT_SMOOTHING = 0.1  # Where validation cannot judge it: this clears specks, a
 _VALIDATION_IMAGES, _VALIDATION_REGIONS, _VALIDATION_PIXELS = 400, 220_000, 32_000_000
 _SCENES_WITHOUT_LUCK = 20  # On so many, tuning one weight flatters too little to be worth finding.
 _MOST_VETOED = 0.02  # A warning is due if looks veto this share of the true area.
+_MOST_ON_NODATA = 0.1  # And if this share of a label cannot be used.
 
 _PHOTO_FEATURES = ("hue", "saturation", "intensity", "y")
 _MOST_FEATURES = 4  # Ranges are for people to read.
@@ -162,7 +163,7 @@ def _survey(
 ) -> tuple["_RangeFinder", list[TrueMask], int | None, list[Split]]:
     """Read each example once: the ranges so far, the full masks, the nodata value and the folds."""
     finder, masks, splits, nodatas = _RangeFinder(len(examples)), [], [], []
-    areas = np.zeros(len(kb.labels), np.int64)
+    areas, drawn = np.zeros((2, len(kb.labels)), np.int64)
 
     def surveyed(number: int) -> tuple[Example, Split]:
         progress.info("measuring image %d of %d", number + 1, len(examples))
@@ -171,6 +172,7 @@ def _survey(
         finder.add(example)
         nodatas.append(example.nodata)
         areas[:] += example.truth.sum(axis=0)
+        drawn[:] += np.bincount(example.mask[example.mask >= 0], minlength=len(drawn))
         if mask := TrueMask.of(example.mask, kb, example.raster.georeference, example.void):
             masks.append(mask)
         return example, splits[-1]
@@ -180,6 +182,7 @@ def _survey(
     else:
         for number in range(len(examples)):
             surveyed(number)
+    _warn_of_labels_on_nodata(areas, drawn, kb)
     require_labels(areas, kb)
     rules_borne_out(masks, kb)
     if len(masks) < LEAST_IMAGES:
@@ -191,6 +194,16 @@ def _survey(
     return finder, masks, next((each for each in nodatas if each is not None), None), splits
 
 
+def _warn_of_labels_on_nodata(used: Ints, drawn: Ints, kb: KnowledgeBase) -> None:
+    lost = 1 - used / np.maximum(drawn, 1)
+    if len(labels := np.flatnonzero((drawn > 0) & (lost > _MOST_ON_NODATA))):
+        _log.warning(
+            "Some labels lie where a band has no data, or outside the segments, and are not used: "
+            "%s. To use them, leave out the band with the gaps.",
+            ", ".join(f"{lost[label]:.0%} of {kb.label_names[label]}" for label in labels),
+        )
+
+
 def require_labels(areas: Ints, kb: KnowledgeBase) -> None:
     if (shown := np.count_nonzero(areas)) < 2:
         raise InputError(
@@ -198,7 +211,9 @@ def require_labels(areas: Ints, kb: KnowledgeBase) -> None:
             "check the labels' values and `ignore`"
         )
     if missing := [name for name, area in zip(kb.label_names, areas, strict=True) if not area]:
-        _log.warning("No mask shows %s, so nothing is learned of that.", ", ".join(missing))
+        _log.warning(
+            "There is no example of %s, so nothing is learned of that.", ", ".join(missing)
+        )
 
 
 def _with_looks(kb: KnowledgeBase, ranges: dict[str, Ranges]) -> KnowledgeBase:

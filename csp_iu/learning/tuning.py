@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.budget import Budget, progress
+from csp_iu.budget import Budget, one_step, progress
 from csp_iu.evidence import Evidence
 from csp_iu.evidence.border_pieces import may_settle
 from csp_iu.grounding import Model, ground
@@ -77,7 +77,8 @@ class ValidationScene:
         """`penalties` (regions, labels) add to the evidence, and `known` is a labelling to beat."""
         network = self.model(kb, penalties).network
         seconds = _SECONDS_UNDER_OBJECT_RULES if network.lazy else _SECONDS_A_SCENE
-        solution = optimise(network, Budget(seconds), known=known)
+        with one_step():
+            solution = optimise(network, Budget(seconds), known=known)
         if solution.interrupted:
             raise KeyboardInterrupt
         return solution.labels
@@ -255,7 +256,8 @@ def _quick_rules(
     candidates = (rule for rule in lazy if is_small or rule.tally is None)
     most_slowed = _MOST_SLOWED * len(broken) if is_small else 0
     chosen: set[Rule] = set()
-    for rule in sorted(candidates, key=lambda rule: sum(rule in each for each in broken)):
+    times_broken = {rule: sum(rule in each for each in broken) for rule in candidates}
+    for rule in sorted(times_broken, key=lambda rule: (times_broken[rule], not rule.is_hard)):
         slowed = sum(not each.isdisjoint({*chosen, rule}) for each in broken)
         if slowed <= most_slowed and len(chosen) < _MOST_OBJECT_RULES:
             chosen.add(rule)

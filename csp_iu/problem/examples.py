@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csp_iu.budget import progress
-from csp_iu.errors import InputError
+from csp_iu.errors import InputError, UnsizedError
 from csp_iu.io.folders import MASK_SUFFIXES, note_passed_over
 from csp_iu.io.masks import read_mask
 from csp_iu.io.paths import source_path
@@ -40,7 +40,11 @@ def true_masks(sources: Sequence[PixelSource], kb: KnowledgeBase) -> list[TrueMa
         _log.info("Learning from %d of the %d masks, evenly spread.", len(chosen), len(sources))
     for source in (sources[each] for each in chosen):
         progress.info("measuring mask %d of %d", len(masks) + 1, len(chosen))
-        mask = read_mask(source, kb)
+        try:
+            mask = read_mask(source, kb)
+        except UnsizedError:
+            problem = "the size of the image is not stated; give the images before the masks"
+            raise InputError(problem, source_path(source)) from None
         if mask.shapes is None:
             graph = objects_in(mask, kb, None)
         else:

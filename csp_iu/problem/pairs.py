@@ -55,7 +55,7 @@ def paired(
     if segments is not None:
         columns.append(_partners_for(given, segments, "segments"))
     used = map(source_path, chain.from_iterable(columns))
-    note_passed_over(map(source_path, (images, masks, segments)), used)
+    note_passed_over(map(source_path, (images, masks, segments)), used, ", with no partner")
     return list(zip(*columns, strict=True))
 
 

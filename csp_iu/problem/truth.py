@@ -9,6 +9,7 @@ import numpy as np
 
 from csp_iu.arrays import Ints
 from csp_iu.errors import ElsewhereError, InputError, UnsizedError
+from csp_iu.io.folders import some_of
 from csp_iu.io.legends import IGNORED, background_of, value_legend
 from csp_iu.io.masks import Mask, label_values, read_mask
 from csp_iu.io.paths import holds_polygons, source_path
@@ -21,7 +22,7 @@ from csp_iu.learning.training_set import Example
 from csp_iu.metrics import truth_histogram
 from csp_iu.problem.pairs import Pair, is_table, shares_a_truth
 from csp_iu.problem.scene import Scene
-from csp_iu.scene import RegionGraph
+from csp_iu.scene import Raster, RegionGraph
 
 if TYPE_CHECKING:
     from csp_iu.io.points import Points
@@ -116,21 +117,35 @@ def is_finished_mask(image: PixelSource, kb: KnowledgeBase) -> bool:
 
 
 def with_labels(pairs: list[Pair], kb: KnowledgeBase) -> list[Pair]:
-    """Less the images on which a shared file of polygons or points has none."""
-    if not shares_a_truth(pairs):
-        return pairs
-    kept, path = [], source_path(pairs[0][1])
+    """Less the images that are all nodata, or that a shared file of polygons or points misses."""
+    is_shared, path = shares_a_truth(pairs), source_path(pairs[0][1])
+    kept, empty, missed = list[Pair](), list[str](), list[str]()
     for pair in pairs:
-        raster = _scene(pair, kb).raster
+        raster = (scene := _scene(pair, kb)).raster
         assert raster is not None
-        _require_place(raster, "images", path)
-        if true_labels(read_truth(pair[1], kb, raster, may_miss=True), raster).max() >= 0:
+        name, valid = Path(source_path(pair[0]) or scene.name).name, raster.valid
+        if valid is not None and not valid.any():
+            empty.append(name)
+        elif is_shared and not _is_labelled(raster, pair[1], kb):
+            missed.append(name)
+        else:
             kept.append(pair)
-    if not kept:
+    if not kept and missed:
         raise InputError("nothing here lies on any of the images; check the CRS of both", path)
-    if missed := len(pairs) - len(kept):
-        _log.info("%s: passed over the %d image(s) that it has nothing on.", path, missed)
+    if not kept:
+        raise InputError("every pixel of every image is nodata", source_path(pairs[0][0]))
+    if empty:
+        _log.warning("Passed over %s, where every pixel is nodata.", some_of(empty))
+    if missed:
+        _log.info("%s: passed over %s, which it has nothing on.", path, some_of(missed))
     return kept
+
+
+def _is_labelled(raster: Raster, truth: PixelSource, kb: KnowledgeBase) -> bool:
+    """Whether shared polygons or points lie on any of an image's data."""
+    _require_place(raster, "images", source_path(truth))
+    labels = true_labels(read_truth(truth, kb, raster, may_miss=True), raster)
+    return bool((labels if raster.valid is None else labels[raster.valid]).max() >= 0)
 
 
 def _scene(pair: Pair, kb: KnowledgeBase) -> Scene:

@@ -142,6 +142,9 @@ def evaluate(
     `segments` are the regions, in place of the segmenter's.
     """
     kb = load_knowledge(kb)
+    if kb.is_for_scores:
+        advice = "run `interpret --scores` with it, and then `score` on the results"
+        raise InputError(f"this knowledge base is made for your own scores; {advice}", kb.path)
     if not isinstance(images, Scene):
         _require_images(images, masks, kb)
     pairs = with_labels(paired(images, masks, segments), kb)

@@ -16,6 +16,7 @@ from csp_iu.io.pixels.formats import PixelSource
 from csp_iu.language import KnowledgeBase, KnowledgeSource
 from csp_iu.problem import PinSources, Problem, Scene, prepare
 from csp_iu.problem.fitting import fitted, settled
+from csp_iu.problem.looks import has_looks
 from csp_iu.problem.mending import is_to_be_mended, mended
 from csp_iu.problem.refining import Refiner
 from csp_iu.solvers.optimise import Engine
@@ -116,7 +117,7 @@ def label_problem(
 
 def _warn_if_blind(kb: KnowledgeBase) -> None:
     is_by_looks = kb.evidence is None or kb.evidence.name in ("ranges", "clusters")
-    if is_by_looks and not any(label.looks for label in kb.labels):
+    if is_by_looks and not has_looks(kb):
         _log.warning(
             "No label has looks, so nothing in the image speaks for one label over another. Add "
             "looks, give --scores, or run `learn`."

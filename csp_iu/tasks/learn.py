@@ -170,9 +170,8 @@ def learn(
         *knowledge_files(seed),
         *([Path(recipe.weights)] if recipe and recipe.weights else []),
     ]
-    owner = Owner.of(
-        "learn", paths_read(pairs), knowledge, name=str(source_path(images) or "images")
-    )
+    name = images.name if isinstance(images, Scene) else str(source_path(images) or "images")
+    owner = Owner.of("learn", paths_read(pairs), knowledge, name=name)
     _require_writable(files, owner.reads)
     require_consistent(own)
 

@@ -17,7 +17,8 @@ _SECONDS_TO_VERIFY = 5
 def require_consistent(kb: KnowledgeBase) -> None:
     """No examples can mend rules that contradict each other."""
     for finding in _errors(kb):
-        raise InputError(f"{finding.message}; `csp-iu verify` shows where", kb.path)
+        rules = "".join(f"\n  {source}" for source in finding.rules)
+        raise InputError(f"{finding.message}; `csp-iu verify` says more{rules}", kb.path)
 
 
 def without_implied(

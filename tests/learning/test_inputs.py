@@ -105,3 +105,19 @@ def test_a_mask_with_no_image_is_named(tmp_path, caplog):
     Image.new("L", (48, 36)).save(masks / "orphan.png")
     csp_iu.learn(images, masks, "seed.yaml", "new.yaml", classifier="euclidean")
     assert "passed over orphan.png" in caplog.text
+
+
+def test_an_empty_image_and_labels_on_nodata_are_named(tmp_path, caplog):
+    images, masks = save_landscapes(tmp_path, range(3))
+    for number, hidden in enumerate([np.s_[:], np.s_[20:]]):
+        pixels = np.array(Image.open(images / f"{number}.png").convert("RGBA"))
+        pixels[hidden, :, 3] = 0
+        Image.fromarray(pixels).save(images / f"{number}.png")
+    assert csp_iu.learn(images, masks, csp_iu.parse_knowledge(SEED), "new.yaml").images == 2
+    assert "Passed over 0.png, where every pixel is nodata" in caplog.text
+    assert "50% of stone" in caplog.text
+
+
+def test_scores_are_not_evaluated_but_the_way_is_shown(tmp_path):
+    with pytest.raises(InputError, match="and then `score`"):
+        csp_iu.evaluate(*save_landscapes(tmp_path, [0]), {"labels": ["a"], "evidence": "scores"})

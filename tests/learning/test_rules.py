@@ -162,3 +162,10 @@ def test_a_filter_spares_a_rule_from_specks():
     assert any("with area >=" in text and text.endswith("edge") for text in about_sky)
     rules = [each.rule for each in propose_for_solving([TrueMask.of(m, KB) for m in examples], KB)]
     assert not any(rule.is_hard for rule in rules if "with area" in rule.source.text)
+
+
+def test_no_border_is_dearer_than_a_fringe_of_a_thin_label():
+    truth, _ = street()
+    for rule in compatibilities([TrueMask.of(truth, KB)] * 3, 4):
+        costs = 1 - np.array(rule.shape.table.entries)
+        assert (costs <= (costs[:, :, None] + costs).min(axis=1) + 0.02).all()

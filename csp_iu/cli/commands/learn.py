@@ -113,7 +113,7 @@ def _show_validation(lessons: "Statistics", names: list[str], of_scores: bool) -
     if not validation.is_conclusive:
         yield "  That is too little to tell: the true figures may lie far off. Label more places."
     elif scarce := ", ".join(names[label] for label in validation.scarce_labels):
-        yield f"  That is too little to tell the mean IoU. Label more places of {scarce}."
+        yield f"  That is too little to tell the mean IoU. Give more examples of {scarce}."
     if of_scores:
         yield "  The settings were chosen on these too, so expect a little less gain on new scores."
     elif lessons.left_out != "images":
