@@ -110,8 +110,7 @@ def helpful_rules(
         return Trial([Outcome(each.scene.truth, each.labels, own) for each, own in pairs])
 
     kept, forecasts = list[Proposal](), [_Forecast.of(scene, kb) for scene in scenes]
-    # Tables go first. Their forecasts are exact, and no thread or speck can evade them.
-    for proposal in sorted(_promising(forecasts, proposals), key=lambda each: each.rule in lazy):
+    for proposal in _promising(forecasts, proposals):
         progress.info("trying %s", proposal.rule.source.text)
         offenders = [each.offenders(proposal.rule) for each in forecasts]
         before = best = trial_of(forecasts)

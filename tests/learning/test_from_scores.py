@@ -10,7 +10,8 @@ import csp_iu
 from csp_iu import Scene, interpret, learn
 from csp_iu.errors import InputError
 
-SEED = {"labels": ["sky", "field", "lake"], "ignore": [255]}
+# Borders are so shallow that no smoothing outweighs a whole lake, and a rule must.
+SEED = {"labels": ["sky", "field", "lake"], "ignore": [255], "border_depth": "1%"}
 COLOURS = np.uint8([[130, 190, 240], [60, 140, 50], [40, 80, 160]])
 
 
@@ -23,7 +24,7 @@ def view(seed):
     truth[18:, left : left + 16] = 2
     scores = 0.1 + 0.7 * np.eye(3)[truth]
     if seed % 4:
-        scores[truth == 2] = 0.8, 0.001, 0.199
+        scores[truth == 2] = 0.65, 0.001, 0.349
     specks = random.random(truth.shape) < 0.03
     scores[specks] = np.roll(scores[specks], 1, axis=1)
     return scores, truth
