@@ -19,6 +19,7 @@ from csp_iu.solvers.optimising.incumbent import Incumbent
 _MOST_FREE = 16
 _MOST_LABELS = 62  # A set of labels is the bits of one integer.
 _MOST_CLAUSES = 20_000
+_FEW_LABELLINGS = 10_000
 # In steps of the kernel: about as long as pricing one labelling takes.
 _WORK_OF_A_TURN, _EFFORT_OF_A_STEP = 200_000, 2e-9
 # The columns of `Clauses.links`.
@@ -78,6 +79,13 @@ class Backtracking:
             is_on=np.zeros(2 * _MOST_CLAUSES, np.int64),
             unescaped=np.zeros(_MOST_CLAUSES, np.int64),
             heights=np.zeros(count + 1, np.int64),
+        )
+
+    @property
+    def will_finish(self) -> bool:
+        """Whether it could price every labelling in seconds, even with no cut to skip any."""
+        return bool(
+            np.prod((self._costs < np.inf).sum(axis=1), dtype=np.float64) <= _FEW_LABELLINGS
         )
 
     def advance(self, turns: int) -> None:

@@ -234,7 +234,7 @@ class Search:
 
     def _mend(self) -> None:
         """Offer a mended copy of the dual's labelling, and its crossover with the incumbent."""
-        if self._budget.spent:
+        if self._budget.spent or (self._backtracking and self._backtracking.will_finish):
             return
         incumbent, earlier = self.incumbent, self.incumbent.labels
         change = 4 * self._precision.largest + 1  # more than a label and a few edges can save
