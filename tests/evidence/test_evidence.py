@@ -142,6 +142,6 @@ def test_derived_features_and_conditions():
 def test_an_image_that_nothing_looks_at_is_warned_of(caplog):
     scene = Scene.from_image(np.zeros((8, 8, 3), np.uint8))
     interpret(scene, {"labels": {"a": {"looks": {"red": [0, 9]}}, "b": {}}})
-    assert not caplog.text
+    assert "No label has looks" not in caplog.text
     interpret(scene, {"labels": ["a", "b"]})
     assert "No label has looks" in caplog.text

@@ -14,6 +14,9 @@ from csp_iu.tasks.evaluate import evaluate
 from csp_iu.tasks.learn import learn
 from tests.painted_scenes import SEED, landscape
 
+# With no descriptors to choose among, it learns in a fraction of the time.
+QUICK_SEED = SEED.replace("copies: 0", "copies: 0, descriptors: [bands]")
+
 
 def learned(folder, text, image, mask, **options):
     (seed := folder / "seed.yaml").write_text(text)
@@ -84,7 +87,7 @@ def test_bad_choices_name_their_line(keys, message, tmp_path):
 
 @pytest.mark.parametrize("more", ["", "labels: [grass]", "labels: {stone: {color: '#010203'}}"])
 def test_a_seed_may_extend_another_and_be_written_elsewhere(more, tmp_path):
-    (tmp_path / "base.yaml").write_text(SEED)
+    (tmp_path / "base.yaml").write_text(QUICK_SEED)
     (seed := tmp_path / "seed.yaml").write_text(f"extend: base.yaml\n{more}")
     kb = learn(*landscape(0), seed, tmp_path / "out" / "new.yaml").kb
     assert "extend: ../base.yaml" in kb.path.read_text()
@@ -99,7 +102,7 @@ def test_a_seed_may_extend_another_and_be_written_elsewhere(more, tmp_path):
 
 
 def test_undeclared_nodata_is_written_as_ignore(tmp_path):
-    (image, mask), text = landscape(0), SEED.replace("ignore: [255]\n", "")
+    (image, mask), text = landscape(0), QUICK_SEED.replace("ignore: [255]\n", "")
     assert learned(tmp_path, text, image, mask).ignore == ()
     mask[:2] = 9
     Image.fromarray(mask).save(path := tmp_path / "mask.png", transparency=9)
