@@ -189,7 +189,9 @@ def assemble(variables: int, labels: int, fragments: Iterable[Fragment[object]])
     for fragment in fragments:
         lazy += fragment.lazy
         for where, costs in fragment.unary:
-            unary[where] += costs
+            # A slice adds in place, where indices would copy every row twice.
+            is_all = len(where) == variables and (np.diff(where) > 0).all()
+            unary[slice(None) if is_all else where] += costs
         for term in fragment.binary:
             key = (id(term.pairs), id(term.weights))
             table = term.table + summed[key].table if key in summed else term.table
