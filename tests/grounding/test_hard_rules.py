@@ -1,5 +1,7 @@
 """The steps for rules that the evidence breaks widely, against the naive judge's costs."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -11,11 +13,13 @@ from csp_iu.grounding.anytime import guide_of
 from csp_iu.grounding.lagrangian import Surplus, with_lagrangian_bound
 from csp_iu.problem import prepare
 from csp_iu.solvers.solution import Solution, Status
-from tests.grounding.test_sentences import PHOTO, random_case, seeds
+from tests.grounding.test_sentences import PHOTO, WORLDS, random_case, seeds
 
 
 def grounded(case, folder):
-    problem = prepare(case.scene(folder), case.kb, case.scores)
+    with case.world.assumptions():
+        scene = case.scene(folder)
+    problem = prepare(scene, case.kb, case.scores)
     return problem.context, problem.model.network, np.argsort(problem.graph.ids, kind="stable")
 
 
@@ -37,8 +41,8 @@ def test_annealing_gives_only_lawful_labellings_and_mostly_the_best(form, tmp_pa
 @pytest.mark.parametrize("forms", ["border", "cover", "border cover", "border count area"])
 def test_the_lagrangian_bound_is_true_and_often_beats_the_guides(forms, tmp_path):
     gains = 0
-    for seed in (*seeds(forms, "bound"), *seeds(forms, "more")):
-        case = random_case(seed, forms.split(), 0, PHOTO)
+    for seed, world in product(seeds(forms, "bound"), WORLDS.values()):
+        case = random_case(seed, forms.split(), 0, world)
         _, network, order = grounded(case, tmp_path)
         lawful = case.labellings[np.isfinite(case.costs)][:, np.argsort(order)]
         for surplus in filter(None, map(Surplus.of, network.lazy)):
