@@ -47,6 +47,7 @@ def measure(folder, output, backbone, most):
     methods = csp_iu.evaluate(images, masks, learned.kb).methods
     refused = sum(not csp_iu.check(mask, learned.kb).passed for mask in masks)
     alone, optimum, reported = methods["evidence"], methods["optimal"], learned.lessons.validation
+    elsewhere = learned.to_dict()["validation"]["elsewhere"]
     return {
         "set": folder.name,
         "reported": "{:.1%} ({:.1%} to {:.1%})".format(*reported.accuracy),
@@ -54,6 +55,7 @@ def measure(folder, output, backbone, most):
         "optimum": 100 * optimum.accuracy,
         "reported IoU": 100 * reported.mean_iou.value,
         "IoU": 100 * optimum.mean_iou,
+        "elsewhere": elsewhere and "{accuracy:.1%}, {mean_iou:.1%}".format(**elsewhere),
         "unlawful": f"{alone.unlawful_images} > {optimum.unlawful_images}",
         "true masks refused": refused,
         "learn s": seconds,

@@ -4,8 +4,11 @@ A classifier that has seen a pixel's neighbours knows its label already. So what
 lie about as far from the training labels as the pixels that the classifier will be used on.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from pathlib import PurePath
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +21,7 @@ Unit = Literal["images", "patches", "blocks"]
 
 # Files in a row are often alike, as a video's frames are, so they are left out in so many runs.
 _RUNS = 4 * FOLDS
+_LEAST_ORIGINS, _FILES_AN_ORIGIN = 3, 3  # With fewer, the names are no sign of origins.
 _LARGEST_POINT = 4  # pixels
 _LEAST_WITH_TWINS = 0.5  # A label's only patch cannot be predicted, so most must have a second.
 _BLOCKS_ACROSS, _BLOCKS_ACROSS_POINTS = 6, (64, 45, 32, 23, 16, 11, 8, 6)
@@ -33,6 +37,12 @@ class Split:
     units: Ints  # (n,): those of one unit are left out together
     folds: Ints  # (n,)
     teaches: Bools  # (n, FOLDS): whether the member that leaves out a fold may learn from a region
+
+    @classmethod
+    def whole(cls, regions: int, fold: int) -> Self:
+        """An image that is left out as one."""
+        folds = np.full(regions, fold)
+        return cls("images", np.zeros_like(folds), folds, folds[:, None] != np.arange(FOLDS))
 
     def of_rows(self, rows: Ints) -> "Split":
         return Split(self.unit, self.units[rows], self.folds[rows], self.teaches[rows])
@@ -50,8 +60,7 @@ class _Layout(NamedTuple):
 def split(example: Example, number: int, count: int, reach: float) -> Split:
     """For the example of this number among `count`. Descriptors see `reach` pixels far."""
     if count >= FOLDS or not example.truth.any():
-        folds = np.full(len(example.graph), number * min(count, _RUNS) // count % FOLDS)
-        return Split("images", np.zeros_like(folds), folds, folds[:, None] != np.arange(FOLDS))
+        return Split.whole(len(example.graph), number * min(count, _RUNS) // count % FOLDS)
     layout = _layout(example)
     centres = _centres(example)
     units = _nearest_units(layout.units, centres)
@@ -66,6 +75,12 @@ def split(example: Example, number: int, count: int, reach: float) -> Split:
         if margin < 1 or teaches[is_labelled].sum() >= _LEAST_KEPT * others[is_labelled].sum():
             return Split(layout.unit, units, unit_folds[units], teaches)
         margin /= 2
+
+
+def origins_of(files: Sequence[str]) -> list[str] | None:
+    """Each file's place or video, where names begin with a few such, as in `tile1_007.jpg`."""
+    origins = [re.split("[-_ ]", PurePath(file).stem)[0] for file in files]
+    return origins if _LEAST_ORIGINS <= len(set(origins)) <= len(files) / _FILES_AN_ORIGIN else None
 
 
 def _layout(example: Example) -> _Layout:

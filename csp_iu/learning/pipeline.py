@@ -32,7 +32,7 @@ from csp_iu.learning.tuning import (
     settle_if_better,
     tune_weights,
 )
-from csp_iu.learning.validation import NO_OPTIMISM, Validation, first_as_good
+from csp_iu.learning.validation import NO_OPTIMISM, Elsewhere, Validation, first_as_good
 from csp_iu.scene.region_features import Features
 
 Ranges = dict[str, tuple[float, float]]
@@ -74,6 +74,12 @@ class Statistics:
     hide_borders: bool  # whether the labels do
     by_evidence: Validation
     validation: Validation  # of the optimum
+    elsewhere: Elsewhere | None = None
+
+    @property
+    def validation_elsewhere(self) -> Validation | None:
+        """What to expect of the optimum in a new place, if the examples are from several."""
+        return None if self.elsewhere is None else self.validation.less(self.elsewhere.loss)
 
 
 def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
@@ -90,7 +96,8 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         if recipe is not None:
             trainer = Trainer(sample, len(examples), recipe, candidates, Path(folder))
         finder, masks, nodata, splits = _survey(examples, kb, trainer, candidates.reach)
-        model, held_out, balance, optimism = trainer.train(kb.label_names) if trainer else Trained()
+        trained = trainer.train(kb.label_names) if trainer else Trained()
+    model, held_out, balance, optimism, elsewhere = trained
     found = zip(kb.labels, finder.ranges(), strict=True)
     ranges = {label.name: spans for label, spans in found if spans and not label.looks}
     numbers = quick_to_solve(first, len(examples))
@@ -124,6 +131,7 @@ def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> 
         hide_borders=are_hidden,
         by_evidence=by_evidence(scenes, units).less(optimism),
         validation=validation.less(optimism + of_smoothing),
+        elsewhere=elsewhere,
     )
 
 

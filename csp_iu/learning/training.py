@@ -25,10 +25,10 @@ from csp_iu.evidence.preprocessing import preprocessed
 from csp_iu.evidence.trained import Recipe, fit_options
 from csp_iu.learning.candidate_recipes import Candidates
 from csp_iu.learning.describing import fit_describer, require_bands
-from csp_iu.learning.folds import FOLDS, Split
+from csp_iu.learning.folds import FOLDS, Split, origins_of
 from csp_iu.learning.selection import select_columns
 from csp_iu.learning.training_set import Example, augmented, turned
-from csp_iu.learning.validation import NO_OPTIMISM, Validation, first_as_good
+from csp_iu.learning.validation import NO_OPTIMISM, Elsewhere, Validation, first_as_good
 
 _VALUES_A_MEMBER = 140_000_000  # 560 MB, for each of the members that train at once
 _VALUES_OF_CONTEXT, _VALUES_FOR_SCALING = 50_000_000, 10_000_000
@@ -52,6 +52,7 @@ class Trained(NamedTuple):
     held_out: list[Singles] | None = None
     balance: float = 0
     optimism: Floats = NO_OPTIMISM  # from the choices that were made on `held_out`
+    elsewhere: Elsewhere | None = None
 
 
 @dataclass(eq=False)
@@ -97,6 +98,15 @@ class _Lesson(NamedTuple):
     random: Generator
 
 
+class _TrialSample(NamedTuple):
+    """Some regions of each example, for quick cross-validation. The samples are standardised."""
+
+    samples: Singles
+    targets: Singles
+    splits: list[Split]
+    truths: list[Ints]
+
+
 class Trainer:
     """`add` all of the `count` examples, and then `train`. `folder` is for temporary files.
 
@@ -118,6 +128,7 @@ class Trainer:
         self._views: list[_View] = []
         self._originals: list[_View] = []
         self._truths: list[Ints] = []
+        self._names: list[str] = []
         self._optimism = NO_OPTIMISM.copy()
         self._column_groups: list[str | None] = []
         self._images_at_once = min(FOLDS, _PIXELS_AT_ONCE // max(each.mask.size for each in sample))
@@ -134,6 +145,7 @@ class Trainer:
             if not number:
                 self._column_groups = self._describer.column_groups(canvas)
             self._truths.append(example.truth)
+            self._names.append(example.name)
             yield _Job(number, canvas, example.truth, split, self._new_random())
 
     def _views_of(self, job: _Job) -> list[_View]:
@@ -174,7 +186,7 @@ class Trainer:
         steps = self._recipe.steps
         model = Cascade(tuple(labels), self._describer, tuple(stages), steps, emphasis)
         held_out = [emphasised(each, emphasis) for each in held_out]
-        return Trained(model, held_out, balance, self._optimism)
+        return Trained(model, held_out, balance, self._optimism, self._elsewhere())
 
     def _new_random(self) -> Generator:
         return self._random.spawn(1)[0]
@@ -203,14 +215,9 @@ class Trainer:
         if len(candidates := self._candidates.descriptors) == 1:
             return
         progress.info("trying %d lists of descriptors", len(candidates))
-        labelled = [view.is_labelled for view in self._originals]
-        rows = _thinned(labelled, _ROWS_FOR_TRIALS, self._random)
-        samples, targets = _stacked(self._originals, 0, rows)
-        standardise(samples, scaling_of(samples))
-        splits = [view.split.of_rows(own) for view, own in zip(self._originals, rows, strict=True)]
-        truths = [truth[own] for truth, own in zip(self._truths, rows, strict=True)]
+        sample = self._trial_sample()
         trials = [
-            self._trial(samples.take(self._columns(groups), axis=1), targets, splits, truths)
+            self._trial(sample._replace(samples=sample.samples.take(self._columns(groups), axis=1)))
             for groups in candidates
         ]
         chosen = candidates[self._choose(trials)]
@@ -225,9 +232,28 @@ class Trainer:
         """Those of some groups, and of the backbone."""
         return np.flatnonzero([group in (*groups, None) for group in self._column_groups])
 
-    def _trial(
-        self, samples: Singles, targets: Singles, splits: list[Split], truths: list[Ints]
-    ) -> Validation:
+    def _elsewhere(self) -> Elsewhere | None:
+        """How much worse a small classifier does when whole origins are left out."""
+        if (origins := origins_of(self._names)) is None:
+            return None
+        progress.info("trying the classifier on origins that it has not seen")
+        sample, (names, numbers) = self._trial_sample(), np.unique(origins, return_inverse=True)
+        folds = zip(sample.truths, (numbers % FOLDS).tolist(), strict=True)
+        apart = sample._replace(splits=[Split.whole(len(truth), fold) for truth, fold in folds])
+        loss = self._trial(sample).figures[:, 0] - self._trial(apart).figures[:, 0]
+        return Elsewhere(names.tolist(), np.maximum(loss, 0))
+
+    def _trial_sample(self) -> _TrialSample:
+        labelled = [view.is_labelled for view in self._originals]
+        rows = _thinned(labelled, _ROWS_FOR_TRIALS, self._random)
+        samples, targets = _stacked(self._originals, 0, rows)
+        standardise(samples, scaling_of(samples))
+        splits = [view.split.of_rows(own) for view, own in zip(self._originals, rows, strict=True)]
+        truths = [truth[own] for truth, own in zip(self._truths, rows, strict=True)]
+        return _TrialSample(samples, targets, splits, truths)
+
+    def _trial(self, sample: _TrialSample) -> Validation:
+        samples, targets, splits, truths = sample
         folds = np.concatenate([split.folds for split in splits])
         teaches = np.concatenate([split.teaches for split in splits])
         labels = np.zeros(len(samples), np.int64)

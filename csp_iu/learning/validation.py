@@ -114,6 +114,13 @@ class Validation:
         return np.array([accuracy, mean_of_known(_iou(true, given, right))])
 
 
+class Elsewhere(NamedTuple):
+    """The places or videos that the examples are from, and what is lost on one that is new."""
+
+    origins: list[str]
+    loss: Floats  # in accuracy and in mean IoU
+
+
 class Choice(NamedTuple):
     """A candidate's place, and how far choosing it is likely to flatter accuracy and mean IoU."""
 

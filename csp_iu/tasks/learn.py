@@ -122,6 +122,7 @@ class Learned(LearnedRules):
                 "mean_iou_interval": validation.mean_iou.interval,
                 "iou": {name: iou for name, iou, units in by_label if units},
                 "scarce_labels": [names[label] for label in validation.scarce_labels],
+                "elsewhere": _elsewhere_record(lessons),
             },
         }
 
@@ -133,6 +134,13 @@ class Learned(LearnedRules):
         if self.weights and self.kb.evidence is not None:  # They move with it.
             draft.set_evidence({"weights": outputs.files["npz"].name}, self.kb.evidence.options)
         return _write(outputs.files["yaml"], draft.text(), self.weights)
+
+
+def _elsewhere_record(lessons: Statistics) -> Record | None:
+    if lessons.elsewhere is None or (expected := lessons.validation_elsewhere) is None:
+        return None
+    figures = {"accuracy": expected.accuracy.value, "mean_iou": expected.mean_iou.value}
+    return {"origins": lessons.elsewhere.origins, **figures}
 
 
 def learn(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from csp_iu.learning.folds import FOLDS, split
+from csp_iu.learning.folds import FOLDS, origins_of, split
 from csp_iu.learning.region_size import choose_segmenter
 from csp_iu.learning.training_set import Example, are_framed, hide_borders
 from csp_iu.learning.validation import Validation, first_as_good
@@ -166,3 +166,35 @@ def test_a_label_in_few_units_is_named_as_scarce():
     found = Validation.of([(np.eye(4, dtype=int)[true], labels, np.arange(9))])
     assert found.scarce_labels == [1]
     assert found.iou[:3].tolist() == [4 / 5, 3 / 5, 0]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ([f"x/{place}_{number}.png" for place in "abc" for number in range(3)], list("aaabbbccc")),
+        ([f"IMG_{number}.jpg" for number in range(20)], None),
+        ([f"{number}.jpg" for number in range(20)], None),
+    ],
+)
+def test_origins_are_read_from_names_that_have_a_few(names, expected):
+    assert origins_of(names) == expected
+
+
+def test_a_look_that_holds_only_within_each_place_is_not_expected_elsewhere(tmp_path):
+    """The fourth band tells the places apart, and each has its own band for the label."""
+    mask = np.indices((12, 12))[0] // 6
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+    for place, number in np.ndindex(3, 4):
+        image = np.random.default_rng([place, number]).normal(size=(12, 12, 4))
+        image[..., place] += 8 * mask - 4
+        image[..., 3] += 8 * place
+        np.save(tmp_path / "images" / f"place{place}_{number}.npy", image)
+        np.save(tmp_path / "masks" / f"place{place}_{number}.npy", mask)
+    evidence = {"method": "classifier", "classifier": "knn", "descriptors": ["bands"], "stages": 1}
+    seed = {"labels": ["a", "b"], "segmenter": "pixels", "evidence": evidence}
+    learned = learn(tmp_path / "images", tmp_path / "masks", seed, tmp_path / "new.yaml")
+    figures = learned.to_dict()["validation"]
+    assert figures["optimal"] > 0.95
+    assert figures["elsewhere"]["origins"] == ["place0", "place1", "place2"]
+    assert figures["elsewhere"]["accuracy"] < 0.65

@@ -114,6 +114,13 @@ def _show_validation(lessons: "Statistics", names: list[str], of_scores: bool) -
         yield "  That is too little to tell: the true figures may lie far off. Label more places."
     elif scarce := ", ".join(names[label] for label in validation.scarce_labels):
         yield f"  That is too little to tell the mean IoU. Give more examples of {scarce}."
+    if lessons.elsewhere and (expected := lessons.validation_elsewhere):
+        one, *others = lessons.elsewhere.origins
+        yield (
+            f"  By their names, the images are from {one} and {len(others)} other places. In a "
+            f"new one, expect about {expected.accuracy.value:.0%} accuracy and "
+            f"{expected.mean_iou.value:.0%} mean IoU."
+        )
     if of_scores:
         yield "  The settings were chosen on these too, so expect a little less gain on new scores."
     elif lessons.left_out != "images":
