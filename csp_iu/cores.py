@@ -3,10 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from multiprocessing.pool import AsyncResult
+from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -30,11 +27,17 @@ def in_threads(
     from threadpoolctl import threadpool_limits
 
     count = max(1, min(most, usable_cores()))
-    pending: deque[AsyncResult[_Result]] = deque()
     with threadpool_limits(1, "blas"), ThreadPool(count) as pool:
-        for item in items:
-            pending.append(pool.apply_async(function, (item,)))
-            if len(pending) > count:
-                yield pending.popleft().get()
-        while pending:
-            yield pending.popleft().get()
+        tasks = (pool.apply_async(function, (item,)) for item in items)
+        yield from (task.get() for task in drawn_ahead(tasks, count))
+
+
+def drawn_ahead(tasks: Iterable[_Item], count: int) -> Iterator[_Item]:
+    """Each task, once so many later ones are drawn. If drawing starts one, those run meanwhile."""
+    pending: deque[_Item] = deque()
+    for task in tasks:
+        pending.append(task)
+        if len(pending) > count:
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()

@@ -18,13 +18,12 @@ from csp_iu.budget import Budget
 from csp_iu.grounding.countable import as_sums
 from csp_iu.network import Edges, LazyConstraint, Network, Tables
 from csp_iu.solvers.optimise import optimise
-from csp_iu.solvers.optimising.cut_pool import bracket
+from csp_iu.solvers.optimising.cut_pool import FIRST_MULTIPLIER, bracket
 from csp_iu.solvers.solution import Solution, Status, is_closed
 
 # A multiplier that is far too large rewards borders everywhere, and is slow to solve under.
 _EFFORT_OF_A_TRIAL = 0.02
 _EFFORT_WITH_OTHER_RULES = 4.0
-_FIRST_MULTIPLIER = 0.02  # It moves no cost by more than this share of the largest.
 _BISECTIONS, _PASSES = 5, 2
 
 
@@ -109,7 +108,7 @@ class _Relaxation:
         is_enough, unary = partial(self._is_enough, place), self._network.unary
         if not is_enough(0.0):
             largest = max(np.abs(unary).max(where=unary < np.inf, initial=0), 1)
-            guess = _FIRST_MULTIPLIER * largest / self._surpluses[place].largest_term
+            guess = FIRST_MULTIPLIER * largest / self._surpluses[place].largest_term
             bracket(guess, is_enough, _BISECTIONS)
 
     def add_other_rules(self) -> None:

@@ -76,11 +76,6 @@ class Statistics:
     validation: Validation  # of the optimum
     elsewhere: Elsewhere | None = None
 
-    @property
-    def validation_elsewhere(self) -> Validation | None:
-        """What to expect of the optimum in a new place, if the examples are from several."""
-        return None if self.elsewhere is None else self.validation.less(self.elsewhere.loss)
-
 
 def learn_from(examples: Examples, kb: KnowledgeBase, recipe: Recipe | None) -> Statistics:
     """Learn all that the examples show. Without a recipe, ranges take the place of a classifier."""

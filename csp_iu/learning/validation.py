@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from csp_iu.arrays import Floats, Ints
-from csp_iu.metrics import mean_of_known
+from csp_iu.metrics import Agreement, mean_of_known
 
 NO_OPTIMISM: Floats = np.zeros(2)  # in accuracy and in mean IoU
 
@@ -83,7 +83,7 @@ class Validation:
     @property
     def iou(self) -> Floats:
         """(L,): each label's, or NaN if it is neither true nor given anywhere."""
-        return _iou(*self.counts.sum(axis=0))
+        return Agreement(*self.counts.sum(axis=0)).iou
 
     @property
     def units_by_label(self) -> Ints:
@@ -111,7 +111,7 @@ class Validation:
         weights = np.vstack([np.ones(self.units), draws])
         true, given, right = np.tensordot(weights, self.counts, 1).transpose(1, 2, 0)
         accuracy = right.sum(axis=0) / true.sum(axis=0)
-        return np.array([accuracy, mean_of_known(_iou(true, given, right))])
+        return np.array([accuracy, mean_of_known(Agreement(true, given, right).iou)])
 
 
 class Elsewhere(NamedTuple):
@@ -154,11 +154,6 @@ def _counts(truth: Ints, labels: Ints | None, units: Ints) -> Floats:
         np.add.at(counts[:, 1], cells, truth[rows].sum(axis=1))
         np.add.at(counts[:, 2], cells, truth[rows, labels[rows]])
     return counts
-
-
-def _iou(true: Floats, given: Floats, right: Floats) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return right / (true + given - right)
 
 
 def _estimate(figures: Floats) -> Estimate:

@@ -1,14 +1,15 @@
 """Working through a large image a part at a time. A small image is the case of one part."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple, TypeVar
+
+from csp_iu.cores import drawn_ahead
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
@@ -67,10 +68,5 @@ def map_windows(
         yield from ((part, function(part)) for part in parts)
         return
     executor, workers = chosen
-    ahead: deque[tuple[_Part, Future[_Result]]] = deque()
-    for part in parts:
-        ahead.append((part, executor.submit(partial(function, part))))
-        if len(ahead) > workers:
-            oldest, future = ahead.popleft()
-            yield oldest, future.result()
-    yield from ((part, future.result()) for part, future in ahead)
+    tasks = ((part, executor.submit(partial(function, part))) for part in parts)
+    yield from ((part, future.result()) for part, future in drawn_ahead(tasks, workers))

@@ -137,8 +137,9 @@ class Learned(LearnedRules):
 
 
 def _elsewhere_record(lessons: Statistics) -> Record | None:
-    if lessons.elsewhere is None or (expected := lessons.validation_elsewhere) is None:
+    if lessons.elsewhere is None:
         return None
+    expected = lessons.validation.less(lessons.elsewhere.loss)
     figures = {"accuracy": expected.accuracy.value, "mean_iou": expected.mean_iou.value}
     return {"origins": lessons.elsewhere.origins, **figures}
 

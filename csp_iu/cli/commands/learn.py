@@ -114,7 +114,8 @@ def _show_validation(lessons: "Statistics", names: list[str], of_scores: bool) -
         yield "  That is too little to tell: the true figures may lie far off. Label more places."
     elif scarce := ", ".join(names[label] for label in validation.scarce_labels):
         yield f"  That is too little to tell the mean IoU. Give more examples of {scarce}."
-    if lessons.elsewhere and (expected := lessons.validation_elsewhere):
+    if lessons.elsewhere is not None:
+        expected = validation.less(lessons.elsewhere.loss)
         one, *others = lessons.elsewhere.origins
         yield (
             f"  By their names, the images are from {one} and {len(others)} other places. In a "

@@ -15,6 +15,8 @@ from csp_iu.budget import Budget
 from csp_iu.network import Auxiliary, Cut, Literal, Network
 from csp_iu.solvers.optimising.dual import Dual, live_costs, with_auxiliaries, with_clauses
 
+# The first guess at a Lagrange multiplier moves no cost by more than this share of the largest.
+FIRST_MULTIPLIER = 0.02
 # Each trial of a multiplier is an ascent on the whole network. These find one of up to 2,048
 # times the first guess, to a part in a thousand.
 _MOST_DOUBLINGS = 12

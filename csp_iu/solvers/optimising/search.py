@@ -40,7 +40,13 @@ from csp_iu.solvers.optimising.ascent import MOST_SWEEPS, Ascent, Subproblem
 from csp_iu.solvers.optimising.backtracking import Backtracking, is_small
 from csp_iu.solvers.optimising.branch_and_bound import call_cpsat, solve_component
 from csp_iu.solvers.optimising.combilp import Core, dilated, patches
-from csp_iu.solvers.optimising.cut_pool import CutPool, Inequality, bracket, set_multiplier
+from csp_iu.solvers.optimising.cut_pool import (
+    FIRST_MULTIPLIER,
+    CutPool,
+    Inequality,
+    bracket,
+    set_multiplier,
+)
 from csp_iu.solvers.optimising.dual import Dual, dual_of, live_costs, sum_of_local_bounds
 from csp_iu.solvers.optimising.incumbent import AIM, Incumbent, nearest_zero, sum_of_least_costs
 from csp_iu.solvers.optimising.mending import crossed, mend
@@ -62,8 +68,6 @@ _MESSAGES_A_VARIABLE = 100
 # Shrinking the core goes in short rounds, so that each covers only what still disagrees. A round
 # is idle if it takes less than a share off both the core and the gap, and a few such end it.
 _SWEEPS_A_ROUND, _LEAST_PROGRESS, _MOST_IDLE_ROUNDS = 10, 0.02, 3
-# The first guess at a Lagrange multiplier moves no cost by more than this share of the largest.
-_FIRST_MULTIPLIER = 0.02
 
 
 class Search:
@@ -283,7 +287,7 @@ class Search:
             return self.incumbent.closed or inequality.holds(self._dual.labels)
 
         self._core.invalidate(self._dual, np.ones(self._variables, np.bool_))
-        guess = _FIRST_MULTIPLIER * self._precision.largest / np.abs(inequality.coefficients).max()
+        guess = FIRST_MULTIPLIER * self._precision.largest / np.abs(inequality.coefficients).max()
         too_small, enough = bracket(guess, ascend_under)
         if not ascend_under(too_small):
             self._mend()  # A labelling that only just fails often mends into the best.
